@@ -1,0 +1,1 @@
+"""k-means on arrays. Nothing here knows a dataframe."""

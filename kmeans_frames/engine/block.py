@@ -1,0 +1,85 @@
+"""One block of rows in memory, as Lloyd sees it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.forms import portable
+from kmeans_frames.engine.passes import (
+    MASS,
+    Ledger,
+    means,
+    medians,
+    own_costs,
+    reassign,
+)
+from kmeans_frames.engine.points import Array, Points
+
+
+class Block(NamedTuple):
+    """Points and their current assignment. The methods are portable; see `lloyd.Rows`."""
+
+    points: Points
+    ledger: Ledger
+
+    def assign(self, centroids: Array) -> tuple[int, float]:
+        return reassign(self.points, self.ledger, centroids)
+
+    def recount(self, centroids: Array) -> None:
+        self.ledger.labels.fill(-1)
+        self.ledger.sums.fill(0.0)
+        self.assign(centroids)
+
+    def sums(self) -> Array:
+        return self.ledger.sums
+
+    def centers(self, current: Array) -> Array:
+        points, sums = self.points, self.ledger.sums
+        if len(points.ranking):
+            mass = sums[:, MASS].copy()
+            return medians(points, self.ledger.labels, mass, 0, len(points.ranking))
+        return means(points, sums, current)
+
+    def costliest(self) -> tuple[float, Array]:
+        costs = self.costs()
+        worst = costs.argmax()
+        # Values, not positions, break ties, so that row order does not matter.
+        for row in np.flatnonzero(costs == costs[worst]):
+            for column in range(self.points.values.shape[1]):
+                excess = self.points.values[row, column] - self.points.values[worst, column]
+                if excess != 0:
+                    worst = row if excess > 0 else worst
+                    break
+        return costs[worst], row_at(self.points, worst)
+
+    def costs(self) -> Array:
+        return own_costs(self.points, self.ledger.labels, self.ledger.centroids)
+
+
+def new_block(points: Points, k: int) -> Block:
+    return Block(points, new_ledger(points, k))
+
+
+@portable
+def new_ledger(points: Points, k: int) -> Ledger:
+    size, width = points.values.shape
+    labels = np.empty(size, np.int32)
+    labels.fill(-1)
+    sums, centroids = np.zeros((k, width + 2)), np.zeros((k, width))
+    return Ledger(labels, sums, centroids, np.zeros(k), np.zeros(size))
+
+
+@portable
+def assigned(points: Points, centroids: Array) -> Block:
+    """A block whose rows have been given their nearest centroids."""
+    block = new_block(points, len(centroids))
+    block.assign(centroids)
+    return block
+
+
+@portable
+def row_at(points: Points, row: int) -> Array:
+    """One row's coordinates."""
+    stretch = points.stretch[row] if len(points.stretch) else 1.0
+    coordinates: Array = points.values[row].astype(np.float64) * stretch
+    return coordinates

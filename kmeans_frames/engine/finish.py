@@ -1,0 +1,128 @@
+"""From a start to an answer: Lloyd on all rows, to a fixed point under the final numbers."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
+from kmeans_frames.engine.numbering import Numbering
+from kmeans_frames.engine.passes import COUNT, MASS
+from kmeans_frames.engine.points import MANHATTAN, Array, Points
+
+# Renumbering can tip a tie, and that can change the numbers again, but hardly more than once.
+RENUMBERINGS = 5
+
+
+class CostedRows(Rows, Protocol):
+    def cost(self) -> float:
+        """The weighted cost of the current assignment."""
+
+
+class Clustering(NamedTuple):
+    centroids: Array
+    numbers: Array
+    """Ascending, one for each centroid."""
+    sums: Array
+    moved: list[int]
+    """Rows that each iteration's assignment moved."""
+    saved: list[float]
+    """Cost that each update, and the assignment after it, saved."""
+    stopped: str | None
+    """Why it ended short of a fixed point, if it did."""
+
+
+class TooFewRows(Exception):
+    """There are more clusters than distinct rows."""
+
+    def __init__(self, distinct: int) -> None:
+        super().__init__(distinct)
+        self.distinct = distinct
+
+
+def finish(
+    rows: CostedRows, start: Array, like: Points, limit: int, number: Numbering
+) -> Clustering:
+    """Run Lloyd from `start` for at most `limit` iterations. `like` stands for the rows' kind."""
+    journal = _Journal(rows, like, limit)
+    journal.descend(start)
+    numbers = number(journal.centroids)
+    for _ in range(RENUMBERINGS):
+        # Ties go to the lowest number, so rows are assigned again in the numbers' order.
+        centroids, iterations = journal.centroids[numbers.argsort()], len(journal.moved)
+        if journal.stopped and _ascending(numbers):
+            break
+        rows.recount(centroids)
+        journal.descend(centroids if journal.stopped else rows.centers(centroids))
+        numbers = number(journal.centroids)
+        if len(journal.moved) == iterations and _ascending(numbers):
+            break
+    sums, numbers = rows.sums().copy(), np.sort(numbers)
+    if not sums[:, COUNT].all():
+        raise TooFewRows(int(np.count_nonzero(sums[:, COUNT])))
+    return Clustering(
+        journal.centroids, numbers, sums, journal.moved, journal.saved, journal.stopped
+    )
+
+
+def _ascending(numbers: Array) -> bool:
+    return sorted(listed := numbers.tolist()) == listed
+
+
+class _Journal:
+    """Rows that note what each iteration did, and notice when Lloyd goes round in a circle."""
+
+    def __init__(self, rows: CostedRows, like: Points, limit: int) -> None:
+        self.rows, self.limit = rows, limit
+        self.manhattan = like.metric == MANHATTAN
+        self.may_cycle = self.manhattan and len(like.ranking) == 0
+        self.moved: list[int] = []
+        self.saved: list[float] = []
+        self.stopped: str | None = None
+        self.visited: set[int] = set()
+        self.unrecorded_moves, self.cost = 0, 0.0
+
+    def descend(self, start: Array) -> None:
+        allowed = 0 if self.stopped else self.limit - len(self.moved)
+        try:
+            if not lloyd(self, start, allowed, -np.inf).converged and not self.stopped:
+                self.stopped = f"rows were still moving after max_iter={self.limit} iterations"
+        except Stalled as reason:
+            self.stopped = str(reason)
+
+    def assign(self, centroids: Array) -> tuple[int, float]:
+        moved, saved = self.rows.assign(centroids)
+        self.centroids = centroids
+        self.unrecorded_moves += moved
+        if self.manhattan:  # sums cannot tell what an update saved, so the cost is measured
+            cost = self.rows.cost()
+            saved, self.cost = self.cost - cost, cost
+        if self.saved:
+            self.saved[-1] += saved
+        return moved, saved
+
+    def centers(self, current: Array) -> Array:
+        if self.may_cycle:
+            self.rows.recount(current)  # running sums would keep a cycle from repeating exactly
+        centroids = self.rows.centers(current)
+        step = hash(current.tobytes() + centroids.tobytes())
+        if step in self.visited:
+            raise Stalled("it cycles between the same clusterings")
+        self.visited.add(step)
+        self.moved.append(self.unrecorded_moves)
+        self.unrecorded_moves = 0
+        self.saved.append(0.0 if self.manhattan else self._saved_by_update(current, centroids))
+        return centroids
+
+    def recount(self, centroids: Array) -> None:
+        self.rows.recount(centroids)
+
+    def sums(self) -> Array:
+        return self.rows.sums()
+
+    def costliest(self) -> tuple[float, Array]:
+        return self.rows.costliest()
+
+    def _saved_by_update(self, old: Array, new: Array) -> float:
+        sums = self.rows.sums()
+        pull = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * (old + new)
+        return max(float(((new - old) * pull).sum()), 0.0)

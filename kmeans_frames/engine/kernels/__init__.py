@@ -1,0 +1,16 @@
+"""The passes as Numba kernels. Importing this package imports Numba; each compiles on first use."""
+
+from kmeans_frames.engine.kernels.exact import alternatives, cost_matrix, measure, own_costs
+from kmeans_frames.engine.kernels.scans import hashes, means, medians
+from kmeans_frames.engine.kernels.screen import reassign
+
+__all__ = [
+    "alternatives",
+    "cost_matrix",
+    "hashes",
+    "means",
+    "measure",
+    "medians",
+    "own_costs",
+    "reassign",
+]

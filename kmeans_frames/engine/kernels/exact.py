@@ -1,0 +1,130 @@
+"""Costs in float64, added in column order: the same bits as `passes` gives."""
+
+import math
+
+import numpy as np
+
+from kmeans_frames.engine.kernels.compiler import inner, kernel
+from kmeans_frames.engine.kernels.lanes import TILE, Lanes, if_less, load, magnitude, splat, store
+from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Points
+
+
+@inner
+def stretch_of(points: Points, row: int) -> float:
+    return float(points.stretch[row]) if len(points.stretch) else 1.0
+
+
+@inner
+def weight_of(points: Points, row: int) -> float:
+    return float(points.weights[row]) if len(points.weights) else 1.0
+
+
+@inner
+def cost_of(points: Points, row: int, centroids: Array, cluster: int) -> float:
+    stretch, cost = stretch_of(points, row), 0.0
+    for column in range(points.values.shape[1]):
+        gap = points.values[row, column] * stretch - centroids[cluster, column]
+        cost += abs(gap) if points.metric == MANHATTAN else gap * gap
+    return cost
+
+
+@kernel
+def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
+    costs = np.empty(len(labels))
+    for row in range(len(labels)):
+        costs[row] = cost_of(points, row, centroids, labels[row])
+    return costs
+
+
+@kernel
+def measure(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array, Array]:
+    k, width = centroids.shape
+    distances, tally, squares = np.empty(len(labels)), np.empty((k, 5)), np.empty(width)
+    tally.fill(0.0)
+    squares.fill(0.0)
+    for row in range(len(labels)):
+        cluster, weight = np.uint32(labels[row]), weight_of(points, row)
+        distance = cost = cost_of(points, row, centroids, cluster)
+        if points.metric != MANHATTAN:
+            distance = cost / 2 if points.metric == COSINE else math.sqrt(cost)
+        distances[row] = distance
+        if weight > 0:
+            tally[cluster, 0] += weight
+            tally[cluster, 1] += 1.0
+            tally[cluster, 2] += weight * cost
+            tally[cluster, 3] += weight * distance
+            tally[cluster, 4] = max(tally[cluster, 4], distance)
+            stretch = stretch_of(points, row)
+            for column in range(width):
+                gap = points.values[row, column] * stretch - centroids[cluster, column]
+                squares[column] += gap * gap * weight
+    return distances, tally, squares
+
+
+@kernel
+def cost_matrix(points: Points, centroids: Array) -> Array:
+    size, width = points.values.shape
+    costs = np.empty((len(centroids), size))
+    tile, spill = np.empty((width, TILE)), np.empty((1, TILE))
+    for first in range(0, size, TILE):
+        filled = _fill(tile, points, first)
+        for cluster in range(len(centroids)):
+            store(spill, 0, _tile_costs(tile, centroids, cluster, points.metric))
+            for lane in range(filled):
+                costs[cluster, np.uintp(first + lane)] = spill[0, lane]
+    return costs
+
+
+@kernel
+def alternatives(
+    points: Points, labels: Array, centroids: Array, mass: Array
+) -> tuple[Array, Array, Array]:
+    size, width = points.values.shape
+    own, elsewhere, rivals = np.empty(size), np.empty(size), np.empty(size, np.int32)
+    tile, spill = np.empty((width, TILE)), np.empty((3, TILE))
+    for first in range(0, size, TILE):
+        filled = _fill(tile, points, first)
+        for lane in range(TILE):
+            row = min(first + lane, size - 1)
+            spill[0, lane], spill[1, lane] = labels[row], weight_of(points, row)
+        homes, weights = load(spill, 0), load(spill, 1)
+        own_cost = rival = splat(0.0)
+        least = never = splat(np.inf)
+        for cluster in range(len(centroids)):
+            number, heft = splat(np.float64(cluster)), splat(mass[cluster])
+            costs = _tile_costs(tile, centroids, cluster, points.metric)
+            away = magnitude(homes - number)
+            own_cost = if_less(away, splat(0.5), costs, own_cost)
+            if points.metric != MANHATTAN:
+                costs = costs * (heft / (heft + weights))
+            costs = if_less(away, splat(0.5), never, costs)
+            rival = if_less(costs, least, number, rival)
+            least = if_less(costs, least, costs, least)
+        store(spill, 0, own_cost)
+        store(spill, 1, rival)
+        store(spill, 2, least)
+        for lane in range(filled):
+            row = first + lane
+            own[row], rivals[row], elsewhere[row] = spill[0, lane], spill[1, lane], spill[2, lane]
+    return own, rivals, elsewhere
+
+
+@inner
+def _fill(tile: Array, points: Points, first: int) -> int:
+    """Turn the next rows on their side, repeating the last to fill the tile; return how many."""
+    size = len(points.values)
+    for lane in range(TILE):
+        row = np.uintp(min(first + lane, size - 1))
+        stretch = stretch_of(points, row)
+        for column in range(len(tile)):
+            tile[column, lane] = points.values[row, column] * stretch
+    return min(TILE, size - first)
+
+
+@inner
+def _tile_costs(tile: Array, centroids: Array, cluster: int, metric: int) -> Lanes:
+    costs = splat(0.0)
+    for column in range(len(tile)):
+        gaps = load(tile, column) - splat(centroids[cluster, column])
+        costs = costs + (magnitude(gaps) if metric == MANHATTAN else gaps * gaps)
+    return costs

@@ -1,0 +1,96 @@
+"""The whole search as one kernel, compiled from its Python source.
+
+Thousands of small groups would otherwise spend their time between passes, not in them.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import typeof, types
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    overload,
+    overload_method,
+    register_jitable,
+    register_model,
+    type_callable,
+)
+
+from kmeans_frames.engine import kernels, passes
+from kmeans_frames.engine.block import Block, new_block, new_ledger
+from kmeans_frames.engine.forms import PORTABLE
+from kmeans_frames.engine.kernels.compiler import OPTIONS, kernel
+from kmeans_frames.engine.points import EUCLIDEAN, Points
+from kmeans_frames.engine.search import search
+
+
+class BlockType(types.NamedTuple):
+    """A type of its own, or `Block`'s methods would shadow fields of everyone's named tuples."""
+
+
+@intrinsic
+def _with_methods(_: Any, block: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return impl_ret_borrowed(context, builder, block, arguments[0])
+
+    return BlockType(block.types, Block)(block), emit
+
+
+def _compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
+    overload(function, OPTIONS, strict=False)(lambda *_: body)
+
+
+def _link(twin: Callable[..., Any], *example: Any) -> None:
+    """Call a pass's kernel by address. Numba would compile it again inside each of its callers."""
+    dispatcher, argument_types = getattr(kernels, twin.__name__), tuple(map(typeof, example))
+    dispatcher.compile(argument_types)
+    compiled = dispatcher.overloads[argument_types]
+    result_type, symbol = compiled.signature.return_type, dispatcher.__qualname__
+    add_symbol(symbol, compiled.library.get_pointer_to_function(compiled.fndesc.mangled_name))
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        shape = context.call_conv.get_function_type(result_type, argument_types)
+        callee = cgutils.get_or_insert_function(builder.module, shape, symbol)
+        call = context.call_conv.call_function
+        status, result = call(builder, callee, result_type, argument_types, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+        return result
+
+    type_callable(twin)(lambda _: functools.wraps(twin)(lambda *_: compiled.signature))
+    lower_builtin(twin, *argument_types)(emit)
+
+
+def _compile_method(method: Callable[..., Any]) -> None:
+    register = overload_method(BlockType, method.__name__, jit_options=OPTIONS, strict=False)
+    register(functools.wraps(method)(lambda *_: method))
+
+
+register_model(BlockType)(models.TupleModel)
+_compile_as(new_block, lambda points, k: _with_methods(Block(points, new_ledger(points, k))))
+_points, _ledger = new_block(Points.of(np.zeros((1, 1)), None, EUCLIDEAN, compiled=True), 1)
+_link(passes.reassign, _points, _ledger, _ledger.centroids)
+_link(passes.own_costs, _points, _ledger.labels, _ledger.centroids)
+_link(passes.alternatives, _points, _ledger.labels, _ledger.centroids, _ledger.travel)
+_link(passes.means, _points, _ledger.sums, _ledger.centroids)
+_link(passes.medians, _points, _ledger.labels, _ledger.travel, 0, 0)
+for _function in PORTABLE:
+    register_jitable(**OPTIONS)(_function)
+for _method in (
+    Block.assign,
+    Block.recount,
+    Block.sums,
+    Block.centers,
+    Block.costliest,
+    Block.costs,
+):
+    _compile_method(_method)
+
+fused_search = kernel(search)

@@ -1,0 +1,66 @@
+"""Kernels that measure no distance: means, medians and hashes."""
+
+import math
+
+import numpy as np
+from numba.extending import register_jitable
+
+from kmeans_frames.engine.kernels.compiler import kernel
+from kmeans_frames.engine.kernels.exact import stretch_of, weight_of
+from kmeans_frames.engine.passes import BALANCE, COUNT, MASS, mix
+from kmeans_frames.engine.points import COSINE, Array, Points
+
+register_jitable(mix)
+
+
+@kernel
+def means(points: Points, sums: Array, current: Array) -> Array:
+    k, width = current.shape
+    result = np.empty((k, width))
+    for cluster in range(k):
+        divisor = sums[cluster, MASS]
+        if points.metric == COSINE:
+            squares = 0.0
+            for column in range(width):
+                squares += sums[cluster, column] * sums[cluster, column]
+            divisor = math.sqrt(squares)
+        defined = divisor > 0 and sums[cluster, COUNT] > 0
+        for column in range(width):
+            mean = sums[cluster, column] / divisor
+            result[cluster, column] = mean if defined else current[cluster, column]
+    return result
+
+
+@kernel
+def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
+    k = len(mass)
+    result = np.empty((k, last - first))
+    reached, mark, ends_found = np.empty(k), np.empty(k), np.empty(k)
+    for column in range(first, last):
+        for cluster in range(k):
+            reached[cluster] = ends_found[cluster] = result[cluster, column - first] = 0.0
+            mark[cluster] = mass[cluster] / 2 * (1 - BALANCE)
+        for rank in range(len(labels)):
+            row = np.uint32(points.ranking[column, rank])
+            cluster = np.uint32(labels[row])
+            reached[cluster] += weight_of(points, row)
+            # The mark is the lower median's, then the upper median's, then out of reach.
+            while reached[cluster] >= mark[cluster]:
+                result[cluster, column - first] += points.values[row, column] * 0.5
+                ends_found[cluster] += 1
+                upper = np.nextafter(mass[cluster] / 2 * (1 + BALANCE), np.inf)
+                mark[cluster] = upper if ends_found[cluster] == 1 else np.inf
+    return result
+
+
+@kernel
+def hashes(points: Points, salt: np.uint64) -> Array:
+    size, width = points.values.shape
+    result = np.empty(size, np.uint64)
+    for row in range(size):
+        state, stretch = salt, stretch_of(points, row)
+        for column in range(width):
+            coordinate = np.float64(points.values[row, column] * stretch + 0.0)
+            state = mix(state ^ coordinate.view(np.uint64))
+        result[row] = state
+    return result

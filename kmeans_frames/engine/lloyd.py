@@ -1,0 +1,74 @@
+"""Lloyd's algorithm, over any source of rows."""
+
+from typing import NamedTuple, Protocol
+
+from kmeans_frames.engine.forms import portable
+from kmeans_frames.engine.passes import COUNT, MASS
+from kmeans_frames.engine.points import Array
+
+# A cluster this much lighter than the heaviest may hold more rounding residue than weight.
+SLIGHT_MASS = 1e-9
+
+
+class Stalled(Exception):
+    """Raised by rows that can go no further, with the reason."""
+
+
+class Descent(NamedTuple):
+    centroids: Array
+    iterations: int
+    converged: bool
+
+
+class Rows(Protocol):
+    """Rows and their current assignment: one block, many on threads, or a stream."""
+
+    def assign(self, centroids: Array) -> tuple[int, float]:
+        """Give each row its nearest centroid; return the rows moved and the cost saved."""
+
+    def recount(self, centroids: Array) -> None:
+        """Assign and add up from nothing, shedding the rounding of running sums."""
+
+    def sums(self) -> Array:
+        """(k, d + 2) each cluster's weighted sum, mass and count."""
+
+    def centers(self, current: Array) -> Array:
+        """(k, d) the centres of the clusters as now assigned."""
+
+    def costliest(self) -> tuple[float, Array]:
+        """The cost and coordinates of the row farthest from its centroid."""
+
+
+@portable
+def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> Descent:
+    """Update and assign until no row moves, or until moves save less than `tolerance`."""
+    centroids = start.copy()
+    moved, _ = assign_to_all(rows, centroids)
+    iterations = 0
+    while moved > 0 and iterations < max_iter:
+        centroids = rows.centers(centroids)
+        moved, saved = assign_to_all(rows, centroids)
+        iterations += 1
+        if saved < tolerance:
+            break
+    return Descent(centroids, iterations, moved == 0)
+
+
+@portable
+def assign_to_all(rows: Rows, centroids: Array) -> tuple[int, float]:
+    """Assign, moving the centroid of any empty cluster to the costliest row, in place."""
+    moved, saved = rows.assign(centroids)
+    mass = rows.sums()[:, MASS]
+    if mass.min() > SLIGHT_MASS * mass.max():
+        return moved, saved
+    while rows.sums()[:, COUNT].min() == 0:
+        cost, row = rows.costliest()
+        if cost == 0:
+            break  # fewer distinct rows than clusters, which the caller reports
+        empty = rows.sums()[:, COUNT].argmin()
+        for column in range(len(row)):
+            centroids[empty, column] = row[column]
+        also_moved, also_saved = rows.assign(centroids)
+        moved, saved = moved + also_moved, saved + also_saved
+    rows.recount(centroids)
+    return moved, saved

@@ -1,0 +1,40 @@
+"""The rules that give clusters their numbers. Each maps (k, d) centroids to k numbers."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.points import Array, Points, distances_from
+
+Numbering = Callable[[Array], Array]
+
+# Means that are equal on paper can differ by rounding, which must not decide an order.
+SAME = 1e-12
+
+
+def by_position(keys: Array) -> Array:
+    """1..k by the first column, then the next."""
+
+    def compare(one: list[float], other: list[float]) -> float:
+        gaps = (a - b for a, b in zip(one, other, strict=True) if abs(a - b) > SAME * abs(a))
+        return next(gaps, 0.0)
+
+    ranks = [functools.cmp_to_key(compare)(key) for key in keys.tolist()]
+    return np.argsort(sorted(range(len(keys)), key=ranks.__getitem__)) + 1
+
+
+def by_match(
+    earlier: Array, numbers: Array, metric: int, fallback: Numbering, centroids: Array
+) -> Array:
+    """The `numbers` of `earlier` centroids, one to one at least total distance, then new ones."""
+    from scipy.optimize import linear_sum_assignment
+
+    costs = cost_matrix(Points.of(earlier, None, metric, compiled=False), centroids)
+    matched, partners = linear_sum_assignment(distances_from(costs, metric))
+    result = np.zeros(len(centroids), np.int64)
+    result[matched] = numbers[partners]
+    (extra,) = (result == 0).nonzero()
+    result[extra] = numbers.max() + fallback(centroids[extra])
+    return result

@@ -1,0 +1,164 @@
+"""Every pass over rows, in NumPy. These define the answers; the kernels reproduce them.
+
+A *cost* is a squared distance, or the distance itself under Manhattan. Sums run strictly in
+column order and then row order, which a kernel can repeat bit for bit; `np.sum` does not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.forms import portable, twin
+from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Points, distances_from
+
+# The last two columns of a cluster's sums.
+MASS, COUNT = -2, -1
+# Fractional weights that balance on paper must also balance after rounding.
+BALANCE = 1e-12
+# The multipliers of the SplitMix64 generator's finaliser.
+MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+class Ledger(NamedTuple):
+    """What a block of rows remembers from one assignment to the next."""
+
+    labels: Array
+    """(n,) each row's cluster, or -1 before the first assignment."""
+    sums: Array
+    """(k, d + 2) each cluster's weighted sum of coordinates, its mass and its count of rows."""
+    centroids: Array
+    """(k, d) as they were at the last assignment."""
+    travel: Array
+    """(k,) the most that centroid moves, so far, can have narrowed the lead of a cluster's rows."""
+    due: Array
+    """(n,) the travel at which a row must be looked at again. Only kernels use these bounds."""
+
+
+@portable
+def total(terms: Array) -> float:
+    return float(terms.cumsum()[-1]) if len(terms) else 0.0
+
+
+@twin
+def cost_matrix(points: Points, centroids: Array) -> Array:
+    """(k, n) costs from every centroid to every row."""
+    return _costs(points, centroids.T[:, :, None])
+
+
+@twin
+def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
+    """(n,) costs from each row to its own centroid."""
+    return _costs(points, centroids.take(labels, axis=0).T)
+
+
+@twin
+def measure(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array, Array]:
+    """Each row's distance, a (k, 5) tally of the clusters, and (d,) weighted squared gaps.
+
+    A tally holds mass, rows that have weight, cost, summed distance and the greatest distance.
+    """
+    own = centroids.take(labels, axis=0)
+    costs, weights, k = _costs(points, own.T), points.masses(), len(centroids)
+    distances = distances_from(costs.copy(), points.metric)
+    terms = weights, weights > 0, weights * costs, weights * distances
+    tally = np.array([*(np.bincount(labels, term, k) for term in terms), np.zeros(k)]).T
+    np.maximum.at(tally[:, -1], labels, distances * (weights > 0))
+    squares = np.square(points.coordinates() - own) * weights[:, None]
+    return distances, tally, squares.cumsum(axis=0)[-1]
+
+
+@twin
+def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, float]:
+    """Give each row its nearest centroid, ties to the first; return rows moved and cost saved."""
+    ledger.centroids[:] = centroids
+    costs = _costs(points, centroids.T[:, :, None])
+    nearest = costs.argmin(axis=0)
+    (rows,) = (nearest != ledger.labels).nonzero()
+    if len(rows) == 0:
+        return 0, 0.0
+    old, new = ledger.labels[rows], nearest[rows]
+    ledger.labels[rows] = new
+
+    weights = points.weights[rows] if len(points.weights) else np.ones(len(rows))
+    span = points.width + 2
+    shares = np.empty((len(rows), span))
+    np.multiply(points.coordinates().take(rows, axis=0), weights[:, None], out=shares[:, :MASS])
+    shares[:, MASS], shares[:, COUNT] = weights, 1.0
+    if old[0] < 0:
+        clusters, saved = new, 0.0
+    else:
+        clusters = np.array([old, new]).T
+        shares = np.concatenate([-shares, shares], axis=1)
+        saved = total((costs[old, rows] - costs[new, rows]) * weights)
+    cells = clusters.reshape(-1, 1) * span + np.arange(span)
+    np.add.at(ledger.sums.ravel(), cells.ravel(), shares.ravel())
+    return len(rows), saved
+
+
+@twin
+def alternatives(
+    points: Points, labels: Array, centroids: Array, mass: Array
+) -> tuple[Array, Array, Array]:
+    """Each row's own cost, the other cluster that is cheapest to join, and the cost there.
+
+    A joining row pulls a mean towards itself, which discounts a squared distance.
+    """
+    costs = _costs(points, centroids.T[:, :, None])
+    rows = np.arange(points.size)
+    own = costs[labels, rows]
+    if points.metric != MANHATTAN:
+        costs *= mass[:, None] / (mass[:, None] + points.masses())
+    costs[labels, rows] = np.inf
+    rivals = costs.argmin(axis=0)
+    return own, rivals, costs[rivals, rows]
+
+
+@twin
+def means(points: Points, sums: Array, current: Array) -> Array:
+    """(k, d) each cluster's mean, at unit length under cosine. One that has none stays put."""
+    totals, divisors = sums[:, :MASS], sums[:, MASS:COUNT]
+    if points.metric == COSINE:
+        divisors = np.sqrt(np.square(totals).cumsum(axis=1)[:, -1:])
+    defined = np.minimum(divisors, sums[:, COUNT:]) > 0
+    result: Array = np.divide(totals, divisors, out=current.copy(), where=defined)
+    return result
+
+
+@twin
+def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
+    """(k, last - first) weighted medians of those columns; midway where two values qualify."""
+    ranking, columns = points.ranking[first:last], np.arange(first, last)
+    ranked_labels, ranked_weights = labels[ranking], points.masses()[ranking]
+    result = np.zeros((len(mass), len(columns)))
+    for cluster, half in enumerate(mass / 2):
+        reached = np.where(ranked_labels == cluster, ranked_weights, 0.0).cumsum(axis=1)
+        for passed in (reached >= half * (1 - BALANCE), reached > half * (1 + BALANCE)):
+            rows = ranking[columns - first, passed.argmax(axis=1)]
+            result[cluster] += points.values[rows, columns]
+    return result / 2
+
+
+@twin
+def hashes(points: Points, salt: np.uint64) -> Array:
+    """(n,) 64 random-looking bits that depend only on a row's coordinates and the salt."""
+    state = np.full(points.size, salt)
+    for column in points.coordinates().T:
+        state = mix(state ^ (column + 0.0).view(np.uint64))  # adding zero turns -0.0 into 0.0
+    return state
+
+
+def mix(bits: Array) -> Array:
+    bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
+    bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
+    return bits ^ (bits >> np.uint64(31))
+
+
+def _costs(points: Points, targets: Array) -> Array:
+    """Costs to `targets`, which has one entry per column that broadcasts against the rows."""
+    magnitude = np.abs if points.metric == MANHATTAN else np.square
+    columns = np.ascontiguousarray(points.coordinates().T)
+    costs: Array = magnitude(columns[0] - targets[0])
+    for column in range(1, len(columns)):
+        gaps = columns[column] - targets[column]
+        costs += magnitude(gaps, out=gaps)
+    return costs

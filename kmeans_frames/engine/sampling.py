@@ -1,0 +1,184 @@
+"""Weighted samples that depend on the set of rows, and not on their order or partitioning.
+
+A row's hash is its luck, so equal rows are drawn together and become one row with their total
+weight. Its priority is luck over chance, and the lowest priorities are kept; dividing a kept
+weight by the probability of being kept leaves every sum unbiased (priority sampling).
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.block import assigned
+from kmeans_frames.engine.passes import COUNT, hashes
+from kmeans_frames.engine.points import Array, Points
+from kmeans_frames.engine.seeding import plain_plus_plus
+from kmeans_frames.engine.sources import Source
+
+SAMPLE_ROWS = 2**14
+ROWS_PER_CLUSTER = 100
+PILOT_ROWS = 2**11
+ROUGH_CLUSTERS = 32
+# A rough centroid with fewer pilot rows is an outlier, and would make its kind look near.
+FEWEST_PILOT_ROWS = 5
+# Each 16 low bits of a hash choose a bucket in one row of the sketch.
+SKETCH_ROWS, SKETCH_BUCKETS = 3, 2**16
+
+Chances = Callable[[Points], list[Array]]
+
+
+class Draw(NamedTuple):
+    """Distinct rows in hash order, with their total weights."""
+
+    points: Points
+    hashes: Array
+    priorities: Array
+    """(ways of being drawn, n)"""
+
+
+class Census(NamedTuple):
+    """What a first pass learns, so that the second can sample well."""
+
+    pilot: Draw
+    """Distinct rows, each as likely as any other."""
+    sketch: Array
+    """Weight by hash bucket, in which much-repeated rows stand out (a count-min sketch)."""
+    rows: int
+
+
+class Sample(NamedTuple):
+    points: Points
+    """Distinct rows in hash order, each weighted by all the rows that it stands for."""
+    own_weights: Array
+    """The weight of each row and its copies alone."""
+
+
+def salt_from(seed: int) -> np.uint64:
+    return np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+
+
+def sample_size(k: int) -> int:
+    return max(SAMPLE_ROWS, ROWS_PER_CLUSTER * k)
+
+
+def in_hash_order(points: Points, salt: np.uint64) -> tuple[Points, Points]:
+    """All the rows in an order set by their values, and the distinct ones with total weights."""
+    order, starts = _runs(hashes(points, salt), points.weights)
+    ordered = points.take(order)
+    return ordered, _collapse(ordered, starts)
+
+
+def count_block(salt: np.uint64, points: Points) -> Census:
+    bits = hashes(points, salt)
+    weights = points.weights if len(points.weights) else None
+    sketch = [np.bincount(buckets, weights, SKETCH_BUCKETS) for buckets in _buckets(bits)]
+    pilot = _lowest(Draw(points, bits, _luck(bits)[None]), PILOT_ROWS)
+    return Census(pilot, np.array(sketch, np.float64), points.size)
+
+
+def merge_counts(counts: list[Census]) -> Census:
+    pilots, sketches, rows = zip(*counts, strict=True)
+    return Census(_merge_draws(PILOT_ROWS, list(pilots)), sum(sketches[1:], sketches[0]), sum(rows))
+
+
+def take_census(source: Source, salt: np.uint64) -> Census:
+    return source.fold(partial(count_block, salt), merge_counts)
+
+
+def sample_for_search(source: Source, census: Census, size: int, seed: int) -> Points:
+    """Rows drawn evenly, and as many again by distance, which catches rare and remote groups."""
+    pilot = census.pilot.points
+    if pilot.size <= PILOT_ROWS:
+        return pilot  # it holds every distinct row
+    pilot = pilot._replace(weights=np.ones(pilot.size))
+    rough = plain_plus_plus(pilot, ROUGH_CLUSTERS, np.random.default_rng(seed))
+    block = assigned(pilot, rough)
+    rough = block.centers(rough)[block.sums()[:, COUNT] >= FEWEST_PILOT_ROWS]
+    chances = partial(_evenly_and_by_cost, rough)
+    return draw_sample(source, census, chances, size, salt_from(seed)).points
+
+
+def draw_sample(
+    source: Source, census: Census, chances: Chances, size: int, salt: np.uint64
+) -> Sample:
+    """`size` distinct rows for each list of chances; every one, if there are no more than that."""
+    typical = float(np.median(census.pilot.points.weights))
+    excess = census.sketch - 2 * np.median(census.sketch[0])
+    heavy = np.maximum(excess / typical, 1.0) if excess.max(axis=1).min() > typical else None
+    drawn = source.fold(
+        partial(_draw_block, chances, heavy, size, salt), partial(_merge_draws, size)
+    )
+    cuts = _cuts(drawn.priorities, size)
+    (kept,) = (drawn.priorities < cuts).any(axis=0).nonzero()
+    with np.errstate(invalid="ignore"):  # a way that gives no row any chance has an infinite cut
+        odds = cuts * _luck(drawn.hashes[kept]) / drawn.priorities[:, kept]
+    points = drawn.points.take(kept)
+    weights = points.weights / np.minimum(np.fmax.reduce(odds, axis=0), 1.0)
+    return Sample(points._replace(weights=weights), points.weights)
+
+
+def _evenly_and_by_cost(centroids: Array, points: Points) -> list[Array]:
+    return [np.ones(1), assigned(points, centroids).costs()]
+
+
+def _draw_block(
+    chances: Chances, heavy: Array | None, size: int, salt: np.uint64, points: Points
+) -> Draw:
+    bits = hashes(points, salt)
+    luck = _luck(bits)
+    if heavy is not None:
+        luck /= np.min(
+            [row[buckets] for row, buckets in zip(heavy, _buckets(bits), strict=True)], 0
+        )
+    with np.errstate(divide="ignore", over="ignore"):
+        priorities = np.array([luck / chance for chance in chances(points)])
+    return _lowest(Draw(points, bits, priorities), size)
+
+
+def _merge_draws(size: int, draws: list[Draw]) -> Draw:
+    points, bits, priorities = zip(*draws, strict=True)
+    return _lowest(Draw(Points.join(*points), np.concatenate(bits), np.hstack(priorities)), size)
+
+
+def _lowest(draw: Draw, size: int) -> Draw:
+    """The `size` lowest distinct rows by each way, and the next, which marks the cut."""
+    cuts = np.minimum(_cuts(draw.priorities, size), np.finfo(np.float64).max)
+    (kept,) = (draw.priorities <= cuts).any(axis=0).nonzero()
+    weights = draw.points.weights
+    order, starts = _runs(draw.hashes[kept], weights[kept] if len(weights) else weights)
+    kept = kept[order]
+    points, firsts = _collapse(draw.points.take(kept), starts), kept[starts]
+    return Draw(points, draw.hashes[firsts], draw.priorities.take(firsts, axis=1))
+
+
+def _cuts(priorities: Array, size: int) -> Array:
+    """(ways, 1) the distinct priority that has `size` below it, or infinity."""
+    cuts = np.full((len(priorities), 1), np.inf)
+    for way, ranked in enumerate(np.sort(priorities, axis=1)):
+        (ends,) = (ranked[1:] != ranked[:-1]).nonzero()
+        if len(ends) >= size:
+            cuts[way] = ranked[ends[size - 1] + 1]
+    return cuts
+
+
+def _runs(bits: Array, weights: Array) -> tuple[Array, Array]:
+    """The order of the hashes, and where each run of equal ones starts in it."""
+    order = np.lexsort((weights, bits)) if len(weights) else bits.argsort()
+    ranked = bits[order]
+    return order, np.flatnonzero(np.concatenate(([True], ranked[1:] != ranked[:-1])))
+
+
+def _collapse(ordered: Points, starts: Array) -> Points:
+    return ordered.take(starts)._replace(weights=np.add.reduceat(ordered.masses(), starts))
+
+
+def _luck(bits: Array) -> Array:
+    """Uniform in (0, 1]."""
+    luck: Array = ((bits >> np.uint64(11)).view(np.int64) + 1) * 2.0**-53
+    return luck
+
+
+def _buckets(bits: Array) -> list[Array]:
+    return [(bits.view(np.int64) >> 16 * row) & (SKETCH_BUCKETS - 1) for row in range(SKETCH_ROWS)]

@@ -1,0 +1,158 @@
+"""The search for a better clustering than Lloyd's first; docs/search.md explains it.
+
+Each trial adds centroids where rows are costly, drops those that help least, and descends.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.block import assigned, new_block, row_at
+from kmeans_frames.engine.forms import portable
+from kmeans_frames.engine.lloyd import lloyd
+from kmeans_frames.engine.passes import MASS, alternatives, total
+from kmeans_frames.engine.points import EUCLIDEAN, Array, Points
+from kmeans_frames.engine.seeding import draw
+
+MOST_ADDED = 5
+WARM_UP_ITERATIONS = 2
+DESCENT_ITERATIONS = 100
+# A descent stops once an assignment saves less than this share of an average cluster's cost.
+SETTLED = 1e-4
+# A trial that beats the best by less than this share of an average cluster's cost is kept,
+# but does not renew the search's patience.
+PROGRESS = 1e-3
+# Single-row moves are tried when a trial is within this share of the best cost.
+PROMISING = 0.03
+EXCHANGE_ROUNDS = 10
+# In units of about one processor cycle of the kernels.
+WORK_LIMIT = 1.2e9
+FEWEST_PASSES = 150
+
+
+class Effort(NamedTuple):
+    """The limits of a search, and all the luck that it will use."""
+
+    patience: int
+    passes: int
+    uniforms: Array
+
+
+class Candidate(NamedTuple):
+    centroids: Array
+    costs: Array
+    """(n,) weighted."""
+    cost: float
+    passes: int
+
+
+def patience_for(k: int) -> int:
+    """Failures in a row that end a search: more clusters offer more to try."""
+    return min(4 * k + 2, 100)
+
+
+def effort_for(points: Points, k: int, random: np.random.Generator) -> Effort:
+    work_per_pass = points.size * (10 + points.width + k * (points.width + 5) / 32)
+    passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass))
+    patience = patience_for(k)
+    return Effort(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
+
+
+def search(points: Points, start: Array, effort: Effort) -> Array:
+    """The best centroids found from `start`. The points are distinct and carry weights.
+
+    This too is portable: `kernels.fused` compiles it whole.
+    """
+    k = len(start)
+    most_added = min(MOST_ADDED, k, len(points.values) - k)
+    best = _descend(points, start, 0.0, np.inf)
+    passes, failures = best.passes, 0
+    for number in range(len(effort.uniforms)):
+        if failures == effort.patience or passes > effort.passes or best.cost == 0:
+            break
+        luck = effort.uniforms[number]
+        added = 1 + int(luck[-1] * most_added)
+        centroids = _grow(points, best, luck[:added])
+        if number % 2:
+            # The least useful centroid is often a new one, so each old one must leave in its turn.
+            centroids = _without(centroids, number // 2 % k)
+            added -= 1
+        centroids = lloyd(new_block(points, k + added), centroids, WARM_UP_ITERATIONS, 0.0)[0]
+        for _ in range(added):
+            centroids = _drop_least_useful(points, centroids)
+        trial = _descend(points, centroids, SETTLED * best.cost / k, best.cost)
+        passes += 1 + WARM_UP_ITERATIONS + 4 * added + trial.passes
+        failures = 0 if trial.cost < best.cost * (1 - PROGRESS / k) else failures + 1
+        if trial.cost < best.cost:
+            best = trial
+    return best.centroids
+
+
+@portable
+def _grow(points: Points, best: Candidate, uniforms: Array) -> Array:
+    centroids = best.centroids
+    for row in draw(best.costs.cumsum(), uniforms):
+        centroids = np.concatenate((centroids, row_at(points, row).reshape(1, -1)))
+    return centroids
+
+
+@portable
+def _drop_least_useful(points: Points, centroids: Array) -> Array:
+    """Drop the centroid whose rows would pay least to join other clusters."""
+    block = assigned(points, centroids)
+    centroids = block.centers(centroids)
+    labels = block.ledger.labels
+    own, _, elsewhere = alternatives(points, labels, centroids, block.sums()[:, MASS].copy())
+    usefulness = np.bincount(labels, (elsewhere - own) * points.weights, len(centroids))
+    return _without(centroids, usefulness.argmin())
+
+
+@portable
+def _without(centroids: Array, dropped: int) -> Array:
+    return np.concatenate((centroids[:dropped], centroids[dropped + 1 :]))
+
+
+@portable
+def _descend(points: Points, centroids: Array, tolerance: float, to_beat: float) -> Candidate:
+    """Lloyd, then turns of single-row moves and Lloyd while the result is worth refining."""
+    block = new_block(points, len(centroids))
+    passes = rounds = 0
+    while True:
+        centroids, iterations, _ = lloyd(block, centroids, DESCENT_ITERATIONS, tolerance)
+        costs = block.costs() * points.weights
+        cost = total(costs)
+        passes += iterations + 2
+        known = abs(cost - to_beat) <= 1e-12 * cost
+        hopeless = cost > to_beat * (1 + PROMISING)
+        if known or hopeless or points.metric != EUCLIDEAN or rounds == EXCHANGE_ROUNDS:
+            break
+        exchanged = block.centers(centroids)
+        saved = _exchange(points, block.ledger.labels, exchanged, block.sums()[:, MASS].copy())
+        passes, rounds = passes + 3, rounds + 1
+        if saved <= tolerance:
+            break
+        centroids = exchanged
+    return Candidate(centroids, costs, cost, passes)
+
+
+@portable
+def _exchange(points: Points, labels: Array, centroids: Array, mass: Array) -> float:
+    """Hartigan's moves: shift rows that gain once both means follow them, updating in place."""
+    own, rivals, elsewhere = alternatives(points, labels, centroids, mass)
+    home_mass = mass[labels]
+    saved = 0.0
+    for row in np.flatnonzero(elsewhere * (home_mass - points.weights) < own * home_mass):
+        home, away, weight = labels[row], rivals[row], points.weights[row]
+        left, joined = mass[home] - weight, mass[away] + weight
+        if left < 1e-9 * weight:
+            continue
+        position, home_mean, away_mean = row_at(points, row), centroids[home], centroids[away]
+        from_home, from_away = position - home_mean, position - away_mean
+        relief = total(from_home * from_home) * mass[home] / left
+        burden = total(from_away * from_away) * mass[away] / joined
+        if burden < relief * (1 - 1e-9):
+            home_mean -= from_home * (weight / left)
+            away_mean += from_away * (weight / joined)
+            mass[home], mass[away] = left, joined
+            saved += weight * (relief - burden)
+    return saved

@@ -1,0 +1,64 @@
+"""Starts for Lloyd, drawn from distinct weighted rows in an order set by their values."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from kmeans_frames.engine.forms import portable
+from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.points import COSINE, Array, Points
+
+Seeder = Callable[[Points, int, np.random.Generator], Array]
+
+
+def greedy_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
+    """k-means++ that keeps the best of 2 + ln k candidates at each step."""
+    return _plus_plus(points, k, random, candidates=2 + int(math.log(k)))
+
+
+def plain_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
+    """k-means++ as first published: one draw, in proportion to squared distance."""
+    return _plus_plus(points, k, random, candidates=1)
+
+
+def sampled_rows(points: Points, k: int, random: np.random.Generator) -> Array:
+    """k distinct rows, drawn in proportion to weight."""
+    arrivals = random.exponential(size=points.size) / points.weights
+    return points.take(np.argsort(arrivals)[:k]).coordinates()
+
+
+def uniform_in_box(points: Points, k: int, random: np.random.Generator) -> Array:
+    """k positions anywhere between each column's least and greatest value."""
+    coordinates = points.coordinates()
+    start = random.uniform(coordinates.min(axis=0), coordinates.max(axis=0), (k, points.width))
+    return start / np.linalg.norm(start, axis=1)[:, None] if points.metric == COSINE else start
+
+
+SEEDERS: dict[str, Seeder] = {
+    "k-means++": greedy_plus_plus,
+    "plain-k-means++": plain_plus_plus,
+    "sample": sampled_rows,
+    "uniform": uniform_in_box,
+}
+
+
+@portable
+def draw(running_total: Array, uniforms: Array) -> Array:
+    """Rows drawn in proportion to the terms of a cumulative sum."""
+    rows = np.searchsorted(running_total, uniforms * running_total[-1], side="right")
+    result: Array = np.minimum(rows, len(running_total) - 1)
+    return result
+
+
+def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: int) -> Array:
+    start = np.empty((k, points.width))
+    nearest = np.full(points.size, np.inf)
+    for cluster in range(k):
+        chances = points.weights * nearest if cluster else points.weights
+        rows = draw(chances.cumsum(), random.random(candidates if cluster else 1))
+        positions = points.take(rows).coordinates().copy()
+        costs = np.minimum(cost_matrix(points, positions), nearest)
+        best = (costs * points.weights).sum(axis=1).argmin()
+        start[cluster], nearest = positions[best], costs[best]
+    return start

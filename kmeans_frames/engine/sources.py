@@ -1,0 +1,97 @@
+"""Where rows come from. Everything that the engine does to all rows is a fold over blocks."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from kmeans_frames.engine.block import Block, new_block
+from kmeans_frames.engine.passes import MASS, means, medians
+from kmeans_frames.engine.points import Array, Points
+from kmeans_frames.engine.threads import block_slices, spread
+
+Summary = TypeVar("Summary")
+
+
+class Source(Protocol):
+    def fold(
+        self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        """Summarise every non-empty block, and merge the summaries in any grouping."""
+
+
+class Resident:
+    """Rows in memory, as a source."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.parts = [points.take(rows) for rows in block_slices(points.size, points.width)]
+
+    def fold(
+        self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        return merge(spread(summarise, self.parts))
+
+
+class Blocks:
+    """Rows in memory as Lloyd sees them: each block keeps its bounds, and threads share blocks."""
+
+    def __init__(self, source: Resident, k: int) -> None:
+        self.points = source.points
+        self._sums = np.zeros((k, self.points.width + 2))
+        self.blocks = [new_block(part, k) for part in source.parts]
+
+    def assign(self, centroids: Array) -> tuple[int, float]:
+        outcomes = spread(lambda block: block.assign(centroids), self.blocks)
+        self._add_up()
+        return sum(moved for moved, _ in outcomes), sum(saved for _, saved in outcomes)
+
+    def recount(self, centroids: Array) -> None:
+        spread(lambda block: block.recount(centroids), self.blocks)
+        self._add_up()
+
+    def sums(self) -> Array:
+        return self._sums
+
+    def centers(self, current: Array) -> Array:
+        if len(self.points.ranking) == 0:
+            return means(self.points, self._sums, current)
+        mass, width = self._sums[:, MASS].copy(), self.points.width
+        labels = np.concatenate([block.ledger.labels for block in self.blocks])
+        step = 1 if len(self.blocks) > 1 else width
+
+        def columns_from(first: int) -> Array:
+            return medians(self.points, labels, mass, first, first + step)
+
+        return np.hstack(spread(columns_from, range(0, width, step)))
+
+    def costliest(self) -> tuple[float, Array]:
+        return costliest_of(spread(Block.costliest, self.blocks))
+
+    def cost(self) -> float:
+        return sum(spread(cost_of, self.blocks))
+
+    def _add_up(self) -> None:
+        self._sums.fill(0.0)
+        for block in self.blocks:
+            self._sums += block.sums()
+
+
+def ranked(points: Points) -> Points:
+    """The points, prepared to have medians for centres."""
+    ranking = np.empty((points.width, points.size), np.int32)
+
+    def rank(column: int) -> None:
+        ranking[column] = np.ascontiguousarray(points.values[:, column]).argsort()
+
+    spread(rank, range(points.width))
+    return points._replace(ranking=ranking)
+
+
+def cost_of(block: Block) -> float:
+    costs, weights = block.costs(), block.points.weights
+    return float((costs * weights if len(weights) else costs).sum())
+
+
+def costliest_of(candidates: list[tuple[float, Array]]) -> tuple[float, Array]:
+    return max(candidates, key=lambda candidate: (candidate[0], candidate[1].tolist()))

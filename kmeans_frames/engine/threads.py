@@ -1,0 +1,71 @@
+"""Work spread over threads. Results keep their order, so the thread count changes nothing."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+BLOCK_CELLS = 2**20
+BLOCK_ROWS = range(2**10, 2**17 + 1)
+
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+
+def thread_count() -> int:
+    """The processors that this process may use, or OMP_NUM_THREADS if that is fewer."""
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(usable or 1, int(asked)) if asked.isdecimal() and int(asked) else usable or 1
+
+
+@contextmanager
+def threads() -> Iterator[None]:
+    """Lend `spread` a pool for one call of the library: a lasting one would hang after a fork."""
+    helpers = thread_count() - 1
+    with ThreadPoolExecutor(max(helpers, 1), "kmeans_frames") as pool:
+        token = _pool.set((pool, helpers))
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+
+
+def spread(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """`work` on every item. The caller's thread takes part, so Ctrl-C is seen between items."""
+    lent = _pool.get()
+    if lent is None or len(items) < 2:
+        return [work(item) for item in items]
+    waiting = deque(enumerate(items))
+    outcomes: list[Any] = [None] * len(items)
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                outcomes[place] = work(item)
+        finally:
+            waiting.clear()  # after an error, the other threads stop too
+
+    pool, helpers = lent
+    futures = [pool.submit(drain) for _ in range(min(helpers, len(items) - 1))]
+    drain()
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return outcomes
+
+
+def block_slices(rows: int, width: int) -> list[slice]:
+    """Even blocks whose bounds depend on the shape alone, since they fix the order of sums."""
+    most = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[-1])
+    count = -(-rows // most)
+    return [slice(rows * block // count, rows * (block + 1) // count) for block in range(count)]
