@@ -1,0 +1,25 @@
+"""k-means on pandas and Polars frames. Importing this package gives them `.kmeans`."""
+
+from kmeans_frames import accessor, frames
+from kmeans_frames.api import fit, predict
+from kmeans_frames.errors import ConvergenceWarning, KMeansError
+from kmeans_frames.exploring import choose_k, compare_inits
+from kmeans_frames.model import Model, load
+from kmeans_frames.result import Result
+from kmeans_frames.studies import InitComparison, KChoice
+
+__all__ = [
+    "ConvergenceWarning",
+    "InitComparison",
+    "KChoice",
+    "KMeansError",
+    "Model",
+    "Result",
+    "choose_k",
+    "compare_inits",
+    "fit",
+    "load",
+    "predict",
+]
+
+frames.register_accessor(accessor.KMeansAccessor)

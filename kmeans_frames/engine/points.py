@@ -11,6 +11,8 @@ Array = NDArray[Any]
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
 METRICS = {"euclidean": EUCLIDEAN, "manhattan": MANHATTAN, "cosine": COSINE}
 
+CACHE_LINE = 64
+
 ABSENT: Array = np.empty(0)
 UNRANKED: Array = np.empty((0, 0), np.int32)
 
@@ -73,6 +75,13 @@ class Points(NamedTuple):
         return self.weights if len(self.weights) else np.ones(self.size)
 
 
+def aligned_matrix(rows: int, width: int, dtype: type) -> Array:
+    """An empty matrix that starts on a cache line, so that a scattered row costs one fetch."""
+    spare = np.empty(rows * width + CACHE_LINE, dtype)
+    start = -spare.ctypes.data % CACHE_LINE // spare.itemsize
+    return spare[start : start + rows * width].reshape(rows, width)
+
+
 def distances_from(costs: Array, metric: int) -> Array:
     """Turn the engine's costs, which are squared unless Manhattan, into distances in place."""
     if metric == EUCLIDEAN:
@@ -82,9 +91,9 @@ def distances_from(costs: Array, metric: int) -> Array:
     return costs
 
 
-def objective(cost: float, metric: int) -> float:
-    """A sum of the engine's costs, as users know it."""
-    return cost / 2 if metric == COSINE else cost
+def objective(costs: Array, metric: int) -> Array:
+    """Sums of the engine's costs, as users know them."""
+    return costs / 2 if metric == COSINE else costs
 
 
 def _frozen(values: Array) -> Array:

@@ -11,7 +11,7 @@ from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Array, Points
 from kmeans_frames.engine.sampling import Census
 from kmeans_frames.engine.search import effort_for, search
-from kmeans_frames.engine.seeding import SEEDERS
+from kmeans_frames.engine.seeding import SEEDERS, Init
 from kmeans_frames.engine.shortlist import ShortList
 from kmeans_frames.engine.sources import Blocks, Resident, Source, ranked
 
@@ -22,10 +22,10 @@ CLEARLY_BETTER = 1 - 1e-12
 @dataclass(frozen=True)
 class Plan:
     k: int
-    init: str
-    runs: int | None
+    init: Init = "k-means++"
+    runs: int | None = None
     """Plain Lloyd runs to take the best of, or None for one start and the search."""
-    max_iter: int
+    max_iter: int = 10_000
     fused: bool = False
     """Whether to compile the search whole, which pays only over very many small problems."""
 
@@ -51,12 +51,11 @@ class Problem:
         """Points that are measured and centred as these rows are."""
         return self.census.pilot.points
 
-    def solve(self, plan: Plan, number: Numbering) -> Clustering:
+    def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
         """The clustering that the plan asks for."""
         if plan.runs is None:
-            start = self.searched_start(plan)
+            start = self.searched_start(plan, random)
             return self.descend(start[number(start).argsort()], plan.max_iter, number)
-        random = np.random.default_rng(self.seed)
         best, least = None, np.inf
         for _ in range(plan.runs):
             rows, start = self.rows(plan.k), self.start(plan, random)
@@ -77,9 +76,8 @@ class Problem:
             raise TooFewRows(sample.size)
         return np.array(SEEDERS[plan.init](sample, plan.k, random))
 
-    def searched_start(self, plan: Plan) -> Array:
+    def searched_start(self, plan: Plan, random: np.random.Generator) -> Array:
         """The best centroids that the search finds on the sample."""
-        random = np.random.default_rng(self.seed)
         start, sample = self.start(plan, random), self.sample(plan.k)
         if not 1 < plan.k < sample.size:
             return start if plan.k == 1 else sample.coordinates().copy()

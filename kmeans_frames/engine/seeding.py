@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from kmeans_frames.engine.forms import portable
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import COSINE, Array, Points
 
+Init = Literal["k-means++", "plain-k-means++", "sample", "uniform"]
 Seeder = Callable[[Points, int, np.random.Generator], Array]
 
 
@@ -35,7 +37,7 @@ def uniform_in_box(points: Points, k: int, random: np.random.Generator) -> Array
     return start / np.linalg.norm(start, axis=1)[:, None] if points.metric == COSINE else start
 
 
-SEEDERS: dict[str, Seeder] = {
+SEEDERS: dict[Init, Seeder] = {
     "k-means++": greedy_plus_plus,
     "plain-k-means++": plain_plus_plus,
     "sample": sampled_rows,

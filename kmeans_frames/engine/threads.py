@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -56,7 +56,7 @@ def spread(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outco
             waiting.clear()  # after an error, the other threads stop too
 
     pool, helpers = lent
-    futures = [pool.submit(drain) for _ in range(min(helpers, len(items) - 1))]
+    futures = [pool.submit(copy_context().run, drain) for _ in range(min(helpers, len(items) - 1))]
     drain()
     for future in futures:
         if not future.cancel():

@@ -1,0 +1,29 @@
+"""`df.kmeans`: the verbs as methods."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from kmeans_frames import api, exploring
+
+
+def _method(verb: Callable[..., Any]) -> Callable[..., Any]:
+    """The verb, with its signature and documentation, taking the accessor for its frame."""
+
+    @functools.wraps(verb)
+    def method(self: "KMeansAccessor", /, *arguments: Any, **options: Any) -> Any:
+        return verb(self._frame, *arguments, **options)
+
+    return method
+
+
+class KMeansAccessor:
+    """k-means on this frame: `fit`, `predict`, `choose_k` and `compare_inits`."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    fit = _method(api.fit)
+    predict = _method(api.predict)
+    choose_k = _method(exploring.choose_k)
+    compare_inits = _method(exploring.compare_inits)

@@ -1,0 +1,63 @@
+"""A few of the frame's own rows from each cluster, chosen in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.points import Array
+from kmeans_frames.fitting import Fitted
+from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.streamed import checked
+from kmeans_frames.labelling import Labeller
+from kmeans_frames.outputs import Outputs
+from kmeans_frames.space.recipe import Name
+
+
+class Picked(NamedTuple):
+    frame: Eager
+    clusters: Array
+    """Counted from 0 through all the groups, in the order of the centroid frame."""
+    priorities: Array
+
+
+def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) -> Picked:
+    """Up to its quota of rows for each cluster: the nearest to its centroid, or else at random."""
+    labeller = replace(fitted.labeller, outputs=Outputs("nearest"))
+    work = partial(_pick_from, labeller, quotas, typical)
+    return fitted.frame.fold(names, work, partial(_merge, quotas))
+
+
+def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -> Picked:
+    groups = labeller.groups(checked(frame, labeller.reading))
+    numbers, distances = labeller.label(frame.size, groups)[0].values()
+    everyone = labeller.model.segmentations
+    firsts = dict(
+        zip(everyone, accumulate((len(x.numbers) for x in everyone), initial=0), strict=False)
+    )
+    clusters = np.full(frame.size, -1)
+    for part, table in groups:
+        clusters[table.rows] = firsts[part] + part.numbers.searchsorted(numbers[table.rows])
+    if not typical:
+        # Seeded by the batch itself, so that batches differ and a plot is the same each time.
+        distances = np.random.default_rng(distances[:8].view(np.uint64)).random(frame.size)
+    return _lowest(Picked(frame, clusters, distances), quotas)
+
+
+def _merge(quotas: Array, parts: list[Picked]) -> Picked:
+    filled = [part for part in parts if part.frame.size] or parts[:1]
+    (first, *others), clusters, priorities = zip(*filled, strict=True)
+    whole = Picked(first.concat(others), np.concatenate(clusters), np.concatenate(priorities))
+    return _lowest(whole, quotas)
+
+
+def _lowest(picked: Picked, quotas: Array) -> Picked:
+    frame, clusters, priorities = picked
+    order = np.lexsort((priorities, clusters))
+    ranked = clusters[order]
+    places = np.arange(len(order)) - ranked.searchsorted(ranked)
+    kept = order[(ranked >= 0) & (places < quotas[ranked])]
+    return Picked(frame.take(kept), clusters[kept], priorities[kept])

@@ -1,0 +1,98 @@
+"""What sets each cluster apart, column by column."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.block import assigned
+from kmeans_frames.engine.points import Array
+from kmeans_frames.space.levels import rank
+from kmeans_frames.space.recipe import Name
+from kmeans_frames.space.segmentation import Segmentation
+from kmeans_frames.space.survey import Survey, Wanted
+from kmeans_frames.space.table import Table, Tables
+
+
+class Trait(NamedTuple):
+    """One row of a profile. A level's difference is that of a column that is 1 for the level."""
+
+    Column: str
+    Level: str | None
+    Difference: float
+    Mean: float = math.nan
+    Median: float = math.nan
+    OverallMean: float = math.nan
+    Share: float = math.nan
+    OverallShare: float = math.nan
+    Lift: float = math.nan
+
+
+def traits_of(
+    rows: Tables, segmentation: Segmentation, names: Sequence[Name], compiled: bool
+) -> list[list[Trait]]:
+    """For each cluster, the same traits in the order of the columns."""
+    wanted = dict.fromkeys(names, Wanted(moments=True, quantiles=True))
+    survey = partial(Survey.of, wanted, not isinstance(rows, Table))
+    surveys = rows.fold(partial(_survey_clusters, segmentation, survey, compiled), _merge)
+    overall = Survey.merged(list(surveys.values()))
+    return [
+        [trait for name in names for trait in _traits(name, surveys[cluster], overall)]
+        for cluster in range(len(segmentation.numbers))
+    ]
+
+
+def profile_columns(cluster: str, numbers: Array, traits: list[list[Trait]]) -> dict[Name, Any]:
+    """The traits as a table, each cluster's most distinctive first."""
+
+    def ordinariness(trait: Trait) -> tuple[float, float]:
+        difference = 0.0 if math.isnan(trait.Difference) else round(trait.Difference, 9)
+        return -abs(difference), -difference
+
+    ranked = [trait for each in traits for trait in sorted(each, key=ordinariness)]
+    columns, levels, *figures = zip(*ranked, strict=True)
+    return {
+        cluster: np.repeat(numbers, len(traits[0])),
+        "Column": list(columns),
+        "Level": list(levels),
+        **dict(zip(Trait._fields[2:], map(np.array, figures), strict=True)),
+    }
+
+
+def _survey_clusters(
+    segmentation: Segmentation, survey: "partial[Survey]", compiled: bool, table: Table
+) -> dict[int, Survey]:
+    space, centers = segmentation.space, segmentation.centers.copy()
+    blocks = table.blocks(sum(centers.shape))
+    labels = [assigned(space.points(block, compiled), centers).ledger.labels for block in blocks]
+    return {cluster: survey(rows) for cluster, rows in table.split(np.concatenate(labels))}
+
+
+def _merge(parts: list[dict[int, Survey]]) -> dict[int, Survey]:
+    clusters = sorted({cluster for part in parts for cluster in part})
+    return {c: Survey.merged([part[c] for part in parts if c in part]) for c in clusters}
+
+
+def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
+    if name in overall.levels:
+        ours, everyone = cluster.levels[name], overall.levels[name]
+        our_mass, whole_mass = sum(ours.values()) or math.nan, sum(everyone.values())
+        for level in sorted(everyone, key=rank):
+            share, usual = ours[level] / our_mass, everyone[level] / whole_mass
+            difference = _standardised(share - usual, math.sqrt(usual * (1 - usual)))
+            shares = {"Share": share, "OverallShare": usual, "Lift": share / usual}
+            yield Trait(str(name), str(level), difference, **shares)
+        return
+    spread, whole = cluster.spreads[name], overall.spreads[name].moments
+    assert spread.moments is not None
+    assert whole is not None
+    figures = np.broadcast_arrays(spread.moments.mean, spread.medians, whole.mean, whole.deviation)
+    for part, (mean, median, usual, deviation) in enumerate(np.transpose(figures).tolist()):
+        label = f"{name}[{part}]" if len(whole.mass) > 1 else str(name)
+        yield Trait(label, None, _standardised(mean - usual, deviation), mean, median, usual)
+
+
+def _standardised(difference: float, deviation: float) -> float:
+    return difference / deviation if deviation else difference * 0.0

@@ -1,0 +1,89 @@
+"""Where rows and centroids go in a picture of a clustering."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.analysis.picking import pick
+from kmeans_frames.analysis.projection import principal_axes
+from kmeans_frames.engine.points import Array
+from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
+from kmeans_frames.fitting import Fitted
+from kmeans_frames.frames.header_faults import header_faults
+from kmeans_frames.frames.streamed import checked
+from kmeans_frames.space.features import Quantity
+from kmeans_frames.space.recipe import Name
+from kmeans_frames.space.segmentation import Segmentation
+from kmeans_frames.space.table import Table
+
+PLOTTED_ROWS, FEWEST_PER_CLUSTER = 10_000, 100
+
+
+class Axis(NamedTuple):
+    label: str
+    rows: Array
+    centroids: Array
+    log: bool = False
+
+
+class Scatter(NamedTuple):
+    axes: list[Axis]
+    """One or two."""
+    clusters: Array
+    """Each drawn row's position in `numbers`."""
+    numbers: Array
+    sizes: Array
+    """Each cluster's rows, drawn or not."""
+
+
+def scatter(fitted: Fitted, group: int, chosen: tuple[Name, ...]) -> Scatter:
+    segmentation, _, tally = fitted.fits[group]
+    features = segmentation.space.features
+    plain = all(isinstance(part, Quantity) and not part.is_vector for part in features)
+    if not chosen and plain and len(features) <= 2:
+        chosen = fitted.recipe.columns
+    refuse(header_faults(fitted.frame, chosen))
+    reading = replace(fitted.labeller.reading, extras=chosen)
+
+    quotas = [np.zeros(len(fit.tally.rows)) for fit in fitted.fits]
+    share = PLOTTED_ROWS / tally.rows.sum()
+    quotas[group] = np.maximum(np.ceil(tally.rows * share), FEWEST_PER_CLUSTER)
+    picked = pick(fitted, reading.names, np.concatenate(quotas), typical=False)
+    table = checked(picked.frame, reading).table
+    clusters = picked.clusters[table.rows] - sum(map(len, quotas[:group]))
+    if chosen:
+        axes = [_column_axis(name, table, clusters, segmentation) for name in chosen]
+    else:
+        weights = (tally.masses / np.bincount(clusters, minlength=len(tally.rows)).clip(1))[
+            clusters
+        ]
+        axes = _principal_axes(table, weights, segmentation)
+    return Scatter(axes, clusters, segmentation.numbers, tally.rows)
+
+
+def _column_axis(name: Name, table: Table, clusters: Array, segmentation: Segmentation) -> Axis:
+    if name not in table.numeric or table.numeric[name].shape[1] > 1:
+        problem = f"Column {quoted(name)} does not hold plain numbers, so it cannot be an axis."
+        raise KMeansError(Fault(problem, "choose a numeric column, or see plot_profile()."))
+    values, k = table.numbers(name)[:, 0].astype(float), len(segmentation.numbers)
+    for feature in segmentation.space.features:
+        if feature.name == name and isinstance(feature, Quantity):
+            return Axis(str(name), values, segmentation.centroids[name].ravel(), feature.log)
+    seen = ~np.isnan(values)
+    counts = np.bincount(clusters, seen, k)
+    means = np.bincount(clusters[seen], values[seen], k) / np.where(counts, counts, np.nan)
+    return Axis(str(name), values, means)
+
+
+def _principal_axes(table: Table, weights: Array, segmentation: Segmentation) -> list[Axis]:
+    coordinates = segmentation.space.points(table, compiled=False).coordinates()
+    middle, axes, shares = principal_axes(coordinates, weights)
+    return [
+        Axis(
+            f"Principal component {number} ({share:.0%} of the spread)",
+            (coordinates - middle) @ axis,
+            (segmentation.centers - middle) @ axis,
+        )
+        for number, axis, share in zip((1, 2), axes, shares, strict=False)
+    ]

@@ -1,0 +1,58 @@
+"""The columns of a result's tables, for one group."""
+
+from typing import Any
+
+import numpy as np
+
+from kmeans_frames.analysis.scores import score
+from kmeans_frames.engine.forms import worth_compiling
+from kmeans_frames.engine.passes import own_costs
+from kmeans_frames.engine.points import Points, distances_from, objective
+from kmeans_frames.fitting import Fit, Fitted, adopted
+from kmeans_frames.loading import Group
+from kmeans_frames.model import Model
+from kmeans_frames.space.recipe import Name
+
+
+def summary(fit: Fit, weighted: bool) -> dict[Name, Any]:
+    tally = fit.tally
+    return {
+        "Size": tally.masses if weighted else tally.rows.astype(np.int64),
+        "Share": tally.masses / tally.masses.sum(),
+        "Cost": tally.costs,
+        "MeanDistance": tally.distances / tally.masses,
+        "MaxDistance": tally.farthest,
+    }
+
+
+def history(fit: Fit) -> dict[Name, Any]:
+    # Counting back from the final cost keeps its precision, which a poor start would swamp.
+    later_savings = np.append(fit.clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
+    return {
+        "Iteration": np.arange(1, len(later_savings) + 1),
+        "Cost": fit.tally.cost + objective(later_savings, fit.segmentation.space.metric),
+        "Moved": np.array(fit.clustering.moved, np.int64),
+    }
+
+
+def drift(fit: Fit, earlier: Model) -> dict[Name, Any]:
+    now, metric = fit.segmentation, fit.segmentation.space.metric
+    moved, radii = np.full(len(now.numbers), np.nan), fit.tally.radii(metric)
+    if before := adopted(earlier, now):
+        centers, numbers = before
+        _, ours, theirs = np.intersect1d(now.numbers, numbers, return_indices=True)
+        points = Points.of(now.centers[ours], None, metric, compiled=False)
+        moved[ours] = distances_from(own_costs(points, theirs, centers), metric)
+    return {"Moved": moved, "Radius": radii, "Ratio": moved / np.where(radii > 0, radii, np.nan)}
+
+
+def scores(fitted: Fitted, fit: Fit, group: Group) -> dict[Name, Any]:
+    segmentation, clustering, tally = fit
+    compiled = worth_compiling(group.size, group.space.width, len(tally.rows), passes=5)
+    problem = group.problem(fitted.recipe, fitted.request.seed, compiled)
+    return {
+        "k": np.array([len(tally.rows)]),
+        **score(problem, [segmentation.centers.copy()], [tally]),
+        "Iterations": np.array([len(clustering.moved)]),
+        "Converged": np.array([not clustering.stopped]),
+    }

@@ -1,0 +1,170 @@
+"""From checked groups to a model, the labelled frame, and what is known of each cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from kmeans_frames import progress
+from kmeans_frames.engine.finish import Clustering, TooFewRows
+from kmeans_frames.engine.numbering import Numbering, by_match
+from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.problem import Plan
+from kmeans_frames.engine.sampling import SAMPLE_ROWS
+from kmeans_frames.engine.tally import Tally, tallies_of
+from kmeans_frames.engine.threads import spread
+from kmeans_frames.errors import Fault, KMeansError, counted, listed, refuse
+from kmeans_frames.frames.findings import Report
+from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.header_faults import header_faults
+from kmeans_frames.frames.reading import Reading
+from kmeans_frames.frames.streamed import Streamed, checked
+from kmeans_frames.labelling import Labeller
+from kmeans_frames.loading import Group, Loaded
+from kmeans_frames.model import Model
+from kmeans_frames.outputs import Outputs
+from kmeans_frames.space.recipe import Name, Recipe
+from kmeans_frames.space.segmentation import Segmentation
+from kmeans_frames.space.space import Encoded
+from kmeans_frames.space.table import Table
+
+# With fewer small groups than this, compiling the search whole would not pay.
+FUSED_GROUPS = 500
+
+
+@dataclass(frozen=True)
+class Request:
+    plan: Plan
+    seed: int = 0
+    start: Model | None = None
+    """Centroids to start from."""
+    earlier: Model | None = None
+    """Centroids whose numbers to keep."""
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        """The cluster numbers to expect."""
+        same_count = self.earlier is not None and self.earlier.k == self.plan.k
+        return self.earlier.numbers if self.earlier and same_count else range(1, self.plan.k + 1)
+
+
+class Fit(NamedTuple):
+    """One group's outcome."""
+
+    segmentation: Segmentation
+    clustering: Clustering
+    tally: Tally
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A finished fit. Analyses read the frame again, so no encoded copy of it is kept."""
+
+    frame: Frame
+    labeller: Labeller
+    request: Request
+    report: Report
+    fits: list[Fit]
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.labeller.model.recipe
+
+    def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[Fit, Group]]:
+        """Each fit with its rows, which hold these columns too."""
+        refuse(header_faults(self.frame, extras))
+        reading = replace(self.labeller.reading, extras=extras)
+        if isinstance(self.frame, Eager):
+            tables: list[Any] = [
+                rows for _, rows in self.labeller.groups(checked(self.frame, reading))
+            ]
+        else:
+            tables = [Streamed(self.frame, reading)]
+        return [
+            (
+                fit,
+                Group(
+                    fit.segmentation.key, rows, fit.segmentation.space, int(fit.tally.rows.sum())
+                ),
+            )
+            for fit, rows in zip(self.fits, tables, strict=True)
+        ]
+
+
+def fit_and_label(loaded: Loaded, request: Request, outputs: Outputs) -> tuple[Any, Fitted]:
+    frame, recipe, groups = loaded.frame, loaded.recipe, loaded.groups
+    segmentations, clusterings = zip(*_cluster_groups(loaded, request), strict=True)
+    model = Model(recipe, request.plan.k, segmentations)
+    refuse(outputs.name_faults(frame, recipe, model.numbers))
+    labeller = Labeller(model, Reading(recipe, model.widths), outputs, not isinstance(frame, Eager))
+
+    if isinstance(frame, Eager):
+        tables = [cast(Table, group.rows) for group in groups]
+        labels, tallies = labeller.label(frame.size, list(zip(segmentations, tables, strict=True)))
+        labelled = labeller.attach(frame, labels)
+    else:
+        source = Encoded(groups[0].rows, groups[0].space, loaded.worth_compiling(model.k, passes=1))
+        tallies = tallies_of(source, [clusterings[0].centroids])
+        labelled = labeller.attach(frame)
+    fits = list(map(Fit, segmentations, clusterings, tallies))
+    return labelled, Fitted(frame, labeller, request, loaded.report, fits)
+
+
+def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
+    kind = "direction" if recipe.metric == "cosine" else "row"
+    have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
+    return KMeansError(Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}."))
+
+
+def _cluster_groups(loaded: Loaded, request: Request) -> list[tuple[Segmentation, Clustering]]:
+    groups, plan = loaded.groups, request.plan
+    compiled = loaded.worth_compiling(plan.k, plan.expected_passes)
+    if len(groups) > 1:
+        progress.expect(len(groups), "groups")
+    cluster = partial(_cluster, loaded.recipe, compiled=compiled)
+    small = [group.size <= SAMPLE_ROWS for group in groups]
+    if compiled and plan.runs is None and sum(small) >= FUSED_GROUPS:
+        # Threads share out the small groups, and then each large one in turn.
+        fused = replace(request, plan=replace(plan, fused=True))
+        done = iter(spread(partial(cluster, fused), list(compress(groups, small))))
+        return [
+            next(done) if ready else cluster(request, g)
+            for g, ready in zip(groups, small, strict=True)
+        ]
+    return [cluster(request, group) for group in groups]
+
+
+def _cluster(
+    recipe: Recipe, request: Request, group: Group, compiled: bool
+) -> tuple[Segmentation, Clustering]:
+    plan, space = request.plan, group.space
+    problem = group.problem(recipe, request.seed, compiled)
+    number: Numbering = space.number
+    if earlier := adopted(request.earlier, group):
+        number = partial(by_match, *earlier, space.metric, space.number)
+    start = adopted(request.start, group)
+    try:
+        if start and len(start[0]) == plan.k:
+            centers, numbers = start
+            kept = number if request.earlier is not request.start else lambda _: numbers
+            clustering = problem.descend(centers, plan.max_iter, kept)
+        else:
+            clustering = problem.solve(plan, number, np.random.default_rng(request.seed))
+    except TooFewRows as shortage:
+        if not recipe.by:
+            raise too_few_rows(recipe, plan.k, shortage.distinct) from None
+        plan = replace(plan, k=shortage.distinct)
+        clustering = problem.solve(plan, number, np.random.default_rng(request.seed))
+    if recipe.by:
+        progress.finish_one()
+    centers, modes = clustering.centroids.copy(), space.modes(clustering.sums)
+    return Segmentation(group.key, space, clustering.numbers, centers, modes), clustering
+
+
+def adopted(model: Model | None, group: Group | Segmentation) -> tuple[Array, Array] | None:
+    """The model's centres for a group, in the group's own space, and their numbers."""
+    old = model.find(group.key) if model else None
+    return (group.space.adopt(old.space, old.centers), old.numbers) if old else None

@@ -1,0 +1,89 @@
+"""Dask DataFrames. Workers summarise partitions and merge summaries; only those travel."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import pandas as pd
+from dask.dataframe.extensions import register_dataframe_accessor
+from dask.delayed import delayed
+
+from kmeans_frames import progress
+from kmeans_frames.errors import KMeansError
+from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
+from kmeans_frames.frames.pandas_frame import PandasFrame
+from kmeans_frames.frames.remedies import DASK, Remedies
+from kmeans_frames.space.recipe import Name
+from kmeans_frames.space.table import Summary
+
+FAN_IN = 4
+
+
+class Partition(PandasFrame):
+    remedies: ClassVar[Remedies] = DASK
+    always_nullable: ClassVar[bool] = True  # every partition must have the same types
+
+    def _like(self, name: Name) -> Any:
+        dtype = super()._like(name)  # a header may not know its categories
+        return "category" if isinstance(dtype, pd.CategoricalDtype) else dtype
+
+
+class DaskFrame(Stream):
+    collect: ClassVar[str] = "compute"
+
+    @cached_property
+    def header(self) -> Partition:
+        return Partition(self.native._meta)
+
+    def preview(self) -> Eager:
+        return Partition(self.native.partitions[0].compute().head(PREVIEW_ROWS))
+
+    def fold(
+        self,
+        names: Sequence[Name],
+        summarise: Callable[[Eager], Summary],
+        merge: Callable[[list[Summary]], Summary],
+    ) -> Summary:
+        progress.step()
+        frame = self.native if self.sees_all else self.native[list(names)]
+        # As one node of the graph, the work is sent to each worker once, not with each task.
+        work = delayed(_Opaque(summarise), traverse=False)
+        parts = [delayed(_summarise)(work, partition) for partition in frame.to_delayed()]
+        while len(parts) > 1:
+            firsts = range(0, len(parts), FAN_IN)
+            parts = [delayed(_merge)(_Opaque(merge), *parts[at : at + FAN_IN]) for at in firsts]
+        summary: Summary = parts[0].compute().value
+        return summary
+
+    def labelled(
+        self, names: Sequence[Name], label: Callable[[Eager], Labels], dropped: Collection[Name]
+    ) -> Any:
+        work = partial(_label, label, dropped)
+        return self.native.map_partitions(work, meta=work(self.header.native))
+
+
+def register_accessor(accessor: type) -> None:
+    register_dataframe_accessor("kmeans")(accessor)
+
+
+class _Opaque:
+    """Keeps Dask from searching a value for tasks, or rebuilding its tuples."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _summarise(work: _Opaque, partition: pd.DataFrame) -> _Opaque:
+    return _Opaque(work.value(Partition(partition)))
+
+
+def _merge(merge: _Opaque, *parts: _Opaque) -> _Opaque:
+    return _Opaque(merge.value([part.value for part in parts]))
+
+
+def _label(label: Callable[[Eager], Labels], dropped: Collection[Name], rows: pd.DataFrame) -> Any:
+    try:
+        return Partition(rows).labelled((), label, dropped)
+    except KMeansError as error:
+        error.add_note("Rows are counted within one partition of the Dask frame.")
+        raise

@@ -1,0 +1,103 @@
+"""Polars LazyFrames, read in batches."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import polars as pl
+import polars.selectors as cs
+
+from kmeans_frames import progress
+from kmeans_frames.errors import KMeansError
+from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
+from kmeans_frames.frames.polars_frame import PolarsFrame, blank, label_series
+from kmeans_frames.space.recipe import Name
+from kmeans_frames.space.table import Summary
+
+HELD_BYTES = 64 * 2**20
+BATCH_CELLS = 2**21
+# A List's length is not in the schema, so its batches are sized for an embedding.
+LIST_CELLS = 256
+SCRATCH = "_kmeans_scratch"
+
+
+class LazyFrame(Stream):
+    collect: ClassVar[str] = "collect"
+    native: pl.LazyFrame
+    _begun: Iterator[pl.DataFrame] | None = None
+
+    @cached_property
+    def header(self) -> PolarsFrame:
+        return PolarsFrame(pl.DataFrame(schema=self.native.collect_schema()))
+
+    def preview(self) -> Eager:
+        return PolarsFrame(self.native.head(PREVIEW_ROWS).collect())
+
+    def held(self, names: Sequence[Name]) -> Eager | None:
+        batches, size = self._batches(names), 0.0
+        read: deque[pl.DataFrame] = deque()
+
+        def resumed() -> Iterator[pl.DataFrame]:
+            while read:
+                yield read.popleft()
+            yield from batches
+
+        for batch in batches:
+            read.append(batch)
+            size += batch.estimated_size()
+            if size > HELD_BYTES:
+                self._begun = resumed()  # the first pass goes on from here
+                return None
+        return PolarsFrame(pl.concat(read))
+
+    def fold(
+        self,
+        names: Sequence[Name],
+        summarise: Callable[[Eager], Summary],
+        merge: Callable[[list[Summary]], Summary],
+    ) -> Summary:
+        batches, self._begun = self._begun or self._batches(names), None
+        summary = summarise(PolarsFrame(next(batches)))
+        for batch in batches:
+            summary = merge([summary, summarise(PolarsFrame(batch))])
+            progress.step()
+        return summary
+
+    def labelled(
+        self, names: Sequence[Name], label: Callable[[Eager], Labels], dropped: Collection[Name]
+    ) -> pl.LazyFrame:
+        def label_batch(rows: pl.Series) -> pl.Series:
+            try:
+                labels = label(PolarsFrame(rows.struct.unnest()))
+            except KMeansError as error:
+                error.add_note("Rows are counted within one batch of the LazyFrame.")
+                raise
+            return pl.DataFrame(label_series(labels)).to_struct()
+
+        outputs = pl.Struct(
+            {column.name: column.dtype for column in label_series(label(self.header))}
+        )
+        labels = pl.struct(self._columns(names)).map_batches(
+            label_batch, outputs, is_elementwise=True
+        )
+        kept = cs.all() - cs.by_name(*map(str, dropped))
+        return self.native.select(kept, labels.alias(SCRATCH)).unnest(SCRATCH)
+
+    def _columns(self, names: Sequence[Name]) -> list[pl.Expr]:
+        """The named columns, and one that stands for the rest: null where they are all blank."""
+        columns: list[pl.Expr] = [cs.by_name(str(name)).as_expr() for name in names]
+        schema = self.header.native.schema
+        rest = [
+            blank(cs.by_name(x).as_expr(), dtype) for x, dtype in schema.items() if x not in names
+        ]
+        if self.sees_all and rest:
+            columns.append(pl.when(~pl.all_horizontal(rest)).then(True).alias(SCRATCH))
+        return columns
+
+    def _batches(self, names: Sequence[Name]) -> Iterator[pl.DataFrame]:
+        query = self.native.select(self._columns(names))
+        schema = query.collect_schema()
+        cells = sum(getattr(t, "size", LIST_CELLS) if t.is_nested() else 1 for t in schema.dtypes())
+        yield pl.DataFrame(schema=schema)  # an empty query gives no batch of its own
+        yield from query.collect_batches(chunk_size=max(BATCH_CELLS // cells, 1))

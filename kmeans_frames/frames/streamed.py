@@ -1,0 +1,65 @@
+"""A streamed frame as a source of checked tables."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from kmeans_frames.errors import Fault, KMeansError, refuse
+from kmeans_frames.frames.findings import Report
+from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.reading import Batch, Reading
+from kmeans_frames.frames.value_faults import value_faults
+from kmeans_frames.space.table import Summary, Table
+
+
+class Streamed(NamedTuple):
+    """The rows that count in a fit. Every pass checks them, since a source can change."""
+
+    frame: Frame
+    reading: Reading
+
+    def scan(
+        self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> tuple[Report, Summary | None]:
+        """One pass: its report and, if there were rows and all were sound, their summary."""
+        work = partial(_scan_batch, self.reading, summarise, merge)
+        return self.frame.fold(self.reading.names, work, partial(_merge_scans, merge))
+
+    def fold(
+        self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        report, summary = self.scan(summarise, merge)
+        refuse(value_faults(report, self.reading, self.frame.header.remedies))
+        if summary is None:
+            problem = "The source gave rows on one pass and none on the next."
+            raise KMeansError(Fault(problem, "save it to Parquet, and scan that."))
+        return summary
+
+
+def checked(frame: Eager, reading: Reading, faults: Sequence[Fault] = ()) -> Batch:
+    """Read a frame in memory, refusing bad values along with the `faults` already known."""
+    batch = reading.read(frame)
+    refuse([*faults, *value_faults(batch.report, reading, frame.remedies)])
+    return batch
+
+
+def _scan_batch(
+    reading: Reading,
+    summarise: Callable[[Table], Summary],
+    merge: Callable[[list[Summary]], Summary],
+    frame: Eager,
+) -> tuple[Report, Summary | None]:
+    table, _, report = reading.read(frame)
+    if value_faults(report, reading, frame.remedies) or not (table := table.with_weight()).size:
+        return report, None
+    return report, table.fold(summarise, merge)
+
+
+def _merge_scans(
+    merge: Callable[[list[Summary]], Summary], scans: list[tuple[Report, Summary | None]]
+) -> tuple[Report, Summary | None]:
+    report = Report.merged([report for report, _ in scans])
+    summaries = [summary for _, summary in scans if summary is not None]
+    if not (summaries and report.is_sound):
+        return report, None
+    return report, merge(summaries) if len(summaries) > 1 else summaries[0]
