@@ -72,7 +72,8 @@ def fit(
         by: A column or columns, each of whose groups is clustered apart.
         schema: A pandera schema that the frame must also pass.
         init: "k-means++", "plain-k-means++", "sample" or "uniform"; or a centroid frame or a
-            Model to continue from, whose numbers are kept.
+            Model to continue from, whose numbers are kept. A Model also lends its `scale`,
+            `categorical`, `center`, `weights` and `by`, where those are left out.
         n_init: "auto" is one start and then a search for a better clustering. An integer is the
             best of that many plain Lloyd runs.
         max_iter: The most Lloyd iterations. A fit that needs more warns.
@@ -89,9 +90,8 @@ def fit(
     frame = adapt(df)
     check = Checker(frame)
     if isinstance(init, Model):
-        scale, categorical, center, by = earlier.inherited(
-            init.recipe, scale, categorical, center, by
-        )
+        options = earlier.inherited(init.recipe, frame, scale, categorical, center, weights, by)
+        scale, categorical, center, weights, by = options
     recipe = check.recipe(columns, scale, categorical, metric, center, missing, weights, by)
     request = earlier.request(check, recipe, k, init, n_init, max_iter, seed, align_to)
     outputs = check.outputs(distances, prefix, overwrite)

@@ -12,7 +12,7 @@ from kmeans_frames.engine.seeding import Init
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
 from kmeans_frames.fitting import Request
 from kmeans_frames.frames import adapt
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.frames.header_faults import header_faults
 from kmeans_frames.frames.reading import Reading
 from kmeans_frames.frames.value_faults import value_faults
@@ -41,7 +41,9 @@ def to_predict_with(given: Any) -> Model:
     return _model_from(frame, Recipe(columns, (None,) * len(columns)))
 
 
-def inherited(old: Recipe, scale: Any, categorical: Any, center: Any, by: Any) -> tuple[Any, ...]:
+def inherited(
+    old: Recipe, frame: Frame, scale: Any, categorical: Any, center: Any, weights: Any, by: Any
+) -> tuple[Any, ...]:
     """These options, with those that were left out taken from a model that is being continued."""
     return (
         dict(zip(old.columns, old.scales, strict=True)) if scale is None else scale,
@@ -49,6 +51,7 @@ def inherited(old: Recipe, scale: Any, categorical: Any, center: Any, by: Any) -
         if isinstance(categorical, tuple) and not categorical
         else categorical,
         old.center if center is None and old.center == "mean" else center,
+        old.weights if weights is None and old.weights in frame.names else weights,
         list(old.by) if by is None else by,
     )
 

@@ -6,21 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames import progress
-from kmeans_frames.analysis.gap import gaps
+from kmeans_frames.analysis.reference import reference_for
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.valleys import valleys
+from kmeans_frames.analysis.valleys import rounding_steps, valleys
 from kmeans_frames.engine.block import assigned
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Array, Points
 from kmeans_frames.engine.problem import HeldProblem, Plan, Problem
+from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.tally import Tally, tallies_of
 from kmeans_frames.engine.threads import spread
 
 # Larger tables keep the centroids of their sample, which saves Lloyd on all rows for every k.
 MOST_FINISHED_ROWS = 2**17
-MAX_ITER = 1000
 # The cost curve must sag below its chord by this share of its fall to have an elbow.
 LEAST_BEND = 0.05
+# Data has clusters if a valley divides it that is this much deeper than the references' are.
+BEYOND_CHANCE = 1.5
 
 
 class Evidence(NamedTuple):
@@ -36,11 +38,30 @@ def weigh(problem: Problem, ks: Sequence[int], number: Numbering) -> Evidence:
     clusterings, tallies = _cluster_each(problem, ks, number)
     table = {"k": np.array(ks), **score(problem, clusterings, tallies)}
     progress.finish_one()
-    table |= gaps(sample, tallies, problem.seed)
-    one_row = tallies[0].masses.sum() / min(tallies[0].size, sample.size)
-    shallowest, dividing = np.array([valleys(sample, each, one_row) for each in clusterings]).T
-    table |= {"Separation": shallowest, "Dividing": dividing}
-    return Evidence(table, elbow(table["k"], table["Cost"]), 1)
+    mass, rows = tallies[0].masses.sum(), tallies[0].size
+    reference = reference_for(sample, rows, ks, problem.seed)
+    table |= reference.gap_statistic(table["Cost"] / mass)
+    one_row = mass / (rows if sample.size <= SAMPLE_ROWS else sample.size)
+    steps = rounding_steps(sample)
+    shallowest, dividing = np.array([valleys(sample, c, one_row, steps) for c in clusterings]).T
+    table["Separation"] = shallowest
+    has_clusters = (dividing > reference.dividing.mean() + BEYOND_CHANCE).any()
+    k = _best(table, tallies) if has_clusters else 1
+    return Evidence(table, elbow(table["k"], table["Cost"]), k)
+
+
+def _best(table: dict[str, Array], tallies: Sequence[Tally]) -> int:
+    """The k that explains most for its size, of those that split no cluster down a ridge.
+
+    That is Calinski and Harabasz's ratio, in the metric's own costs. Left to itself, it would go
+    on rising with k wherever the data is skewed.
+    """
+    ks, explained = table["k"], table["Explained"]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = explained / (1 - explained) * (tallies[0].size - ks) / (ks - 1)
+    apart = table["Separation"] > 0
+    merits = np.where(apart, ratios, np.nan) if apart.any() else table["Silhouette"]
+    return int(ks[np.nan_to_num(merits, nan=-np.inf).argmax()])
 
 
 def elbow(ks: Array, costs: Array) -> int | None:
@@ -59,27 +80,23 @@ def _cluster_each(
     rows = problem if finished else HeldProblem(sample, problem.seed, len(sample.ranking) > 0)
 
     def cluster(k: int) -> Array:
-        plan = Plan(k, "k-means++", None, MAX_ITER)
+        plan = Plan(k)
         start = problem.searched_start(plan, np.random.default_rng(problem.seed))
-        centroids = rows.descend(start[number(start).argsort()], MAX_ITER, number).centroids
+        centroids = rows.descend(start[number(start).argsort()], Plan.max_iter, number).centroids
         progress.finish_one()
         return centroids
 
     # The longest searches go first, so that the threads end together.
-    clusterings = (spread if sample.compiled else _in_turn)(cluster, ks[::-1])[::-1]
+    clusterings = spread(cluster, ks[::-1], rows=sample.size)[::-1]
     tallies = tallies_of(problem.source, clusterings)
     for place in range(1, len(ks)):
         if tallies[place].cost > tallies[place - 1].cost:  # more centroids can always do better
             grown = _grown(sample, clusterings[place - 1], ks[place])
             clusterings[place] = (
-                rows.descend(grown, MAX_ITER, number).centroids if finished else grown
+                rows.descend(grown, Plan.max_iter, number).centroids if finished else grown
             )
             (tallies[place],) = tallies_of(problem.source, [clusterings[place]])
     return clusterings, tallies
-
-
-def _in_turn(work, items):
-    return list(map(work, items))
 
 
 def _grown(sample: Points, centroids: Array, k: int) -> Array:

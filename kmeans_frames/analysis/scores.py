@@ -29,10 +29,6 @@ def score(
     }
 
 
-def variance_ratio(between: float, within: float, size: float, k: int) -> float:
-    return between * (size - k) / (within * (k - 1)) if k > 1 and within > 0 else math.nan
-
-
 def _cost_of_one_cluster(problem: Problem, centroids: Array, tally: Tally) -> float:
     if len(centroids) == 1:
         return tally.cost
@@ -48,7 +44,8 @@ def _calinski_harabasz(centroids: Array, tally: Tally, metric: int) -> float:
     if metric != EUCLIDEAN:
         return math.nan  # it is a ratio of variances
     within, between = np.sum(tally.within_and_between(centroids), axis=1)
-    return variance_ratio(between, within, tally.size, len(centroids))
+    k = len(centroids)
+    return between * (tally.size - k) / (within * (k - 1)) if k > 1 and within > 0 else math.nan
 
 
 def _davies_bouldin(centroids: Array, tally: Tally, metric: int) -> float:

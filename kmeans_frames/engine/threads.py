@@ -1,5 +1,6 @@
 """Work spread over threads. Results keep their order, so the thread count changes nothing."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+# On fewer, threads spend their time waiting for the interpreter's lock.
+FEWEST_ROWS = 2**13
 BLOCK_CELLS = 2**20
 BLOCK_ROWS = range(2**10, 2**17 + 1)
 
@@ -36,10 +39,15 @@ def threads() -> Iterator[None]:
             _pool.reset(token)
 
 
-def spread(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-    """`work` on every item. The caller's thread takes part, so Ctrl-C is seen between items."""
+def spread(
+    work: Callable[[Item], Outcome], items: Sequence[Item], rows: float = math.inf
+) -> list[Outcome]:
+    """`work` on every item. The caller's thread takes part, so Ctrl-C is seen between items.
+
+    Give the `rows` that each step of the work covers, if they may be too few to pay for threads.
+    """
     lent = _pool.get()
-    if lent is None or len(items) < 2:
+    if lent is None or len(items) < 2 or rows < FEWEST_ROWS:
         return [work(item) for item in items]
     waiting = deque(enumerate(items))
     outcomes: list[Any] = [None] * len(items)

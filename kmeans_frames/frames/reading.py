@@ -18,8 +18,6 @@ from kmeans_frames.space.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name, Rec
 from kmeans_frames.space.survey import bounds_of
 from kmeans_frames.space.table import GAP, Coded, Table
 
-FEWEST_ROWS_FOR_THREADS = 2**16
-
 
 class Batch(NamedTuple):
     table: Table
@@ -83,11 +81,7 @@ class _Reader:
         for column in columns:
             self._load(column)
         keys = [self._coded(name) for name in recipe.by if name in present]
-        digests = (
-            spread(_Column.digest, columns)
-            if size >= FEWEST_ROWS_FOR_THREADS
-            else [column.digest() for column in columns]
-        )
+        digests = spread(_Column.digest, columns, rows=size)
 
         gappy = [
             column.gaps for column in columns if column.role != "extra" and column.gaps is not None

@@ -1,0 +1,18 @@
+"""python -m benchmarks [NAME ...]"""
+
+import argparse
+import importlib
+
+from benchmarks.measuring import describe_machine
+
+NAMES = ["speed", "limits", "startup", "memory", "quality", "options", "choosing", "streams"]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all by default")
+    chosen = parser.parse_args().names or NAMES
+    if unknown := set(chosen) - set(NAMES):
+        parser.error(f"no benchmark is called {', '.join(unknown)}")
+    describe_machine()
+    for name in chosen:
+        importlib.import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,50 @@
+"""The tables that the benchmarks run on."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+LOAN_COLUMNS = ["ApplicantIncome", "LoanAmount"]
+
+
+def mixture(rows, width, k, seed=0, dtype=np.float64):
+    """2k overlapping Gaussians of unit spread, so that Lloyd has real work to do."""
+    random = np.random.default_rng(seed)
+    centers = random.normal(0, 2, (2 * k, width)).astype(dtype)
+    values = random.standard_normal((rows, width), dtype)
+    values += centers[random.integers(2 * k, size=rows)]
+    return values
+
+
+def frame_of(values):
+    """Scalar columns that each lie together in memory, as a file reader leaves them."""
+    return pd.DataFrame({f"x{place}": column for place, column in enumerate(values.T)})
+
+
+def real(name):
+    """A table from KMEANS_FRAMES_DATASETS without its labels, or None where that is unset."""
+    if not (folder := os.environ.get("KMEANS_FRAMES_DATASETS")):
+        print(f"skipped {name}: KMEANS_FRAMES_DATASETS is not set")
+        return None
+    return pd.read_csv(Path(folder) / f"{name}.csv")
+
+
+def measurements(name):
+    if (table := real(name)) is None:
+        return None
+    if name == "clustering":
+        return table[LOAN_COLUMNS]
+    table = table.drop(columns="label", errors="ignore").astype(float)
+    return table.iloc[:, :3] if name == "skin_segmentation" else table
+
+
+def cost_of(values, centroids):
+    """The sum of squared distances to the nearest centroid, worked out alike for everyone."""
+    centroids, total = np.asarray(centroids, np.float64), 0.0
+    for block in np.array_split(np.asarray(values), max(len(values) // 20_000, 1)):
+        block = block.astype(np.float64)
+        nearest = (np.square(centroids).sum(axis=1) - 2 * block @ centroids.T).argmin(axis=1)
+        total += np.square(block - centroids[nearest]).sum()
+    return total
