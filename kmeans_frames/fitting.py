@@ -22,7 +22,7 @@ from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.frames.header_faults import header_faults
 from kmeans_frames.frames.reading import Reading
 from kmeans_frames.frames.streamed import Streamed, checked
-from kmeans_frames.labelling import Labeller
+from kmeans_frames.labelling import Labeller, Members
 from kmeans_frames.loading import Group, Loaded
 from kmeans_frames.model import Model
 from kmeans_frames.outputs import Outputs
@@ -79,7 +79,7 @@ class Fitted:
         reading = replace(self.labeller.reading, extras=extras)
         if isinstance(self.frame, Eager):
             tables: list[Any] = [
-                rows for _, rows in self.labeller.groups(checked(self.frame, reading))
+                group.table for group in self.labeller.groups(checked(self.frame, reading))
             ]
         else:
             tables = [Streamed(self.frame, reading)]
@@ -103,13 +103,16 @@ def fit_and_label(loaded: Loaded, request: Request, outputs: Outputs) -> tuple[A
 
     if isinstance(frame, Eager):
         tables = [cast(Table, group.rows) for group in groups]
-        labels, tallies = labeller.label(frame.size, list(zip(segmentations, tables, strict=True)))
+        members = map(Members, segmentations, tables, (each.blocks for each in clusterings))
+        labels, tallies = labeller.label(frame.size, list(members))
         labelled = labeller.attach(frame, labels)
     else:
         source = Encoded(groups[0].rows, groups[0].space, loaded.worth_compiling(model.k, passes=1))
         tallies = tallies_of(source, [clusterings[0].centroids])
         labelled = labeller.attach(frame)
-    fits = list(map(Fit, segmentations, clusterings, tallies))
+    fits = list(
+        map(Fit, segmentations, (each._replace(blocks=()) for each in clusterings), tallies)
+    )
     return labelled, Fitted(frame, labeller, request, loaded.report, fits)
 
 

@@ -1,11 +1,14 @@
 """Rows to clusters and distances. A fit labels its own rows with the code that predicts."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from kmeans_frames.engine.block import Block, assigned
 from kmeans_frames.engine.forms import worth_compiling
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import distances_from
@@ -24,6 +27,21 @@ from kmeans_frames.space.table import Table
 
 # One batch of a stream stands for many, when deciding whether kernels would pay.
 LIKELY_BATCHES = 20
+
+
+class Members(NamedTuple):
+    """The rows of one group."""
+
+    segmentation: Segmentation
+    table: Table
+    blocks: Sequence[Block] = ()
+    """The assignment that a fit ended with, which saves making it again."""
+
+    def parts(self) -> list[tuple[Table, Block | None]]:
+        k, width = self.segmentation.centers.shape
+        if sum(block.points.size for block in self.blocks) == self.table.size:
+            return list(zip(self.table.blocks(width), self.blocks, strict=True))
+        return [(part, None) for part in self.table.blocks(width + k)]
 
 
 @dataclass(frozen=True)
@@ -54,12 +72,12 @@ class Labeller:
             return frame.header.attach(labels, dropped)
         return frame.labelled(self.reading.names, self, dropped)
 
-    def groups(self, batch: Batch) -> list[tuple[Segmentation, Table]]:
+    def groups(self, batch: Batch) -> list[Members]:
         """The rows of each group that the model knows. Others are refused, unless skipped."""
         known, unknown = [], []
         for key, table in groups_of(batch.table, batch.keys):
             if segmentation := self.model.find(key):
-                known.append((segmentation, table))
+                known.append(Members(segmentation, table))
             else:
                 unknown.append((key, table.positions()))
         if unknown and self.reading.recipe.missing != "skip":
@@ -72,36 +90,32 @@ class Labeller:
             raise KMeansError(Fault(problem, 'pass missing="skip" to leave those rows out.'))
         return known
 
-    def label(
-        self, size: int, groups: Sequence[tuple[Segmentation, Table]]
-    ) -> tuple[Labels, list[Tally]]:
+    def label(self, size: int, groups: Sequence[Members]) -> tuple[Labels, list[Tally]]:
         """Output columns for a frame of `size` rows, and a tally for each group."""
-        numbers, width = np.array(self.model.numbers), sum(self.model.widths.values())
-        names = self.outputs.names(self.model.numbers)
+        model, names = self.model, self.outputs.names(self.model.numbers)
         clusters, distances = np.zeros(size, np.int64), np.empty((len(names) - 1, size))
-        if self.model.recipe.by or size > sum(table.size for _, table in groups):
+        if model.recipe.by or size > sum(group.table.size for group in groups):
             distances.fill(np.nan)
         passes = LIKELY_BATCHES if self.streamed else 1
-        compiled = worth_compiling(size, width, self.model.k, passes)
+        compiled = worth_compiling(size, sum(model.widths.values()), model.k, passes)
 
-        def label_group(segmentation: Segmentation, table: Table) -> Tally:
-            centers, places = (
-                segmentation.centers.copy(),
-                numbers.searchsorted(segmentation.numbers),
-            )
+        def label_block(segmentation: Segmentation, part: tuple[Table, Block | None]) -> Tally:
+            table, block = part
+            if block is None:
+                points = segmentation.space.points(table, compiled)
+                block = assigned(points, segmentation.centers.copy())
+            own, tally = measured(block)
+            clusters[table.rows] = segmentation.numbers.take(block.ledger.labels)
+            distances[:1, table.rows] = own
+            if len(distances) > 1:
+                costs = cost_matrix(block.points, block.ledger.centroids)
+                to_each = distances_from(costs, block.points.metric)
+                for number, values in zip(segmentation.numbers.tolist(), to_each, strict=True):
+                    distances[1 + bisect_left(model.numbers, number), table.rows] = values
+            return tally
 
-            def label_block(block: Table) -> Tally:
-                points = segmentation.space.points(block, compiled)
-                nearest, own, tally = measured(points, centers)
-                clusters[block.rows] = segmentation.numbers.take(nearest)
-                distances[:1, block.rows] = own
-                if len(distances) > 1:
-                    to_each = distances_from(cost_matrix(points, centers), points.metric)
-                    for place, values in zip(places, to_each, strict=True):
-                        distances[1 + place, block.rows] = values
-                return tally
-
-            return Tally.merged(spread(label_block, table.blocks(sum(centers.shape))))
-
-        tallies = [label_group(*group) for group in groups]
+        tallies = [
+            Tally.merged(spread(partial(label_block, group.segmentation), group.parts()))
+            for group in groups
+        ]
         return dict(zip(names, [clusters, *distances], strict=True)), tallies

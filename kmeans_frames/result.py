@@ -76,7 +76,8 @@ class Result(printing.Printable, Generic[FrameT]):
     @cached_property
     def history(self) -> SmallFrame:
         """A row for each iteration: the rows that it Moved, and the Cost at its centroids."""
-        return self._table(list(map(tables.history, self._fitted.fits)))
+        with threads():
+            return self._table(list(tables.histories(self._fitted)))
 
     @cached_property
     def drift(self) -> SmallFrame | None:

@@ -39,7 +39,7 @@ def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -
         zip(everyone, accumulate((len(x.numbers) for x in everyone), initial=0), strict=False)
     )
     clusters = np.full(frame.size, -1)
-    for part, table in groups:
+    for part, table, _ in groups:
         clusters[table.rows] = firsts[part] + part.numbers.searchsorted(numbers[table.rows])
     if not typical:
         # Seeded by the batch itself, so that batches differ and a plot is the same each time.

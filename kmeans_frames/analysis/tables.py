@@ -1,5 +1,6 @@
 """The columns of a result's tables, for one group."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ from kmeans_frames.analysis.scores import score
 from kmeans_frames.engine.forms import worth_compiling
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points, distances_from, objective
+from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.fitting import Fit, Fitted, adopted
 from kmeans_frames.loading import Group
 from kmeans_frames.model import Model
 from kmeans_frames.space.recipe import Name
+from kmeans_frames.space.space import Encoded
 
 
 def summary(fit: Fit, weighted: bool) -> dict[Name, Any]:
@@ -25,14 +28,20 @@ def summary(fit: Fit, weighted: bool) -> dict[Name, Any]:
     }
 
 
-def history(fit: Fit) -> dict[Name, Any]:
-    # Counting back from the final cost keeps its precision, which a poor start would swamp.
-    later_savings = np.append(fit.clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
-    return {
-        "Iteration": np.arange(1, len(later_savings) + 1),
-        "Cost": fit.tally.cost + objective(later_savings, fit.segmentation.space.metric),
-        "Moved": np.array(fit.clustering.moved, np.int64),
-    }
+def histories(fitted: Fitted) -> Iterator[dict[Name, Any]]:
+    groups = fitted.groups() if fitted.recipe.metric == "manhattan" else []
+    for place, (segmentation, clustering, tally) in enumerate(fitted.fits):
+        steps = np.arange(1, len(clustering.moved) + 1)
+        if groups:
+            _, group = groups[place]
+            compiled = worth_compiling(group.size, group.space.width, len(tally.rows), len(steps))
+            source = Encoded(group.rows, group.space, compiled)
+            costs = np.array([each.cost for each in tallies_of(source, clustering.path)])
+        else:
+            # Counting back from the final cost keeps its precision, which a poor start would swamp.
+            later_savings = np.append(clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
+            costs = tally.cost + objective(later_savings, segmentation.space.metric)
+        yield {"Iteration": steps, "Cost": costs, "Moved": np.array(clustering.moved, np.int64)}
 
 
 def drift(fit: Fit, earlier: Model) -> dict[Name, Any]:

@@ -8,6 +8,7 @@ from kmeans_frames.engine.forms import portable
 from kmeans_frames.engine.passes import (
     MASS,
     Ledger,
+    add_up,
     means,
     medians,
     own_costs,
@@ -26,9 +27,9 @@ class Block(NamedTuple):
         return reassign(self.points, self.ledger, centroids)
 
     def recount(self, centroids: Array) -> None:
-        self.ledger.labels.fill(-1)
-        self.ledger.sums.fill(0.0)
         self.assign(centroids)
+        self.ledger.sums.fill(0.0)
+        add_up(self.points, self.ledger.labels, self.ledger.sums)
 
     def sums(self) -> Array:
         return self.ledger.sums
@@ -66,7 +67,8 @@ def new_ledger(points: Points, k: int) -> Ledger:
     labels = np.empty(size, np.int32)
     labels.fill(-1)
     sums, centroids = np.zeros((k, width + 2)), np.zeros((k, width))
-    return Ledger(labels, sums, centroids, np.zeros(k), np.zeros(size))
+    watched = np.empty(size + 2, np.uint32)
+    return Ledger(labels, sums, centroids, np.zeros(k), np.empty(size), np.zeros(k), watched)
 
 
 @portable

@@ -1,9 +1,11 @@
 """From a start to an answer: Lloyd on all rows, to a fixed point under the final numbers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from kmeans_frames.engine.block import Block
 from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.passes import COUNT, MASS
@@ -27,8 +29,12 @@ class Clustering(NamedTuple):
     """Rows that each iteration's assignment moved."""
     saved: list[float]
     """Cost that each update, and the assignment after it, saved."""
+    path: list[Array]
+    """Instead of `saved`, which sums cannot tell under Manhattan: each update's centroids."""
     stopped: str | None
     """Why it ended short of a fixed point, if it did."""
+    blocks: Sequence[Block] = ()
+    """All the rows in their own order, assigned to these centroids, if they are at hand."""
 
 
 class TooFewRows(Exception):
@@ -60,7 +66,13 @@ def finish(
     if not sums[:, COUNT].all():
         raise TooFewRows(int(np.count_nonzero(sums[:, COUNT])))
     return Clustering(
-        journal.centroids, numbers, sums, journal.moved, journal.saved, journal.stopped
+        journal.centroids,
+        numbers,
+        sums,
+        journal.moved,
+        journal.saved,
+        journal.path,
+        journal.stopped,
     )
 
 
@@ -77,9 +89,10 @@ class _Journal:
         self.may_cycle = self.manhattan and len(like.ranking) == 0
         self.moved: list[int] = []
         self.saved: list[float] = []
+        self.path: list[Array] = []
         self.stopped: str | None = None
         self.visited: set[int] = set()
-        self.unrecorded_moves, self.cost = 0, 0.0
+        self.unrecorded_moves = 0
 
     def descend(self, start: Array) -> None:
         allowed = 0 if self.stopped else self.limit - len(self.moved)
@@ -93,9 +106,6 @@ class _Journal:
         moved, saved = self.rows.assign(centroids)
         self.centroids = centroids
         self.unrecorded_moves += moved
-        if self.manhattan:  # sums cannot tell what an update saved, so the cost is measured
-            cost = self.rows.cost()
-            saved, self.cost = self.cost - cost, cost
         if self.saved:
             self.saved[-1] += saved
         return moved, saved
@@ -110,7 +120,10 @@ class _Journal:
         self.visited.add(step)
         self.moved.append(self.unrecorded_moves)
         self.unrecorded_moves = 0
-        self.saved.append(0.0 if self.manhattan else self._saved_by_update(current, centroids))
+        if self.manhattan:
+            self.path.append(centroids)
+        else:
+            self.saved.append(self._saved_by_update(current, centroids))
         return centroids
 
     def recount(self, centroids: Array) -> None:

@@ -32,6 +32,10 @@ class Ledger(NamedTuple):
     """(k,) the most that centroid moves, so far, can have narrowed the lead of a cluster's rows."""
     due: Array
     """(n,) the travel at which a row must be looked at again. Only kernels use these bounds."""
+    horizon: Array
+    """(k,) the travel up to which only watched rows can fall due."""
+    watched: Array
+    """(n + 2,) how many rows are watched, and then which."""
 
 
 @portable
@@ -79,20 +83,18 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
     old, new = ledger.labels[rows], nearest[rows]
     ledger.labels[rows] = new
 
-    weights = points.weights[rows] if len(points.weights) else np.ones(len(rows))
-    span = points.width + 2
-    shares = np.empty((len(rows), span))
-    np.multiply(points.coordinates().take(rows, axis=0), weights[:, None], out=shares[:, :MASS])
-    shares[:, MASS], shares[:, COUNT] = weights, 1.0
+    shares = _shares(points, rows)
     if old[0] < 0:
-        clusters, saved = new, 0.0
-    else:
-        clusters = np.array([old, new]).T
-        shares = np.concatenate([-shares, shares], axis=1)
-        saved = total((costs[old, rows] - costs[new, rows]) * weights)
-    cells = clusters.reshape(-1, 1) * span + np.arange(span)
-    np.add.at(ledger.sums.ravel(), cells.ravel(), shares.ravel())
-    return len(rows), saved
+        _add(ledger.sums, new, shares)
+        return len(rows), 0.0
+    _add(ledger.sums, np.array([old, new]).T, np.concatenate([-shares, shares], axis=1))
+    return len(rows), total((costs[old, rows] - costs[new, rows]) * shares[:, MASS])
+
+
+@twin
+def add_up(points: Points, labels: Array, sums: Array) -> None:
+    """Add each row to its cluster's sums."""
+    _add(sums, labels, _shares(points, np.arange(points.size)))
 
 
 @twin
@@ -151,6 +153,20 @@ def mix(bits: Array) -> Array:
     bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
     bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
     return bits ^ (bits >> np.uint64(31))
+
+
+def _shares(points: Points, rows: Array) -> Array:
+    """(rows, d + 2) what each row brings to its cluster's sums."""
+    shares = np.ones((len(rows), points.width + 2))
+    shares[:, :MASS] = points.coordinates().take(rows, axis=0)
+    if len(points.weights):
+        shares[:, :COUNT] *= points.weights[rows, None]
+    return shares
+
+
+def _add(sums: Array, clusters: Array, shares: Array) -> None:
+    cells = clusters.reshape(-1, 1) * sums.shape[1] + np.arange(sums.shape[1])
+    np.add.at(sums.ravel(), cells.ravel(), shares.ravel())
 
 
 def _costs(points: Points, targets: Array) -> Array:

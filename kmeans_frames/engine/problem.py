@@ -59,7 +59,7 @@ class Problem:
         best, least = None, np.inf
         for _ in range(plan.runs):
             rows, start = self.rows(plan.k), self.start(plan, random)
-            run = finish(rows, start, self.like, plan.max_iter, number)
+            run = self._finish(rows, start, plan.max_iter, number)
             cost = rows.cost() if plan.runs > 1 else 0.0
             if cost < least * CLEARLY_BETTER:
                 best, least = run, cost
@@ -68,7 +68,7 @@ class Problem:
 
     def descend(self, start: Array, max_iter: int, number: Numbering) -> Clustering:
         """Plain Lloyd on all rows."""
-        return finish(self.rows(len(start)), start, self.like, max_iter, number)
+        return self._finish(self.rows(len(start)), start, max_iter, number)
 
     def start(self, plan: Plan, random: np.random.Generator) -> Array:
         sample = self.sample(plan.k)
@@ -101,6 +101,11 @@ class Problem:
 
     def _draw(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.census, size, self.seed)
+
+    def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
+        clustering = finish(rows, start, self.like, limit, number)
+        in_order = isinstance(rows, Blocks) and self.like.size > sampling.SAMPLE_ROWS
+        return clustering._replace(blocks=rows.blocks) if in_order else clustering
 
 
 class HeldProblem(Problem):

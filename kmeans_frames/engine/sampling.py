@@ -37,6 +37,13 @@ class Draw(NamedTuple):
     priorities: Array
     """(ways of being drawn, n)"""
 
+    def below(self, cuts: Array) -> "Draw":
+        """The rows that are under the cut of any way."""
+        return self.take(np.flatnonzero((self.priorities < cuts).any(axis=0)))
+
+    def take(self, rows: Array) -> "Draw":
+        return Draw(self.points.take(rows), self.hashes[rows], self.priorities.take(rows, axis=1))
+
 
 class Census(NamedTuple):
     """What a first pass learns, so that the second can sample well."""
@@ -67,7 +74,7 @@ def in_hash_order(points: Points, salt: np.uint64) -> tuple[Points, Points]:
     """All the rows in an order set by their values, and the distinct ones with total weights."""
     order, starts = _runs(hashes(points, salt), points.weights)
     ordered = points.take(order)
-    return ordered, _collapse(ordered, starts)
+    return ordered, ordered.take(starts)._replace(weights=np.add.reduceat(ordered.masses(), starts))
 
 
 def count_block(salt: np.uint64, points: Points) -> Census:
@@ -107,16 +114,31 @@ def draw_sample(
     typical = float(np.median(census.pilot.points.weights))
     excess = census.sketch - 2 * np.median(census.sketch[0])
     heavy = np.maximum(excess / typical, 1.0) if excess.max(axis=1).min() > typical else None
-    drawn = source.fold(
-        partial(_draw_block, chances, heavy, size, salt), partial(_merge_draws, size)
-    )
-    cuts = _cuts(drawn.priorities, size)
-    (kept,) = (drawn.priorities < cuts).any(axis=0).nonzero()
+    ceilings = _ceilings(census.pilot, chances, size)
+    work = partial(_draw_block, chances, heavy, ceilings, size, salt)
+    drawn = source.fold(work, partial(_merge_draws, size))
+    cuts = np.minimum(_cuts(drawn.priorities, size), ceilings)
+    points, bits, priorities = drawn.below(cuts)
     with np.errstate(invalid="ignore"):  # a way that gives no row any chance has an infinite cut
-        odds = cuts * _luck(drawn.hashes[kept]) / drawn.priorities[:, kept]
-    points = drawn.points.take(kept)
+        odds = cuts * _luck(bits) / priorities
     weights = points.weights / np.minimum(np.fmax.reduce(odds, axis=0), 1.0)
     return Sample(points._replace(weights=weights), points.weights)
+
+
+def _ceilings(pilot: Draw, chances: Chances, size: int) -> Array:
+    """(ways, 1) priorities that a little over `size` rows should fall below, judging by the pilot.
+
+    Blocks can then drop most of their rows without sorting them.
+    """
+    distinct = pilot.points.size / pilot.priorities.max()
+    # The pilot's own outliers must not stand for many rows.
+    typical = [np.minimum(way, np.quantile(way, 0.95)).mean() for way in chances(pilot.points)]
+    expected = np.array(typical)[:, None] * distinct
+    known = (expected > 0) & (pilot.points.size > PILOT_ROWS and distinct > 2 * size)
+    ceilings: Array = np.divide(
+        1.1 * size, expected, out=np.full_like(expected, np.inf), where=known
+    )
+    return ceilings
 
 
 def _evenly_and_by_cost(centroids: Array, points: Points) -> list[Array]:
@@ -124,7 +146,12 @@ def _evenly_and_by_cost(centroids: Array, points: Points) -> list[Array]:
 
 
 def _draw_block(
-    chances: Chances, heavy: Array | None, size: int, salt: np.uint64, points: Points
+    chances: Chances,
+    heavy: Array | None,
+    ceilings: Array,
+    size: int,
+    salt: np.uint64,
+    points: Points,
 ) -> Draw:
     bits = hashes(points, salt)
     luck = _luck(bits)
@@ -134,7 +161,7 @@ def _draw_block(
         )
     with np.errstate(divide="ignore", over="ignore"):
         priorities = np.array([luck / chance for chance in chances(points)])
-    return _lowest(Draw(points, bits, priorities), size)
+    return _lowest(Draw(points, bits, priorities).below(ceilings), size)
 
 
 def _merge_draws(size: int, draws: list[Draw]) -> Draw:
@@ -144,13 +171,12 @@ def _merge_draws(size: int, draws: list[Draw]) -> Draw:
 
 def _lowest(draw: Draw, size: int) -> Draw:
     """The `size` lowest distinct rows by each way, and the next, which marks the cut."""
-    cuts = np.minimum(_cuts(draw.priorities, size), np.finfo(np.float64).max)
-    (kept,) = (draw.priorities <= cuts).any(axis=0).nonzero()
-    weights = draw.points.weights
-    order, starts = _runs(draw.hashes[kept], weights[kept] if len(weights) else weights)
-    kept = kept[order]
-    points, firsts = _collapse(draw.points.take(kept), starts), kept[starts]
-    return Draw(points, draw.hashes[firsts], draw.priorities.take(firsts, axis=1))
+    if draw.points.size > size:
+        draw = draw.below(np.nextafter(_cuts(draw.priorities, size), np.inf))
+    order, starts = _runs(draw.hashes, draw.points.weights)
+    points, bits, priorities = draw.take(order[starts])
+    weights = np.add.reduceat(draw.points.masses()[order], starts)
+    return Draw(points._replace(weights=weights), bits, priorities)
 
 
 def _cuts(priorities: Array, size: int) -> Array:
@@ -165,13 +191,12 @@ def _cuts(priorities: Array, size: int) -> Array:
 
 def _runs(bits: Array, weights: Array) -> tuple[Array, Array]:
     """The order of the hashes, and where each run of equal ones starts in it."""
-    order = np.lexsort((weights, bits)) if len(weights) else bits.argsort()
-    ranked = bits[order]
-    return order, np.flatnonzero(np.concatenate(([True], ranked[1:] != ranked[:-1])))
-
-
-def _collapse(ordered: Points, starts: Array) -> Points:
-    return ordered.take(starts)._replace(weights=np.add.reduceat(ordered.masses(), starts))
+    order = bits.argsort()
+    ranked, is_start = bits[order], np.ones(len(bits), bool)
+    is_start[1:] = ranked[1:] != ranked[:-1]
+    if len(weights) and not is_start.all():  # the order of a sum shows in its last bits
+        order = np.lexsort((weights, bits))
+    return order, np.flatnonzero(is_start)
 
 
 def _luck(bits: Array) -> Array:

@@ -3,6 +3,7 @@
 Each trial adds centroids where rows are costly, drops those that help least, and descends.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,10 @@ from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.passes import MASS, alternatives, total
 from kmeans_frames.engine.points import EUCLIDEAN, Array, Points
 from kmeans_frames.engine.seeding import draw
+from kmeans_frames.engine.threads import spread, threads_for
 
 MOST_ADDED = 5
+MOST_AHEAD = 4
 WARM_UP_ITERATIONS = 2
 DESCENT_ITERATIONS = 100
 # A descent stops once an assignment saves less than this share of an average cluster's cost.
@@ -63,29 +66,46 @@ def search(points: Points, start: Array, effort: Effort) -> Array:
 
     This too is portable: `kernels.fused` compiles it whole.
     """
-    k = len(start)
-    most_added = min(MOST_ADDED, k, len(points.values) - k)
     best = _descend(points, start, 0.0, np.inf)
-    passes, failures = best.passes, 0
-    for number in range(len(effort.uniforms)):
-        if failures == effort.patience or passes > effort.passes or best.cost == 0:
-            break
-        luck = effort.uniforms[number]
-        added = 1 + int(luck[-1] * most_added)
-        centroids = _grow(points, best, luck[:added])
-        if number % 2:
-            # The least useful centroid is often a new one, so each old one must leave in its turn.
-            centroids = _without(centroids, number // 2 % k)
-            added -= 1
-        centroids = lloyd(new_block(points, k + added), centroids, WARM_UP_ITERATIONS, 0.0)[0]
-        for _ in range(added):
-            centroids = _drop_least_useful(points, centroids)
-        trial = _descend(points, centroids, SETTLED * best.cost / k, best.cost)
-        passes += 1 + WARM_UP_ITERATIONS + 4 * added + trial.passes
-        failures = 0 if trial.cost < best.cost * (1 - PROGRESS / k) else failures + 1
-        if trial.cost < best.cost:
-            best = trial
+    passes, failures, number = best.passes, 0, 0
+    while _goes_on(effort, number, passes, failures) and best.cost > 0:
+        for found in next_trials(points, best, effort, number):
+            number, passes = number + 1, passes + found.passes
+            failures = 0 if found.cost < best.cost * (1 - PROGRESS / len(start)) else failures + 1
+            if found.cost < best.cost:
+                best = found
+                break  # any later trials set out from the old best
+            if not _goes_on(effort, number, passes, failures):
+                break
     return best.centroids
+
+
+def next_trials(points: Points, best: Candidate, effort: Effort, number: int) -> list[Candidate]:
+    """One trial or more. Most fail, so spare threads try the next ones on that assumption."""
+    ahead = min(threads_for(points.size), MOST_AHEAD)
+    numbers = range(number, min(number + ahead, len(effort.uniforms)))
+    return spread(partial(trial, points, best, effort), numbers)
+
+
+@portable
+def trial(points: Points, best: Candidate, effort: Effort, number: int) -> Candidate:
+    k, luck = len(best.centroids), effort.uniforms[number]
+    added = 1 + int(luck[-1] * min(MOST_ADDED, k, len(points.values) - k))
+    centroids = _grow(points, best, luck[:added])
+    if number % 2:
+        # The least useful centroid is often a new one, so each old one must leave in its turn.
+        centroids = _without(centroids, number // 2 % k)
+        added -= 1
+    centroids = lloyd(new_block(points, k + added), centroids, WARM_UP_ITERATIONS, 0.0)[0]
+    for _ in range(added):
+        centroids = _drop_least_useful(points, centroids)
+    centroids, costs, cost, passes = _descend(points, centroids, SETTLED * best.cost / k, best.cost)
+    return Candidate(centroids, costs, cost, passes + 1 + WARM_UP_ITERATIONS + 4 * added)
+
+
+@portable
+def _goes_on(effort: Effort, number: int, passes: int, failures: int) -> bool:
+    return number < len(effort.uniforms) and passes <= effort.passes and failures < effort.patience
 
 
 @portable

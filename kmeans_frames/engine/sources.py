@@ -80,11 +80,17 @@ class Blocks:
 def ranked(points: Points) -> Points:
     """The points, prepared to have medians for centres."""
     ranking = np.empty((points.width, points.size), np.int32)
+    row_bits = 2 ** points.size.bit_length() - 1
 
     def rank(column: int) -> None:
-        ranking[column] = np.ascontiguousarray(points.values[:, column]).argsort()
+        # Sorting is far quicker than argsort, so each value carries its row in its last bits.
+        # That leaves little for an argsort that adapts to sorted runs to put right.
+        values = points.values[:, column].astype(np.float64)
+        tagged = values.view(np.int64) & ~row_bits | np.arange(points.size)
+        rows = np.sort(tagged.view(np.float64)).view(np.int64) & row_bits
+        ranking[column] = rows.take(values.take(rows).argsort(kind="stable"))
 
-    spread(rank, range(points.width))
+    spread(rank, range(points.width), rows=points.size)
     return points._replace(ranking=ranking)
 
 

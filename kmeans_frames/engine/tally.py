@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.engine.block import assigned
+from kmeans_frames.engine.block import Block, assigned
 from kmeans_frames.engine.passes import MASS, measure
 from kmeans_frames.engine.points import EUCLIDEAN, Array, Points, objective
 from kmeans_frames.engine.sources import Source
@@ -57,17 +57,13 @@ class Tally(NamedTuple):
         return np.maximum(within, 0.0), self.masses @ np.square(means - overall)
 
 
-def measured(points: Points, centroids: Array) -> tuple[Array, Array, Tally]:
-    """Each row's nearest centroid, its distance from there, and the tally of them all."""
-    block = assigned(points, centroids)
-    distances, by_cluster, squares = measure(points, block.ledger.labels, centroids)
+def measured(block: Block) -> tuple[Array, Tally]:
+    """Each row's distance from its centroid, and the tally of them all."""
+    points, ledger = block
+    distances, by_cluster, squares = measure(points, ledger.labels, ledger.centroids)
     masses, rows, costs, summed, farthest = by_cluster.T
     costs, sums = objective(costs, points.metric), block.sums()[:, :MASS]
-    return (
-        block.ledger.labels,
-        distances,
-        Tally(masses, rows, costs, summed, farthest, sums, squares),
-    )
+    return distances, Tally(masses, rows, costs, summed, farthest, sums, squares)
 
 
 def tallies_of(source: Source, clusterings: Sequence[Array]) -> list[Tally]:
@@ -76,7 +72,7 @@ def tallies_of(source: Source, clusterings: Sequence[Array]) -> list[Tally]:
 
 
 def _tally_block(clusterings: Sequence[Array], points: Points) -> list[Tally]:
-    return [measured(points, centroids)[2] for centroids in clusterings]
+    return [measured(assigned(points, centroids))[1] for centroids in clusterings]
 
 
 def _merge(parts: list[list[Tally]]) -> list[Tally]:

@@ -39,6 +39,12 @@ def threads() -> Iterator[None]:
             _pool.reset(token)
 
 
+def threads_for(rows: float) -> int:
+    """How many threads `spread` would put on work whose steps each cover this many rows."""
+    lent = _pool.get()
+    return 1 + lent[1] if lent and rows >= FEWEST_ROWS else 1
+
+
 def spread(
     work: Callable[[Item], Outcome], items: Sequence[Item], rows: float = math.inf
 ) -> list[Outcome]:
@@ -47,12 +53,13 @@ def spread(
     Give the `rows` that each step of the work covers, if they may be too few to pay for threads.
     """
     lent = _pool.get()
-    if lent is None or len(items) < 2 or rows < FEWEST_ROWS:
+    if lent is None or len(items) < 2 or threads_for(rows) == 1:
         return [work(item) for item in items]
     waiting = deque(enumerate(items))
     outcomes: list[Any] = [None] * len(items)
 
     def drain() -> None:
+        token = _pool.set(None)  # every thread is busy, so work within this work is not spread
         try:
             while True:
                 try:
@@ -62,6 +69,7 @@ def spread(
                 outcomes[place] = work(item)
         finally:
             waiting.clear()  # after an error, the other threads stop too
+            _pool.reset(token)
 
     pool, helpers = lent
     futures = [pool.submit(copy_context().run, drain) for _ in range(min(helpers, len(items) - 1))]

@@ -74,7 +74,7 @@ class Space:
                 matrix[rows, axes] = feature.encode(block)
 
         # Each column is written with a stride, so a block must stay in the cache between them.
-        spread(fill, block_slices(table.size, 16 * self.width))
+        spread(fill, block_slices(table.size, min(16 * self.width, max(self.width, 128))))
         return matrix
 
     def decode(self, centers: Array, modes: Array) -> dict[Name, Any]:

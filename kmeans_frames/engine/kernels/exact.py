@@ -28,6 +28,22 @@ def cost_of(points: Points, row: int, centroids: Array, cluster: int) -> float:
     return cost
 
 
+@inner
+def add_share(points: Points, row: int, sums: Array, sign: float) -> None:
+    width = points.values.shape[1]
+    weight, stretch = sign * weight_of(points, row), stretch_of(points, row)
+    for column in range(width):
+        sums[column] += points.values[row, column] * stretch * weight
+    sums[width] += weight
+    sums[width + 1] += sign
+
+
+@kernel
+def add_up(points: Points, labels: Array, sums: Array) -> None:
+    for row in range(len(labels)):
+        add_share(points, row, sums[np.uint32(labels[row])], 1.0)
+
+
 @kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     costs = np.empty(len(labels))

@@ -28,7 +28,7 @@ from kmeans_frames.engine.block import Block, new_block, new_ledger
 from kmeans_frames.engine.forms import PORTABLE
 from kmeans_frames.engine.kernels.compiler import OPTIONS, kernel
 from kmeans_frames.engine.points import EUCLIDEAN, Points
-from kmeans_frames.engine.search import search
+from kmeans_frames.engine.search import next_trials, search, trial
 
 
 class BlockType(types.NamedTuple):
@@ -75,8 +75,12 @@ def _compile_method(method: Callable[..., Any]) -> None:
 
 register_model(BlockType)(models.TupleModel)
 _compile_as(new_block, lambda points, k: _with_methods(Block(points, new_ledger(points, k))))
+_compile_as(
+    next_trials, lambda points, best, effort, number: (trial(points, best, effort, number),)
+)
 _points, _ledger = new_block(Points.of(np.zeros((1, 1)), None, EUCLIDEAN, compiled=True), 1)
 _link(passes.reassign, _points, _ledger, _ledger.centroids)
+_link(passes.add_up, _points, _ledger.labels, _ledger.sums)
 _link(passes.own_costs, _points, _ledger.labels, _ledger.centroids)
 _link(passes.alternatives, _points, _ledger.labels, _ledger.centroids, _ledger.travel)
 _link(passes.means, _points, _ledger.sums, _ledger.centroids)

@@ -10,6 +10,8 @@ from kmeans_frames.engine.kernels.exact import stretch_of, weight_of
 from kmeans_frames.engine.passes import BALANCE, COUNT, MASS, mix
 from kmeans_frames.engine.points import COSINE, Array, Points
 
+STRETCH = 1024
+
 register_jitable(mix)
 
 
@@ -35,21 +37,37 @@ def means(points: Points, sums: Array, current: Array) -> Array:
 def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
     k = len(mass)
     result = np.empty((k, last - first))
-    reached, mark, ends_found = np.empty(k), np.empty(k), np.empty(k)
+    reached, ahead, mark, ends_found = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
     for column in range(first, last):
         for cluster in range(k):
-            reached[cluster] = ends_found[cluster] = result[cluster, column - first] = 0.0
+            reached[cluster] = ahead[cluster] = ends_found[cluster] = 0.0
+            result[cluster, column - first] = 0.0
             mark[cluster] = mass[cluster] / 2 * (1 - BALANCE)
-        for rank in range(len(labels)):
-            row = np.uint32(points.ranking[column, rank])
-            cluster = np.uint32(labels[row])
-            reached[cluster] += weight_of(points, row)
-            # The mark is the lower median's, then the upper median's, then out of reach.
-            while reached[cluster] >= mark[cluster]:
-                result[cluster, column - first] += points.values[row, column] * 0.5
-                ends_found[cluster] += 1
-                upper = np.nextafter(mass[cluster] / 2 * (1 + BALANCE), np.inf)
-                mark[cluster] = upper if ends_found[cluster] == 1 else np.inf
+        waiting = k
+        for start in range(0, len(labels), STRETCH):
+            # Few stretches hold a median, so each is first only counted.
+            rows = points.ranking[column, start : start + STRETCH]
+            for place in range(len(rows)):
+                row = np.uint32(rows[place])
+                ahead[np.uint32(labels[row])] += weight_of(points, row)
+            holds_one = False
+            for cluster in range(k):
+                holds_one |= ahead[cluster] >= mark[cluster]
+            for place in range(len(rows) if holds_one else 0):
+                row = np.uint32(rows[place])
+                cluster = np.uint32(labels[row])
+                reached[cluster] += weight_of(points, row)
+                # The mark is the lower median's, then the upper median's, then out of reach.
+                while reached[cluster] >= mark[cluster]:
+                    result[cluster, column - first] += points.values[row, column] * 0.5
+                    ends_found[cluster] += 1
+                    upper = np.nextafter(mass[cluster] / 2 * (1 + BALANCE), np.inf)
+                    mark[cluster] = upper if ends_found[cluster] == 1 else np.inf
+                    waiting -= ends_found[cluster] == 2
+            if waiting == 0:
+                break
+            for cluster in range(k):
+                reached[cluster] = ahead[cluster]
     return result
 
 

@@ -1,18 +1,17 @@
 """The assignment kernel, which avoids exact distances wherever they cannot matter.
 
-1. A row's *lead* is how much nearer its centroid is than any other. It is skipped until the
-   centroids have travelled that far (Hamerly's bound, as one number).
+1. A row is skipped while its bound shows that it cannot have moved; see `bounds`.
 2. Rows that are due are screened a tile at a time in float32, allowing for its worst rounding.
 3. A row whose lead the screen cannot prove is settled in float64.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_frames.engine.kernels.bounds import add_travel, queue_due, watch
 from kmeans_frames.engine.kernels.compiler import inner, kernel
-from kmeans_frames.engine.kernels.exact import cost_of, stretch_of, weight_of
+from kmeans_frames.engine.kernels.exact import add_share, cost_of, stretch_of, weight_of
 from kmeans_frames.engine.kernels.lanes import (
     TILE,
     if_less,
@@ -27,10 +26,11 @@ from kmeans_frames.engine.kernels.strips import STRIP, copy_strip, prefetch, tur
 from kmeans_frames.engine.passes import Ledger
 from kmeans_frames.engine.points import MANHATTAN, Array, Points
 
+NARROW = 2  # columns so few that single reads beat strips
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
 BATCH = 2048  # rows tested against their bounds between runs of tiles
 REACH = 2.0**30  # the largest screened centroid coordinate: far from overflow and underflow
-SINGLE_ROUNDING, DOUBLE_ROUNDING, UNDERFLOW = 2.0**-24, 2.0**-53, 1e-30
+SINGLE_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
 
 
 class Screen(NamedTuple):
@@ -48,9 +48,9 @@ class Screen(NamedTuple):
 
 @kernel
 def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, float]:
-    size, width = points.values.shape
+    width = points.values.shape[1]
     groups = (len(centroids) + GROUP - 1) // GROUP
-    _add_travel(ledger, centroids, points.metric)
+    size = watch(ledger, add_travel(ledger, centroids, points.metric))
     factors = np.empty((groups, width, GROUP), np.float32)
     offsets = np.empty((groups, GROUP), np.float32)
     origin, error = np.empty(width), 2 * (width + 8) * SINGLE_ROUNDING
@@ -65,15 +65,18 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
     moved, saved, queued = 0, 0.0, 0
     for first in range(0, size, BATCH):
         last = min(first + BATCH, size)
-        queued = _queue_due(ledger, first, last, queue, queued)
+        queued = queue_due(ledger, first, last, queue, queued)
         ready = (
             queued if last == size else max(queued // TILE - 1, 0) * TILE
         )  # one waits, prefetched
         for head in range(0, ready, TILE):
             filled = min(TILE, ready - head)
-            _gather(strips, points, screen, queue, head, queued - 1)
-            for square in range(len(tile) * TILE // STRIP**2):
-                turn(tile, strips, square)
+            if width <= NARROW:
+                _gather_narrow(tile, points, screen, queue, head, queued - 1)
+            else:
+                _gather(strips, points, screen, queue, head, queued - 1)
+                for square in range(len(tile) * TILE // STRIP**2):
+                    turn(tile, strips, square)
             _screen(tile, screen, points.metric, scores, verdicts)
             for lane in range(filled):
                 row = queue[np.uintp(head + lane)]
@@ -89,29 +92,6 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
         for place in range(queued):
             queue[place] = queue[ready + place]
     return moved, saved
-
-
-@inner
-def _add_travel(ledger: Ledger, centroids: Array, metric: int) -> None:
-    """A lead narrows by at most its own centroid's step plus the longest step of any other."""
-    k, width = centroids.shape
-    longest, runner_up, leader = 0.0, 0.0, 0
-    for cluster in range(k):
-        step = 0.0
-        for column in range(width):
-            gap = centroids[cluster, column] - ledger.centroids[cluster, column]
-            step += abs(gap) if metric == MANHATTAN else gap * gap
-            ledger.centroids[cluster, column] = centroids[cluster, column]
-        step = step if metric == MANHATTAN else math.sqrt(step)
-        ledger.travel[cluster] += step
-        runner_up = max(runner_up, min(longest, step))
-        if step > longest:
-            longest, leader = step, cluster
-    for cluster in range(k):
-        ledger.travel[cluster] += runner_up if cluster == leader else longest
-        ledger.travel[cluster] *= 1 + (width + 8) * DOUBLE_ROUNDING  # never lose a small step
-        if ledger.labels[0] < 0:
-            ledger.travel[cluster] = 0.0  # after a first assignment, `due` is each row's lead
 
 
 @inner
@@ -147,16 +127,6 @@ def _prepare(screen: Screen, centroids: Array, metric: int) -> None:
 
 
 @inner
-def _queue_due(ledger: Ledger, first: int, last: int, queue: Array, queued: int) -> int:
-    unassigned = ledger.labels[first] < 0
-    for row in range(np.uintp(first), np.uintp(last)):
-        # Always write and sometimes advance: a branch here would be unpredictable.
-        queue[np.uintp(queued)] = row
-        queued += unassigned or ledger.due[row] <= ledger.travel[np.uint32(ledger.labels[row])]
-    return queued
-
-
-@inner
 def _gather(
     strips: Array, points: Points, screen: Screen, queue: Array, head: int, last: int
 ) -> None:
@@ -170,6 +140,18 @@ def _gather(
             column, slot = strip * STRIP, strip * TILE + lane
             prefetch(points.values, np.intp(later) * width + min(column + STRIP, width) - 1)
             copy_strip(strips, slot, points.values, row * width, screen.origin, column, factors)
+
+
+@inner
+def _gather_narrow(
+    tile: Array, points: Points, screen: Screen, queue: Array, head: int, last: int
+) -> None:
+    for column in range(points.values.shape[1]):
+        origin = screen.origin[column]
+        for lane in range(TILE):
+            row = queue[np.uintp(min(head + lane, last))]
+            value = points.values[row, column] * stretch_of(points, row)
+            tile[column, lane] = (value - origin) * screen.unit
 
 
 @inner
@@ -246,19 +228,9 @@ def _move(points: Points, ledger: Ledger, row: int, new: int) -> float:
     """Carry a row's share of the sums to its new cluster; return the cost saved."""
     old, weight = np.intp(ledger.labels[row]), weight_of(points, row)
     ledger.labels[row] = new
-    _add_share(points, row, ledger.sums[new], 1.0)
+    add_share(points, row, ledger.sums[new], 1.0)
     if old < 0:
         return 0.0
-    _add_share(points, row, ledger.sums[old], -1.0)
+    add_share(points, row, ledger.sums[old], -1.0)
     before = cost_of(points, row, ledger.centroids, old)
     return (before - cost_of(points, row, ledger.centroids, new)) * weight
-
-
-@inner
-def _add_share(points: Points, row: int, sums: Array, sign: float) -> None:
-    width = points.values.shape[1]
-    weight, stretch = sign * weight_of(points, row), stretch_of(points, row)
-    for column in range(width):
-        sums[column] += points.values[row, column] * stretch * weight
-    sums[width] += weight
-    sums[width + 1] += sign

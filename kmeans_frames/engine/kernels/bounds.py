@@ -1,0 +1,80 @@
+"""Which rows an assignment must look at (Hamerly's bound, as one number for each row).
+
+A row's *lead* is how much nearer its centroid is than any other. It cannot change cluster until
+the centroids have travelled that far. Late in a fit they creep, so the rows that will soon fall
+due are listed, and the others are not even tested.
+"""
+
+import math
+
+import numpy as np
+
+from kmeans_frames.engine.kernels.compiler import inner
+from kmeans_frames.engine.passes import Ledger
+from kmeans_frames.engine.points import MANHATTAN, Array
+
+DOUBLE_ROUNDING = 2.0**-53
+STEPS_WATCHED = 8
+
+
+@inner
+def add_travel(ledger: Ledger, centroids: Array, metric: int) -> float:
+    """A lead narrows by at most its own centroid's step plus the longest step of any other.
+
+    Returns the most that any lead narrowed.
+    """
+    k, width = centroids.shape
+    longest, runner_up, leader = 0.0, 0.0, 0
+    for cluster in range(k):
+        step = 0.0
+        for column in range(width):
+            gap = centroids[cluster, column] - ledger.centroids[cluster, column]
+            step += abs(gap) if metric == MANHATTAN else gap * gap
+            ledger.centroids[cluster, column] = centroids[cluster, column]
+        step = step if metric == MANHATTAN else math.sqrt(step)
+        ledger.travel[cluster] += step
+        runner_up = max(runner_up, min(longest, step))
+        if step > longest:
+            longest, leader = step, cluster
+    for cluster in range(k):
+        ledger.travel[cluster] += runner_up if cluster == leader else longest
+        ledger.travel[cluster] *= 1 + (width + 8) * DOUBLE_ROUNDING  # never lose a small step
+        if ledger.labels[0] < 0:
+            ledger.travel[cluster] = 0.0  # after a first assignment, `due` is each row's lead
+    return longest + runner_up
+
+
+@inner
+def watch(ledger: Ledger, step: float) -> int:
+    """Renew the list of watched rows if it has run out, or was far too long; return its length."""
+    labels, travel, horizon, watched = ledger.labels, ledger.travel, ledger.horizon, ledger.watched
+    if labels[0] < 0:
+        horizon[0] = -np.inf
+        return len(labels)
+    stale = False
+    for cluster in range(len(travel)):
+        stale |= travel[cluster] > horizon[cluster]
+        stale |= 0 < 4 * STEPS_WATCHED * step < horizon[cluster] - travel[cluster]
+    if stale:
+        for cluster in range(len(travel)):
+            horizon[cluster] = travel[cluster] + STEPS_WATCHED * step
+        count = 0
+        for row in range(np.uintp(len(labels))):
+            # Always write and sometimes advance: a branch here would be unpredictable.
+            watched[np.uintp(1 + count)] = row
+            count += ledger.due[row] <= horizon[np.uint32(labels[row])]
+        watched[0] = count
+    return np.intp(watched[0])
+
+
+@inner
+def queue_due(ledger: Ledger, first: int, last: int, queue: Array, queued: int) -> int:
+    """Queue those that are due from a stretch of the watched rows; return the queue's length."""
+    if ledger.horizon[0] < 0:
+        for row in range(first, last):
+            queue[np.uintp(queued + row - first)] = row
+        return queued + last - first
+    for place in range(np.uintp(1 + first), np.uintp(1 + last)):
+        row = queue[np.uintp(queued)] = ledger.watched[place]
+        queued += ledger.due[row] <= ledger.travel[np.uint32(ledger.labels[row])]
+    return queued
