@@ -71,8 +71,9 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
     reading = Reading(recipe)
     table, keys, report = reading.read(held)
     faults.extend(value_faults(report, reading, held.remedies))
-    for name, key in zip(recipe.by, keys, strict=True) if len(keys) == len(recipe.by) else ():
-        faults.extend(lookalike_faults(name, set(key.levels), held.remedies))
+    if len(keys) == len(recipe.by):
+        for name, coded in zip(recipe.by, keys, strict=True):
+            faults.extend(lookalike_faults(name, set(coded.levels), held.remedies))
     refuse([*faults, *_no_rows(report)])
 
     groups, survey_of = [], partial(Survey.of, wanted_by(recipe), False)

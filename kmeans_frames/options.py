@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from kmeans_frames.errors import Fault, listed, quoted, refuse
-from kmeans_frames.frames.frame import Frame
+from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.outputs import Distances, Outputs
 from kmeans_frames.space.recipe import (
     LARGEST,
@@ -88,6 +88,10 @@ class Checker:
         if names is None:
             is_collection = isinstance(choice, Iterable) and getattr(choice, "ndim", 1) == 1
             items = list(choice) if is_collection else [choice]
+            if _is_a_column(choice, option, items, header):
+                problem = f"{option} takes column names, not a column's values."
+                self.note(problem, "put the values in the frame, and pass their column's name.")
+                refuse(self.faults)
             if isinstance(choice, set | frozenset):
                 items.sort(key=str)  # a set's own order changes from run to run
             expanded = [header.expand(item) for item in items]
@@ -136,9 +140,7 @@ class Checker:
         categorical = self._among(columns, "categorical", self.names("categorical", categorical))
         weight, *more = self.names("weights", weights)[:2] or (None,)
         if more:
-            self.note(
-                "weights takes the name of one column.", "add them to the frame, and name them."
-            )
+            self.note("weights takes the name of one column.", "multiply them into one.")
         metric = self.choice("metric", metric, Metric)
         own_center: Center = "median" if metric == "manhattan" else "mean"
         if center is not None and self.choice("center", center, Center) not in (own_center, "mean"):
@@ -186,3 +188,9 @@ class Checker:
             elif value is not None:
                 scales[name] = self.choice(option, value, Scaling)
         return tuple(scales.get(name) for name in columns)
+
+
+def _is_a_column(choice: Any, option: str, items: list[Any], header: Eager) -> bool:
+    """Whether values were passed in place of a name, as other libraries allow."""
+    likely = hasattr(choice, "dtype") or option == "weights"
+    return likely and len(items) == header.size > 0 and str(items[0]) not in map(str, header.names)

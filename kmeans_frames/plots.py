@@ -26,7 +26,7 @@ def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (7.5, 4.8)) -> "A
     try:
         from matplotlib import pyplot
     except ImportError:
-        fault = Fault("Plots need matplotlib.", "install it:", 'pip install "kmeans-frames[plot]"')
+        fault = Fault("Plots need matplotlib.", "install it:", "pip install matplotlib")
         raise KMeansError(fault) from None
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 

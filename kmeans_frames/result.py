@@ -219,8 +219,8 @@ class Result(printing.Printable, Generic[FrameT]):
         parts = []
         for fit in fits:
             centroids = fit.segmentation.centroids
-            size = {"Size_" if "Size" in centroids else "Size": self._summary(fit)["Size"]}
-            parts.append({self._cluster: fit.segmentation.numbers, **size, **centroids})
+            name, sizes = "Size_" if "Size" in centroids else "Size", self._summary(fit)["Size"]
+            parts.append({self._cluster: fit.segmentation.numbers, name: sizes, **centroids})
         title += f", cost {printing.figure(self.cost)}"
         return printing.Page(title, self._stacked(parts), list(notes_on(self._fitted)))
 

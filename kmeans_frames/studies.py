@@ -27,7 +27,7 @@ class KChoice(printing.Printable):
 
     def __init__(self, evidence: Evidence, header: Eager, notes: Sequence[str]) -> None:
         self._columns, self.elbow, self.k = evidence
-        self.table, self._notes = header.table({**self._columns}, like=()), notes
+        self.table, self._notes = header.table(self._columns, like=()), notes
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the cost and the silhouette, marking the elbow and `k`; return the axes."""

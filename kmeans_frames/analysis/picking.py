@@ -28,7 +28,8 @@ def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) ->
     """Up to its quota of rows for each cluster: the nearest to its centroid, or else at random."""
     labeller = replace(fitted.labeller, outputs=Outputs("nearest"))
     work = partial(_pick_from, labeller, quotas, typical)
-    return fitted.frame.fold(names, work, partial(_merge, quotas))
+    picked: Picked = fitted.frame.fold(names, work, partial(_merge, quotas))
+    return picked
 
 
 def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -> Picked:

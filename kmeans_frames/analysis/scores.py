@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from kmeans_frames.engine.tally import Tally, tallies_of
 
 def score(
     problem: Problem, clusterings: Sequence[Array], tallies: Sequence[Tally]
-) -> dict[str, Array]:
+) -> dict[Any, Array]:
     """A row of scores for each set of centroids on the same rows. NaN where one has no meaning."""
     metric, pairs = problem.like.metric, list(zip(clusterings, tallies, strict=True))
     costs = np.array([tally.cost for tally in tallies])

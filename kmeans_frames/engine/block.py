@@ -14,7 +14,7 @@ from kmeans_frames.engine.passes import (
     own_costs,
     reassign,
 )
-from kmeans_frames.engine.points import Array, Points
+from kmeans_frames.engine.points import Array, Index, Points
 
 
 class Block(NamedTuple):
@@ -80,7 +80,7 @@ def assigned(points: Points, centroids: Array) -> Block:
 
 
 @portable
-def row_at(points: Points, row: int) -> Array:
+def row_at(points: Points, row: Index) -> Array:
     """One row's coordinates."""
     stretch = points.stretch[row] if len(points.stretch) else 1.0
     coordinates: Array = points.values[row].astype(np.float64) * stretch

@@ -77,7 +77,8 @@ def finish(
 
 
 def _ascending(numbers: Array) -> bool:
-    return sorted(listed := numbers.tolist()) == listed
+    listed: list[int] = numbers.tolist()
+    return sorted(listed) == listed
 
 
 class _Journal:

@@ -17,9 +17,9 @@ SAME = 1e-12
 def by_position(keys: Array) -> Array:
     """1..k by the first column, then the next."""
 
-    def compare(one: list[float], other: list[float]) -> float:
-        gaps = (a - b for a, b in zip(one, other, strict=True) if abs(a - b) > SAME * abs(a))
-        return next(gaps, 0.0)
+    def compare(one: list[float], other: list[float]) -> int:
+        pairs = zip(one, other, strict=True)
+        return next((1 if a > b else -1 for a, b in pairs if abs(a - b) > SAME * abs(a)), 0)
 
     ranks = [functools.cmp_to_key(compare)(key) for key in keys.tolist()]
     return np.argsort(sorted(range(len(keys)), key=ranks.__getitem__)) + 1

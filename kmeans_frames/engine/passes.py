@@ -4,7 +4,7 @@ A *cost* is a squared distance, or the distance itself under Manhattan. Sums run
 column order and then row order, which a kernel can repeat bit for bit; `np.sum` does not.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -149,7 +149,8 @@ def hashes(points: Points, salt: np.uint64) -> Array:
     return state
 
 
-def mix(bits: Array) -> Array:
+def mix(bits: Any) -> Any:
+    """Scramble an array of 64-bit words, or, in a kernel, one word."""
     bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
     bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
     return bits ^ (bits >> np.uint64(31))

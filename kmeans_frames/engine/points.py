@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Index = int | np.integer[Any]
 
 # Plain integers, because kernels branch on them.
 EUCLIDEAN, MANHATTAN, COSINE = range(3)
@@ -77,7 +78,7 @@ class Points(NamedTuple):
 
 def aligned_matrix(rows: int, width: int, dtype: type) -> Array:
     """An empty matrix that starts on a cache line, so that a scattered row costs one fetch."""
-    spare = np.empty(rows * width + CACHE_LINE, dtype)
+    spare: Array = np.empty(rows * width + CACHE_LINE, dtype)
     start = -spare.ctypes.data % CACHE_LINE // spare.itemsize
     return spare[start : start + rows * width].reshape(rows, width)
 

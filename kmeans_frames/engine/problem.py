@@ -104,8 +104,9 @@ class Problem:
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
         clustering = finish(rows, start, self.like, limit, number)
-        in_order = isinstance(rows, Blocks) and self.like.size > sampling.SAMPLE_ROWS
-        return clustering._replace(blocks=rows.blocks) if in_order else clustering
+        if isinstance(rows, Blocks) and self.like.size > sampling.SAMPLE_ROWS:
+            return clustering._replace(blocks=rows.blocks)  # fewer rows are put in hash order
+        return clustering
 
 
 class HeldProblem(Problem):

@@ -12,7 +12,7 @@ from kmeans_frames.engine.block import assigned, new_block, row_at
 from kmeans_frames.engine.forms import portable
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.passes import MASS, alternatives, total
-from kmeans_frames.engine.points import EUCLIDEAN, Array, Points
+from kmeans_frames.engine.points import EUCLIDEAN, Array, Index, Points
 from kmeans_frames.engine.seeding import draw
 from kmeans_frames.engine.threads import spread, threads_for
 
@@ -128,7 +128,7 @@ def _drop_least_useful(points: Points, centroids: Array) -> Array:
 
 
 @portable
-def _without(centroids: Array, dropped: int) -> Array:
+def _without(centroids: Array, dropped: Index) -> Array:
     return np.concatenate((centroids[:dropped], centroids[dropped + 1 :]))
 
 

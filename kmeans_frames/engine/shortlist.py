@@ -4,6 +4,7 @@ A pass over the source keeps the rows that lie near a boundary. Until the centro
 as far as those rows reach, no other row can change cluster, so Lloyd goes on exactly, in memory.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -70,7 +71,7 @@ class ShortList:
         return self.source.fold(partial(_costliest, self.current), costliest_of)
 
     def cost(self) -> float:
-        return self.source.fold(partial(_cost, self.current), sum)
+        return float(self.source.fold(partial(_cost, self.current), math.fsum))
 
     def _covers(self, centroids: Array) -> bool:
         if self.passes == 0:

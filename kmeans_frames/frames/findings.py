@@ -58,10 +58,8 @@ class Report(NamedTuple):
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
-        whole, offset = (
-            cls(*map(sum, zip(*(part[:4] for part in parts), strict=True)), {}, {}, {}),
-            0,
-        )
+        size, blank, skipped, imputed = np.sum([part[:4] for part in parts], axis=0).tolist()
+        whole, offset = cls(size, blank, skipped, imputed, {}, {}, {}), 0
         for part in parts:
             for ours, theirs in ((whole.problems, part.problems), (whole.lengths, part.lengths)):
                 for topic, finding in theirs.items():

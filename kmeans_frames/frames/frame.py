@@ -16,7 +16,7 @@ NotNumbers = Literal["text", "categories", "dates", "durations", "other values"]
 
 Labels = dict[str, Array]
 """Output columns: cluster numbers, with 0 for none, and then distances, with NaN for none."""
-Columns = Mapping[Name, Any]
+Columns = Mapping[Any, Any]
 """Arrays of numbers, matrices of vectors, and lists of levels or text. None and NaN are nulls."""
 
 # Marks a centroid frame that cannot stand in for its model.

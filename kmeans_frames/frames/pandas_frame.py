@@ -85,7 +85,7 @@ class PandasFrame(Eager):
     def concat(self, others: Sequence[Self]) -> Self:
         return type(self)(pd.concat([self.native, *(other.native for other in others)]))
 
-    def attach(self, labels: Labels, dropped: Collection[Name]) -> pd.DataFrame:
+    def attach(self, labels: Labels, dropped: Collection[Name]) -> Any:
         clusters: Any
         clusters, *distances = labels.values()
         if self.always_nullable or not clusters.all():
@@ -95,7 +95,8 @@ class PandasFrame(Eager):
         kept = self.native
         if dropped:
             kept = kept.loc[:, np.array([name not in dropped for name in self.names])]
-        return pd.concat([kept, added], axis=1).__finalize__(self.native)
+        attached: Any = pd.concat([kept, added], axis=1)
+        return attached.__finalize__(self.native)
 
     def table(self, columns: Columns, like: Collection[Name], needs_model: bool = False) -> Any:
         def series(name: Name, values: Any) -> Any:

@@ -62,7 +62,7 @@ class _Column:
             values = self.values[:]
             low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
             if np.isnan(low).any():
-                self.gaps = np.isnan(values).any(axis=1)
+                self.gaps = np.any(np.isnan(values), axis=1)
                 low, high = bounds_of(values)
             self.bounds = low, high
             extremes = np.fmin.reduce(low, initial=0.0), np.fmax.reduce(high, initial=0.0)
@@ -190,7 +190,7 @@ class _Reader:
             ):
                 detail = "vector" if numbers.shape[1] > 1 else column.role
                 examples = list(dict.fromkeys(numbers[cells][:EXAMPLES].tolist()))
-                self._note(Topic(kind, name, detail), cells.any(axis=1), examples)
+                self._note(Topic(kind, name, detail), np.any(cells, axis=1), examples)
 
     def _locate_text(self, column: _Column) -> None:
         coded = column.holds in ("text", "categories") and self._coded(column.name, True)

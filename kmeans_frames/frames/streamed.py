@@ -23,7 +23,8 @@ class Streamed(NamedTuple):
     ) -> tuple[Report, Summary | None]:
         """One pass: its report and, if there were rows and all were sound, their summary."""
         work = partial(_scan_batch, self.reading, summarise, merge)
-        return self.frame.fold(self.reading.names, work, partial(_merge_scans, merge))
+        report, summary = self.frame.fold(self.reading.names, work, partial(_merge_scans, merge))
+        return report, summary
 
     def fold(
         self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]

@@ -142,7 +142,7 @@ def commonest(masses: Array) -> Array:
 def _divisor(spread: Spread, scale: Scaling, fill: Array | None) -> Array:
     """The column's spread by the chosen measure, once its gaps are filled."""
     if spread.moments is None:
-        return np.maximum(spread.high - spread.low, SMALLEST)
+        return np.asarray(np.maximum(spread.high - spread.low, SMALLEST))
     moments, histograms = spread.moments, list(spread.histograms)
     if fill is not None:
         gaps, none = np.broadcast_to(spread.gap_mass, fill.shape), np.zeros_like(fill)
@@ -154,4 +154,4 @@ def _divisor(spread: Spread, scale: Scaling, fill: Array | None) -> Array:
         between = np.array([part.quantile(0.75) - part.quantile(0.25) for part in histograms])
         divisor = np.where(between > SMALLEST, between, divisor)
     fraction, exponent = np.frexp(np.maximum(divisor, SMALLEST))
-    return np.ldexp(np.round(fraction * 2**STABLE_BITS), exponent - STABLE_BITS)
+    return np.asarray(np.ldexp(np.round(fraction * 2**STABLE_BITS), exponent - STABLE_BITS))

@@ -15,7 +15,7 @@ Key = tuple[Any, ...]
 def rank(level: Any) -> tuple[Any, ...]:
     """A sort key under which mixed types can be compared, and a null comes last."""
     kind = "" if isinstance(level, Number) else type(level).__name__
-    ordered = type(level).__lt__ is not object.__lt__
+    ordered = type(level).__lt__ is not object.__lt__  # type: ignore[operator]
     return level is None, kind, level if ordered else str(level)
 
 

@@ -65,7 +65,7 @@ class Space:
         """(n, width) coordinates. A lone vector column that needs no change is not copied."""
         dtype = self._dtype(table)
         if len(self.features) == 1 and self.is_unchanged:
-            return np.require(self.features[0].encode(table), dtype, "CA")
+            return np.require(self.features[0].encode(table), dtype, ["C", "A"])
         matrix = aligned_matrix(table.size, self.width, dtype)
 
         def fill(rows: slice) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_frames.engine.kernels.compiler import inner
 from kmeans_frames.engine.passes import Ledger
-from kmeans_frames.engine.points import MANHATTAN, Array
+from kmeans_frames.engine.points import MANHATTAN, Array, Index
 
 DOUBLE_ROUNDING = 2.0**-53
 STEPS_WATCHED = 8
@@ -45,7 +45,7 @@ def add_travel(ledger: Ledger, centroids: Array, metric: int) -> float:
 
 
 @inner
-def watch(ledger: Ledger, step: float) -> int:
+def watch(ledger: Ledger, step: float) -> Index:
     """Renew the list of watched rows if it has run out, or was far too long; return its length."""
     labels, travel, horizon, watched = ledger.labels, ledger.travel, ledger.horizon, ledger.watched
     if labels[0] < 0:

@@ -6,21 +6,21 @@ import numpy as np
 
 from kmeans_frames.engine.kernels.compiler import inner, kernel
 from kmeans_frames.engine.kernels.lanes import TILE, Lanes, if_less, load, magnitude, splat, store
-from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Points
+from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Index, Points
 
 
 @inner
-def stretch_of(points: Points, row: int) -> float:
+def stretch_of(points: Points, row: Index) -> float:
     return float(points.stretch[row]) if len(points.stretch) else 1.0
 
 
 @inner
-def weight_of(points: Points, row: int) -> float:
+def weight_of(points: Points, row: Index) -> float:
     return float(points.weights[row]) if len(points.weights) else 1.0
 
 
 @inner
-def cost_of(points: Points, row: int, centroids: Array, cluster: int) -> float:
+def cost_of(points: Points, row: Index, centroids: Array, cluster: Index) -> float:
     stretch, cost = stretch_of(points, row), 0.0
     for column in range(points.values.shape[1]):
         gap = points.values[row, column] * stretch - centroids[cluster, column]
@@ -29,7 +29,7 @@ def cost_of(points: Points, row: int, centroids: Array, cluster: int) -> float:
 
 
 @inner
-def add_share(points: Points, row: int, sums: Array, sign: float) -> None:
+def add_share(points: Points, row: Index, sums: Array, sign: float) -> None:
     width = points.values.shape[1]
     weight, stretch = sign * weight_of(points, row), stretch_of(points, row)
     for column in range(width):

@@ -55,15 +55,15 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
                 holds_one |= ahead[cluster] >= mark[cluster]
             for place in range(len(rows) if holds_one else 0):
                 row = np.uint32(rows[place])
-                cluster = np.uint32(labels[row])
-                reached[cluster] += weight_of(points, row)
+                home = np.uint32(labels[row])
+                reached[home] += weight_of(points, row)
                 # The mark is the lower median's, then the upper median's, then out of reach.
-                while reached[cluster] >= mark[cluster]:
-                    result[cluster, column - first] += points.values[row, column] * 0.5
-                    ends_found[cluster] += 1
-                    upper = np.nextafter(mass[cluster] / 2 * (1 + BALANCE), np.inf)
-                    mark[cluster] = upper if ends_found[cluster] == 1 else np.inf
-                    waiting -= ends_found[cluster] == 2
+                while reached[home] >= mark[home]:
+                    result[home, column - first] += points.values[row, column] * 0.5
+                    ends_found[home] += 1
+                    upper = np.nextafter(mass[home] / 2 * (1 + BALANCE), np.inf)
+                    mark[home] = upper if ends_found[home] == 1 else np.inf
+                    waiting -= ends_found[home] == 2
             if waiting == 0:
                 break
             for cluster in range(k):

@@ -24,7 +24,7 @@ from kmeans_frames.engine.kernels.lanes import (
 )
 from kmeans_frames.engine.kernels.strips import STRIP, copy_strip, prefetch, turn
 from kmeans_frames.engine.passes import Ledger
-from kmeans_frames.engine.points import MANHATTAN, Array, Points
+from kmeans_frames.engine.points import MANHATTAN, Array, Index, Points
 
 NARROW = 2  # columns so few that single reads beat strips
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
@@ -50,7 +50,7 @@ class Screen(NamedTuple):
 def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, float]:
     width = points.values.shape[1]
     groups = (len(centroids) + GROUP - 1) // GROUP
-    size = watch(ledger, add_travel(ledger, centroids, points.metric))
+    size = int(watch(ledger, add_travel(ledger, centroids, points.metric)))
     factors = np.empty((groups, width, GROUP), np.float32)
     offsets = np.empty((groups, GROUP), np.float32)
     origin, error = np.empty(width), 2 * (width + 8) * SINGLE_ROUNDING
@@ -66,9 +66,8 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
     for first in range(0, size, BATCH):
         last = min(first + BATCH, size)
         queued = queue_due(ledger, first, last, queue, queued)
-        ready = (
-            queued if last == size else max(queued // TILE - 1, 0) * TILE
-        )  # one waits, prefetched
+        # One tile is held back, so that its rows can be prefetched.
+        ready = queued if last == size else max(queued // TILE - 1, 0) * TILE
         for head in range(0, ready, TILE):
             filled = min(TILE, ready - head)
             if width <= NARROW:
@@ -80,7 +79,8 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
             _screen(tile, screen, points.metric, scores, verdicts)
             for lane in range(filled):
                 row = queue[np.uintp(head + lane)]
-                nearest, lead = np.intp(verdicts[0, lane]), verdicts[1, lane] * per_unit
+                nearest: Index = np.intp(verdicts[0, lane])
+                lead = verdicts[1, lane] * per_unit
                 if not lead > 0:
                     nearest = _settle(points, row, centroids, scores[:, lane], verdicts[2, lane])
                     lead = 0.0
@@ -212,7 +212,7 @@ def _score_group(tile: Array, screen: Screen, group: int, metric: int, scores: A
 
 
 @inner
-def _settle(points: Points, row: int, centroids: Array, scores: Array, cutoff: float) -> int:
+def _settle(points: Points, row: int, centroids: Array, scores: Array, cutoff: float) -> Index:
     """The exactly nearest centroid, among those that the screen could not rule out."""
     least, nearest = np.inf, 0
     for cluster in range(len(centroids)):
@@ -224,7 +224,7 @@ def _settle(points: Points, row: int, centroids: Array, scores: Array, cutoff: f
 
 
 @inner
-def _move(points: Points, ledger: Ledger, row: int, new: int) -> float:
+def _move(points: Points, ledger: Ledger, row: int, new: Index) -> float:
     """Carry a row's share of the sums to its new cluster; return the cost saved."""
     old, weight = np.intp(ledger.labels[row]), weight_of(points, row)
     ledger.labels[row] = new

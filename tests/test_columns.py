@@ -1,0 +1,204 @@
+"""Scaling, gaps, categories, metrics and vectors."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import kmeans_frames as kf
+from tests.helpers import (
+    PENGUIN_COLUMNS,
+    XY,
+    blobs,
+    clusters,
+    group_means,
+    matrix,
+    overlapping,
+    refusal,
+    rows,
+    values,
+)
+
+SKEWED = np.exp(overlapping(400, 2, 3) / 2) * [1000, 1]
+
+
+@pytest.mark.parametrize(
+    ("scale", "by_hand"),
+    [
+        ("standard", SKEWED / SKEWED.std(axis=0)),
+        ("minmax", SKEWED / np.ptp(SKEWED, axis=0)),
+        ("robust", SKEWED / np.subtract(*np.quantile(SKEWED, [0.75, 0.25], axis=0))),
+        ({"x": 500}, SKEWED / [500, 1]),
+        ({"x": "minmax", "y": 9.5}, SKEWED / [np.ptp(SKEWED[:, 0]), 9.5]),
+    ],
+    ids=["standard", "minmax", "robust", "divisor", "mixed"],
+)
+def test_scaling_equals_scaling_by_hand_with_centroids_in_original_units(lib, scale, by_hand):
+    result = lib.points(SKEWED).kmeans.fit(XY, 3, scale=scale)
+    expected = lib.points(by_hand).kmeans.fit(XY, 3)
+    assert clusters(result) == clusters(expected)
+    assert_allclose(values(result.frame, "Distance"), values(expected.frame, "Distance"))
+    assert_allclose(matrix(result.centroids, XY), matrix(group_means(result.frame, XY), XY))
+
+
+def test_log_scaling(lib):
+    df, logs = lib.points(SKEWED), np.log1p(SKEWED)
+    result = df.kmeans.fit(XY, 3, scale="log")
+    expected = lib.points(logs).kmeans.fit(XY, 3, scale="standard")
+    assert clusters(result) == clusters(expected)
+    assert_allclose(matrix(result.centroids, XY), np.expm1(matrix(expected.centroids, XY)))
+    again = df.kmeans.fit(XY, init=result.centroids, scale="log")
+    assert (again.iterations, clusters(again)) == (1, clusters(result))
+    assert "Column 'x' is negative" in refusal(lib.points(-SKEWED).kmeans.predict, result.model)
+
+
+def test_a_zero_interquartile_range_is_harmless(lib):
+    result = lib.frame(x=[0] * 9 + [100]).kmeans.fit("x", 2, scale="robust")
+    assert values(result.centroids, "x") == pytest.approx([0, 100])
+
+
+def test_scaled_centroids_cannot_stand_in_for_their_model(lib):
+    df = lib.points(SKEWED)
+    centroids = df.kmeans.fit(XY, 3, scale="standard").centroids
+    assert "pass result.model" in refusal(df.kmeans.predict, centroids)
+
+
+def test_skipping_equals_a_fit_on_the_clean_rows(penguins):
+    clean = np.flatnonzero(~np.isnan(matrix(penguins, PENGUIN_COLUMNS)).any(axis=1))
+    result = penguins.kmeans.fit(PENGUIN_COLUMNS, 4, scale="robust", missing="skip")
+    expected = rows(penguins, clean).kmeans.fit(PENGUIN_COLUMNS, 4, scale="robust")
+    assert clusters(rows(result.frame, clean)) == clusters(expected)
+    assert result.centroids.equals(expected.centroids)
+    assert "Skipped 2 rows with gaps." in repr(result)
+
+
+@pytest.mark.parametrize("scale", [None, "standard", "robust", "log"])
+def test_imputing_equals_filling_by_hand_and_is_remembered(lib, scale):
+    df = lib.frame(x=[1, 2, None, 7, 50, 51], kind=["a", None, "b", "b", "b", "c"])
+    filled = lib.frame(x=[1, 2, 7, 7, 50, 51], kind=["a", "b", "b", "b", "b", "c"])
+    options = {"columns": ["x", "kind"], "k": 2, "categorical": "kind", "scale": scale}
+    result, expected = df.kmeans.fit(missing="impute", **options), filled.kmeans.fit(**options)
+    assert_allclose(values(result.frame, "Distance"), values(expected.frame, "Distance"))
+    assert values(result.frame, "x")[2] is None
+    assert "Imputed gaps in 2 rows." in repr(result)
+    later = lib.frame(x=[None, 999], kind=["b", "b"]).kmeans.predict(result.model)
+    assert values(later, "Distance")[0] == values(result.frame, "Distance")[2]
+    assert "has not learnt" in refusal(df.kmeans.predict, expected.model, missing="impute")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_mismatch_of_categories_costs_one(lib, metric):
+    df = lib.frame(kind=["a", "a", "b", "b"])
+    result = df.kmeans.fit("kind", 2, categorical="kind", metric=metric)
+    assert values(result.centroids, "kind") == ["a", "b"]
+    later = lib.frame(kind=["b", "unseen", " A"]).kmeans.predict(result.model)
+    assert_allclose(
+        matrix(later, ["Distance_1", "Distance_2"]), [[1, 0], [1, 1], [0, 1]], atol=1e-12
+    )
+
+
+@pytest.mark.parametrize(
+    "df",
+    [
+        pd.DataFrame({"kind": pd.Categorical(list("bbbac"), list("cbaz"))}),
+        pd.DataFrame({"kind": [20, 20, 20, 10, 30]}),
+        pl.DataFrame({"kind": pl.Series(list("bbbac"), dtype=pl.Categorical)}),
+        pl.DataFrame({"kind": pl.Series(list("bbbac"), dtype=pl.Enum(list("cbaz")))}),
+        pl.DataFrame({"kind": [True, True, True, False, False]}),
+    ],
+)
+def test_a_centroid_shows_the_commonest_level_in_the_columns_type(df):
+    centroids = df.kmeans.fit("kind", 1, categorical="kind").centroids
+    assert values(centroids, "kind") == values(df, "kind")[:1]
+    assert centroids["kind"].dtype == df["kind"].dtype
+
+
+def test_an_identifier_is_refused(lib):
+    df = lib.frame(id=np.arange(1001))
+    assert "likely an identifier" in refusal(df.kmeans.fit, "id", 2, categorical="id")
+
+
+def test_drowned_categories_are_pointed_out(penguins):
+    options = {
+        "columns": ["body_mass_g", "island"],
+        "k": 3,
+        "categorical": "island",
+        "missing": "skip",
+    }
+    assert "drowns the categories" in repr(penguins.kmeans.fit(**options))
+    assert "drown" not in repr(penguins.kmeans.fit(scale="standard", **options))
+
+
+@pytest.mark.parametrize("size", [301, 40_000])
+def test_manhattan_centroids_are_medians(lib, size):
+    points = overlapping(size, 2, 4).round(1)
+    result = lib.points(points).kmeans.fit(XY, 4, metric="manhattan")
+    labels, centroids = np.array(clusters(result)), matrix(result.centroids, XY)
+    assert_allclose([np.median(points[labels == c], axis=0) for c in range(1, 5)], centroids)
+    nearest = np.abs(points[:, None] - centroids).sum(axis=2).min(axis=1)
+    assert_allclose(values(result.frame, "Distance"), nearest)
+    assert result.cost == pytest.approx(nearest.sum())
+
+
+def test_manhattan_with_means_stops_when_it_cycles(lib):
+    """Three rows pull the mean of whichever cluster they join away from each of themselves."""
+    poles = np.array([[0, 0, 0, 3], [0, 0, 0, -3]])
+    df, start = lib.points(np.vstack([12 * np.eye(3, 4), *[poles] * 6])), lib.points(poles)
+    with pytest.warns(kf.ConvergenceWarning, match="cycles"):
+        result = df.kmeans.fit(df.columns, init=start, metric="manhattan", center="mean")
+    assert result.iterations < 20
+    assert clusters(df.kmeans.predict(result.model)) == clusters(result)
+
+
+def test_cosine_ignores_length(lib):
+    points = overlapping(500, 3, 4)
+    units = points / np.linalg.norm(points, axis=1)[:, None]
+    df = lib.points(points)
+    result = df.kmeans.fit(df.columns, 4, metric="cosine")
+    labels, centroids = np.array(clusters(result)), matrix(result.centroids, df.columns)
+    sums = np.array([units[labels == c].sum(axis=0) for c in range(1, 5)])
+    assert_allclose(centroids, sums / np.linalg.norm(sums, axis=1)[:, None])
+    assert_allclose(values(result.frame, "Distance"), 1 - (units @ centroids.T).max(axis=1))
+    assert clusters(lib.points(points * 37).kmeans.predict(result.model)) == clusters(result)
+
+
+def test_cosine_refuses_a_zero_row(lib):
+    df = lib.frame(x=[1, 0, 0], y=[1, 0, 2])
+    assert "zero in 1 row (position 1)" in refusal(df.kmeans.fit, XY, 2, metric="cosine")
+
+
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_a_vector_counts_as_its_components(lib, as_lists):
+    points = blobs()
+    df = lib.frame(v=points.tolist() if as_lists else points)
+    result = df.kmeans.fit("v", 3, scale="standard")
+    expected = lib.points(points).kmeans.fit(XY, 3, scale="standard")
+    assert values(result.frame, "Distance") == values(expected.frame, "Distance")
+    assert_allclose(values(result.centroids, "v"), matrix(expected.centroids, XY))
+    assert "does not have length 2" in refusal(
+        lib.frame(v=[[1, 2, 3]]).kmeans.predict, result.model
+    )
+
+
+def test_ragged_and_missing_vectors(lib):
+    ragged = lib.frame(v=[[1, 2], [3, 4], [5], [7, 8]])
+    assert "length 2, as most rows have, in 1 row (position 2)" in refusal(
+        ragged.kmeans.fit, "v", 2
+    )
+    gappy = lib.frame(id=[1, 2, 3, 4], v=[[1, 2], None, [5, None], [7, 8]])
+    assert clusters(gappy.kmeans.fit("v", 2, missing="skip")) == [1, None, None, 2]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_float32_embeddings_are_not_doubled(lib, metric):
+    embeddings = blobs(np.eye(2, 128) * 50, each=100_000).astype(np.float32)
+    df = lib.frame(v=embeddings)
+    df.kmeans.fit("v", 2, metric=metric)  # compiling has its own needs
+    tracemalloc.start()
+    df.kmeans.fit("v", 2, metric=metric, distances="nearest")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2 * embeddings.nbytes

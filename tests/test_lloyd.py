@@ -1,0 +1,137 @@
+"""Lloyd's rules: beside scikit-learn, between the two forms, and on any small table."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.cluster import KMeans
+
+import kmeans_frames as kf
+from kmeans_frames import fitting
+from kmeans_frames.engine.points import EUCLIDEAN, Points
+from kmeans_frames.engine.seeding import plain_plus_plus
+from tests.helpers import XY, blobs, clusters, group_means, matrix, overlapping, values
+
+INITS = ["k-means++", "plain-k-means++", "sample", "uniform"]
+
+
+@st.composite
+def problems(draw):
+    """Small tables that are full of ties and repeats, with a k that they can bear."""
+    shape = draw(st.integers(1, 30)), draw(st.integers(1, 3))
+    cells = st.integers(-4, 4).map(float) | st.integers(-(10**6), 10**6).map(lambda n: n / 1000)
+    points = draw(arrays(float, shape, elements=cells))
+    k = draw(st.integers(1, min(len(np.unique(points, axis=0)), 6)))
+    return (
+        points,
+        k,
+        {"init": draw(st.sampled_from(INITS)), "n_init": draw(st.sampled_from(["auto", 1]))},
+    )
+
+
+@given(problems())
+def test_a_fit_is_a_fixed_point_that_predict_agrees_with(lib, problem):
+    points, k, options = problem
+    df = lib.points(points.copy())
+    names = list(df.columns)
+    result = df.kmeans.fit(names, k, **options)
+    centroids = matrix(result.centroids, names)
+    to_each = matrix(result.frame, [f"Distance_{number}" for number in range(1, k + 1)])
+
+    assert set(clusters(result)) == set(range(1, k + 1))
+    assert_allclose(matrix(group_means(result.frame, names), names), centroids, atol=1e-9)
+    assert (np.diff(centroids[:, 0]) >= -1e-9).all()
+    assert df.kmeans.predict(result.model).equals(result.frame)
+    assert_allclose(to_each, np.linalg.norm(points[:, None] - centroids, axis=2), atol=1e-9)
+    assert_array_equal(values(result.frame, "Distance"), to_each.min(axis=1))
+    assert result.cost == pytest.approx(np.square(to_each.min(axis=1)).sum())
+    assert (np.diff(values(result.history, "Cost")) <= 0).all()
+    assert_array_equal(matrix(df, names), points)
+    assert list(df.columns) == names
+
+
+@given(problems(), st.randoms())
+def test_row_order_plays_no_part(lib, problem, random):
+    points, k, options = problem
+    order = random.sample(range(len(points)), len(points))
+    df, shuffled = lib.points(points), lib.points(points[order])
+    first, second = (each.kmeans.fit(df.columns, k, **options) for each in (df, shuffled))
+    assert np.take(clusters(first), order).tolist() == clusters(second)
+    assert first.model == second.model
+
+
+@pytest.mark.parametrize(("size", "width", "k"), [(500, 2, 4), (40_000, 5, 9), (3000, 70, 20)])
+def test_agreement_with_scikit_learn_from_the_same_start(lib, size, width, k):
+    df = lib.points(points := overlapping(size, width, k))
+    ours = df.kmeans.fit(df.columns, init=df.head(k), distances="none")
+    theirs = KMeans(k, init=points[:k], n_init=1, tol=0, max_iter=10_000).fit(points)
+    assert_array_equal(clusters(ours), theirs.labels_ + 1)
+    assert_allclose(matrix(ours.centroids, df.columns), theirs.cluster_centers_, atol=1e-9)
+    assert ours.cost == pytest.approx(theirs.inertia_)
+
+
+@pytest.mark.filterwarnings("ignore::kmeans_frames.ConvergenceWarning")
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_history_is_the_cost_of_stopping_at_each_iteration(lib, metric):
+    df = lib.points(overlapping(300, 2, 4))
+    options = {"init": df.head(4), "metric": metric}
+    costs = values(df.kmeans.fit(XY, **options).history, "Cost")
+    stopped = [df.kmeans.fit(XY, max_iter=n + 1, **options).cost for n in range(len(costs))]
+    assert len(costs) > 2
+    assert_allclose(costs, stopped)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize(
+    ("points", "options"),
+    [
+        (overlapping(700, 2, 5), {}),
+        (overlapping(700, 3, 5).round() + 0.5, {}),
+        (overlapping(333, 19, 5).astype(np.float32), {"weights": "w"}),
+        (overlapping(20_000, 9, 5), {"n_init": 1}),
+        (overlapping(500, 4, 5) * [1e-6, 1, 1e6, 1] + 1e7, {"n_init": 2, "weights": "w"}),
+    ],
+    ids=["narrow", "ties", "float32", "sampled", "lopsided"],
+)
+def test_numpy_and_numba_give_the_same_bits(lib, form, metric, points, options):
+    df = lib.points(points, w=np.arange(len(points)) % 4)
+    with form("numpy"):
+        plain = df.kmeans.fit(df.columns[:-1], 5, metric=metric, **options)
+    with form("numba"):
+        compiled = df.kmeans.fit(df.columns[:-1], 5, metric=metric, **options)
+    assert compiled.model == plain.model
+    assert compiled.frame.equals(plain.frame)
+    assert compiled.history.equals(plain.history)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_the_search_compiled_whole_gives_the_same_bits(lib, form, monkeypatch, metric):
+    df = lib.points(overlapping(1200, 3, 4), shop=np.arange(1200) % 12)
+    with form("numpy"):
+        plain = df.kmeans.fit(df.columns[:3], 4, by="shop", metric=metric)
+    monkeypatch.setattr(fitting, "FUSED_GROUPS", 1)
+    with form("numba"):
+        assert df.kmeans.fit(df.columns[:3], 4, by="shop", metric=metric).model == plain.model
+
+
+def test_plain_plus_plus_draws_in_proportion_to_squared_distance():
+    x, draws = [0, 1, 3], 6000
+    points = Points.of(np.array(x, float)[:, None], np.ones(3), EUCLIDEAN, compiled=False)
+    random = np.random.default_rng(0)
+    seen = Counter(tuple(plain_plus_plus(points, 2, random)[:, 0]) for _ in range(draws))
+    for first in x:
+        for second in x:
+            chance = (first - second) ** 2 / sum((first - other) ** 2 for other in x) / 3
+            assert abs(seen[first, second] - chance * draws) <= 4 * (chance * draws) ** 0.5
+
+
+@pytest.mark.parametrize("init", INITS)
+def test_more_plain_runs_are_never_worse(lib, init):
+    df = lib.points(blobs([(x, y) for x in (0, 6, 12) for y in (0, 6, 12)], each=15))
+    costs = [kf.fit(df, XY, 9, init=init, n_init=runs).cost for runs in (1, 4, 30)]
+    assert costs == sorted(costs, reverse=True)
+    assert costs[-1] < 1.5 * kf.fit(df, XY, 9).cost

@@ -1,0 +1,198 @@
+"""LazyFrames and Dask frames give the answers that frames in memory do."""
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import polars as pl
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose, assert_array_equal
+
+import kmeans_frames as kf
+import kmeans_frames.dask
+from kmeans_frames.engine import shortlist
+from kmeans_frames.frames import lazy_frame
+from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, overlapping, refusal, values
+
+SIZE = 60_000
+
+
+class Lazy:
+    lib, collect = POLARS, "collect"
+
+    def __init__(self, monkeypatch):
+        monkeypatch.setattr(lazy_frame, "HELD_BYTES", -1)
+        self.monkeypatch, self.rows_read = monkeypatch, 0
+
+    def of(self, df, parts=4):
+        self.monkeypatch.setattr(lazy_frame, "BATCH_CELLS", 2 * len(df) // parts + 1)
+        return df.lazy()
+
+    def watched(self, df):
+        return self.of(df).map_batches(self.count, streamable=True)
+
+    def count(self, rows):
+        self.rows_read += len(rows)
+        return rows
+
+
+class Dask:
+    lib, collect = PANDAS, "compute"
+
+    def __init__(self, monkeypatch):
+        self.counts = []
+
+    def of(self, df, parts=4):
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_pandas(df, npartitions=parts)
+
+    def watched(self, df):
+        counts = self.counts
+        return self.of(df).map_partitions(
+            lambda rows: (counts.append(len(rows)), rows)[1], meta=df[:0]
+        )
+
+    @property
+    def rows_read(self):
+        return sum(self.counts)
+
+
+@pytest.fixture(params=[Lazy, Dask])
+def stream(request, monkeypatch):
+    """Frames that stream however small they are, and can hold few of their rows."""
+    monkeypatch.setattr(shortlist, "LIST_BYTES", 500_000)
+    return request.param(monkeypatch)
+
+
+def loaded(stream, frame):
+    return getattr(frame, stream.collect)()
+
+
+@pytest.fixture
+def table(stream):
+    points = blobs([(5, 5), (5, 10), (10, 7), (14, 14)], each=SIZE // 4)
+    gappy = np.where(np.arange(SIZE) % 50 == 0, np.nan, points[:, 0].round(2))
+    kinds = np.array(["a", "b", "c"])[np.arange(SIZE) * 3 // SIZE]
+    return stream.lib.points(points, gappy=gappy, kind=kinds, w=np.arange(SIZE) % 3, v=points)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        (XY, {}),
+        (XY, {"n_init": 2}),
+        (XY, {"scale": "standard", "weights": "w"}),
+        (XY, {"metric": "cosine"}),
+        (["gappy", "y"], {"missing": "skip", "scale": "log"}),
+        (["gappy", "y"], {"missing": "impute", "scale": "robust"}),
+        (["x", "y", "kind"], {"categorical": "kind", "scale": "minmax"}),
+        (["v"], {}),
+    ],
+    ids=str,
+)
+def test_the_answer_is_that_in_memory(stream, table, columns, options):
+    expected = table.kmeans.fit(columns, 4, **options)
+    result = stream.of(table).kmeans.fit(columns, 4, **options)
+    assert type(result.frame) is type(stream.of(table))
+    assert type(result.centroids) is type(table)
+    assert result.converged
+    assert result.cost == pytest.approx(expected.cost, rel=1e-9)
+    assert clusters(loaded(stream, result.frame)) == clusters(expected)
+    names = ["Size", "Cost", "MaxDistance"]
+    assert_allclose(matrix(result.summary(), names), matrix(expected.summary(), names))
+    assert_allclose(values(result.history, "Cost"), values(expected.history, "Cost"))
+
+
+def test_partitioning_changes_nothing(stream):
+    df = stream.lib.points(overlapping(SIZE, 2, 5))
+    few, many = (stream.of(df, parts).kmeans.fit(XY, 5) for parts in (1, 13))
+    assert_allclose(matrix(few.centroids, XY), matrix(many.centroids, XY), atol=1e-9)
+    assert values(few.summary(), "Size") == values(many.summary(), "Size")
+
+
+def test_passes_are_few_and_predict_makes_none(stream, table):
+    source = stream.watched(table[XY])
+    model = source.kmeans.fit(XY, 4).model
+    after_fit = stream.rows_read
+    assert 2 * SIZE <= after_fit <= 5 * SIZE
+    source.kmeans.predict(model)
+    assert stream.rows_read == after_fit
+
+
+def test_the_cap_on_passes_warns(stream, monkeypatch):
+    monkeypatch.setattr(shortlist, "MOST_PASSES", 2)
+    df = stream.lib.points(overlapping(SIZE, 2, 5))
+    with pytest.warns(kf.ConvergenceWarning, match="2 passes"):
+        result = stream.of(df).kmeans.fit(XY, init=df.head(5))
+    distances = np.array(values(loaded(stream, result.frame), "Distance"))
+    assert not result.converged
+    assert result.cost == pytest.approx(np.square(distances).sum())
+
+
+def test_an_empty_cluster_is_moved(stream):
+    df, start = stream.lib.frame(x=[0, 1, 10, 11]), stream.lib.frame(x=[0, 10, 500])
+    assert stream.of(df).kmeans.fit("x", init=start).cost == 0.5
+
+
+def test_analyses(stream, table):
+    streamed, held = (each.kmeans.fit(XY, 4) for each in (stream.of(table), table))
+    for method, names in {
+        "scores": ["Explained", "Silhouette", "CalinskiHarabasz", "DaviesBouldin"],
+        "profile": ["Cluster", "Mean", "Median", "Difference"],
+        "examples": ["Cluster", "x", "w"],
+    }.items():
+        assert_allclose(*(matrix(getattr(x, method)(), names) for x in (streamed, held)))
+    assert values(streamed.profile("kind"), "Lift") == values(held.profile("kind"), "Lift")
+    assert streamed.plot(ax=Figure().subplots()).get_title().endswith("of 60,000 rows")
+    assert stream.of(table).kmeans.choose_k(XY, range(1, 7)).k == 4
+
+
+@pytest.mark.parametrize(
+    ("bad", "columns"), [(np.inf, XY), (np.nan, XY), (1e99, XY), (1.0, ["x", "id"]), (1.0, "z")]
+)
+def test_bad_data_anywhere_raises_as_in_memory(stream, bad, columns):
+    points = blobs()
+    model = stream.lib.points(points).kmeans.fit(XY, 3).model
+    points[[170, 299]] = bad
+    df = stream.lib.points(points, id=["row"] * 300)
+    expected = refusal(df.kmeans.fit, columns, 3)
+    assert refusal(stream.of(df).kmeans.fit, columns, 3) == expected
+    if columns == XY:
+        lazy = stream.of(df).kmeans.predict(model)
+        assert expected.split("\n")[1].split(" in ")[0][3:] in refusal(loaded, stream, lazy)
+
+
+def test_blank_rows_and_no_rows(stream):
+    df = stream.lib.frame(id=["a", "b", None, "c", "d"], x=[1, 2, None, 50, 51])
+    result = stream.of(df).kmeans.fit("x", 2)
+    assert clusters(loaded(stream, result.frame)) == [1, 1, None, 2, 2]
+    assert "has no rows" in refusal(stream.of(df.head(0)).kmeans.fit, "x", 2)
+
+
+@pytest.mark.parametrize("options", [{"by": "kind"}, {"metric": "manhattan"}, {"schema": object()}])
+def test_what_cannot_stream_is_refused_unread(stream, table, options):
+    message = refusal(stream.watched(table).kmeans.fit, XY, 4, **options)
+    assert f"df = df.{stream.collect}()" in message
+    assert stream.rows_read == 0
+
+
+def test_a_small_lazy_frame_is_read_once(monkeypatch):
+    df, lazy = POLARS.points(blobs()), Lazy(monkeypatch)
+    source = lazy.watched(df)
+    monkeypatch.undo()
+    result = source.kmeans.fit(XY, 3)
+    assert lazy.rows_read == len(df)
+    assert result.model == df.kmeans.fit(XY, 3).model
+
+
+def test_lazy_labels_follow_their_rows_through_any_query(monkeypatch, tmp_path):
+    df = POLARS.points(blobs(each=3000), id=np.arange(9000))
+    df.write_parquet(tmp_path / "in.parquet")
+    Lazy(monkeypatch).of(df)
+    unordered = pl.scan_parquet(tmp_path / "in.parquet").group_by("id").agg(pl.col(XY).first())
+    frame = unordered.kmeans.fit(XY, 3).frame
+    frame.filter(pl.col("Cluster") != 2).sink_parquet(tmp_path / "out.parquet")
+    expected = df.kmeans.fit(XY, 3).frame.filter(pl.col("Cluster") != 2)
+    found = pl.read_parquet(tmp_path / "out.parquet").sort("id")
+    assert_array_equal(matrix(found, ["id", "Cluster"]), matrix(expected, ["id", "Cluster"]))
+    assert frame.group_by("Cluster").len().collect()["len"].to_list() == [3000] * 3
