@@ -18,6 +18,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F
 MARKERS = "os^DvP<>"
 MOST_IN_LEGEND, MOST_TRAITS, MOST_ANNOTATED_CLUSTERS = 24, 30, 14
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+TAG = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
 
 
 def axes_or_new(ax: "Axes | None", size: tuple[float, float] = (7.5, 4.8)) -> "Axes":
@@ -55,7 +56,7 @@ def clusters(scatter: Scatter, title: str, ax: "Axes") -> "Axes":
             zorder=2 - rows / scatter.sizes.sum(),  # small clusters lie on top
         )
         middle = (across.centroids[place], centroid_heights[place])
-        ax.annotate(str(number), middle, (6, 6), textcoords="offset points", weight="bold")
+        ax.annotate(str(number), middle, (7, 7), textcoords="offset points", bbox=TAG, size="small")
     marks = {"s": 90, "c": "black", "edgecolors": "white", "zorder": 3, "label": "Centroid"}
     ax.scatter(across.centroids, centroid_heights, marker="X", **marks)  # type: ignore[arg-type]
     for axis, set_scale in zip(scatter.axes, (ax.set_xscale, ax.set_yscale), strict=False):
@@ -77,10 +78,11 @@ def profile(traits: list[list[Trait]], numbers: Array, title: str, ax: "Axes | N
     shown = np.sort(np.argsort(-reach, kind="stable")[:MOST_TRAITS])
     if len(shown) < len(reach):
         title = f"{title}\nThe {len(shown)} most distinctive of {len(reach):,} traits".strip()
-    ax = axes_or_new(ax, (min(4.5 + 0.55 * len(numbers), 14), 1.8 + 0.32 * len(shown)))
+    names = [t.Column if t.Level is None else f"{t.Column} = {t.Level}" for t in traits[0]]
+    width = 3 + 0.09 * max(len(names[row]) for row in shown) + 0.55 * len(numbers)
+    ax = axes_or_new(ax, (min(width, 16), 1.8 + 0.32 * len(shown)))
     limit = float(np.clip(reach.max(), 1, 3))  # or one extreme cluster would wash out the rest
     image = ax.imshow(differences[shown], "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    names = [t.Column if t.Level is None else f"{t.Column} = {t.Level}" for t in traits[0]]
     ax.set_yticks(range(len(shown)), [names[row] for row in shown], **PLAIN)
     ticks = range(0, len(numbers), 1 + len(numbers) // 30)
     ax.set_xticks(ticks, [str(numbers[place]) for place in ticks])
