@@ -11,10 +11,9 @@ from sklearn.cluster import KMeans
 import kmeans_frames as kf
 from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target
-from benchmarks.tables import cost_of, frame_of, measurements, mixture
+from benchmarks.tables import REAL, cost_of, frame_of, measurements, mixture
 
 NARROW = [(1_000_000, 2, 3, 4), (1_000_000, 8, 16, 4), (200_000, 32, 64, 3)]
-REAL = {"letter": 26, "skin_segmentation": 25, "birch1": 100}
 
 
 def start_for(values, k):

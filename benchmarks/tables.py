@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 LOAN_COLUMNS = ["ApplicantIncome", "LoanAmount"]
+REAL = {"letter": 26, "skin_segmentation": 25, "birch1": 100}
 
 
 def mixture(rows, width, k, seed=0, dtype=np.float64):
