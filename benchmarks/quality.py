@@ -50,10 +50,8 @@ def excesses(status):
     for who, fit in contenders().items():
         over = [fit(df, k, seed)[0] / cost - 1 for df, k, cost in problems for seed in SEEDS]
         found[who] = over = 100 * np.array(over)
-        share = np.mean(over <= 0.01)
-        print(
-            f"  {who:24} mean {over.mean():+.3f}%, worst {over.max():+.2f}%, {share:.0%} within 0.01%"
-        )
+        mean, worst, share = over.mean(), over.max(), np.mean(over <= 0.01)
+        print(f"  {who:24} mean {mean:+.3f}%, worst {worst:+.2f}%, {share:.0%} within 0.01%")
     return found[OURS]
 
 

@@ -19,4 +19,6 @@ except kf.KMeansError as error:
 
 print(result, end="\n\n")
 print(result.frame.groupby("Cluster")[columns].mean(), end="\n\n")
-print(frame.group_by("Cluster").agg(pl.len(), pl.col(columns).mean()).sort("Cluster"))
+by_cluster = frame.drop_nulls("Cluster").group_by("Cluster")  # blank rows have no cluster
+with pl.Config(ascii_tables=True):
+    print(by_cluster.agg(pl.len(), pl.col(columns).mean()).sort("Cluster"))

@@ -16,6 +16,7 @@ from kmeans_frames.frames.header_faults import header_faults
 from kmeans_frames.frames.reading import Reading
 from kmeans_frames.frames.schemas import own_schema_faults
 from kmeans_frames.frames.streamed import Streamed
+from kmeans_frames.frames.totals import total_faults
 from kmeans_frames.frames.value_faults import lookalike_faults, value_faults
 from kmeans_frames.space.features import as_it_stands
 from kmeans_frames.space.levels import Key, groups_of
@@ -74,6 +75,8 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
     if len(keys) == len(recipe.by):
         for name, coded in zip(recipe.by, keys, strict=True):
             faults.extend(lookalike_faults(name, set(coded.levels), held.remedies))
+    if report.is_sound:
+        faults.extend(total_faults(held, table))
     refuse([*faults, *_no_rows(report)])
 
     groups, survey_of = [], partial(Survey.of, wanted_by(recipe), False)

@@ -108,6 +108,32 @@ def test_a_misread_file_is_recognised(lib, tmp_path, text, cause):
     assert clusters(fixed(df, XY, 2, path=path).kmeans.fit(XY, 2)) == [1, 2]
 
 
+@pytest.mark.parametrize(
+    ("ids", "x", "kept"),
+    [
+        (["a", "b", "c", "Total", None], [1.1, 2.2, 3.3, 6.6, None], [1.1, 2.2, 3.3, None]),
+        (["Grand total", "a", "b"], [-3, -1, -2], [-1, -2]),
+        ([*"abcdefghij", None], [*range(1, 11), 55], list(range(1, 11))),
+    ],
+)
+def test_a_row_of_totals_is_recognised(lib, ids, x, kept):
+    df = lib.frame(id=ids, x=x)
+    assert "looks like a total" in refusal(df.kmeans.fit, "x", 2)
+    assert values(fixed(df, "x", 2), "x") == kept
+
+
+@pytest.mark.parametrize(
+    ("ids", "x"),
+    [
+        (["a", "b", "c"], [1, 2, 3]),
+        (["a", "b", "Total Energies"], [1, 2, 9]),
+        (["a"] * 22, [0] * 20 + [1, 1]),
+    ],
+)
+def test_a_sum_by_chance_is_no_total(lib, ids, x):
+    assert clusters(lib.frame(id=ids, x=x).kmeans.fit("x", 2))[-1] == 2
+
+
 @pytest.mark.parametrize(("typed", "real"), [("loanamount", "LoanAmount"), ("Income", "Income ")])
 def test_a_near_name_is_suggested(lib, typed, real):
     assert f"did you mean {real!r}?" in refusal(lib.frame({real: X}).kmeans.fit, typed, 2)

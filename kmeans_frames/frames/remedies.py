@@ -47,6 +47,7 @@ PANDAS = Remedies(
         "title": "df = pd.read_csv(path, header={})",
         "repeated": "df = df.loc[:, ~df.columns.duplicated()]",
         "index": "df = df.reset_index()",
+        "drop row": "df = df.iloc[pd.RangeIndex(len(df)) != {}]",
     },
 )
 
@@ -71,5 +72,6 @@ POLARS = Remedies(
     statements={
         "separator": "df = pl.read_csv(path, separator={!r})",
         "title": "df = pl.read_csv(path, skip_rows={})",
+        "drop row": "df = df.filter(pl.row_index() != {})",
     },
 )
