@@ -90,7 +90,7 @@ def fit(
     frame = adapt(df)
     check = Checker(frame)
     if isinstance(init, Model):
-        options = earlier.inherited(init.recipe, frame, scale, categorical, center, weights, by)
+        options = earlier.inherited(init.recipe, check, scale, categorical, center, weights, by)
         scale, categorical, center, weights, by = options
     recipe = check.recipe(columns, scale, categorical, metric, center, missing, weights, by)
     request = earlier.request(check, recipe, k, init, n_init, max_iter, seed, align_to)
@@ -123,7 +123,8 @@ def predict(
     1      3        1       1.5
 
     Args:
-        model: A Model, or a centroid frame for plain Euclidean distance. Columns match by name.
+        model: A Model; or a centroid frame, which carries no scale or metric and so always means
+            plain Euclidean distance. Columns match by name.
         missing: As in `fit`; None is the model's own choice. A group that the model has not seen
             is an error, unless this is "skip".
         distances, prefix, overwrite: As in `fit`.
@@ -131,7 +132,7 @@ def predict(
     frame, model = adapt(df), earlier.to_predict_with(model)
     check = Checker(frame)
     missing = check.choice("missing", missing or model.recipe.missing, Missing)
-    if missing == "impute" != model.recipe.missing:
+    if missing == "impute" and model.recipe.missing != "impute":
         problem = "The model has not learnt values to fill gaps with."
         check.note(problem, 'fit it with missing="impute", or pass missing="skip".')
     reading = Reading(replace(model.recipe, missing=missing, weights=None), model.widths)

@@ -12,7 +12,7 @@ from kmeans_frames.engine.seeding import Init
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
 from kmeans_frames.fitting import Request
 from kmeans_frames.frames import adapt
-from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.header_faults import header_faults
 from kmeans_frames.frames.reading import Reading
 from kmeans_frames.frames.value_faults import value_faults
@@ -42,18 +42,21 @@ def to_predict_with(given: Any) -> Model:
 
 
 def inherited(
-    old: Recipe, frame: Frame, scale: Any, categorical: Any, center: Any, weights: Any, by: Any
+    old: Recipe, check: Checker, scale: Any, categorical: Any, center: Any, weights: Any, by: Any
 ) -> tuple[Any, ...]:
-    """These options, with those that were left out taken from a model that is being continued."""
-    return (
-        dict(zip(old.columns, old.scales, strict=True)) if scale is None else scale,
-        list(old.categorical)
-        if isinstance(categorical, tuple) and not categorical
-        else categorical,
-        old.center if center is None and old.center == "mean" else center,
-        old.weights if weights is None and old.weights in frame.names else weights,
-        list(old.by) if by is None else by,
-    )
+    """These options in the same order, with those left out taken from the model's recipe."""
+    if scale is None:
+        scale = dict(zip(old.columns, old.scales, strict=True))
+    if categorical is Recipe.categorical:
+        categorical = list(old.categorical)
+    if center is None and old.center == "mean":
+        center = old.center
+    if weights is None and old.weights in check.frame.names:
+        weights = old.weights
+    elif weights is None and old.weights is not None:
+        problem = f"The model was fitted with weights={quoted(old.weights)}, which is not here."
+        check.note(problem, "pass weights= another column; one of ones counts every row alike.")
+    return scale, categorical, center, weights, list(old.by) if by is None else by
 
 
 def request(
@@ -77,7 +80,7 @@ def request(
 
     is_named = isinstance(init, str)
     start = None if is_named else given("init", init)
-    earlier = start if align_to is None else given("align_to", align_to)
+    aligned = None if align_to is None else given("align_to", align_to)
     if k is None and not is_named:
         k = start.k if start else 1
     is_auto = isinstance(n_init, str) and n_init == "auto"
@@ -92,7 +95,7 @@ def request(
         check.note(problem, "leave k out; or pass the centroids as align_to, to fit afresh.")
     if start and plan.runs not in (None, 1):
         check.note(f"n_init={n_init} would repeat one run, as init is given.", "leave n_init out.")
-    return Request(plan, check.whole("seed", seed, Request.seed, least=0), start, earlier)
+    return Request(plan, check.whole("seed", seed, Request.seed, least=0), start, aligned)
 
 
 def _to_fit_from(option: str, given: Any, recipe: Recipe) -> Model:
@@ -171,7 +174,8 @@ def _numbers(rows: Table, column: Name) -> Array:
     if len(set(given)) < len(given) or not all(1 <= x < 2**53 and x.is_integer() for x in given):
         problem = (
             f"In the centroid frame, {quoted(column)} must hold distinct integers from 1 up, "
-            f"not {listed(given.tolist())}."
+            f"not {listed(int(x) if x.is_integer() else x for x in given.tolist())}."
         )
-        raise KMeansError(Fault(problem, "renumber the rows, or drop that column to count from 1."))
+        fix = "pass by= if they are of several groups, or drop that column to count from 1."
+        raise KMeansError(Fault(problem, fix))
     return given.astype(np.int64)

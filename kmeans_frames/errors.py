@@ -24,6 +24,10 @@ class KMeansError(ValueError):
     def __init__(self, *faults: Fault) -> None:
         super().__init__(*faults)
 
+    def within(self, place: str) -> "KMeansError":
+        """The same problems, said to lie in a part of the input."""
+        return KMeansError(*(x._replace(problem=f"{place}: {x.problem}") for x in self.args))
+
     def __str__(self) -> str:
         if len(self.args) == 1:
             return str(self.args[0])

@@ -1,6 +1,8 @@
 """The verbs that try many fits. Each also serves as a method of `df.kmeans`."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any, Never
 
@@ -9,7 +11,7 @@ from kmeans_frames.analysis.starts import run_each
 from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.threads import threads
-from kmeans_frames.errors import counted, quoted
+from kmeans_frames.errors import quoted
 from kmeans_frames.fitting import Request, too_few_rows
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Stream
@@ -51,7 +53,7 @@ def choose_k(
     check = Checker(frame)
     recipe = check.recipe(columns, scale, categorical, metric, center, missing, weights, by=None)
     ks, seed = _values_of_k(check, k), check.whole("seed", seed, Request.seed, least=0)
-    _refuse_options(check, "choose_k", refused)
+    _refuse_options(check, choose_k, refused)
     with threads(), showing(progress):
         loaded = load(frame, recipe, schema, seed, check.faults)
         passes = sum(Plan(each).expected_passes * each for each in ks) / ks[-1]
@@ -60,9 +62,9 @@ def choose_k(
         distinct = problem.sample(ks[-1]).size
         if distinct < ks[0]:
             raise too_few_rows(recipe, ks[0], distinct)
-        evidence = weigh(problem, [each for each in ks if each <= distinct], group.space.number)
-    capped = f"k stops at the {counted(distinct, 'distinct row')}."
-    return KChoice(evidence, frame.header, [capped] * (distinct < ks[-1]))
+        possible = [each for each in ks if each <= distinct]
+        evidence = weigh(problem, possible, group.space.number, recipe.weights is not None)
+    return KChoice(evidence, frame.header, distinct if distinct <= ks[-1] else None)
 
 
 def compare_inits(
@@ -98,7 +100,7 @@ def compare_inits(
     k, runs = check.clusters(k), check.whole("runs", runs, example=100)
     max_iter = check.whole("max_iter", max_iter, Plan.max_iter)
     seed = check.whole("seed", seed, Request.seed, least=0)
-    _refuse_options(check, "compare_inits", refused)
+    _refuse_options(check, compare_inits, refused)
     if isinstance(frame, Stream):
         check.faults.append(frame.cannot_stream("compare_inits makes hundreds of fits"))
     with threads(), showing(progress):
@@ -126,10 +128,13 @@ def _values_of_k(check: Checker, k: Any) -> list[int]:
     return sorted(set(map(check.clusters, values)))
 
 
-def _refuse_options(check: Checker, verb: str, options: Iterable[str]) -> None:
+def _refuse_options(check: Checker, function: Callable[..., Any], options: Iterable[str]) -> None:
+    verb = function.__name__
     for option in options:
         if option == "by":
             fix = "filter the frame to one group, and call it on that."
             check.note(f"{verb} gives one answer for the frame, so by= cannot apply.", fix)
         else:
-            check.note(f"{option}= does not apply to {verb}.", "leave it out.")
+            near = get_close_matches(option, inspect.signature(function).parameters, 1, 0.75)
+            fix = f"did you mean {near[0]}=?" if near else "leave it out."
+            check.note(f"{option}= does not apply to {verb}.", fix)

@@ -29,7 +29,7 @@ from kmeans_frames.outputs import Outputs
 from kmeans_frames.space.recipe import Name, Recipe
 from kmeans_frames.space.segmentation import Segmentation
 from kmeans_frames.space.space import Encoded
-from kmeans_frames.space.table import Table
+from kmeans_frames.space.table import Table, Tables
 
 # With fewer small groups than this, compiling the search whole would not pay.
 FUSED_GROUPS = 500
@@ -41,8 +41,12 @@ class Request:
     seed: int = 0
     start: Model | None = None
     """Centroids to start from."""
-    earlier: Model | None = None
-    """Centroids whose numbers to keep."""
+    align_to: Model | None = None
+
+    @property
+    def earlier(self) -> Model | None:
+        """The centroids whose numbers are kept."""
+        return self.align_to or self.start
 
     @property
     def numbers(self) -> Sequence[int]:
@@ -57,6 +61,11 @@ class Fit(NamedTuple):
     segmentation: Segmentation
     clustering: Clustering
     tally: Tally
+
+    def group(self, rows: Tables) -> Group:
+        return Group(
+            self.segmentation.key, rows, self.segmentation.space, int(self.tally.rows.sum())
+        )
 
 
 @dataclass(frozen=True)
@@ -75,23 +84,19 @@ class Fitted:
 
     def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[Fit, Group]]:
         """Each fit with its rows, which hold these columns too."""
-        refuse(header_faults(self.frame, extras))
-        reading = replace(self.labeller.reading, extras=extras)
+        reading = self.reading_with(extras)
+        tables: list[Tables] = [Streamed(self.frame, reading, self.report.size)]
         if isinstance(self.frame, Eager):
-            tables: list[Any] = [
-                group.table for group in self.labeller.groups(checked(self.frame, reading))
-            ]
-        else:
-            tables = [Streamed(self.frame, reading)]
-        return [
-            (
-                fit,
-                Group(
-                    fit.segmentation.key, rows, fit.segmentation.space, int(fit.tally.rows.sum())
-                ),
-            )
-            for fit, rows in zip(self.fits, tables, strict=True)
-        ]
+            tables = [group.table for group in self.labeller.groups(checked(self.frame, reading))]
+        return [(fit, fit.group(rows)) for fit, rows in zip(self.fits, tables, strict=True)]
+
+    def reading_with(self, extras: tuple[Name, ...]) -> Reading:
+        added = self.labeller.outputs.names(self.labeller.model.numbers)
+        if outputs := [name for name in extras if name in added]:
+            problem = f"{listed(outputs)} comes from this fit, and is not a column of its input."
+            raise KMeansError(Fault(problem, "see summary(), or work on result.frame."))
+        refuse(header_faults(self.frame, extras))
+        return replace(self.labeller.reading, extras=extras)
 
 
 def fit_and_label(loaded: Loaded, request: Request, outputs: Outputs) -> tuple[Any, Fitted]:
@@ -146,14 +151,15 @@ def _cluster(
     plan, space = request.plan, group.space
     problem = group.problem(recipe, request.seed, compiled)
     number: Numbering = space.number
-    if earlier := adopted(request.earlier, group):
-        number = partial(by_match, *earlier, space.metric, space.number)
-    start = adopted(request.start, group)
+    start, aligned = adopted(request.start, group), adopted(request.align_to, group)
+    if to_match := aligned or start:
+        number = partial(by_match, *to_match, space.metric, space.number)
     try:
         if start and len(start[0]) == plan.k:
             centers, numbers = start
-            kept = number if request.earlier is not request.start else lambda _: numbers
-            clustering = problem.descend(centers, plan.max_iter, kept)
+            clustering = problem.descend(
+                centers, plan.max_iter, number if aligned else lambda _: numbers
+            )
         else:
             clustering = problem.solve(plan, number, np.random.default_rng(request.seed))
     except TooFewRows as shortage:

@@ -79,11 +79,11 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
         faults.extend(total_faults(held, table))
     refuse([*faults, *_no_rows(report)])
 
-    groups, survey_of = [], partial(Survey.of, wanted_by(recipe), False)
+    groups, wanted = [], wanted_by(recipe)
     for key, rows in groups_of(table, keys):
         where = f" where {group_name(recipe.by, key)}" if key else ""
         counted_rows = rows.with_weight()
-        survey = counted_rows.fold(survey_of, Survey.merged) if counted_rows.size else None
+        survey = Survey.held(wanted, counted_rows) if counted_rows.size else None
         found = list(survey_faults(survey, where, True) if survey else _no_weight(recipe, where))
         if survey and not found:
             groups.append(
@@ -105,8 +105,7 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
         if may_hide_gaps(reading.read(held).report):
             return _load_stream(frame.seeing_all(), recipe, seed)
         return _load_held(frame, held, recipe, [])
-    rows = Streamed(frame, reading)
-    report, first_look = rows.scan(partial(_look, recipe, seed), _merge_looks)
+    report, first_look = Streamed(frame, reading).scan(partial(_look, recipe, seed), _merge_looks)
     if may_hide_gaps(report):
         return _load_stream(frame.seeing_all(), recipe, seed)
     refuse([*value_faults(report, reading, frame.header.remedies), *_no_rows(report)])
@@ -114,6 +113,7 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     refuse(survey_faults(survey, "", held=False) if survey else _no_weight(recipe, ""))
     assert survey is not None
     space = Space.learn(recipe, survey, report.vectors)
+    rows = Streamed(frame, reading, report.size)
     group = Group((), rows, space, survey.rows, census if space.is_unchanged else None)
     return Loaded(frame, recipe, report, [group])
 

@@ -1,5 +1,6 @@
 """Checks on the options of a call. A bad one is noted and replaced, so that the rest are seen."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -33,6 +34,11 @@ SYNONYMS = {
     "random": "sample",
     "drop": "skip",
     "ignore": "skip",
+    "fill": "impute",
+    "mean": "impute",
+    "median": "impute",
+    "false": "none",
+    "true": "standard",
     "zscore": "standard",
     "l1": "manhattan",
     "cityblock": "manhattan",
@@ -54,14 +60,17 @@ class Checker:
         if isinstance(value, str) and value in choices:
             return value
         word = str(value).lower()
-        meant: Choice = (get_close_matches(SYNONYMS.get(word, word), choices, n=1) or choices)[0]
+        near = get_close_matches(word if word in choices else SYNONYMS.get(word, word), choices, 1)
         problem = f"{option}={quoted(value)} is not one of {listed(choices)}."
-        self.note(problem, f'pass {option}="{meant}".')
+        self.note(problem, f'pass {option}="{near[0]}".' if near else "pass one, or leave it out.")
+        meant: Choice = (near or choices)[0]
         return meant
 
     def whole(self, option: str, value: Any, example: int, least: int = 1) -> int:
         if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
             return int(value)
+        if meant := re.fullmatch(r"([1-9]\d{0,8})(\.0)?", str(value)):
+            example = int(meant[1])
         kind = "a positive integer" if least else "an integer, zero or more"
         self.note(f"{option} must be {kind}, not {quoted(value)}.", f"pass {option}={example}.")
         return example
@@ -149,9 +158,13 @@ class Checker:
         if metric == "cosine" and categorical:
             problem = "Cosine distance compares directions, which categories do not have."
             self.note(problem, 'pass metric="euclidean".')
+        scales = self._scales(scale, columns, categorical)
+        if metric == "cosine" and any(isinstance(each, str) for each in scales):
+            problem = "Cosine distance compares directions from zero, which this scale= would move."
+            self.note(problem, "pass a divisor for each column, or scale the frame beforehand.")
         return Recipe(
             columns,
-            self._scales(scale, columns, categorical),
+            scales,
             tuple(name for name in columns if name in categorical),
             metric,
             "mean" if center == "mean" else own_center,

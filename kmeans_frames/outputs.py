@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise, takewhile
+from itertools import count, pairwise
 from typing import Literal
 
 from kmeans_frames.errors import Fault, listed
@@ -11,6 +11,8 @@ from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.space.recipe import MOST_CELLS, Name, Recipe
 
 Distances = Literal["all", "nearest", "none"]
+# A greater number in a column's name is more likely a year.
+FAR_NUMBER = 999
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,18 @@ class Outputs:
         if not self.overwrite:
             return ()
         present = set(frame.names)
-        stale: set[Name] = {*self.names(numbers)}
-        stale.update(takewhile(present.__contains__, (f"{self.distance}_{j}" for j in count(1))))
-        # A name alone does not show that we wrote a column, but its place after ours does.
-        ours = re.compile(re.escape(self.distance) + r"(_[1-9]\d{0,2})?")
-        for before, name in pairwise(frame.names):
-            if before in stale and isinstance(name, str) and ours.fullmatch(name):
-                stale.add(name)
-        return (stale & present) - set(recipe.names)
+        stale = present.intersection(self.names(numbers))
+        if self.cluster in present:  # or else there was no earlier fit
+            stale |= present & {self.distance, f"{self.distance}_1"}
+            # A name alone does not show that we wrote a column, but following one of ours does.
+            to_the_left = {name: before for before, name in pairwise(frame.names)}
+            for number, name in self._numbered(frame):
+                adjoins = to_the_left.get(name) in stale and number <= FAR_NUMBER
+                if adjoins or f"{self.distance}_{number - 1}" in stale:
+                    stale.add(name)
+        return stale - set(recipe.names)
+
+    def _numbered(self, frame: Frame) -> list[tuple[int, str]]:
+        pattern = re.compile(re.escape(self.distance) + r"_([1-9]\d*)")
+        matches = (pattern.fullmatch(name) for name in frame.names if isinstance(name, str))
+        return sorted((int(match[1]), match[0]) for match in matches if match)

@@ -149,6 +149,10 @@ class Result(printing.Printable, Generic[FrameT]):
             fit, rows = self._fitted.groups(names)[place]
             return plots.profile(_traits(fit, rows, names), fit.segmentation.numbers, title, ax)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Tables are made again, since pickle would lose the mark on centroids that need a model.
+        return {"frame": self.frame, "_fitted": self._fitted}
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self.frame, self.centroids))
 
@@ -202,7 +206,8 @@ class Result(printing.Printable, Generic[FrameT]):
         if key is ONLY_GROUP:
             found = everyone[0] if len(everyone) == 1 else None
         elif by:
-            found = self.model.find(tuple(key) if isinstance(key, tuple | list) else (key,))
+            parts = key if isinstance(key, tuple | list) else [key]
+            found = self.model.find(tuple(None if _is_nan(part) else part for part in parts))
         else:
             raise KMeansError(Fault("group= needs a fit that was made with by=.", "leave it out."))
         if found is None:
@@ -223,6 +228,10 @@ class Result(printing.Printable, Generic[FrameT]):
             parts.append({self._cluster: fit.segmentation.numbers, name: sizes, **centroids})
         title += f", cost {printing.figure(self.cost)}"
         return printing.Page(title, self._stacked(parts), list(notes_on(self._fitted)))
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _traits(fit: Fit, group: Group, names: tuple[Name, ...]) -> list[list[Trait]]:

@@ -32,6 +32,42 @@ def test_noise_has_no_clusters(lib, kind):
     assert "no clear clusters" in repr(choice)
 
 
+@pytest.mark.parametrize(
+    ("make", "options"),
+    [
+        (lambda random: np.repeat(random.random((500, 2)), 5, axis=0), {}),
+        (lambda random: random.normal(size=(500, 2)), {"weights": "w"}),
+        (lambda random: random.normal(size=(200, 100)), {}),
+        (lambda random: random.poisson(3, (3000, 2)), {"scale": "log"}),
+        (lambda random: random.normal(size=(50_000, 2)).round(), {}),
+    ],
+    ids=["copied", "weighted", "wide", "logged counts", "rounded"],
+)
+def test_what_only_looks_like_evidence(lib, make, options):
+    points = make(random := np.random.default_rng(0))
+    df = lib.points(points, w=random.uniform(100, 1000, len(points)))
+    assert df.kmeans.choose_k(df.columns[:-1], **options).k == 1
+
+
+@pytest.mark.parametrize(
+    ("points", "k"),
+    [
+        (blobs([(0, 0), (100, 0), (0, 100)], each=8, seed=1), 3),
+        (np.vstack([blobs([(0, 0)], each=1000), blobs([(100, 100)], each=10)]), 2),
+        (blobs(np.eye(4, 100) * 9, each=25), 4),
+    ],
+    ids=["few rows", "a rare group", "wide"],
+)
+def test_small_but_plain_clusters_are_counted(lib, points, k):
+    df = lib.points(points)
+    assert df.kmeans.choose_k(df.columns).k == k
+
+
+def test_the_end_of_the_range_is_not_called_clear(lib):
+    df = lib.points(blobs([(0, 0), (20, 0), (60, 0), (200, 0)]))
+    assert "try larger ones" in repr(df.kmeans.choose_k(XY, range(1, 4)))
+
+
 def test_the_table_agrees_with_fits(lib):
     df, options = (
         lib.points(overlapping(300, 2, 3), w=np.arange(300) % 3),
@@ -73,7 +109,7 @@ def test_k_is_capped_at_the_distinct_rows(lib):
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [({"by": "y"}, "by= cannot apply"), ({"k": 5}, "k=range(1, 6)"), ({"n_init": 3}, "n_init=")],
+    [({"by": "y"}, "by= cannot apply"), ({"k": 5}, "k=range(1, 6)"), ({"scael": 3}, "mean scale=")],
 )
 def test_options_that_cannot_apply(lib, options, expected):
     assert expected in refusal(lib.points(blobs()).kmeans.choose_k, "x", **options)

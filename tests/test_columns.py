@@ -1,5 +1,7 @@
 """Scaling, gaps, categories, metrics and vectors."""
 
+import itertools
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -55,15 +57,24 @@ def test_log_scaling(lib):
     assert "Column 'x' is negative" in refusal(lib.points(-SKEWED).kmeans.predict, result.model)
 
 
-def test_a_zero_interquartile_range_is_harmless(lib):
-    result = lib.frame(x=[0] * 9 + [100]).kmeans.fit("x", 2, scale="robust")
-    assert values(result.centroids, "x") == pytest.approx([0, 100])
+@pytest.mark.parametrize("residue", [0, 0.1 + 0.2 - 0.3])
+def test_a_zero_interquartile_range_is_harmless(lib, residue):
+    result = lib.frame(x=[0.0, residue] * 5 + [100]).kmeans.fit("x", 1, scale="robust")
+    assert result.cost == pytest.approx(11)
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax", "robust", "log"])
+@pytest.mark.parametrize("value", [np.float64(0.3), np.float32(0.3), np.float64(1.8e18)])
+def test_a_column_that_is_constant_but_for_rounding_is_harmless(lib, scale, value):
+    df = lib.frame(x=[1, 2, 3, 50, 51, 52], y=np.array([value, np.nextafter(value, 0)] * 3))
+    assert clusters(df.kmeans.fit(XY, 2, scale=scale)) == [1, 1, 1, 2, 2, 2]
 
 
 def test_scaled_centroids_cannot_stand_in_for_their_model(lib):
     df = lib.points(SKEWED)
-    centroids = df.kmeans.fit(XY, 3, scale="standard").centroids
-    assert "pass result.model" in refusal(df.kmeans.predict, centroids)
+    result = df.kmeans.fit(XY, 3, scale="standard")
+    for centroids in (result.centroids, pickle.loads(pickle.dumps(result)).centroids):
+        assert "pass result.model" in refusal(df.kmeans.predict, centroids)
 
 
 def test_skipping_equals_a_fit_on_the_clean_rows(penguins):
@@ -116,6 +127,15 @@ def test_a_centroid_shows_the_commonest_level_in_the_columns_type(df):
     assert centroids["kind"].dtype == df["kind"].dtype
 
 
+def test_codes_match_whether_read_as_text_or_as_numbers(lib):
+    as_text, as_numbers = lib.frame(zip=["00501", "02134"]), lib.frame(zip=[501, 2134])
+    for fitted, later in itertools.permutations([as_text, as_numbers]):
+        model = fitted.kmeans.fit("zip", 2, categorical="zip").model
+        assert values(later.kmeans.predict(model), "Distance") == [0, 0]
+    model = as_text.kmeans.fit("zip", 2, categorical="zip").model
+    assert values(lib.frame(zip=["0501"]).kmeans.predict(model), "Distance") == pytest.approx([1])
+
+
 def test_an_identifier_is_refused(lib):
     df = lib.frame(id=np.arange(1001))
     assert "likely an identifier" in refusal(df.kmeans.fit, "id", 2, categorical="id")
@@ -165,6 +185,17 @@ def test_cosine_ignores_length(lib):
     assert clusters(lib.points(points * 37).kmeans.predict(result.model)) == clusters(result)
 
 
+def test_cosine_centroids_are_unit_directions_in_original_units(lib):
+    result = lib.frame(x=[3, 6], y=[4, 8]).kmeans.fit(XY, 1, metric="cosine", scale={"x": 100})
+    assert_allclose(matrix(result.centroids, XY), [[0.6, 0.8]])
+
+
+def test_multiples_are_one_direction(lib):
+    df = lib.frame(x=[*range(1, 60), 0], y=[*range(1, 60), 1])
+    for start in ({"k": 3}, {"init": lib.frame(x=[1, 0, -1], y=[1, 1, 0])}):
+        assert "2 distinct directions" in refusal(df.kmeans.fit, XY, metric="cosine", **start)
+
+
 def test_cosine_refuses_a_zero_row(lib):
     df = lib.frame(x=[1, 0, 0], y=[1, 0, 2])
     assert "zero in 1 row (position 1)" in refusal(df.kmeans.fit, XY, 2, metric="cosine")
@@ -192,13 +223,16 @@ def test_ragged_and_missing_vectors(lib):
     assert clusters(gappy.kmeans.fit("v", 2, missing="skip")) == [1, None, None, 2]
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_float32_embeddings_are_not_doubled(lib, metric):
-    embeddings = blobs(np.eye(2, 128) * 50, each=100_000).astype(np.float32)
+@pytest.mark.parametrize(
+    ("options", "copies"), [({}, 0), ({"metric": "cosine"}, 0), ({"scale": "robust"}, 1)], ids=str
+)
+def test_float32_embeddings_are_not_doubled(lib, options, copies):
+    embeddings = blobs(np.eye(2, 256) * 50, each=150_000).astype(np.float32)
     df = lib.frame(v=embeddings)
-    df.kmeans.fit("v", 2, metric=metric)  # compiling has its own needs
+    df.head(20_000).kmeans.fit("v", 2, **options)  # compiling has its own needs
     tracemalloc.start()
-    df.kmeans.fit("v", 2, metric=metric, distances="nearest")
+    df.kmeans.fit("v", 2, distances="nearest", **options)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 2 * embeddings.nbytes
+    gathered = lib.name == "pandas"  # whose rows are separate arrays
+    assert peak < (copies + gathered + 0.75) * embeddings.nbytes

@@ -61,9 +61,14 @@ def test_a_gap(lib, gap):
         (["12,5", "1.234,5", "-3"], [12.5, 1234.5, -3]),
         (["00501", "10001", "94016"], [501, 10001, 94016]),
         (["$1,200.50", "$3", "-$4"], [1200.5, 3, -4]),
-        (["12%", "7.5 %", "0%"], [12, 7.5, 0]),
+        (["7.5 %", "12%", "0%"], [7.5, 12, 0]),
         (["1.5", " 2 ", "1e3"], [1.5, 2, 1000]),
         (["n/a", "2", "3"], [None, 2, 3]),
+        (["Rs. 1,200", "Rs. 300", "Rs. 4.5"], [1200, 300, 4.5]),
+        (["1,200 EUR", "300 EUR", "-1 EUR"], [1200, 300, -1]),
+        (["1,5E+03", "2,5", "1\xa0000"], [1500, 2.5, 1000]),
+        (["1.234.567", "2.500", "7"], [1234567, 2500, 7]),
+        (["1970-01-02", "unknown", "1970-01-03 10:00"], [1, None, 2]),
         (["1970-01-02", "1970-01-11", "1970-02-01"], [1, 10, 31]),
     ],
 )
@@ -73,6 +78,24 @@ def test_text_is_never_cast_but_its_fix_runs(lib, texts, numbers):
     assert "Column 'x' holds text" in message
     assert repr(texts[0]) in message
     assert values(fixed(df, "x", 2), "x") == numbers
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["($300.00)", "$1,200.50"],
+        ["3,5", "1.5", "2.5"],
+        ["\N{MINUS SIGN}5", "3"],
+        ["3.5M", "1,200", "900K"],
+        ["$5", "€5"],
+        ["5-", "3"],
+        ["01/02/2020", "13/01/2020"],
+    ],
+    ids=str,
+)
+def test_no_code_is_offered_that_would_misread_a_value(lib, texts):
+    problem, fix = refusal(lib.frame(x=texts).kmeans.fit, "x", 2).splitlines()
+    assert repr(texts[0]) in problem + fix
 
 
 @pytest.mark.parametrize(
@@ -97,6 +120,7 @@ def test_other_fixes_run(lib, column, options, mended):
         ("x;y\n1;2\n3;4\n", "wrong separator"),
         ("x\ty\n1\t2\n3\t4\n", "wrong separator"),
         ("Loans in March,\nx,y\n1,2\n3,4\n", "a title above it"),
+        ("sep=;\nx;y\n1;2\n3;4\n", "a title above it"),
         ("Loans in March,\n,\nx,y\n1,2\n3,4\n", "a title above it"),
         ("Loans in March,\n\nx,y\n1,2\n3,4\n", "a title above it"),
     ],
@@ -143,7 +167,10 @@ def test_a_near_name_is_suggested(lib, typed, real):
     ("options", "expected"),
     [
         ({"k": None}, "k, the number of clusters, is missing"),
-        ({"k": 2.0}, "positive integer, not 2.0"),
+        ({"k": 2.0}, "not 2.0.\n  Fix: pass k=2."),
+        ({"scale": False}, "or leave it out"),
+        ({"missing": "median"}, 'pass missing="impute"'),
+        ({"scale": "standard", "metric": "cosine"}, "directions from zero"),
         ({"k": True}, "positive integer, not True"),
         ({"k": 10**9}, "over the limit of 100,000"),
         ({"k": 3, "columns": "tied"}, "more than the 2 distinct rows"),
@@ -219,6 +246,10 @@ def test_the_users_schema_is_checked_too(lib):
     assert "2 problems" in message
     assert "less_than_or_equal_to(50)" in message
     assert clusters(df.head(3).kmeans.fit("x", 2, schema=schema)) == [1, 1, 2]
+    dropping = pa.DataFrameSchema(schema.columns, drop_invalid_rows=True)
+    assert "less_than_or_equal_to(50)" in refusal(df.kmeans.fit, "x", 2, schema=dropping)
+    misspelt = pa.DataFrameSchema({"xx": pa.Column(int, pa.Check.le(50), coerce=True)})
+    assert "xx" in refusal(df.kmeans.fit, "x", 2, schema=misspelt)
     other = importlib.import_module("pandera.pandas" if lib is POLARS else "pandera.polars")
     wrong = other.DataFrameSchema({})
     assert f"pandera.{lib.name}.DataFrameSchema" in refusal(df.kmeans.fit, "x", 2, schema=wrong)

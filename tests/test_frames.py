@@ -40,6 +40,12 @@ def test_overwriting_drops_stale_distances_only(lib):
     assert list(refitted.columns) == ["Distance_2024", "x", *ADDED]
 
 
+def test_overwriting_spares_distances_that_no_fit_wrote(lib):
+    df = lib.frame(x=X, Distance=X, Distance_1=X)
+    frame, _ = df.kmeans.fit("x", 2, distances="nearest", overwrite=True)
+    assert list(frame.columns) == ["x", "Distance_1", "Cluster", "Distance"]
+
+
 def test_a_column_that_is_read_is_never_replaced(lib):
     df = lib.frame(Distance=X)
     assert 'prefix="km_"' in refusal(df.kmeans.fit, "Distance", 2, overwrite=True)

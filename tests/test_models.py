@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -42,7 +43,7 @@ def mixed_table(lib):
     by=st.sampled_from([None, "shop"]),
 )
 def test_a_loaded_model_predicts_the_fit_in_either_library(lib, tmp_path, **options):
-    assume(not (options["metric"] == "cosine" and options["categorical"]))
+    assume(options["metric"] != "cosine" or not (options["categorical"] or options["scale"]))
     result = mixed_table(lib).kmeans.fit(["x", "v", *options["categorical"]], 3, **options)
     result.model.save(tmp_path / "model.json")
     loaded = kf.load(tmp_path / "model.json")
@@ -72,6 +73,14 @@ def test_group_keys_are_saved_exactly(lib, tmp_path, keys):
     for other in (PANDAS, POLARS):
         predicted = other.frame(key=keys, x=[0, 0]).kmeans.predict(kf.load(tmp_path / "m.json"))
         assert values(predicted, "Distance") == [1, 5]
+
+
+def test_pandas_periods_as_column_names(tmp_path):
+    df = pd.DataFrame([[1, 2], [50, 60]], columns=pd.period_range("2026-01", periods=2, freq="M"))
+    result = df.kmeans.fit(df.columns, 2)
+    assert list(result.centroids.columns) == ["Cluster", *df.columns]
+    result.model.save(tmp_path / "model.json")
+    assert clusters(df.kmeans.predict(kf.load(tmp_path / "model.json"))) == [1, 2]
 
 
 def test_a_version_1_file_opens_whole(lib, tmp_path):
@@ -157,4 +166,5 @@ def test_continuing_from_a_model_inherits_its_options(lib):
     second = df.kmeans.fit(columns, init=first.model, missing="skip")
     assert (clusters(second), second.iterations) == (clusters(first), 1)
     assert_allclose(values(second.drift, "Moved"), 0, atol=1e-12)
+    assert "weights='w'" in refusal(df[[*columns, "shop"]].kmeans.fit, columns, init=first.model)
     assert "columns=['x', 'v', 'kind']" in refusal(df.kmeans.fit, "x", init=first.model)

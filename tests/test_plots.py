@@ -7,7 +7,7 @@ import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
-from tests.helpers import PENGUIN_COLUMNS, XY, blobs, matrix, refusal
+from tests.helpers import PENGUIN_COLUMNS, XY, blobs, matrix, refusal, values
 
 matplotlib.use("Agg")
 
@@ -41,6 +41,14 @@ def test_many_columns_are_projected_and_one_is_spread(penguins):
     assert "cannot be an axis" in refusal(result.plot, "island")
 
 
+@pytest.mark.parametrize("columns", ["x", XY])
+def test_means_stand_in_where_a_centroid_has_no_value(lib, columns):
+    df = lib.frame(x=[-200, -100, 100, 200], y=[0, 40, 0, 40], w=[3, 1, 1, 3])
+    metric = "cosine" if columns == XY else "euclidean"
+    ax = df.kmeans.fit(columns, 2, weights="w", metric=metric).plot("x", "y")
+    assert_allclose(ax.collections[-1].get_offsets(), [[-175, 10], [175, 30]])
+
+
 def test_a_cluster_keeps_its_colour(lib):
     first = lib.frame(x=[0, 10, 20]).kmeans.fit("x", 3)
     later = lib.frame(x=[10, 20]).kmeans.fit("x", 2, align_to=first.model)
@@ -63,6 +71,13 @@ def test_groups_are_drawn_one_at_a_time(penguins):
     ax = result.plot(group="Chinstrap")
     assert sum(len(each.get_offsets()) for each in ax.collections[:-1]) == 68
     assert result.plot_profile(group="Gentoo").get_title() == "species='Gentoo'"
+
+
+def test_a_column_that_is_all_gaps_in_a_group(lib):
+    df = lib.frame(x=[0, 1, 5, 6], shop=["a", "a", None, None], kind=["u", "v", None, None])
+    result = df.kmeans.fit("x", 2, by="shop")
+    assert values(result.profile("kind"), "Share")[-2:] == [None, None]
+    assert result.plot_profile("kind", group=np.nan).get_title() == "shop=None"
 
 
 def test_names_stay_text(lib):

@@ -159,7 +159,8 @@ def test_bad_data_anywhere_raises_as_in_memory(stream, bad, columns):
     assert refusal(stream.of(df).kmeans.fit, columns, 3) == expected
     if columns == XY:
         lazy = stream.of(df).kmeans.predict(model)
-        assert expected.split("\n")[1].split(" in ")[0][3:] in refusal(loaded, stream, lazy)
+        problem = expected.split("\n")[1].removeprefix("1. ").partition(" in ")[0]
+        assert f"rame: {problem}" in refusal(loaded, stream, lazy)  # "In one batch of the ..."
 
 
 def test_blank_rows_and_no_rows(stream):
@@ -174,6 +175,23 @@ def test_what_cannot_stream_is_refused_unread(stream, table, options):
     message = refusal(stream.watched(table).kmeans.fit, XY, 4, **options)
     assert f"df = df.{stream.collect}()" in message
     assert stream.rows_read == 0
+
+
+def test_a_source_that_changes_is_noticed(monkeypatch, tmp_path):
+    df, path = POLARS.points(blobs()), tmp_path / "rows.csv"
+    df.write_csv(path)
+    Lazy(monkeypatch).of(df)
+    result = pl.scan_csv(path).kmeans.fit(XY, 3)
+    df.head(100).write_csv(path)
+    for analysis in (result.profile, result.examples):
+        assert "no longer gives the rows" in refusal(analysis)
+
+
+def test_batches_that_end_early_are_noticed(monkeypatch):
+    """That is all that Polars shows of a panic in a reader."""
+    source, batches = Lazy(monkeypatch).of(POLARS.points(blobs())), pl.LazyFrame.collect_batches
+    monkeypatch.setattr(pl.LazyFrame, "collect_batches", lambda *x, **y: list(batches(*x, **y))[:2])
+    assert "stopped before the end" in refusal(source.kmeans.fit, XY, 3)
 
 
 def test_a_small_lazy_frame_is_read_once(monkeypatch):

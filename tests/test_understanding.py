@@ -84,6 +84,8 @@ def test_profile_refuses_identifiers_and_unknown_columns(lib):
         result.profile("id")
     with pytest.raises(ValueError, match="There is no column 'age'"):
         result.profile("age")
+    with pytest.raises(ValueError, match="comes from this fit"):
+        result.profile("Distance")
 
 
 def test_examples_are_the_nearest_rows(lib):

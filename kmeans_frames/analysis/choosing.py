@@ -1,5 +1,6 @@
 """Clusterings for a range of k, their evidence, and the k that it favours."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from kmeans_frames import progress
 from kmeans_frames.analysis.reference import reference_for
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.valleys import rounding_steps, valleys
+from kmeans_frames.analysis.valleys import Terrain, valleys
 from kmeans_frames.engine.block import assigned
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Array, Points
@@ -23,45 +24,72 @@ MOST_FINISHED_ROWS = 2**17
 LEAST_BEND = 0.05
 # Data has clusters if a valley divides it that is this much deeper than the references' are.
 BEYOND_CHANCE = 1.5
+# A table that is wide for its rows must show this depth again on rows held out of the fit.
+FEW_COLUMNS, ROWS_PER_COLUMN, UNSEEN_DEPTH = 8, 100, 1.5
+MANY_ROWS = 100
+# With fewer on average, any rows fall into separate clumps.
+ROWS_PER_CLUSTER = 5
 
 
 class Evidence(NamedTuple):
     table: dict[str, Array]
     elbow: int | None
     k: int
+    divided: bool
+    """Whether a valley runs through the data, even if no k follows it without cutting a cluster."""
 
 
-def weigh(problem: Problem, ks: Sequence[int], number: Numbering) -> Evidence:
+def weigh(problem: Problem, ks: Sequence[int], number: Numbering, weighted: bool) -> Evidence:
     """`ks` ascend, and none is above the distinct rows."""
     progress.expect(len(ks) + 2, "steps")
     sample = problem.sample(ks[-1])
     clusterings, tallies = _cluster_each(problem, ks, number)
     table = {"k": np.array(ks), **score(problem, clusterings, tallies)}
     progress.finish_one()
-    mass, rows = tallies[0].masses.sum(), tallies[0].size
-    reference = reference_for(sample, rows, ks, problem.seed)
-    table |= reference.gap_statistic(table["Cost"] / mass)
-    one_row = mass / (rows if sample.size <= SAMPLE_ROWS else sample.size)
-    steps = rounding_steps(sample)
-    shallowest, dividing = np.array([valleys(sample, c, one_row, steps) for c in clusterings]).T
-    table["Separation"] = shallowest
-    has_clusters = (dividing > reference.dividing.mean() + BEYOND_CHANCE).any()
-    k = _best(table, tallies) if has_clusters else 1
-    return Evidence(table, elbow(table["k"], table["Cost"]), k)
+    reference = reference_for(sample, tallies[0].rows.sum(), ks, problem.seed)
+    table |= reference.gap_statistic(table["Cost"] / tallies[0].masses.sum())
+
+    terrain = Terrain.of(sample, _one_observation(sample, weighted))
+    table["Separation"], dividing = np.array([valleys(terrain, each) for each in clusterings]).T
+    divided = bool((dividing > reference.dividing.mean() + BEYOND_CHANCE).any())
+    k = _best(table, tallies[0].size) if divided else 1
+    if k > 1 and not _holds_on_unseen_rows(terrain, k, problem.seed):
+        k, divided = 1, False
+    return Evidence(table, elbow(table["k"], table["Cost"]), k, divided)
 
 
-def _best(table: dict[str, Array], tallies: Sequence[Tally]) -> int:
-    """The k that explains most for its size, of those that split no cluster down a ridge.
+def _one_observation(sample: Points, weighted: bool) -> float:
+    """The most weight that counts as one piece of evidence."""
+    if weighted:
+        return math.inf  # a weight may be a sum of money, which says nothing of how sure a row is
+    if sample.size > SAMPLE_ROWS:
+        return float(sample.weights.mean())
+    # If all of many rows are repeated, a join has copied them.
+    return float(sample.weights.min()) if sample.size >= MANY_ROWS else 1.0
+
+
+def _best(table: dict[str, Array], rows: float) -> int:
+    """The k that explains most for its size, of those that split no cluster down a ridge; or 1.
 
     That is Calinski and Harabasz's ratio, in the metric's own costs. Left to itself, it would go
     on rising with k wherever the data is skewed.
     """
     ks, explained = table["k"], table["Explained"]
+    apart = (table["Separation"] > 0) & (ks * ROWS_PER_CLUSTER <= rows)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = explained / (1 - explained) * (tallies[0].size - ks) / (ks - 1)
-    apart = table["Separation"] > 0
-    merits = np.where(apart, ratios, np.nan) if apart.any() else table["Silhouette"]
-    return int(ks[np.nan_to_num(merits, nan=-np.inf).argmax()])
+        ratios = np.nan_to_num(explained / (1 - explained) * (rows - ks) / (ks - 1))
+    return int(ks[apart][ratios[apart].argmax()]) if apart.any() else 1
+
+
+def _holds_on_unseen_rows(terrain: Terrain, k: int, seed: int) -> bool:
+    """With few rows for its columns, even noise has a gap in some direction, for those rows."""
+    size, width = terrain.points.values.shape
+    if width <= FEW_COLUMNS or size >= ROWS_PER_COLUMN * width:
+        return True
+    seen, unseen = np.arange(0, size, 2), np.arange(1, size, 2)
+    half = HeldProblem(terrain.points.take(seen), seed, len(terrain.points.ranking) > 0)
+    centroids = half.searched_start(Plan(min(k, len(seen))), np.random.default_rng(seed))
+    return valleys(terrain.take(unseen), centroids, held_out=True).dividing > UNSEEN_DEPTH
 
 
 def elbow(ks: Array, costs: Array) -> int | None:

@@ -15,7 +15,7 @@ DOMINANT = 0.95
 def notes_on(fitted: Fitted) -> Iterator[str]:
     if reason := why_unconverged(fitted):
         yield reason
-    _, blank, skipped, imputed, *_ = fitted.report
+    blank, skipped, imputed = fitted.report.blank, fitted.report.skipped, fitted.report.imputed
     if fitted.recipe.missing == "skip" and not isinstance(fitted.frame, Eager):
         blank, skipped = 0, blank + skipped  # the other columns were not read to tell them apart
     if skipped:

@@ -11,7 +11,7 @@ import numpy as np
 from kmeans_frames.engine.points import Array
 from kmeans_frames.fitting import Fitted
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.frames.streamed import checked
+from kmeans_frames.frames.streamed import checked, source_changed
 from kmeans_frames.labelling import Labeller
 from kmeans_frames.outputs import Outputs
 from kmeans_frames.space.recipe import Name
@@ -22,6 +22,7 @@ class Picked(NamedTuple):
     clusters: Array
     """Counted from 0 through all the groups, in the order of the centroid frame."""
     priorities: Array
+    out_of: int
 
 
 def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) -> Picked:
@@ -29,6 +30,8 @@ def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) ->
     labeller = replace(fitted.labeller, outputs=Outputs("nearest"))
     work = partial(_pick_from, labeller, quotas, typical)
     picked: Picked = fitted.frame.fold(names, work, partial(_merge, quotas))
+    if picked.out_of != fitted.report.size:
+        raise source_changed()
     return picked
 
 
@@ -42,23 +45,26 @@ def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -
     clusters = np.full(frame.size, -1)
     for part, table, _ in groups:
         clusters[table.rows] = firsts[part] + part.numbers.searchsorted(numbers[table.rows])
-    if not typical:
-        # Seeded by the batch itself, so that batches differ and a plot is the same each time.
-        distances = np.random.default_rng(distances[:8].view(np.uint64)).random(frame.size)
-    return _lowest(Picked(frame, clusters, distances), quotas)
+    # Seeded by the batch itself, so that batches differ and a plot is the same each time.
+    random = np.random.default_rng(distances[:8].view(np.uint64))
+    priorities = distances if typical else random.random(frame.size)
+    return _lowest(Picked(frame, clusters, priorities, frame.size), quotas)
 
 
 def _merge(quotas: Array, parts: list[Picked]) -> Picked:
     filled = [part for part in parts if part.frame.size] or parts[:1]
-    (first, *others), clusters, priorities = zip(*filled, strict=True)
-    whole = Picked(first.concat(others), np.concatenate(clusters), np.concatenate(priorities))
+    (first, *others), clusters, priorities, _ = zip(*filled, strict=True)
+    out_of = sum(part.out_of for part in parts)
+    whole = Picked(
+        first.concat(others), np.concatenate(clusters), np.concatenate(priorities), out_of
+    )
     return _lowest(whole, quotas)
 
 
 def _lowest(picked: Picked, quotas: Array) -> Picked:
-    frame, clusters, priorities = picked
+    frame, clusters, priorities, out_of = picked
     order = np.lexsort((priorities, clusters))
     ranked = clusters[order]
     places = np.arange(len(order)) - ranked.searchsorted(ranked)
     kept = order[(ranked >= 0) & (places < quotas[ranked])]
-    return Picked(frame.take(kept), clusters[kept], priorities[kept])
+    return Picked(frame.take(kept), clusters[kept], priorities[kept], out_of)

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_frames.engine.block import assigned
 from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.threads import spread
 from kmeans_frames.space.levels import rank
 from kmeans_frames.space.recipe import Name
 from kmeans_frames.space.segmentation import Segmentation
@@ -35,9 +36,12 @@ def traits_of(
 ) -> list[list[Trait]]:
     """For each cluster, the same traits in the order of the columns."""
     wanted = dict.fromkeys(names, Wanted(moments=True, quantiles=True))
-    survey = partial(Survey.of, wanted, not isinstance(rows, Table))
-    surveys = rows.fold(partial(_survey_clusters, segmentation, survey, compiled), _merge)
-    overall = Survey.merged(list(surveys.values()))
+    if isinstance(rows, Table):
+        surveys = _survey_clusters(segmentation, partial(Survey.held, wanted), compiled, rows)
+    else:
+        survey = partial(Survey.of, wanted, True)
+        surveys = rows.fold(partial(_survey_clusters, segmentation, survey, compiled), _merge)
+    overall = Survey.merged([each.without_quantiles() for each in surveys.values()])
     return [
         [trait for name in names for trait in _traits(name, surveys[cluster], overall)]
         for cluster in range(len(segmentation.numbers))
@@ -66,7 +70,7 @@ def _survey_clusters(
 ) -> dict[int, Survey]:
     space, centers = segmentation.space, segmentation.centers.copy()
     blocks = table.blocks(sum(centers.shape))
-    labels = [assigned(space.points(block, compiled), centers).ledger.labels for block in blocks]
+    labels = spread(lambda x: assigned(space.points(x, compiled), centers).ledger.labels, blocks)
     return {cluster: survey(rows) for cluster, rows in table.split(np.concatenate(labels))}
 
 
@@ -79,16 +83,18 @@ def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
     if name in overall.levels:
         ours, everyone = cluster.levels[name], overall.levels[name]
         our_mass, whole_mass = sum(ours.values()) or math.nan, sum(everyone.values())
+        if not everyone:
+            yield Trait(str(name), None, math.nan)
         for level in sorted(everyone, key=rank):
             share, usual = ours[level] / our_mass, everyone[level] / whole_mass
             difference = _standardised(share - usual, math.sqrt(usual * (1 - usual)))
             shares = {"Share": share, "OverallShare": usual, "Lift": share / usual}
             yield Trait(str(name), str(level), difference, **shares)
         return
-    spread, whole = cluster.spreads[name], overall.spreads[name].moments
-    assert spread.moments is not None
+    own, whole = cluster.spreads[name], overall.spreads[name].moments
+    assert own.moments is not None
     assert whole is not None
-    figures = np.broadcast_arrays(spread.moments.mean, spread.medians, whole.mean, whole.deviation)
+    figures = np.broadcast_arrays(own.moments.mean, own.medians, whole.mean, whole.deviation)
     for part, (mean, median, usual, deviation) in enumerate(np.transpose(figures).tolist()):
         label = f"{name}[{part}]" if len(whole.mass) > 1 else str(name)
         yield Trait(label, None, _standardised(mean - usual, deviation), mean, median, usual)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.analysis.valleys import valleys
+from kmeans_frames.analysis.valleys import Terrain, valleys
 from kmeans_frames.engine.block import new_block
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Array, Points, objective
@@ -44,9 +44,10 @@ def reference_for(sample: Points, rows: float, ks: Sequence[int], seed: int) -> 
         values = random.uniform(low, high, (size, len(axes))) @ axes + middle
         points = Points.of(values, np.ones(size), sample.metric, sample.compiled)
         points = ranked(points) if len(sample.ranking) else points
+        terrain = Terrain.of(points, one_row=1.0)
         start = greedy_plus_plus(points, ks[-1], random)  # its first k are a start for k
         for place, k in enumerate(ks):
             centroids = lloyd(block := new_block(points, k), start[:k], ITERATIONS, 0.0).centroids
             costs[number, place] = cost_of(block) / size
-            dividing[number] = np.fmax(dividing[number], valleys(points, centroids).dividing)
+            dividing[number] = np.fmax(dividing[number], valleys(terrain, centroids).dividing)
     return Reference(objective(costs, sample.metric), dividing)

@@ -1,16 +1,14 @@
 """Where rows and centroids go in a picture of a clustering."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_frames.analysis.picking import pick
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.engine.points import Array
-from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
+from kmeans_frames.engine.points import COSINE, Array
+from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.fitting import Fitted
-from kmeans_frames.frames.header_faults import header_faults
 from kmeans_frames.frames.streamed import checked
 from kmeans_frames.space.features import Quantity
 from kmeans_frames.space.recipe import Name
@@ -38,13 +36,14 @@ class Scatter(NamedTuple):
 
 
 def scatter(fitted: Fitted, group: int, chosen: tuple[Name, ...]) -> Scatter:
+    if len(chosen) > 2:
+        raise KMeansError(Fault("A plot has two axes.", "choose one or two columns, or none."))
     segmentation, _, tally = fitted.fits[group]
     features = segmentation.space.features
     plain = all(isinstance(part, Quantity) and not part.is_vector for part in features)
     if not chosen and plain and len(features) <= 2:
         chosen = fitted.recipe.columns
-    refuse(header_faults(fitted.frame, chosen))
-    reading = replace(fitted.labeller.reading, extras=chosen)
+    reading = fitted.reading_with(chosen)
 
     quotas = [np.zeros(len(fit.tally.rows)) for fit in fitted.fits]
     share = PLOTTED_ROWS / tally.rows.sum()
@@ -55,25 +54,23 @@ def scatter(fitted: Fitted, group: int, chosen: tuple[Name, ...]) -> Scatter:
     if chosen:
         axes = [_column_axis(name, table, clusters, segmentation) for name in chosen]
     else:
-        weights = (tally.masses / np.bincount(clusters, minlength=len(tally.rows)).clip(1))[
-            clusters
-        ]
-        axes = _principal_axes(table, weights, segmentation)
+        per_row = tally.masses / np.bincount(clusters, minlength=len(tally.rows)).clip(1)
+        axes = _principal_axes(table, per_row[clusters], segmentation)
     return Scatter(axes, clusters, segmentation.numbers, tally.rows)
 
 
 def _column_axis(name: Name, table: Table, clusters: Array, segmentation: Segmentation) -> Axis:
+    """Where a centroid has no value in the column's units, its cluster's mean stands in."""
     if name not in table.numeric or table.numeric[name].shape[1] > 1:
         problem = f"Column {quoted(name)} does not hold plain numbers, so it cannot be an axis."
         raise KMeansError(Fault(problem, "choose a numeric column, or see plot_profile()."))
     values, k = table.numbers(name)[:, 0].astype(float), len(segmentation.numbers)
-    for feature in segmentation.space.features:
+    for feature in segmentation.space.features if segmentation.space.metric != COSINE else ():
         if feature.name == name and isinstance(feature, Quantity):
             return Axis(str(name), values, segmentation.centroids[name].ravel(), feature.log)
-    seen = ~np.isnan(values)
-    counts = np.bincount(clusters, seen, k)
-    means = np.bincount(clusters[seen], values[seen], k) / np.where(counts, counts, np.nan)
-    return Axis(str(name), values, means)
+    weights = ~np.isnan(values) * (1.0 if table.weights is None else table.weights)
+    masses, sums = (np.bincount(clusters, x, k) for x in (weights, weights * np.nan_to_num(values)))
+    return Axis(str(name), values, sums / np.where(masses, masses, np.nan))
 
 
 def _principal_axes(table: Table, weights: Array, segmentation: Segmentation) -> list[Axis]:

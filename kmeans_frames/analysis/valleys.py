@@ -5,7 +5,7 @@ window around each mean and in one between them, where a valley would be.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,27 @@ NEIGHBOURS = 4
 FEWEST_ROUNDED = 5
 # As shares of the way from one mean to the other.
 WINDOW, BETWEEN = 1 / 3, (0.4, 0.5, 0.6)
+# However many rows there are, a count is trusted to no better than this share of it.
+ROUGHNESS = 0.06
+
+
+class Terrain(NamedTuple):
+    """Rows as evidence of where the data is dense."""
+
+    points: Points
+    variances: Array
+    """(n,) of each row's weight: its square if it is one observation, and less if it is many."""
+    blurs: Array
+    """(n, d) the step that each value seems to be rounded to. Gaps that narrow are no valleys."""
+
+    @classmethod
+    def of(cls, points: Points, one_row: float) -> Self:
+        """`one_row` is the most weight that counts as one observation."""
+        variances = points.weights * np.minimum(points.weights, one_row)
+        return cls(points, variances, np.column_stack(list(map(_steps, points.coordinates().T))))
+
+    def take(self, rows: Array) -> "Terrain":
+        return Terrain(self.points.take(rows), self.variances[rows], self.blurs.take(rows, axis=0))
 
 
 class Valleys(NamedTuple):
@@ -29,41 +50,54 @@ class Valleys(NamedTuple):
     """The deepest that runs right through the data, with whole clusters on either side."""
 
 
-def valleys(
-    sample: Points, centroids: Array, one_row: float = 1.0, steps: Array | float = 0.0
-) -> Valleys:
-    """`one_row` is the most weight that counts as one observation; see `rounding_steps` too."""
-    block = assigned(sample, centroids)
+def valleys(terrain: Terrain, centroids: Array, held_out: bool = False) -> Valleys:
+    """If the rows were `held_out` of the fit, they play no part in placing the lines either."""
+    block = assigned(terrain.points, centroids)
     sums, labels = block.sums(), block.ledger.labels
-    if len(centroids) == 1 or not sums[:, COUNT].all():
+    if len(centroids) == 1 or not (held_out or sums[:, COUNT].all()):
         return Valleys(math.nan, math.nan)
-    means, coordinates = sums[:, :MASS] / sums[:, MASS, None], sample.coordinates()
+    means = centroids if held_out else sums[:, :MASS] / sums[:, MASS, None]
     members = [np.flatnonzero(labels == cluster) for cluster in range(len(means))]
-    masses = np.array([sample.weights, sample.weights * np.minimum(sample.weights, one_row)]).T
-    marks = np.array([0, 1, *BETWEEN])[:, None]
-
-    def depth(a: int, b: int) -> float:
-        rows, line = np.concatenate([members[a], members[b]]), means[b] - means[a]
-        along = (coordinates.take(rows, axis=0) - means[a]) @ line / (line @ line)
-        blur = max(np.linalg.norm(steps * line) / (line @ line), 1e-9)
-        inside = np.clip(((WINDOW + blur) / 2 - np.abs(along - marks)) / min(blur, WINDOW), 0, 1)
-        windows = (inside @ masses.take(rows, axis=0)).tolist()
-        (peak, peak_variance), (valley, valley_variance) = min(windows[:2]), min(windows[2:])
-        return float((peak - valley) / (math.sqrt(peak_variance + valley_variance) or 1.0))
-
+    depths = sorted(
+        (_depth(terrain.take(np.concatenate([members[a], members[b]])), means[a], means[b]), a, b)
+        for a, b in _neighbours(means)
+    )
     # Join neighbours, shallowest valley first: the last that joins anything divides the whole.
-    depths = sorted((depth(a, b), a, b) for a, b in _neighbours(means))
     part, dividing = np.arange(len(means)), math.nan
-    for deep, a, b in depths:
+    for depth, a, b in depths:
         if part[a] != part[b]:
-            part[part == part[a]], dividing = part[b], deep
+            part[part == part[a]], dividing = part[b], depth
     return Valleys(depths[0][0], dividing)
 
 
-def rounding_steps(sample: Points) -> Array:
-    """What each axis seems to be rounded to: the gaps between whole numbers are no valleys."""
-    steps = (np.diff(np.unique(column)) for column in sample.coordinates().T)
-    return np.array([gaps.min() if len(gaps) + 1 >= FEWEST_ROUNDED else 0.0 for gaps in steps])
+def _depth(pair: Terrain, start: Array, end: Array) -> float:
+    """How far the count between two clusters falls below the lesser of their own."""
+    line = (end - start) / np.square(end - start).sum()
+    along = (pair.points.coordinates() - start) @ line
+    blur = np.sqrt(np.square(pair.blurs) @ np.square(line)).clip(1e-9)
+    offsets = np.abs(along - np.array([0, 1, *BETWEEN])[:, None])
+    inside = np.clip(((WINDOW + blur) / 2 - offsets) / np.minimum(blur, WINDOW), 0, 1)
+    counts, variances = (inside @ pair.points.weights).tolist(), (inside @ pair.variances).tolist()
+    top, low = min(0, 1, key=counts.__getitem__), min(2, 3, 4, key=counts.__getitem__)
+    peak, valley = float(counts[top]), float(counts[low])
+    error = math.sqrt(variances[top] + variances[low] + (ROUGHNESS * max(peak, valley)) ** 2)
+    if valley > 0 or peak == 0:
+        return (peak - valley) / (error or 1.0)
+    # Even a few rows are telling, if they huddle in a corner of an empty stretch.
+    huddled = inside[top] > 0
+    breadth = max(np.ptp(along[huddled]) + blur[huddled].max(), WINDOW * error**2 / peak**2)
+    return peak / error * math.sqrt(math.log2(1 + max(WINDOW / breadth, 1)))
+
+
+def _steps(values: Array) -> Array:
+    """The room between each value and its neighbours, unless one of them is much farther off."""
+    distinct, places = np.unique(values, return_inverse=True)
+    if len(distinct) < FEWEST_ROUNDED:
+        return np.zeros(len(values))
+    gaps = np.pad(np.diff(distinct), 1, "edge")
+    gaps[[0, -1]] = gaps[[2, -3]]
+    below, above = gaps[:-1], gaps[1:]
+    return np.asarray(np.minimum((below + above) / 2, 1.5 * np.minimum(below, above))[places])
 
 
 def _neighbours(means: Array) -> set[tuple[int, int]]:

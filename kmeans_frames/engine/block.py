@@ -14,7 +14,9 @@ from kmeans_frames.engine.passes import (
     own_costs,
     reassign,
 )
-from kmeans_frames.engine.points import Array, Index, Points
+from kmeans_frames.engine.points import COSINE, Array, Index, Points
+
+SAME_DIRECTION = 1e-26
 
 
 class Block(NamedTuple):
@@ -51,7 +53,8 @@ class Block(NamedTuple):
                 if excess != 0:
                     worst = row if excess > 0 else worst
                     break
-        return costs[worst], row_at(self.points, worst)
+        is_rounding = self.points.metric == COSINE and costs[worst] < SAME_DIRECTION
+        return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
 
     def costs(self) -> Array:
         return own_costs(self.points, self.ledger.labels, self.ledger.centroids)

@@ -88,6 +88,7 @@ class _Journal:
         self.rows, self.limit = rows, limit
         self.manhattan = like.metric == MANHATTAN
         self.may_cycle = self.manhattan and len(like.ranking) == 0
+        self.centroids: Array
         self.moved: list[int] = []
         self.saved: list[float] = []
         self.path: list[Array] = []

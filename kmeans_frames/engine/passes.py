@@ -15,6 +15,8 @@ from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Points, distan
 MASS, COUNT = -2, -1
 # Fractional weights that balance on paper must also balance after rounding.
 BALANCE = 1e-12
+# Adding this rounds away the last bits, in which multiples of one direction differ.
+DIRECTION_OFFSET = 6144.0
 # The multipliers of the SplitMix64 generator's finaliser.
 MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
@@ -144,8 +146,9 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
 def hashes(points: Points, salt: np.uint64) -> Array:
     """(n,) 64 random-looking bits that depend only on a row's coordinates and the salt."""
     state = np.full(points.size, salt)
+    offset = DIRECTION_OFFSET if points.metric == COSINE else 0.0  # zero turns -0.0 into 0.0
     for column in points.coordinates().T:
-        state = mix(state ^ (column + 0.0).view(np.uint64))  # adding zero turns -0.0 into 0.0
+        state = mix(state ^ (column + offset).view(np.uint64))
     return state
 
 

@@ -42,7 +42,8 @@ class ShortList:
         self.capacity = LIST_BYTES // (self.pilot.values[0].nbytes + 32)
         self.share = min(1.0, 0.8 * self.capacity / census.rows)
         self.passes = 0
-        self.current = self.scanned_at = ABSENT
+        self.current = self.scanned_at = self.settled = ABSENT
+        self.near: Blocks
         self.reach = 0.0
 
     def assign(self, centroids: Array) -> tuple[int, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from kmeans_frames.engine.block import Block, new_block
 from kmeans_frames.engine.passes import MASS, means, medians
 from kmeans_frames.engine.points import Array, Points
-from kmeans_frames.engine.threads import block_slices, spread
+from kmeans_frames.engine.threads import block_slices, fold, spread
 
 Summary = TypeVar("Summary")
 
@@ -30,7 +30,7 @@ class Resident:
     def fold(
         self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
-        return merge(spread(summarise, self.parts))
+        return fold(summarise, merge, self.parts)
 
 
 class Blocks:

@@ -14,6 +14,7 @@ Outcome = TypeVar("Outcome")
 
 # On fewer, threads spend their time waiting for the interpreter's lock.
 FEWEST_ROWS = 2**13
+WAVE = 16
 BLOCK_CELLS = 2**20
 BLOCK_ROWS = range(2**10, 2**17 + 1)
 
@@ -78,6 +79,19 @@ def spread(
         if not future.cancel():
             future.result()
     return outcomes
+
+
+def fold(
+    summarise: Callable[[Item], Outcome],
+    merge: Callable[[list[Outcome]], Outcome],
+    items: Sequence[Item],
+) -> Outcome:
+    """Merge the items' summaries a wave at a time, since all of them together may be large."""
+    merged: list[Outcome] = []
+    for first in range(0, len(items), WAVE):
+        summaries = merged + spread(summarise, items[first : first + WAVE])
+        merged = [merge(summaries)] if len(summaries) > 1 else summaries
+    return merged[0]
 
 
 def block_slices(rows: int, width: int) -> list[slice]:

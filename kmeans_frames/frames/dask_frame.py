@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 from dask.dataframe.extensions import register_dataframe_accessor
+from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
 from kmeans_frames import progress
@@ -24,8 +25,11 @@ class Partition(PandasFrame):
     always_nullable: ClassVar[bool] = True  # every partition must have the same types
 
     def _like(self, name: Name) -> Any:
-        dtype = super()._like(name)  # a header may not know its categories
-        return "category" if isinstance(dtype, pd.CategoricalDtype) else dtype
+        dtype = super()._like(name)
+        is_unknown = isinstance(dtype, pd.CategoricalDtype) and not has_known_categories(
+            self._column(name)
+        )
+        return "category" if is_unknown else dtype
 
 
 class DaskFrame(Stream):
@@ -85,5 +89,4 @@ def _label(label: Callable[[Eager], Labels], dropped: Collection[Name], rows: pd
     try:
         return Partition(rows).labelled((), label, dropped)
     except KMeansError as error:
-        error.add_note("Rows are counted within one partition of the Dask frame.")
-        raise
+        raise error.within("In one partition of the Dask frame") from None

@@ -1,6 +1,6 @@
 """What reading a frame found. Reports of batches merge into the report of the whole."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +15,8 @@ EXAMPLES = 3
 class Topic(NamedTuple):
     kind: str
     name: Name = None
-    detail: Hashable = None
+    detail: Any = None
+    """What tells findings of one kind apart, such as the spelling of text or a vector's length."""
 
 
 class Finding(NamedTuple):

@@ -44,15 +44,15 @@ def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
     for position, row in enumerate(preview.cells()):
         cells = [part for cell in row for part in (cell if isinstance(cell, tuple) else [cell])]
         texts = [cell for cell in cells if isinstance(cell, str)]
-        if wanted and (
-            wanted <= set(map(_plain, texts)) or any(_separator_in(text, absent) for text in texts)
-        ):
+        separators = [mark for text in texts if (mark := _separator_in(text, absent))]
+        if wanted and (separators or wanted <= set(map(_plain, texts))):
+            reading = preview.remedies.statements["title and separator" if separators else "title"]
             return Fault(
                 f"There is no column {listed(absent)}, but the row at position {position} "
                 f"looks like the header: a title above it, {quoted(preview.names[0])}, "
                 "was read in its place.",
                 "read the file again from its real header:",
-                preview.remedies.statements["title"].format(position + 1),
+                reading.format(position + 1, *separators),
             )
     return None
 

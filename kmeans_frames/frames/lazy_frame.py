@@ -9,7 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from kmeans_frames import progress
-from kmeans_frames.errors import KMeansError
+from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.polars_frame import PolarsFrame, blank, label_series
 from kmeans_frames.space.recipe import Name
@@ -19,13 +19,14 @@ HELD_BYTES = 64 * 2**20
 BATCH_CELLS = 2**21
 # A List's length is not in the schema, so its batches are sized for an embedding.
 LIST_CELLS = 256
-SCRATCH = "_kmeans_scratch"
+SCRATCH, END = "_kmeans_scratch", "_kmeans_end"
 
 
 class LazyFrame(Stream):
     collect: ClassVar[str] = "collect"
     native: pl.LazyFrame
     _begun: Iterator[pl.DataFrame] | None = None
+    """The batches of a pass that `held` gave up on, for the next fold to go on with."""
 
     @cached_property
     def header(self) -> PolarsFrame:
@@ -47,7 +48,7 @@ class LazyFrame(Stream):
             read.append(batch)
             size += batch.estimated_size()
             if size > HELD_BYTES:
-                self._begun = resumed()  # the first pass goes on from here
+                self._begun = resumed()
                 return None
         return PolarsFrame(pl.concat(read))
 
@@ -71,8 +72,7 @@ class LazyFrame(Stream):
             try:
                 labels = label(PolarsFrame(rows.struct.unnest()))
             except KMeansError as error:
-                error.add_note("Rows are counted within one batch of the LazyFrame.")
-                raise
+                raise error.within("In one batch of the LazyFrame") from None
             return pl.DataFrame(label_series(labels)).to_struct()
 
         outputs = pl.Struct(
@@ -100,4 +100,12 @@ class LazyFrame(Stream):
         schema = query.collect_schema()
         cells = sum(getattr(t, "size", LIST_CELLS) if t.is_nested() else 1 for t in schema.dtypes())
         yield pl.DataFrame(schema=schema)  # an empty query gives no batch of its own
-        yield from query.collect_batches(chunk_size=max(BATCH_CELLS // cells, 1))
+        # The batches simply stop if a reader panics, so a last row marks the true end.
+        marked = pl.concat([query, pl.LazyFrame({END: [True]})], how="diagonal")
+        for batch in marked.collect_batches(chunk_size=max(BATCH_CELLS // cells, 1)):
+            if len(batch) and batch[END][-1]:
+                yield batch.drop(END).head(-1)
+                return
+            yield batch.drop(END)
+        problem = "Polars stopped before the end of the source, which may be damaged or changing."
+        raise KMeansError(Fault(problem, "check the files, and scan them again."))

@@ -42,15 +42,17 @@ class PandasFrame(Eager):
     def __init__(self, native: pd.DataFrame) -> None:
         # While this copy lives, pandas copies before any write of the user's can reach its data.
         self.native = native.copy(deep=False)
-        self.names = [_shortened(name) for name in native.columns.tolist()]
+        self.names = [_portable(name) for name in native.columns.tolist()]
         self.places = {name: place for place, name in enumerate(self.names)}
 
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, np.generic):
             return [choice.item()]
+        if isinstance(choice, pd.Period | pd.Interval):
+            return [_portable(choice)]
         if isinstance(choice, tuple):
             is_name = all(isinstance(part, Hashable) for part in choice)
-            return [_shortened(choice)] if is_name and _shortened(choice) in self.places else None
+            return [_portable(choice)] if is_name and _portable(choice) in self.places else None
         return [choice] if isinstance(choice, str) or pd.api.types.is_scalar(choice) else None
 
     def numbers(self, name: Name) -> Array | Vectors | NotNumbers:
@@ -107,8 +109,9 @@ class PandasFrame(Eager):
             return pd.Series(list(values.copy()) if values.ndim > 1 else values)
 
         table = pd.DataFrame(dict(enumerate(map(series, columns, columns.values()))))
-        names = list(columns)
-        nested = any(isinstance(name, tuple) for name in names)
+        nested = any(isinstance(name, tuple) for name in columns)
+        own = self.native.columns if nested or self.native.columns.nlevels == 1 else self.names
+        names = [own[self.places[name]] if name in self.places else name for name in columns]
         table.columns = self._header(names) if nested else pd.Index(names)
         if needs_model:
             table.attrs[NEEDS_MODEL] = True
@@ -138,9 +141,11 @@ class PandasFrame(Eager):
         )
 
 
-def _shortened(name: Name) -> Name:
-    """("id", "") under MultiIndex columns is "id", as pandas itself has it."""
-    return name[0] if isinstance(name, tuple) and set(name[1:]) == {""} else name
+def _portable(name: Name) -> Name:
+    """A name that a model can hold. ("id", "") is "id", as pandas itself has it."""
+    if isinstance(name, tuple):
+        return _portable(name[0]) if set(name[1:]) == {""} else tuple(map(_portable, name))
+    return str(name) if isinstance(name, pd.Period | pd.Interval) else name
 
 
 def _inferred(values: Any) -> str:

@@ -1,6 +1,6 @@
 """Polars DataFrames."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -63,6 +63,8 @@ class PolarsFrame(Eager):
         levels = column.drop_nulls().unique(maintain_order=True)
         if levels.is_empty():
             return Coded(np.full(len(column), GAP), [])
+        if not isinstance(levels[0], Hashable):  # an extension type over nested values
+            return None
         codes = pl.int_range(len(levels), eager=True)
         return Coded(column.replace_strict(levels, codes, default=GAP).to_numpy(), levels.to_list())
 

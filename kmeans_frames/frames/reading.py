@@ -13,7 +13,7 @@ from kmeans_frames.frames import schemas
 from kmeans_frames.frames.findings import EXAMPLES, Finding, Report, Topic
 from kmeans_frames.frames.frame import Eager, NotNumbers, Vectors
 from kmeans_frames.frames.schemas import Demand, Digest
-from kmeans_frames.frames.spellings import spelling_of
+from kmeans_frames.frames.spellings import Spelling, spelling_of
 from kmeans_frames.space.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name, Recipe
 from kmeans_frames.space.survey import bounds_of
 from kmeans_frames.space.table import GAP, Coded, Table
@@ -143,7 +143,7 @@ class _Reader:
                 column.values = coded
                 self.report.levels[name] = set(coded.levels[: MOST_LEVELS + 1])
             elif coded.levels:
-                column.holds = numbers
+                column.holds = "text" if any(isinstance(x, str) for x in coded.levels) else numbers
             else:
                 column.values = np.full((self.frame.size, 1), np.nan)
 
@@ -193,17 +193,17 @@ class _Reader:
                 self._note(Topic(kind, name, detail), np.any(cells, axis=1), examples)
 
     def _locate_text(self, column: _Column) -> None:
-        coded = column.holds in ("text", "categories") and self._coded(column.name, True)
+        coded = column.holds == "text" and self._coded(column.name, True)
         if not coded:
             topic = Topic("not numbers", column.name, column.holds)
             self.report.problems[topic] = Finding.of(np.ones(self.frame.size, bool))
             return
-        spellings = np.array([*map(spelling_of, coded.levels), ""])
-        for spelling in set(spellings[:-1].tolist()):
-            alike = spellings == spelling
+        kinds: dict[Spelling, int] = {}
+        spelt = [kinds.setdefault(spelling_of(level), len(kinds)) for level in coded.levels]
+        for spelling, kind in kinds.items():
+            alike = np.array([*spelt, GAP]) == kind
             examples = [coded.levels[code] for code in np.flatnonzero(alike)[:EXAMPLES]]
-            topic = Topic("text", column.name, (column.holds, spelling))
-            self._note(topic, alike[coded.codes], examples)
+            self._note(Topic("text", column.name, spelling), alike[coded.codes], examples)
 
     def _table(self, columns: list[_Column]) -> Table:
         numeric, categorical, bounds, weights = {}, {}, {}, None

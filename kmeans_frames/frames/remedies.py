@@ -26,7 +26,7 @@ class Remedies(NamedTuple):
         return self.change(name, "parse", cleaning=cleaning)
 
 
-_COMMON = {"seconds": "{x}.dt.total_seconds()", "clip": "{x}.clip(0)", "divide": "{x} / {by}"}
+_COMMON = {"clip": "{x}.clip(0)", "divide": "{x} / {by}"}
 _INFINITIES = '[float("inf"), float("-inf")]'
 
 PANDAS = Remedies(
@@ -38,13 +38,16 @@ PANDAS = Remedies(
         **_COMMON,
         "parse": 'pd.to_numeric({x}.astype("str"){cleaning}, errors="coerce")',
         "days": '(pd.to_datetime({x}, utc=True) - pd.Timestamp(0, tz="UTC")).dt.days',
-        "parse days": '(pd.to_datetime({x}, utc=True) - pd.Timestamp(0, tz="UTC")).dt.days',
+        "iso days": '(pd.to_datetime({x}.astype("str").str.strip().str[:10], format="%Y-%m-%d", '
+        'errors="coerce") - pd.Timestamp(0)).dt.days',
+        "seconds": "pd.to_timedelta({x}).dt.total_seconds()",
         "finite": "{x}.replace(" + _INFINITIES + ', float("nan"))',
         "tidy": '{x}.astype("str").str.strip().str.lower()',
     },
     statements={
         "separator": "df = pd.read_csv(path, sep={!r})",
         "title": "df = pd.read_csv(path, header={})",
+        "title and separator": "df = pd.read_csv(path, header={}, sep={!r})",
         "repeated": "df = df.loc[:, ~df.columns.duplicated()]",
         "index": "df = df.reset_index()",
         "drop row": "df = df.iloc[pd.RangeIndex(len(df)) != {}]",
@@ -65,13 +68,16 @@ POLARS = Remedies(
         **_COMMON,
         "parse": "{x}.cast(pl.String){cleaning}.cast(pl.Float64, strict=False)",
         "days": '{x}.dt.epoch("d")',
-        "parse days": '{x}.str.to_datetime().dt.epoch("d")',
+        "iso days": "{x}.cast(pl.String).str.strip_chars().str.head(10)"
+        '.str.to_date("%Y-%m-%d", strict=False).dt.epoch("d")',
+        "seconds": "{x}.dt.total_seconds()",
         "finite": "{x}.replace(" + _INFINITIES + ", None)",
         "tidy": "{x}.cast(pl.String).str.strip_chars().str.to_lowercase()",
     },
     statements={
         "separator": "df = pl.read_csv(path, separator={!r})",
         "title": "df = pl.read_csv(path, skip_rows={})",
+        "title and separator": "df = pl.read_csv(path, skip_rows={}, separator={!r})",
         "drop row": "df = df.filter(pl.row_index() != {})",
     },
 )

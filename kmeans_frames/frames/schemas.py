@@ -4,12 +4,14 @@ A column meets our demands exactly when its extremes do, so the schema is shown 
 takes the same time at any size. A frame that is plainly sound does not wait for pandera at all.
 """
 
+import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from polars.exceptions import ColumnNotFoundError
 
 from kmeans_frames.errors import Fault, quoted
 from kmeans_frames.frames.frame import Eager
@@ -74,6 +76,9 @@ def own_schema_faults(schema: Any, frame: Eager) -> Iterator[Fault]:
         problem = f"schema= needs a pandera schema for {library} frames, not {quoted(schema)}."
         yield Fault(problem, f"build it with pandera.{library}.DataFrameSchema.")
         return
+    schema = copy.deepcopy(schema)
+    for part in (schema, *schema.columns.values()):
+        part.drop_invalid_rows = False  # no row leaves a fit, so they would pass unnoticed
     for failure in _failures(schema, frame.native):
         message = " ".join(str(failure).split())
         message = message[:LONGEST_MESSAGE] + "..." * (len(message) > LONGEST_MESSAGE)
@@ -95,4 +100,6 @@ def _failures(schema: Any, frame: Any) -> list[Any]:
             schema.validate(frame, lazy=True)
         except SchemaErrors as errors:
             return list(errors.schema_errors)
+        except ColumnNotFoundError as error:  # from coercing an absent Polars column
+            return [error]
     return []

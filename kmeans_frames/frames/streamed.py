@@ -17,6 +17,8 @@ class Streamed(NamedTuple):
 
     frame: Frame
     reading: Reading
+    size: int = 0
+    """The rows that the first pass found."""
 
     def scan(
         self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]
@@ -31,10 +33,14 @@ class Streamed(NamedTuple):
     ) -> Summary:
         report, summary = self.scan(summarise, merge)
         refuse(value_faults(report, self.reading, self.frame.header.remedies))
-        if summary is None:
-            problem = "The source gave rows on one pass and none on the next."
-            raise KMeansError(Fault(problem, "save it to Parquet, and scan that."))
+        if summary is None or report.size != self.size:
+            raise source_changed()
         return summary
+
+
+def source_changed() -> KMeansError:
+    problem = "The source no longer gives the rows that it gave when the fit first read it."
+    return KMeansError(Fault(problem, "save it to Parquet, and fit a scan of that."))
 
 
 def checked(frame: Eager, reading: Reading, faults: Sequence[Fault] = ()) -> Batch:

@@ -8,21 +8,22 @@ from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.frames.findings import Finding, Report, Topic
 from kmeans_frames.frames.reading import Reading
 from kmeans_frames.frames.remedies import Remedies
-from kmeans_frames.frames.spellings import SPELLINGS, TELLING_ORDER
+from kmeans_frames.frames.text_faults import text_fault
 from kmeans_frames.space.levels import lookalikes
-from kmeans_frames.space.recipe import LARGEST, MOST_LEVELS, Name
+from kmeans_frames.space.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 
 
 def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[Fault]:
     """Every fault in the report, in the order of the columns."""
     places = {name: place for place, name in enumerate(reading.names)}
     faults = [
-        (topic.name, _fault(topic, finding, remedies))
+        (topic.name, _fault(topic, finding, reading, remedies))
         for topic, finding in report.problems.items()
         if topic.kind != "text"
     ]
     for name in {topic.name for topic in report.problems if topic.kind == "text"}:
-        faults.append((name, _text_fault(name, report, remedies)))
+        found = {x.detail: rows for x, rows in report.problems.items() if x[:2] == ("text", name)}
+        faults.append((name, text_fault(name, found, remedies)))
     for name in report.vectors:
         faults.extend((name, fault) for fault in _length_faults(name, report, reading))
     for name, levels in report.levels.items():
@@ -52,7 +53,7 @@ def lookalike_faults(name: Name, levels: set[object], remedies: Remedies) -> Ite
         )
 
 
-def _fault(topic: Topic, finding: Finding, remedies: Remedies) -> Fault:
+def _fault(topic: Topic, finding: Finding, reading: Reading, remedies: Remedies) -> Fault:
     kind, name, detail = topic
     column = f"{'Weight column' if detail == 'weight' else 'Column'} {quoted(name)}"
     examples = f"such as {listed(finding.values)}"
@@ -64,7 +65,8 @@ def _fault(topic: Topic, finding: Finding, remedies: Remedies) -> Fault:
 
     match kind, detail:
         case "gap", _:
-            fill = "" if detail == "weight" else ', or missing="impute" to fill the gaps'
+            can_learn = detail != "weight" and not reading.widths  # a model has done its learning
+            fill = ', or missing="impute" to fill the gaps' * can_learn
             problem = f"{column} has no value in {finding}."
             return Fault(problem, f'pass missing="skip" to leave those rows out{fill}.')
         case "infinite", _:
@@ -87,35 +89,17 @@ def _fault(topic: Topic, finding: Finding, remedies: Remedies) -> Fault:
         case "not numbers", "durations":
             problem = f"{column} holds durations, not numbers."
             return with_code(problem, "count them in seconds:", "seconds")
+        case "not numbers", "categories":
+            return Fault(f"{column} holds categories.", f"pass categorical={name!r}.")
         case "not numbers", _:
             return Fault(f"{column} holds values that are not numbers.", "choose another column.")
         case "not levels", _:
             problem = f"{column} holds lists or other nested values, which cannot be levels."
             return Fault(problem, "choose another column.")
-    problem = f"Every column is zero in {finding}, and cosine distance needs a direction."
-    return Fault(problem, 'drop those rows, or pass metric="euclidean".')
-
-
-def _text_fault(name: Name, report: Report, remedies: Remedies) -> Fault:
-    holds, found = "text", {}
-    for topic, finding in report.problems.items():
-        if topic[:2] == ("text", name) and isinstance(topic.detail, tuple):
-            holds, spelling = topic.detail
-            found[spelling] = finding
-    spelling = next(spelling for spelling in TELLING_ORDER if spelling in found)
-    finding = found[spelling]
     problem = (
-        f"Column {quoted(name)} holds {holds}, such as {listed(finding.values)}, in {finding}."
+        f"Cosine needs a direction, but every column is under {SMALLEST:g} or zero in {finding}."
     )
-    if str(name) in found.get("word", finding).values:
-        problem += " The header seems to be repeated among the rows."
-    if set(found) == {"word"}:
-        return Fault(problem, f"pass categorical={name!r}, or leave it out of the columns.")
-    _, advice, replacements = SPELLINGS[spelling]
-    code = (
-        remedies.parse(name, replacements) if replacements else remedies.change(name, "parse days")
-    )
-    return Fault(problem, advice.format(name=name), code)
+    return Fault(problem, 'drop those rows, or pass metric="euclidean".')
 
 
 def _length_faults(name: Name, report: Report, reading: Reading) -> Iterator[Fault]:

@@ -37,11 +37,13 @@ class Quantity:
     ) -> Self:
         low, high = spread.low, spread.high
         fill = spread.medians if recipe.missing == "impute" else None
-        log = scale == "log" and bool((high > low).any())
+        varies = high - low > spread.rounding
+        log = scale == "log" and bool(varies.any())
         if log:
             low, high = np.log1p(low), np.log1p(high)
         if isinstance(scale, str):
-            divisor = np.where(high > low, _divisor(spread, scale, fill), 1.0).tolist()
+            muffled = np.maximum(np.abs(high), 1.0)  # rounding must not be scaled up into a signal
+            divisor = np.where(varies, _divisor(spread, scale, fill), muffled).tolist()
         else:
             divisor = [scale or 1.0] * len(low)
         # Distances do not depend on the origin, but directions do.
@@ -143,15 +145,15 @@ def _divisor(spread: Spread, scale: Scaling, fill: Array | None) -> Array:
     """The column's spread by the chosen measure, once its gaps are filled."""
     if spread.moments is None:
         return np.asarray(np.maximum(spread.high - spread.low, SMALLEST))
-    moments, histograms = spread.moments, list(spread.histograms)
+    moments, histograms = spread.moments, spread.histograms
     if fill is not None:
         gaps, none = np.broadcast_to(spread.gap_mass, fill.shape), np.zeros_like(fill)
         filled = np.log1p(fill) if scale == "log" else fill
         moments = moments.plus(Moments(gaps, filled, none, none))
-        histograms = list(map(Histogram.plus, histograms, fill, gaps))
+        histograms = map(Histogram.plus, histograms, fill, gaps)
     divisor = moments.deviation
     if scale == "robust":
         between = np.array([part.quantile(0.75) - part.quantile(0.25) for part in histograms])
-        divisor = np.where(between > SMALLEST, between, divisor)
+        divisor = np.where(between > np.maximum(spread.rounding, SMALLEST), between, divisor)
     fraction, exponent = np.frexp(np.maximum(divisor, SMALLEST))
     return np.asarray(np.ldexp(np.round(fraction * 2**STABLE_BITS), exponent - STABLE_BITS))

@@ -1,7 +1,9 @@
 """Category levels and group keys: their order, and when two spellings mean the same."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime, time
+from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -42,20 +44,44 @@ def lookalikes(levels: Iterable[Any]) -> list[Any]:
 
 
 class Lookup:
-    """Finds levels among known ones: as they are, or else folded."""
+    """Finds levels among known ones: as they are, or folded, or as codes read as numbers."""
 
     def __init__(self, known: Sequence[Any]) -> None:
         self.known = known
         self.exact = {level: place for place, level in enumerate(known)}
-        self.loose: dict[Hashable, int] | None = None
 
     def find(self, level: Any) -> int:
         """The level's position, or one past the last if it is unknown."""
         if level in self.exact:
             return self.exact[level]
-        if self.loose is None:
-            self.loose = {folded(known): place for place, known in enumerate(self.known)}
-        return self.loose.get(folded(level), len(self.known))
+        if folded(level) in self._folded:
+            return self._folded[folded(level)]
+        place, *rivals = self._unpadded.get(_unpadded(folded(level)), [None])
+        if place is None or rivals or _types(level) == _types(self.known[place]):
+            return len(self.known)
+        return place
+
+    @cached_property
+    def _folded(self) -> dict[Hashable, int]:
+        return {folded(level): place for place, level in enumerate(self.known)}
+
+    @cached_property
+    def _unpadded(self) -> dict[Hashable, list[int]]:
+        places: dict[Hashable, list[int]] = {}
+        for level, place in self._folded.items():
+            places.setdefault(_unpadded(level), []).append(place)
+        return places
+
+
+def _unpadded(level: Any) -> Hashable:
+    """A folded level as it would be had a file reader taken it for a number."""
+    if isinstance(level, tuple):
+        return tuple(map(_unpadded, level))
+    return {"true": "1", "false": "0"}.get(level, level and re.sub(r"^0+(?=\d+$)", "", level))
+
+
+def _types(level: Any) -> Any:
+    return tuple(map(type, level)) if isinstance(level, tuple) else type(level)
 
 
 def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]]:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from kmeans_frames.engine.numbering import by_position
-from kmeans_frames.engine.points import METRICS, Array, Points, aligned_matrix
-from kmeans_frames.engine.threads import block_slices, spread
+from kmeans_frames.engine.points import COSINE, METRICS, Array, Points, aligned_matrix
+from kmeans_frames.engine.threads import block_slices, fold, spread
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.space.features import Category, Quantity, commonest
 from kmeans_frames.space.recipe import MOST_CELLS, SMALLEST, Name, Recipe
@@ -81,6 +81,11 @@ class Space:
         """The centres by column, in original units. `modes` is as the method gives it."""
         columns: dict[Name, Any] = {}
         commonest_levels = iter(modes.T.tolist())
+        if self.metric == COSINE and not self.is_unchanged:
+            divisors = [
+                x for part in self.features if isinstance(part, Quantity) for x in part.divisor
+            ]
+            centers = centers / np.linalg.norm(centers * divisors, axis=1, keepdims=True)
         for feature, axes in self.spans:
             if isinstance(feature, Category):
                 columns[feature.name] = [feature.levels[mode] for mode in next(commonest_levels)]
@@ -184,5 +189,5 @@ def _fold_points(
     merge: Callable[[list[Summary]], Summary],
     table: Table,
 ) -> Summary:
-    summaries = [summarise(space.points(block, compiled)) for block in table.blocks(space.width)]
-    return merge(summaries) if len(summaries) > 1 else summaries[0]
+    blocks = table.blocks(space.width)
+    return fold(lambda block: summarise(space.points(block, compiled)), merge, blocks)

@@ -1,7 +1,9 @@
 """Statistics of columns, gathered a block at a time and merged."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -61,43 +63,66 @@ class Moments(NamedTuple):
         return deviation
 
 
+@dataclass(frozen=True)
+class Histograms:
+    """Of a column's components, made one at a time: together they would dwarf the column."""
+
+    table: Table
+    name: Name
+    limit: float = np.inf
+
+    def __iter__(self) -> Iterator[Histogram]:
+        weights = self.table.weights
+        for component in self.table.numbers(self.name).T:
+            values = component.astype(np.float64)
+            seen = ~np.isnan(values)
+            yield Histogram.of(values[seen], None if weights is None else weights[seen], self.limit)
+
+
 class Spread(NamedTuple):
     """One numeric column, gaps aside. A component that has only gaps has NaN bounds."""
 
     low: Array
     high: Array
+    precision: float
+    """The share of its size by which a value may be off, through a few roundings."""
     gap_mass: Array | float = 0.0
     moments: Moments | None = None
-    histograms: tuple[Histogram, ...] = ()
+    histograms: Iterable[Histogram] = ()
 
     @classmethod
     def of(cls, table: Table, name: Name, wanted: Wanted, streamed: bool) -> Self:
         low, high = table.bounds.get(name) or bounds_of(table.numbers(name))
+        precision = 2.0**-21 if table.numeric[name].dtype == np.float32 else 2.0**-48
         if not (wanted.moments or wanted.quantiles):
-            return cls(low, high)
+            return cls(low, high, precision)
         values, weights = table.numbers(name).astype(np.float64, copy=False), table.weights
         gaps = np.isnan(values)
         gap_mass = gaps.sum(axis=0, dtype=float) if weights is None else weights @ gaps
-        moments, histograms = None, []
+        moments = None
+        histograms: Iterable[Histogram] = ()
         if wanted.moments:
             moments = Moments.of(np.log1p(values) if wanted.logs else values, weights)
-        if wanted.quantiles and not gaps.all():
-            limit = max(STREAMED_VALUES / len(low), FEWEST_STREAMED_VALUES) if streamed else np.inf
-            for component, seen in zip(values.T, ~gaps.T, strict=True):
-                masses = None if weights is None else weights[seen]
-                histograms.append(Histogram.of(component[seen], masses, limit))
-        return cls(low, high, gap_mass, moments, tuple(histograms))
+        if wanted.quantiles and streamed and not gaps.all():
+            limit = max(STREAMED_VALUES / len(low), FEWEST_STREAMED_VALUES)
+            histograms = tuple(Histograms(table, name, limit))
+        return cls(low, high, precision, gap_mass, moments, histograms)
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:
-        low, high, gap_mass, moments, _ = parts[0]
+        low, high, precision, gap_mass, moments, _ = parts[0]
         for part in parts[1:]:
             low, high = np.fmin(low, part.low), np.fmax(high, part.high)
             gap_mass = gap_mass + part.gap_mass
             moments = moments.plus(part.moments) if moments and part.moments else None
         by_component = zip(*(part.histograms for part in parts if part.histograms), strict=True)
         histograms = tuple(Histogram.merged(list(pieces)) for pieces in by_component)
-        return cls(low, high, gap_mass, moments, histograms)
+        return cls(low, high, precision, gap_mass, moments, histograms)
+
+    @property
+    def rounding(self) -> Array:
+        """Differences up to this are noise, as 0.1 + 0.2 - 0.3 is."""
+        return np.asarray(np.maximum(-self.low, self.high) * self.precision)
 
     @property
     def medians(self) -> Array:
@@ -123,6 +148,15 @@ class Survey(NamedTuple):
         return cls(table.size, spreads, levels)
 
     @classmethod
+    def held(cls, wanted: Mapping[Name, Wanted], table: Table) -> Self:
+        """The survey of a whole table in memory, whose quantiles are exact."""
+        survey: Self = table.fold(partial(cls.of, wanted, False), cls.merged)
+        for name, spread in survey.spreads.items():
+            if wanted[name].quantiles:
+                survey.spreads[name] = spread._replace(histograms=Histograms(table, name))
+        return survey
+
+    @classmethod
     def merged(cls, parts: list[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
@@ -132,6 +166,10 @@ class Survey(NamedTuple):
             {name: Spread.merged([part.spreads[name] for part in parts]) for name in spreads},
             {name: sum((part.levels[name] for part in parts), Counter()) for name in levels},
         )
+
+    def without_quantiles(self) -> Self:
+        spreads = {name: each._replace(histograms=()) for name, each in self.spreads.items()}
+        return self._replace(spreads=spreads)
 
 
 def bounds_of(values: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from kmeans_frames.engine.points import Array
-from kmeans_frames.engine.threads import block_slices, spread
+from kmeans_frames.engine.threads import block_slices, fold
 from kmeans_frames.space.recipe import Name
 
 Summary = TypeVar("Summary")
@@ -86,7 +86,7 @@ class Table(NamedTuple):
         self, summarise: Callable[["Table"], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
         widest = max((values.shape[1] for values in self.numeric.values()), default=1)
-        return merge(spread(summarise, self.blocks(widest)))
+        return fold(summarise, merge, self.blocks(widest))
 
     def split(self, codes: Array) -> Iterator[tuple[int, "Table"]]:
         """Each code that occurs, in ascending order, with its rows."""

@@ -7,7 +7,7 @@ from numba.extending import register_jitable
 
 from kmeans_frames.engine.kernels.compiler import kernel
 from kmeans_frames.engine.kernels.exact import stretch_of, weight_of
-from kmeans_frames.engine.passes import BALANCE, COUNT, MASS, mix
+from kmeans_frames.engine.passes import BALANCE, COUNT, DIRECTION_OFFSET, MASS, mix
 from kmeans_frames.engine.points import COSINE, Array, Points
 
 STRETCH = 1024
@@ -75,10 +75,11 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
 def hashes(points: Points, salt: np.uint64) -> Array:
     size, width = points.values.shape
     result = np.empty(size, np.uint64)
+    offset = DIRECTION_OFFSET if points.metric == COSINE else 0.0
     for row in range(size):
         state, stretch = salt, stretch_of(points, row)
         for column in range(width):
-            coordinate = np.float64(points.values[row, column] * stretch + 0.0)
+            coordinate = np.float64(points.values[row, column] * stretch + offset)
             state = mix(state ^ coordinate.view(np.uint64))
         result[row] = state
     return result
