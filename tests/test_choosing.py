@@ -63,6 +63,17 @@ def test_small_but_plain_clusters_are_counted(lib, points, k):
     assert df.kmeans.choose_k(df.columns).k == k
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_flat_bands_are_not_split_by_chance(lib, seed):
+    x = np.random.default_rng(seed).random(150) + np.repeat([0, 4, 8], 50)
+    assert lib.frame(x=x).kmeans.choose_k("x").k == 3
+
+
+def test_a_faint_valley_counts_if_it_explains_much(lib):
+    customers = lib.reference("Mall_Customers")
+    assert customers.kmeans.choose_k(customers.columns[3:5]).k == 5
+
+
 def test_the_end_of_the_range_is_not_called_clear(lib):
     df = lib.points(blobs([(0, 0), (20, 0), (60, 0), (200, 0)]))
     assert "try larger ones" in repr(df.kmeans.choose_k(XY, range(1, 4)))

@@ -29,6 +29,8 @@ FEW_COLUMNS, ROWS_PER_COLUMN, UNSEEN_DEPTH = 8, 100, 1.5
 MANY_ROWS = 100
 # With fewer on average, any rows fall into separate clumps.
 ROWS_PER_CLUSTER = 5
+# A faint valley may be chance, so its k must explain this much more than any clear one does.
+WORTH_A_DOUBT = 0.1
 
 
 class Evidence(NamedTuple):
@@ -76,6 +78,8 @@ def _best(table: dict[str, Array], rows: float) -> int:
     """
     ks, explained = table["k"], table["Explained"]
     apart = (table["Separation"] > 0) & (ks * ROWS_PER_CLUSTER <= rows)
+    clear = apart & (table["Separation"] > BEYOND_CHANCE)
+    apart &= clear | (explained > explained[clear].max(initial=0.0) + WORTH_A_DOUBT)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.nan_to_num(explained / (1 - explained) * (rows - ks) / (ks - 1))
     return int(ks[apart][ratios[apart].argmax()]) if apart.any() else 1
