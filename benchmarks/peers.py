@@ -4,11 +4,12 @@ import importlib.util
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 
 def matrix_of(df):
-    """A lone column holds vectors."""
-    return df.to_series().to_numpy() if df.shape[1] == 1 else df.to_numpy()
+    """The benchmarks' Polars frames hold one column of vectors."""
+    return (df.to_series() if isinstance(df, pl.DataFrame) else df).to_numpy()
 
 
 def scikit_learn(algorithm, df, start, iterations):
