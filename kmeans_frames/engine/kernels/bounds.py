@@ -8,6 +8,7 @@ due are listed, and the others are not even tested.
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from kmeans_frames.engine.kernels.compiler import inner
 from kmeans_frames.engine.passes import Ledger
@@ -15,6 +16,7 @@ from kmeans_frames.engine.points import MANHATTAN, Array, Index
 
 DOUBLE_ROUNDING = 2.0**-53
 STEPS_WATCHED = 8
+WORD = 64
 
 
 @inner
@@ -46,7 +48,10 @@ def add_travel(ledger: Ledger, centroids: Array, metric: int) -> float:
 
 @inner
 def watch(ledger: Ledger, step: float) -> Index:
-    """Renew the list of watched rows if it has run out, or was far too long; return its length."""
+    """Renew the list of watched rows if it has run out, or was far too long.
+
+    Returns how many rows are to be tested.
+    """
     labels, travel, horizon, watched = ledger.labels, ledger.travel, ledger.horizon, ledger.watched
     if labels[0] < 0:
         horizon[0] = -np.inf
@@ -58,13 +63,8 @@ def watch(ledger: Ledger, step: float) -> Index:
     if stale:
         for cluster in range(len(travel)):
             horizon[cluster] = travel[cluster] + STEPS_WATCHED * step
-        count = 0
-        for row in range(np.uintp(len(labels))):
-            # Always write and sometimes advance: a branch here would be unpredictable.
-            watched[np.uintp(1 + count)] = row
-            count += ledger.due[row] <= horizon[np.uint32(labels[row])]
-        watched[0] = count
-    return np.intp(watched[0])
+        watched[0] = _select(ledger, horizon, False, 0, len(labels), watched, 1) - 1
+    return np.intp(watched[0]) if _list_pays(ledger) else len(labels)
 
 
 @inner
@@ -74,7 +74,34 @@ def queue_due(ledger: Ledger, first: int, last: int, queue: Array, queued: int) 
         for row in range(first, last):
             queue[np.uintp(queued + row - first)] = row
         return queued + last - first
-    for place in range(np.uintp(1 + first), np.uintp(1 + last)):
-        row = queue[np.uintp(queued)] = ledger.watched[place]
-        queued += ledger.due[row] <= ledger.travel[np.uint32(ledger.labels[row])]
-    return queued
+    return _select(ledger, ledger.travel, _list_pays(ledger), first, last, queue, queued)
+
+
+@inner
+def _list_pays(ledger: Ledger) -> bool:
+    """Rows in their own order are tested about three times as fast as listed ones."""
+    return bool(3 * ledger.watched[0] < len(ledger.labels))
+
+
+@inner
+def _select(
+    ledger: Ledger, travel: Array, listed: bool, first: int, last: int, chosen: Array, count: int
+) -> int:
+    """Append the rows that are due at this travel, from a stretch of all or of the `listed` ones.
+
+    Tests are gathered into the bits of a word, so that no branch or store waits for each one.
+    """
+    rows = ledger.watched[1:]
+    for head in range(first, last, WORD):
+        bits = np.uint64(0)
+        for bit in range(np.uintp(min(WORD, last - head))):
+            place = np.uintp(head) + np.uintp(bit)
+            row = np.uintp(rows[place]) if listed else place
+            is_due = ledger.due[row] <= travel[np.uint32(ledger.labels[row])]
+            bits |= np.uint64(is_due) << np.uint64(bit)
+        while bits:
+            place = np.uintp(head) + trailing_zeros(bits)
+            chosen[np.uintp(count)] = rows[place] if listed else place
+            bits &= bits - np.uint64(1)
+            count += 1
+    return count

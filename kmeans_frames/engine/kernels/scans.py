@@ -38,6 +38,7 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
     k = len(mass)
     result = np.empty((k, last - first))
     reached, ahead, mark, ends_found = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
+    homes = np.empty(STRETCH, np.uint32)
     for column in range(first, last):
         for cluster in range(k):
             reached[cluster] = ahead[cluster] = ends_found[cluster] = 0.0
@@ -47,15 +48,15 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
         for start in range(0, len(labels), STRETCH):
             # Few stretches hold a median, so each is first only counted.
             rows = points.ranking[column, start : start + STRETCH]
+            for place in range(len(rows)):  # a loop of their own lets the scattered reads overlap
+                homes[place] = labels[np.uint32(rows[place])]
             for place in range(len(rows)):
-                row = np.uint32(rows[place])
-                ahead[np.uint32(labels[row])] += weight_of(points, row)
+                ahead[homes[place]] += weight_of(points, np.uint32(rows[place]))
             holds_one = False
             for cluster in range(k):
                 holds_one |= ahead[cluster] >= mark[cluster]
             for place in range(len(rows) if holds_one else 0):
-                row = np.uint32(rows[place])
-                home = np.uint32(labels[row])
+                row, home = np.uint32(rows[place]), homes[place]
                 reached[home] += weight_of(points, row)
                 # The mark is the lower median's, then the upper median's, then out of reach.
                 while reached[home] >= mark[home]:
