@@ -109,6 +109,19 @@ def test_numpy_and_numba_give_the_same_bits(lib, form, metric, points, options):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize(("width", "decimals"), [(2, 1), (3, 0), (12, 9)])
+def test_both_forms_agree_when_few_of_many_centroids_move(lib, form, metric, width, decimals):
+    df = lib.points((3 * overlapping(4000, width, 60)).round(decimals) + 0.25)
+    options = {"init": "uniform", "n_init": 1, "metric": metric, "distances": "nearest"}
+    with form("numpy"):
+        plain = df.kmeans.fit(df.columns, 150, **options)
+    with form("numba"):
+        compiled = df.kmeans.fit(df.columns, 150, **options)
+    assert compiled.model == plain.model
+    assert compiled.frame.equals(plain.frame)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 def test_the_search_compiled_whole_gives_the_same_bits(lib, form, monkeypatch, metric):
     df = lib.points(overlapping(1200, 3, 4), shop=np.arange(1200) % 12)
     with form("numpy"):

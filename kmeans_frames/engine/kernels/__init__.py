@@ -1,8 +1,8 @@
 """The passes as Numba kernels. Importing this package imports Numba; each compiles on first use."""
 
+from kmeans_frames.engine.kernels.assignment import reassign
 from kmeans_frames.engine.kernels.exact import add_up, alternatives, cost_matrix, measure, own_costs
 from kmeans_frames.engine.kernels.scans import hashes, means, medians
-from kmeans_frames.engine.kernels.screen import reassign
 
 __all__ = [
     "add_up",

@@ -20,6 +20,19 @@ WORD = 64
 
 
 @inner
+def list_stirred(ledger: Ledger, centroids: Array, stirred: Array, travel: Array) -> int:
+    """Note the travel so far, and which centroids have since moved; return how many have."""
+    count = 0
+    for cluster in range(len(centroids)):
+        travel[cluster], stirred[count] = ledger.travel[cluster], cluster
+        differs = False
+        for column in range(centroids.shape[1]):
+            differs |= centroids[cluster, column] != ledger.centroids[cluster, column]
+        count += differs
+    return count if ledger.labels[0] >= 0 else len(centroids)
+
+
+@inner
 def add_travel(ledger: Ledger, centroids: Array, metric: int) -> float:
     """A lead narrows by at most its own centroid's step plus the longest step of any other.
 

@@ -1,0 +1,128 @@
+"""The assignment kernel, which avoids exact distances wherever they cannot matter.
+
+1. A row is skipped while its bound shows that it cannot have moved; see `bounds`.
+2. If few centroids have moved, a row that is still clear of those few is excused.
+3. Rows that are still due are screened a tile at a time; see `screen`.
+4. A row whose lead the screen cannot prove is settled in float64.
+"""
+
+import math
+
+import numpy as np
+
+from kmeans_frames.engine.kernels.bounds import add_travel, list_stirred, queue_due, watch
+from kmeans_frames.engine.kernels.compiler import inner, kernel
+from kmeans_frames.engine.kernels.exact import add_share, cost_of, weight_of
+from kmeans_frames.engine.kernels.lanes import TILE
+from kmeans_frames.engine.kernels.screen import (
+    CUTOFF,
+    FLOOR,
+    GROUP,
+    LEAD,
+    NEAREST,
+    Screen,
+    choose_frame,
+    gather,
+    judge,
+    prepare,
+)
+from kmeans_frames.engine.kernels.strips import STRIP
+from kmeans_frames.engine.passes import Ledger
+from kmeans_frames.engine.points import MANHATTAN, Array, Index, Points
+
+BATCH = 2048  # rows tested against their bounds between runs of tiles
+EXCUSE_COST = 64  # fetching a row and measuring its own distance, in screened centroids
+
+
+@kernel
+def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, float]:
+    k, width = centroids.shape
+    rivals, travel_before = np.empty(k, np.uint32), np.empty(k)
+    stirred = list_stirred(ledger, centroids, rivals, travel_before)
+    size = int(watch(ledger, add_travel(ledger, centroids, points.metric)))
+
+    origin = np.empty(width)
+    unit = choose_frame(points, centroids, origin)
+    per_unit = 1 / unit
+    strips = np.empty(((width + STRIP - 1) // STRIP, TILE, STRIP), np.float32)
+    tile, verdicts = (
+        np.empty((len(strips) * STRIP, TILE), np.float32),
+        np.empty((4, TILE), np.float32),
+    )
+    queue = np.empty(BATCH + 2 * TILE, np.uint32)
+
+    moved, saved = 0, 0.0
+    for sweep in range(0 if stirred and 2 * stirred + EXCUSE_COST < k else 1, 2):
+        excusing = sweep == 0
+        for cluster in range(0 if excusing else k):
+            rivals[cluster] = cluster
+        count = stirred if excusing else k
+        groups = (count + GROUP - 1) // GROUP
+        factors = np.empty((groups, width, GROUP), np.float32)
+        screen = Screen(origin, unit, factors, np.empty((groups, GROUP), np.float32))
+        prepare(screen, centroids, rivals, count, points.metric)
+        scores, queued = np.empty((groups * GROUP, TILE), np.float32), 0
+
+        for first in range(0, size, BATCH):
+            last = min(first + BATCH, size)
+            queued = queue_due(ledger, first, last, queue, queued)
+            # One tile is held back, so that its rows can be prefetched.
+            ready = queued if last == size else max(queued // TILE - 1, 0) * TILE
+            for head in range(0, ready, TILE):
+                gather(tile, strips, points, screen, queue, head, queued - 1)
+                judge(tile, screen, points.metric, scores, verdicts)
+                for lane in range(min(TILE, ready - head)):
+                    row = queue[np.uintp(head + lane)]
+                    if excusing:
+                        _excuse(
+                            points, ledger, row, verdicts[FLOOR, lane] * per_unit, travel_before
+                        )
+                        continue
+                    nearest: Index = np.intp(verdicts[NEAREST, lane])
+                    lead = verdicts[LEAD, lane] * per_unit
+                    if not lead > 0:
+                        cutoff, lead = verdicts[CUTOFF, lane], 0.0
+                        nearest = _settle(points, row, centroids, scores[:, lane], cutoff)
+                    ledger.due[row] = ledger.travel[np.uintp(nearest)] + lead
+                    if nearest != ledger.labels[row]:
+                        moved += 1
+                        saved += _move(points, ledger, row, nearest)
+            queued -= ready
+            for place in range(queued):
+                queue[place] = queue[ready + place]
+    return moved, saved
+
+
+@inner
+def _excuse(points: Points, ledger: Ledger, row: int, floor: float, travel_before: Array) -> None:
+    """Put off a row if no moved centroid is within `floor`: its lead over the rest still stands."""
+    home = np.uint32(ledger.labels[row])
+    cost = cost_of(points, row, ledger.centroids, home)
+    lead = floor - (cost if points.metric == MANHATTAN else math.sqrt(cost))
+    if lead > 0:
+        ledger.due[row] = ledger.travel[home] + min(lead, ledger.due[row] - travel_before[home])
+
+
+@inner
+def _settle(points: Points, row: int, centroids: Array, scores: Array, cutoff: float) -> Index:
+    """The exactly nearest centroid, among those that the screen could not rule out."""
+    least, nearest = np.inf, 0
+    for cluster in range(len(centroids)):
+        if not scores[cluster] > cutoff:  # also when the screen overflowed to NaN
+            cost = cost_of(points, row, centroids, cluster)
+            if cost < least:
+                least, nearest = cost, cluster
+    return nearest
+
+
+@inner
+def _move(points: Points, ledger: Ledger, row: int, new: Index) -> float:
+    """Carry a row's share of the sums to its new cluster; return the cost saved."""
+    old, weight = np.intp(ledger.labels[row]), weight_of(points, row)
+    ledger.labels[row] = new
+    add_share(points, row, ledger.sums[new], 1.0)
+    if old < 0:
+        return 0.0
+    add_share(points, row, ledger.sums[old], -1.0)
+    before = cost_of(points, row, ledger.centroids, old)
+    return (before - cost_of(points, row, ledger.centroids, new)) * weight
