@@ -109,7 +109,7 @@ def fit_and_label(loaded: Loaded, request: Request, outputs: Outputs) -> tuple[A
     if isinstance(frame, Eager):
         tables = [cast(Table, group.rows) for group in groups]
         members = map(Members, segmentations, tables, (each.blocks for each in clusterings))
-        labels, tallies = labeller.label(frame.size, list(members))
+        labels, tallies = labeller.label_and_tally(frame.size, list(members))
         labelled = labeller.attach(frame, labels)
     else:
         source = Encoded(groups[0].rows, groups[0].space, loaded.worth_compiling(model.k, passes=1))

@@ -1,4 +1,4 @@
-"""Rows to clusters and distances. A fit labels its own rows with the code that predicts."""
+"""Rows to clusters and distances. A fit labels its own rows by the rule that predicts."""
 
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import numpy as np
 
 from kmeans_frames.engine.block import Block, assigned
 from kmeans_frames.engine.forms import worth_compiling
-from kmeans_frames.engine.passes import cost_matrix
-from kmeans_frames.engine.points import distances_from
+from kmeans_frames.engine.passes import cost_matrix, nearest
+from kmeans_frames.engine.points import COSINE, Array, Points, distances_from
 from kmeans_frames.engine.tally import Tally, measured
 from kmeans_frames.engine.threads import spread
 from kmeans_frames.errors import Fault, KMeansError, counted, refuse
@@ -27,6 +27,8 @@ from kmeans_frames.space.table import Table
 
 # One batch of a stream stands for many, when deciding whether kernels would pay.
 LIKELY_BATCHES = 20
+# With no more in all the centroids, measuring every distance is quicker than screening them.
+FEW_COORDINATES = 256
 
 
 class Members(NamedTuple):
@@ -37,11 +39,14 @@ class Members(NamedTuple):
     blocks: Sequence[Block] = ()
     """The assignment that a fit ended with, which saves making it again."""
 
+    def tables(self) -> list[Table]:
+        return self.table.blocks(sum(self.segmentation.centers.shape))
+
     def parts(self) -> list[tuple[Table, Block | None]]:
-        k, width = self.segmentation.centers.shape
+        width = self.segmentation.space.width
         if sum(block.points.size for block in self.blocks) == self.table.size:
             return list(zip(self.table.blocks(width), self.blocks, strict=True))
-        return [(part, None) for part in self.table.blocks(width + k)]
+        return [(part, None) for part in self.tables()]
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Labeller:
     streamed: bool = False
 
     def __call__(self, frame: Eager) -> Labels:
-        return self.label(frame.size, self.groups(checked(frame, self.reading)))[0]
+        return self.label(frame.size, self.groups(checked(frame, self.reading)))
 
     def predict(self, frame: Frame, faults: list[Fault]) -> Any:
         """The labelled frame. The `faults` already known are raised with the frame's own."""
@@ -63,7 +68,7 @@ class Labeller:
                 frame if self.reading.recipe.missing == "skip" else frame.seeing_all()
             )
         batch = checked(frame.header, self.reading, faults)
-        return self.attach(frame, self.label(batch.report.size, self.groups(batch))[0])
+        return self.attach(frame, self.label(batch.report.size, self.groups(batch)))
 
     def attach(self, frame: Frame, labels: Labels | None = None) -> Any:
         """The native frame with its labels, which are worked out unless given."""
@@ -90,14 +95,27 @@ class Labeller:
             raise KMeansError(Fault(problem, 'pass missing="skip" to leave those rows out.'))
         return known
 
-    def label(self, size: int, groups: Sequence[Members]) -> tuple[Labels, list[Tally]]:
-        """Output columns for a frame of `size` rows, and a tally for each group."""
-        model, names = self.model, self.outputs.names(self.model.numbers)
-        clusters, distances = np.zeros(size, np.int64), np.empty((len(names) - 1, size))
-        if model.recipe.by or size > sum(group.table.size for group in groups):
-            distances.fill(np.nan)
-        passes = LIKELY_BATCHES if self.streamed else 1
-        compiled = worth_compiling(size, sum(model.widths.values()), model.k, passes)
+    def label(self, size: int, groups: Sequence[Members]) -> Labels:
+        """Output columns for a frame of `size` rows."""
+        sheet, compiled = self._sheet(size, groups)
+
+        def label_block(segmentation: Segmentation, table: Table) -> None:
+            space, centers = segmentation.space, segmentation.centers.copy()
+            if centers.size <= FEW_COORDINATES and space.metric != COSINE:
+                points = space.points_by_column(table, compiled)
+                labels, costs = nearest(points, centers)
+            else:
+                block = assigned(points := space.points(table, compiled), centers)
+                labels, costs = block.ledger.labels, block.costs()
+            sheet.write(segmentation, table, points, labels, distances_from(costs, space.metric))
+
+        for group in groups:
+            spread(partial(label_block, group.segmentation), group.tables())
+        return sheet.columns
+
+    def label_and_tally(self, size: int, groups: Sequence[Members]) -> tuple[Labels, list[Tally]]:
+        """The same columns, and a tally for each group."""
+        sheet, compiled = self._sheet(size, groups)
 
         def label_block(segmentation: Segmentation, part: tuple[Table, Block | None]) -> Tally:
             table, block = part
@@ -105,17 +123,41 @@ class Labeller:
                 points = segmentation.space.points(table, compiled)
                 block = assigned(points, segmentation.centers.copy())
             own, tally = measured(block)
-            clusters[table.rows] = segmentation.numbers.take(block.ledger.labels)
-            distances[:1, table.rows] = own
-            if len(distances) > 1:
-                costs = cost_matrix(block.points, block.ledger.centroids)
-                to_each = distances_from(costs, block.points.metric)
-                for number, values in zip(segmentation.numbers.tolist(), to_each, strict=True):
-                    distances[1 + bisect_left(model.numbers, number), table.rows] = values
+            sheet.write(segmentation, table, block.points, block.ledger.labels, own)
             return tally
 
         tallies = [
             Tally.merged(spread(partial(label_block, group.segmentation), group.parts()))
             for group in groups
         ]
-        return dict(zip(names, [clusters, *distances], strict=True)), tallies
+        return sheet.columns, tallies
+
+    def _sheet(self, size: int, groups: Sequence[Members]) -> tuple["Sheet", bool]:
+        """Empty output columns, and whether kernels should fill them."""
+        model, passes = self.model, LIKELY_BATCHES if self.streamed else 1
+        has_gaps = bool(model.recipe.by) or size > sum(group.table.size for group in groups)
+        sheet = Sheet(self.outputs.names(model.numbers), model.numbers, size, has_gaps)
+        return sheet, worth_compiling(size, sum(model.widths.values()), model.k, passes)
+
+
+class Sheet:
+    """The output columns, which threads fill a block at a time. Cluster 0 stands for null."""
+
+    def __init__(self, names: list[str], numbers: Sequence[int], size: int, has_gaps: bool) -> None:
+        self.numbers = numbers
+        self.clusters, self.distances = np.zeros(size, np.int64), np.empty((len(names) - 1, size))
+        if has_gaps:
+            self.distances.fill(np.nan)
+        self.columns = dict(zip(names, [self.clusters, *self.distances], strict=True))
+
+    def write(
+        self, segmentation: Segmentation, table: Table, points: Points, labels: Array, own: Array
+    ) -> None:
+        self.clusters[table.rows] = segmentation.numbers.take(labels)
+        self.distances[:1, table.rows] = own
+        if len(self.distances) > 1:
+            to_each = distances_from(
+                cost_matrix(points, segmentation.centers.copy()), points.metric
+            )
+            for number, values in zip(segmentation.numbers.tolist(), to_each, strict=True):
+                self.distances[1 + bisect_left(self.numbers, number), table.rows] = values

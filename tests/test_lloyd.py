@@ -121,6 +121,18 @@ def test_both_forms_agree_when_few_of_many_centroids_move(lib, form, metric, wid
     assert compiled.frame.equals(plain.frame)
 
 
+@pytest.mark.parametrize("name", ["numpy", "numba"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("k", [5, 40], ids=["measured", "screened"])
+def test_predict_gives_the_bits_of_the_fit(lib, form, name, metric, k):
+    df = lib.frame(v=list(overlapping(700, 8, 5).astype(np.float32)))
+    with form(name):
+        result = df.kmeans.fit("v", k, scale="standard", metric=metric, n_init=1)
+        predicted = df.kmeans.predict(result.model)
+    outputs = predicted.columns[1:]
+    assert_array_equal(matrix(predicted, outputs), matrix(result.frame, outputs))
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 def test_the_search_compiled_whole_gives_the_same_bits(lib, form, monkeypatch, metric):
     df = lib.points(overlapping(1200, 3, 4), shop=np.arange(1200) % 12)

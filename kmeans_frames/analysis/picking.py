@@ -37,7 +37,7 @@ def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) ->
 
 def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -> Picked:
     groups = labeller.groups(checked(frame, labeller.reading))
-    numbers, distances = labeller.label(frame.size, groups)[0].values()
+    numbers, distances = labeller.label(frame.size, groups).values()
     everyone = labeller.model.segmentations
     firsts = dict(
         zip(everyone, accumulate((len(x.numbers) for x in everyone), initial=0), strict=False)

@@ -58,6 +58,13 @@ def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
 
 
 @twin
+def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
+    """Each row's nearest centroid, ties to the first, and its cost. Nothing is remembered."""
+    costs = _costs(points, centroids.T[:, :, None])
+    return costs.argmin(axis=0), costs.min(axis=0)
+
+
+@twin
 def measure(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array, Array]:
     """Each row's distance, a (k, 5) tally of the clusters, and (d,) weighted squared gaps.
 
@@ -78,11 +85,11 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
     """Give each row its nearest centroid, ties to the first; return rows moved and cost saved."""
     ledger.centroids[:] = centroids
     costs = _costs(points, centroids.T[:, :, None])
-    nearest = costs.argmin(axis=0)
-    (rows,) = (nearest != ledger.labels).nonzero()
+    labels = costs.argmin(axis=0)
+    (rows,) = (labels != ledger.labels).nonzero()
     if len(rows) == 0:
         return 0, 0.0
-    old, new = ledger.labels[rows], nearest[rows]
+    old, new = ledger.labels[rows], labels[rows]
     ledger.labels[rows] = new
 
     shares = _shares(points, rows)

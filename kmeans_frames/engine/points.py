@@ -22,7 +22,7 @@ class Points(NamedTuple):
     """Rows to cluster. Optional arrays are empty, not None, so that kernels see one type."""
 
     values: Array
-    """(n, d) float64 or float32, row-major and read-only."""
+    """(n, d) float64 or float32, read-only. Row-major, unless made `by_column`."""
     weights: Array
     """(n,) positive, or empty when every row counts once."""
     stretch: Array
@@ -42,6 +42,11 @@ class Points(NamedTuple):
             stretch = np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         weights = ABSENT if weights is None else np.array(weights, np.float64)
         return cls(values, weights, stretch, UNRANKED, metric, compiled)
+
+    @classmethod
+    def by_column(cls, columns: Array, metric: int, compiled: bool) -> Self:
+        """From (d, n) values, as frames hold them: only for `nearest` and `cost_matrix`."""
+        return cls(_frozen(columns).T, ABSENT, ABSENT, UNRANKED, metric, compiled)
 
     @property
     def size(self) -> int:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_frames.engine.points import Array
-from kmeans_frames.engine.threads import spread
+from kmeans_frames.engine.threads import block_slices, spread
 from kmeans_frames.frames import schemas
 from kmeans_frames.frames.findings import EXAMPLES, Finding, Report, Topic
 from kmeans_frames.frames.frame import Eager, NotNumbers, Vectors
@@ -60,7 +61,7 @@ class _Column:
             self.gaps = gaps if gaps.any() else None
         elif self.values is not None and self.values.shape[0]:
             values = self.values[:]
-            low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
+            low, high = _extremes(values)
             if np.isnan(low).any():
                 self.gaps = np.any(np.isnan(values), axis=1)
                 low, high = bounds_of(values)
@@ -68,6 +69,13 @@ class _Column:
             extremes = np.fmin.reduce(low, initial=0.0), np.fmax.reduce(high, initial=0.0)
             return Digest(*extremes, self.gaps is not None)
         return Digest(has_gaps=self.gaps is not None, numeric=self.holds is None)
+
+
+def _extremes(values: Array) -> tuple[Array, Array]:
+    """Each component's least and greatest, or NaN. Both are taken while a block is in the cache."""
+    blocks = (values[rows] for rows in block_slices(*values.shape))
+    lows, highs = zip(*((block.min(axis=0), block.max(axis=0)) for block in blocks), strict=True)
+    return reduce(np.minimum, lows).astype(float), reduce(np.maximum, highs).astype(float)
 
 
 class _Reader:

@@ -61,6 +61,12 @@ class Space:
             raise KMeansError(Fault(problem, 'pass missing="skip".'))
         return points
 
+    def points_by_column(self, table: Table, compiled: bool) -> Points:
+        """Quicker to make than `points`, but unweighted and not for cosine."""
+        parts = [feature.encode(table).T for feature in self.features]
+        columns: Array = np.concatenate(parts, dtype=self._dtype(table))
+        return Points.by_column(columns, self.metric, compiled)
+
     def encode(self, table: Table) -> Array:
         """(n, width) coordinates. A lone vector column that needs no change is not copied."""
         dtype = self._dtype(table)

@@ -1,7 +1,14 @@
 """The passes as Numba kernels. Importing this package imports Numba; each compiles on first use."""
 
 from kmeans_frames.engine.kernels.assignment import reassign
-from kmeans_frames.engine.kernels.exact import add_up, alternatives, cost_matrix, measure, own_costs
+from kmeans_frames.engine.kernels.exact import (
+    add_up,
+    alternatives,
+    cost_matrix,
+    measure,
+    nearest,
+    own_costs,
+)
 from kmeans_frames.engine.kernels.scans import hashes, means, medians
 
 __all__ = [
@@ -12,6 +19,7 @@ __all__ = [
     "means",
     "measure",
     "medians",
+    "nearest",
     "own_costs",
     "reassign",
 ]

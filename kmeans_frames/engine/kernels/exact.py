@@ -92,6 +92,26 @@ def cost_matrix(points: Points, centroids: Array) -> Array:
 
 
 @kernel
+def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
+    size, width = points.values.shape
+    labels, own = np.empty(size, np.int64), np.empty(size)
+    tile, spill = np.empty((width, TILE)), np.empty((2, TILE))
+    for first in range(0, size, TILE):
+        filled = _fill(tile, points, first)
+        best, least = splat(0.0), splat(np.inf)
+        for cluster in range(len(centroids)):
+            costs = _tile_costs(tile, centroids, cluster, points.metric)
+            best = if_less(costs, least, splat(np.float64(cluster)), best)
+            least = if_less(costs, least, costs, least)
+        store(spill, 0, best)
+        store(spill, 1, least)
+        for lane in range(filled):
+            row = np.uintp(first + lane)
+            labels[row], own[row] = spill[0, lane], spill[1, lane]
+    return labels, own
+
+
+@kernel
 def alternatives(
     points: Points, labels: Array, centroids: Array, mass: Array
 ) -> tuple[Array, Array, Array]:
@@ -129,6 +149,11 @@ def alternatives(
 def _fill(tile: Array, points: Points, first: int) -> int:
     """Turn the next rows on their side, repeating the last to fill the tile; return how many."""
     size = len(points.values)
+    if first + TILE <= size and len(points.stretch) == 0:
+        for column in range(len(tile)):
+            for lane in range(TILE):
+                tile[column, lane] = points.values[np.uintp(first + lane), column]
+        return TILE
     for lane in range(TILE):
         row = np.uintp(min(first + lane, size - 1))
         stretch = stretch_of(points, row)
