@@ -144,6 +144,12 @@ def test_a_refit_keeps_the_numbers_and_shows_the_drift(crossed, option):
     assert values(result.drift, "Ratio")[0] > 4
 
 
+def test_a_segment_that_shrinks_to_one_distant_row_cannot_hide(lib):
+    model = lib.frame(x=[0.7, 10, 11, 20, 21]).kmeans.fit("x", 3, scale="log").model
+    drift = lib.frame(x=[0.7, 10, 11, 500]).kmeans.fit("x", init=model).drift
+    assert values(drift, "Ratio") == [0, 0, np.inf]
+
+
 def test_aligning_to_another_number_of_clusters(lib):
     model = lib.frame(x=[10, 20, 30]).kmeans.fit("x", 3).model
     more = lib.frame(x=[0, 11, 21, 31]).kmeans.fit("x", 4, align_to=model)

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmeans_frames.analysis.scores import score
 from kmeans_frames.engine.forms import worth_compiling
+from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points, distances_from, objective
 from kmeans_frames.engine.tally import tallies_of
@@ -52,7 +53,10 @@ def drift(fit: Fit, earlier: Model) -> dict[Name, Any]:
         _, ours, theirs = np.intersect1d(now.numbers, numbers, return_indices=True)
         points = Points.of(now.centers[ours], None, metric, compiled=False)
         moved[ours] = distances_from(own_costs(points, theirs, centers), metric)
-    return {"Moved": moved, "Radius": radii, "Ratio": moved / np.where(radii > 0, radii, np.nan)}
+    moved[moved <= SAME * np.abs(now.centers).max(axis=1)] = 0.0  # the rounding of rescaling
+    with np.errstate(divide="ignore"):  # a cluster that has shrunk to a point has no radius
+        ratios = moved / np.where(moved > 0, radii, 1.0)
+    return {"Moved": moved, "Radius": radii, "Ratio": ratios}
 
 
 def scores(fitted: Fitted, fit: Fit, group: Group) -> dict[Name, Any]:
