@@ -163,6 +163,19 @@ def test_manhattan_centroids_are_medians(lib, size):
     assert result.cost == pytest.approx(nearest.sum())
 
 
+@pytest.mark.parametrize("size", [300, 40_000])
+def test_manhattan_centroids_stand_at_the_commonest_level(lib, size):
+    random = np.random.default_rng(0)
+    kinds, x = random.choice(list("abcdefg"), size), random.normal(0, 3, size)
+    df = lib.frame(kind=kinds.tolist(), x=x)
+    result = df.kmeans.fit(["kind", "x"], 3, categorical="kind", metric="manhattan")
+    own, shown = np.array(clusters(result)) - 1, values(result.centroids, "kind")
+    assert shown == [max("abcdefg", key=kinds[own == c].tolist().count) for c in range(3)]
+    assert shown == sorted(shown)
+    apart = np.abs(x - np.take(values(result.centroids, "x"), own)) + (kinds != np.take(shown, own))
+    assert_allclose(values(result.frame, "Distance"), apart)
+
+
 def test_manhattan_with_means_stops_when_it_cycles(lib):
     """Three rows pull the mean of whichever cluster they join away from each of themselves."""
     poles = np.array([[0, 0, 0, 3], [0, 0, 0, -3]])

@@ -135,12 +135,13 @@ def test_predict_gives_the_bits_of_the_fit(lib, form, name, metric, k):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 def test_the_search_compiled_whole_gives_the_same_bits(lib, form, monkeypatch, metric):
-    df = lib.points(overlapping(1200, 3, 4), shop=np.arange(1200) % 12)
+    df = lib.points(overlapping(1200, 3, 4), kind=np.arange(1200) % 5, shop=np.arange(1200) % 12)
+    options = {"by": "shop", "metric": metric, "categorical": ["kind"] * (metric != "cosine")}
     with form("numpy"):
-        plain = df.kmeans.fit(df.columns[:3], 4, by="shop", metric=metric)
+        plain = df.kmeans.fit(df.columns[:4], 4, **options)
     monkeypatch.setattr(fitting, "FUSED_GROUPS", 1)
     with form("numba"):
-        assert df.kmeans.fit(df.columns[:3], 4, by="shop", metric=metric).model == plain.model
+        assert df.kmeans.fit(df.columns[:4], 4, **options).model == plain.model
 
 
 def test_plain_plus_plus_draws_in_proportion_to_squared_distance():

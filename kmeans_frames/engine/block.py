@@ -14,9 +14,11 @@ from kmeans_frames.engine.passes import (
     own_costs,
     reassign,
 )
-from kmeans_frames.engine.points import COSINE, Array, Index, Points
+from kmeans_frames.engine.points import COSINE, LEVEL_HEIGHT, Array, Index, Points
 
 SAME_DIRECTION = 1e-26
+# Levels whose weights are within this ratio differ only by rounding, and the first is taken.
+AS_COMMON = 1 - 1e-9
 
 
 class Block(NamedTuple):
@@ -40,7 +42,8 @@ class Block(NamedTuple):
         points, sums = self.points, self.ledger.sums
         if len(points.ranking):
             mass = sums[:, MASS].copy()
-            return medians(points, self.ledger.labels, mass, 0, len(points.ranking))
+            middles = medians(points, self.ledger.labels, mass, 0, len(points.ranking))
+            return with_modes(points, sums, middles)
         return means(points, sums, current)
 
     def costliest(self) -> tuple[float, Array]:
@@ -80,6 +83,20 @@ def assigned(points: Points, centroids: Array) -> Block:
     block = new_block(points, len(centroids))
     block.assign(centroids)
     return block
+
+
+@portable
+def with_modes(points: Points, sums: Array, middles: Array) -> Array:
+    """Put each category at its commonest level, in place. With no majority, medians give none."""
+    for span in range(len(points.categories)):
+        first, last = points.categories[span, 0], points.categories[span, 1]
+        for cluster in range(len(middles)):
+            mode = first
+            for axis in range(first, last):
+                middles[cluster, axis] = 0.0
+                mode = axis if sums[cluster, axis] * AS_COMMON > sums[cluster, mode] else mode
+            middles[cluster, mode] = LEVEL_HEIGHT
+    return middles
 
 
 @portable

@@ -16,6 +16,9 @@ CACHE_LINE = 64
 
 ABSENT: Array = np.empty(0)
 UNRANKED: Array = np.empty((0, 0), np.int32)
+NO_SPANS: Array = np.empty((0, 2), np.int32)
+# A level's coordinate on its own axis under Manhattan, such that a mismatch costs 1.
+LEVEL_HEIGHT = 0.5
 
 
 class Points(NamedTuple):
@@ -32,6 +35,8 @@ class Points(NamedTuple):
     metric: int
     compiled: bool
     """Whether passes run as Numba kernels. Either form gives the same bits."""
+    categories: Array = NO_SPANS
+    """(c, 2) where each category's axes start and stop, which matters beside medians."""
 
     @classmethod
     def of(cls, values: Array, weights: Array | None, metric: int, compiled: bool) -> Self:
@@ -63,12 +68,12 @@ class Points(NamedTuple):
             return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
 
         values, weights, stretch = part(self.values), part(self.weights), part(self.stretch)
-        return Points(_frozen(values), weights, stretch, UNRANKED, self.metric, self.compiled)
+        return Points(_frozen(values), weights, stretch, UNRANKED, *self[4:])
 
     def join(self, *others: "Points") -> "Points":
         fields = list(zip(self, *others, strict=True))
         values, weights, stretch = map(np.concatenate, fields[:3])
-        return Points(_frozen(values), weights, stretch, UNRANKED, self.metric, self.compiled)
+        return Points(_frozen(values), weights, stretch, UNRANKED, *self[4:])
 
     def coordinates(self) -> Array:
         """The (n, d) float64 positions that distances are measured from."""

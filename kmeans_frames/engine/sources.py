@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from kmeans_frames.engine.block import Block, new_block
+from kmeans_frames.engine.block import Block, new_block, with_modes
 from kmeans_frames.engine.passes import MASS, means, medians
 from kmeans_frames.engine.points import Array, Points
 from kmeans_frames.engine.threads import block_slices, fold, spread
@@ -63,7 +63,8 @@ class Blocks:
         def columns_from(first: int) -> Array:
             return medians(self.points, labels, mass, first, first + step)
 
-        return np.hstack(spread(columns_from, range(0, width, step)))
+        middles = np.hstack(spread(columns_from, range(0, width, step)))
+        return with_modes(self.points, self._sums, middles)
 
     def costliest(self) -> tuple[float, Array]:
         return costliest_of(spread(Block.costliest, self.blocks))

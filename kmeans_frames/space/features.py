@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.block import AS_COMMON
+from kmeans_frames.engine.points import LEVEL_HEIGHT, Array
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.space.levels import Lookup, rank
 from kmeans_frames.space.quantiles import Histogram
@@ -106,7 +107,7 @@ class Category:
     def learn(cls, name: Name, masses: Counter[Any], recipe: Recipe) -> Self:
         levels = tuple(sorted(masses, key=rank))
         mode = int(commonest(np.array([[masses[level] for level in levels]]))[0])
-        height = 0.5 if recipe.metric == "manhattan" else 0.5**0.5
+        height = LEVEL_HEIGHT if recipe.metric == "manhattan" else 0.5**0.5
         return cls(name, levels, height, mode if recipe.missing == "impute" else None)
 
     @property
@@ -137,7 +138,7 @@ def as_it_stands(name: Name, table: Table, is_vector: bool) -> Quantity | Catego
 
 def commonest(masses: Array) -> Array:
     """Each row's heaviest column; the first of those that differ by no more than rounding."""
-    firsts: Array = (masses >= masses.max(axis=1, keepdims=True) * (1 - 1e-9)).argmax(axis=1)
+    firsts: Array = (masses >= masses.max(axis=1, keepdims=True) * AS_COMMON).argmax(axis=1)
     return firsts
 
 

@@ -59,7 +59,7 @@ class Space:
         if len(points.stretch) and not points.stretch.all():
             problem = "A row is all zeros once its gaps are filled, so it has no direction."
             raise KMeansError(Fault(problem, 'pass missing="skip".'))
-        return points
+        return points._replace(categories=self._category_spans)
 
     def points_by_column(self, table: Table, compiled: bool) -> Points:
         """Quicker to make than `points`, but unweighted and not for cosine."""
@@ -128,6 +128,11 @@ class Space:
             elif isinstance(feature, Quantity) and isinstance(source, Quantity):
                 adopted[:, axes] = feature.adopt(source.decode(coordinates))
         return Points.of(adopted, None, self.metric, compiled=False).coordinates().copy()
+
+    @cached_property
+    def _category_spans(self) -> Array:
+        spans = [(at.start, at.stop) for part, at in self.spans if isinstance(part, Category)]
+        return np.array(spans, np.int32).reshape(-1, 2)
 
     def _dtype(self, table: Table) -> type:
         """float32 is kept where that loses nothing, and for vectors, which are large."""
