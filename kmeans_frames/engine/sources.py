@@ -57,7 +57,10 @@ class Blocks:
         if len(self.points.ranking) == 0:
             return means(self.points, self._sums, current)
         mass, width = self._sums[:, MASS].copy(), self.points.width
-        labels = np.concatenate([block.ledger.labels for block in self.blocks])
+        # Labels are read in each column's order, so the fewer bytes they take, the more are cached.
+        narrow = np.min_scalar_type(len(mass)) if len(self.blocks) > 1 else np.int32
+        parts = [block.ledger.labels for block in self.blocks]
+        labels = np.concatenate(parts, dtype=narrow, casting="unsafe")
         step = 1 if len(self.blocks) > 1 else width
 
         def columns_from(first: int) -> Array:

@@ -38,7 +38,7 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
     k = len(mass)
     result = np.empty((k, last - first))
     reached, ahead, mark, ends_found = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
-    homes = np.empty(STRETCH, np.uint32)
+    homes, counts = np.empty(STRETCH, np.uint32), np.zeros(k, np.uint32)
     for column in range(first, last):
         for cluster in range(k):
             reached[cluster] = ahead[cluster] = ends_found[cluster] = 0.0
@@ -50,10 +50,17 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
             rows = points.ranking[column, start : start + STRETCH]
             for place in range(len(rows)):  # a loop of their own lets the scattered reads overlap
                 homes[place] = labels[np.uint32(rows[place])]
-            for place in range(len(rows)):
-                ahead[homes[place]] += weight_of(points, np.uint32(rows[place]))
+            if len(points.weights):
+                for place in range(len(rows)):
+                    ahead[homes[place]] += points.weights[np.uint32(rows[place])]
+            else:
+                for place in range(
+                    len(rows)
+                ):  # each sum waits for the last, and integers are quick
+                    counts[homes[place]] += 1
             holds_one = False
             for cluster in range(k):
+                ahead[cluster], counts[cluster] = ahead[cluster] + counts[cluster], 0
                 holds_one |= ahead[cluster] >= mark[cluster]
             for place in range(len(rows) if holds_one else 0):
                 row, home = np.uint32(rows[place]), homes[place]
