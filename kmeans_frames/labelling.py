@@ -56,8 +56,8 @@ class Labeller:
     outputs: Outputs
     streamed: bool = False
 
-    def __call__(self, frame: Eager) -> Labels:
-        return self.label(frame.size, self.groups(checked(frame, self.reading)))
+    def __call__(self, frame: Eager, faults: Sequence[Fault] = ()) -> Labels:
+        return self.label(frame.size, self.groups(checked(frame, self.reading, faults)))
 
     def predict(self, frame: Frame, faults: list[Fault]) -> Any:
         """The labelled frame. The `faults` already known are raised with the frame's own."""
@@ -67,8 +67,7 @@ class Labeller:
             return self.attach(
                 frame if self.reading.recipe.missing == "skip" else frame.seeing_all()
             )
-        batch = checked(frame.header, self.reading, faults)
-        return self.attach(frame, self.label(batch.report.size, self.groups(batch)))
+        return self.attach(frame, self(frame.header, faults))
 
     def attach(self, frame: Frame, labels: Labels | None = None) -> Any:
         """The native frame with its labels, which are worked out unless given."""

@@ -13,7 +13,7 @@ from kmeans_frames.errors import Fault, counted, quoted, refuse
 from kmeans_frames.frames.findings import Report
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.frames.header_faults import header_faults
-from kmeans_frames.frames.reading import Reading
+from kmeans_frames.frames.reading import Batch, Reading
 from kmeans_frames.frames.schemas import own_schema_faults
 from kmeans_frames.frames.streamed import Streamed
 from kmeans_frames.frames.totals import total_faults
@@ -65,13 +65,14 @@ def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Faul
         return _load_stream(frame, recipe, seed)
     if schema is not None:
         faults.extend(own_schema_faults(schema, frame.header))
-    return _load_held(frame, frame.header, recipe, faults)
+    return _load_held(frame, frame.header, Reading(recipe).read(frame.header), recipe, faults)
 
 
-def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -> Loaded:
-    reading = Reading(recipe)
-    table, keys, report = reading.read(held)
-    faults.extend(value_faults(report, reading, held.remedies))
+def _load_held(
+    frame: Frame, held: Eager, batch: Batch, recipe: Recipe, faults: list[Fault]
+) -> Loaded:
+    table, keys, report = batch
+    faults.extend(value_faults(report, Reading(recipe), held.remedies))
     if len(keys) == len(recipe.by):
         for name, coded in zip(recipe.by, keys, strict=True):
             faults.extend(lookalike_faults(name, set(coded.levels), held.remedies))
@@ -102,9 +103,10 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
 
     reading = Reading(recipe)
     if held := frame.held(recipe.names):
-        if may_hide_gaps(reading.read(held).report):
+        batch = reading.read(held)
+        if may_hide_gaps(batch.report):
             return _load_stream(frame.seeing_all(), recipe, seed)
-        return _load_held(frame, held, recipe, [])
+        return _load_held(frame, held, batch, recipe, [])
     report, first_look = Streamed(frame, reading).scan(partial(_look, recipe, seed), _merge_looks)
     if may_hide_gaps(report):
         return _load_stream(frame.seeing_all(), recipe, seed)

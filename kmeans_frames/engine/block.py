@@ -73,7 +73,7 @@ def new_ledger(points: Points, k: int) -> Ledger:
     labels = np.empty(size, np.int32)
     labels.fill(-1)
     sums, centroids = np.zeros((k, width + 2)), np.zeros((k, width))
-    watched = np.empty(size + 2, np.uint32)
+    watched = np.empty(size + 1, np.uint32)
     return Ledger(labels, sums, centroids, np.zeros(k), np.empty(size), np.zeros(k), watched)
 
 

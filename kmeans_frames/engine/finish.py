@@ -1,7 +1,7 @@
 """From a start to an answer: Lloyd on all rows, to a fixed point under the final numbers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,6 @@ from kmeans_frames.engine.points import MANHATTAN, Array, Points
 
 # Renumbering can tip a tie, and that can change the numbers again, but hardly more than once.
 RENUMBERINGS = 5
-
-
-class CostedRows(Rows, Protocol):
-    def cost(self) -> float:
-        """The weighted cost of the current assignment."""
 
 
 class Clustering(NamedTuple):
@@ -45,9 +40,7 @@ class TooFewRows(Exception):
         self.distinct = distinct
 
 
-def finish(
-    rows: CostedRows, start: Array, like: Points, limit: int, number: Numbering
-) -> Clustering:
+def finish(rows: Rows, start: Array, like: Points, limit: int, number: Numbering) -> Clustering:
     """Run Lloyd from `start` for at most `limit` iterations. `like` stands for the rows' kind."""
     journal = _Journal(rows, like, limit)
     journal.descend(start)
@@ -84,7 +77,7 @@ def _ascending(numbers: Array) -> bool:
 class _Journal:
     """Rows that note what each iteration did, and notice when Lloyd goes round in a circle."""
 
-    def __init__(self, rows: CostedRows, like: Points, limit: int) -> None:
+    def __init__(self, rows: Rows, like: Points, limit: int) -> None:
         self.rows, self.limit = rows, limit
         self.manhattan = like.metric == MANHATTAN
         self.may_cycle = self.manhattan and len(like.ranking) == 0

@@ -37,7 +37,7 @@ class Ledger(NamedTuple):
     horizon: Array
     """(k,) the travel up to which only watched rows can fall due."""
     watched: Array
-    """(n + 2,) how many rows are watched, and then which."""
+    """(n + 1,) how many rows are watched, and then which."""
 
 
 @portable

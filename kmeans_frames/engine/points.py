@@ -67,13 +67,11 @@ class Points(NamedTuple):
                 return array
             return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
 
-        values, weights, stretch = part(self.values), part(self.weights), part(self.stretch)
-        return Points(_frozen(values), weights, stretch, UNRANKED, *self[4:])
+        return self._with_rows(part(self.values), part(self.weights), part(self.stretch))
 
     def join(self, *others: "Points") -> "Points":
         fields = list(zip(self, *others, strict=True))
-        values, weights, stretch = map(np.concatenate, fields[:3])
-        return Points(_frozen(values), weights, stretch, UNRANKED, *self[4:])
+        return self._with_rows(*map(np.concatenate, fields[:3]))
 
     def coordinates(self) -> Array:
         """The (n, d) float64 positions that distances are measured from."""
@@ -84,6 +82,10 @@ class Points(NamedTuple):
     def masses(self) -> Array:
         """Every row's weight, spelt out."""
         return self.weights if len(self.weights) else np.ones(self.size)
+
+    def _with_rows(self, values: Array, weights: Array, stretch: Array) -> "Points":
+        settings = self.metric, self.compiled, self.categories
+        return Points(_frozen(values), weights, stretch, UNRANKED, *settings)
 
 
 def aligned_matrix(rows: int, width: int, dtype: type) -> Array:

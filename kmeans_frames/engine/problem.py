@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from kmeans_frames.engine import sampling
-from kmeans_frames.engine.finish import Clustering, CostedRows, TooFewRows, finish
+from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
+from kmeans_frames.engine.lloyd import Rows
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Array, Points
 from kmeans_frames.engine.sampling import Census
@@ -17,6 +19,11 @@ from kmeans_frames.engine.sources import Blocks, Resident, Source, ranked
 
 # A run must beat the best by more than rounding, or row order would choose between equals.
 CLEARLY_BETTER = 1 - 1e-12
+
+
+class CostedRows(Rows, Protocol):
+    def cost(self) -> float:
+        """The weighted cost of the current assignment."""
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
 from kmeans_frames import progress
+from kmeans_frames.engine.sources import Summary
 from kmeans_frames.errors import KMeansError
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.pandas_frame import PandasFrame
 from kmeans_frames.frames.remedies import DASK, Remedies
 from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.table import Summary
 
 FAN_IN = 4
 

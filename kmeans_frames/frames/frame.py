@@ -7,10 +7,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.sources import Summary
 from kmeans_frames.errors import Fault
 from kmeans_frames.frames.remedies import Remedies
 from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.table import Coded, Summary
+from kmeans_frames.space.table import Coded
 
 NotNumbers = Literal["text", "categories", "dates", "durations", "other values"]
 

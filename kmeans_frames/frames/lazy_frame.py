@@ -9,11 +9,11 @@ import polars as pl
 import polars.selectors as cs
 
 from kmeans_frames import progress
+from kmeans_frames.engine.sources import Summary
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.polars_frame import PolarsFrame, blank, label_series
 from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.table import Summary
 
 HELD_BYTES = 64 * 2**20
 BATCH_CELLS = 2**21

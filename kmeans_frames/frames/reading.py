@@ -60,9 +60,9 @@ class _Column:
             gaps = self.values.codes == GAP
             self.gaps = gaps if gaps.any() else None
         elif self.values is not None and self.values.shape[0]:
-            values = self.values[:]
-            low, high = _extremes(values)
+            low, high = _extremes(self.values)
             if np.isnan(low).any():
+                values = self.values[:]
                 self.gaps = np.any(np.isnan(values), axis=1)
                 low, high = bounds_of(values)
             self.bounds = low, high

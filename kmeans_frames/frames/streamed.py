@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from kmeans_frames.engine.sources import Summary
 from kmeans_frames.errors import Fault, KMeansError, refuse
 from kmeans_frames.frames.findings import Report
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.frames.reading import Batch, Reading
 from kmeans_frames.frames.value_faults import value_faults
-from kmeans_frames.space.table import Summary, Table
+from kmeans_frames.space.table import Table
 
 
 class Streamed(NamedTuple):

@@ -11,12 +11,13 @@ import numpy as np
 
 from kmeans_frames.engine.numbering import by_position
 from kmeans_frames.engine.points import COSINE, METRICS, Array, Points, aligned_matrix
+from kmeans_frames.engine.sources import Summary
 from kmeans_frames.engine.threads import block_slices, fold, spread
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.space.features import Category, Quantity, commonest
 from kmeans_frames.space.recipe import MOST_CELLS, SMALLEST, Name, Recipe
 from kmeans_frames.space.survey import Survey, Wanted
-from kmeans_frames.space.table import Summary, Table, Tables
+from kmeans_frames.space.table import Table, Tables
 
 Feature = Quantity | Category
 
@@ -102,7 +103,7 @@ class Space:
 
     def modes(self, sums: Array) -> Array:
         """(k, categorical columns) each cluster's commonest level, from its summed coordinates."""
-        modes = [commonest(sums[:, at]) for part, at in self.spans if isinstance(part, Category)]
+        modes = [commonest(sums[:, first:last]) for first, last in self._category_spans]
         return np.array(modes, np.int64).reshape(len(modes), len(sums)).T
 
     def number(self, centers: Array) -> Array:

@@ -1,15 +1,14 @@
 """Checked columns, free of the library that they came from."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.sources import Summary
 from kmeans_frames.engine.threads import block_slices, fold
 from kmeans_frames.space.recipe import Name
-
-Summary = TypeVar("Summary")
 
 GAP = -1
 

@@ -45,17 +45,19 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
     unit = choose_frame(points, centroids, origin)
     per_unit = 1 / unit
     strips = np.empty(((width + STRIP - 1) // STRIP, TILE, STRIP), np.float32)
-    tile, verdicts = (
-        np.empty((len(strips) * STRIP, TILE), np.float32),
-        np.empty((4, TILE), np.float32),
-    )
+    tile = np.empty((len(strips) * STRIP, TILE), np.float32)
+    verdicts = np.empty((4, TILE), np.float32)
     queue = np.empty(BATCH + 2 * TILE, np.uint32)
 
     moved, saved = 0, 0.0
-    for sweep in range(0 if stirred and 2 * stirred + EXCUSE_COST < k else 1, 2):
-        excusing = sweep == 0
-        for cluster in range(0 if excusing else k):
-            rivals[cluster] = cluster
+    few_stirred = stirred > 0 and 2 * stirred + EXCUSE_COST < k
+    # Both sweeps share one loop, so that the screen is compiled once.
+    for excusing in (True, False):
+        if excusing and not few_stirred:
+            continue
+        if not excusing:
+            for cluster in range(k):
+                rivals[cluster] = cluster
         count = stirred if excusing else k
         groups = (count + GROUP - 1) // GROUP
         factors = np.empty((groups, width, GROUP), np.float32)
@@ -74,9 +76,8 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
                 for lane in range(min(TILE, ready - head)):
                     row = queue[np.uintp(head + lane)]
                     if excusing:
-                        _excuse(
-                            points, ledger, row, verdicts[FLOOR, lane] * per_unit, travel_before
-                        )
+                        floor = verdicts[FLOOR, lane] * per_unit
+                        _excuse(points, ledger, row, floor, travel_before)
                         continue
                     nearest: Index = np.intp(verdicts[NEAREST, lane])
                     lead = verdicts[LEAD, lane] * per_unit

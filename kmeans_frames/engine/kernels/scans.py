@@ -53,10 +53,8 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
             if len(points.weights):
                 for place in range(len(rows)):
                     ahead[homes[place]] += points.weights[np.uint32(rows[place])]
-            else:
-                for place in range(
-                    len(rows)
-                ):  # each sum waits for the last, and integers are quick
+            else:  # each sum waits for the last, and integers are quick
+                for place in range(len(rows)):
                     counts[homes[place]] += 1
             holds_one = False
             for cluster in range(k):
