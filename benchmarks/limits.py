@@ -11,8 +11,9 @@ from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target
 from benchmarks.speed import from_start, start_for
 from benchmarks.tables import frame_of, mixture
-from kmeans_frames.engine.points import EUCLIDEAN, Points
-from kmeans_frames.engine.sources import Blocks, Resident
+from kmeans_frames.engine.metrics import EUCLIDEAN
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.held import HeldRows, HeldSource
 from kmeans_frames.engine.threads import thread_count, threads
 
 # Widths and sizes lie on both sides of each point at which the code changes its way.
@@ -50,13 +51,13 @@ def more_threads():
 
 def full_pass(values, k):
     """An assignment of every row from nothing, which no bound shortens."""
-    source = Resident(Points.of(values, None, EUCLIDEAN, compiled=True))
+    source = HeldSource(Points.of(values, None, EUCLIDEAN))
     start = start_for(values, k).astype(np.float64)
-    blocks = Blocks(source, k)
+    blocks = HeldRows(source, k)
 
     def assign():
         for block in blocks.blocks:
-            block.ledger.labels.fill(-1)
+            block.state.labels.fill(-1)
         with threads():
             blocks.assign(start)
 

@@ -4,9 +4,10 @@ from kmeans_frames import accessor, frames
 from kmeans_frames.api import fit, predict
 from kmeans_frames.errors import ConvergenceWarning, KMeansError
 from kmeans_frames.exploring import choose_k, compare_inits
-from kmeans_frames.model import Model, load
-from kmeans_frames.result import Result
-from kmeans_frames.studies import InitComparison, KChoice
+from kmeans_frames.model.model import Model, load
+from kmeans_frames.results.init_comparison import InitComparison
+from kmeans_frames.results.k_choice import KChoice
+from kmeans_frames.results.result import Result
 
 __all__ = [
     "ConvergenceWarning",

@@ -3,25 +3,26 @@
 from dataclasses import replace
 from typing import Any, Literal
 
-from kmeans_frames import earlier
-from kmeans_frames.analysis.notes import why_unconverged
+from kmeans_frames.encoding.recipe import MetricName, Missing, Name, Recipe
+from kmeans_frames.engine.metrics import Center
 from kmeans_frames.engine.problem import Plan
+from kmeans_frames.engine.progress import showing
 from kmeans_frames.engine.seeding import Init
 from kmeans_frames.engine.threads import threads
 from kmeans_frames.errors import warn_unconverged
-from kmeans_frames.fitting import Request, fit_and_label
+from kmeans_frames.fitting import warm_start
+from kmeans_frames.fitting.clustering import Request, fit_and_label
+from kmeans_frames.fitting.labelling import Labeller
+from kmeans_frames.fitting.loading import load
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Stream
-from kmeans_frames.frames.header_faults import header_faults
-from kmeans_frames.frames.reading import Reading
-from kmeans_frames.labelling import Labeller
-from kmeans_frames.loading import load
-from kmeans_frames.model import Model
-from kmeans_frames.options import Checker, Columns, Scale
-from kmeans_frames.outputs import Distances, Outputs
-from kmeans_frames.progress import showing
-from kmeans_frames.result import FrameT, Result
-from kmeans_frames.space.recipe import Center, Metric, Missing, Name, Recipe
+from kmeans_frames.model.model import Model
+from kmeans_frames.options.checks import Checker, Columns, Scale
+from kmeans_frames.options.outputs import Distances, Outputs
+from kmeans_frames.results.notes import why_unconverged
+from kmeans_frames.results.result import FrameT, Result
+from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.reading import Reading
 
 
 def fit(
@@ -31,7 +32,7 @@ def fit(
     *,
     scale: Scale = None,
     categorical: Columns = Recipe.categorical,
-    metric: Metric = Recipe.metric,
+    metric: MetricName = Recipe.metric,
     center: Center | None = None,
     missing: Missing = Recipe.missing,
     weights: Name = Recipe.weights,
@@ -90,12 +91,12 @@ def fit(
     frame = adapt(df)
     check = Checker(frame)
     if isinstance(init, Model):
-        options = earlier.inherited(init.recipe, check, scale, categorical, center, weights, by)
+        options = warm_start.inherited(init.recipe, check, scale, categorical, center, weights, by)
         scale, categorical, center, weights, by = options
     recipe = check.recipe(columns, scale, categorical, metric, center, missing, weights, by)
-    request = earlier.request(check, recipe, k, init, n_init, max_iter, seed, align_to)
+    request = warm_start.request(check, recipe, k, init, n_init, max_iter, seed, align_to)
     outputs = check.outputs(distances, prefix, overwrite)
-    check.room_for(outputs, recipe, request.numbers)
+    check.room_for(outputs, recipe, request.cluster_ids)
     with threads(), showing(progress):
         loaded = load(frame, recipe, schema, request.seed, check.faults)
         labelled, fitted = fit_and_label(loaded, request, outputs)
@@ -129,7 +130,7 @@ def predict(
             is an error, unless this is "skip".
         distances, prefix, overwrite: As in `fit`.
     """
-    frame, model = adapt(df), earlier.to_predict_with(model)
+    frame, model = adapt(df), warm_start.to_predict_with(model)
     check = Checker(frame)
     missing = check.choice("missing", missing or model.recipe.missing, Missing)
     if missing == "impute" and model.recipe.missing != "impute":
@@ -137,7 +138,7 @@ def predict(
         check.note(problem, 'fit it with missing="impute", or pass missing="skip".')
     reading = Reading(replace(model.recipe, missing=missing, weights=None), model.widths)
     outputs = check.outputs(distances, prefix, overwrite)
-    check.room_for(outputs, reading.recipe, model.numbers)
+    check.room_for(outputs, reading.recipe, model.cluster_ids)
     check.faults.extend(header_faults(frame, reading.names))
     labeller = Labeller(model, reading, outputs, streamed=isinstance(frame, Stream))
     with threads():

@@ -6,20 +6,22 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any, Never
 
-from kmeans_frames.analysis.choosing import weigh
+from kmeans_frames.analysis.choosing import gather_evidence
 from kmeans_frames.analysis.starts import run_each
+from kmeans_frames.encoding.recipe import MetricName, Missing, Name, Recipe
 from kmeans_frames.engine.finish import TooFewRows
+from kmeans_frames.engine.metrics import Center
 from kmeans_frames.engine.problem import Plan
+from kmeans_frames.engine.progress import showing
 from kmeans_frames.engine.threads import threads
 from kmeans_frames.errors import quoted
-from kmeans_frames.fitting import Request, too_few_rows
+from kmeans_frames.fitting.clustering import Request, too_few_rows
+from kmeans_frames.fitting.loading import load
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Stream
-from kmeans_frames.loading import load
-from kmeans_frames.options import Checker, Columns, Scale
-from kmeans_frames.progress import showing
-from kmeans_frames.space.recipe import Center, Metric, Missing, Name, Recipe
-from kmeans_frames.studies import InitComparison, KChoice
+from kmeans_frames.options.checks import Checker, Columns, Scale
+from kmeans_frames.results.init_comparison import InitComparison
+from kmeans_frames.results.k_choice import KChoice
 
 MOST_KS = 1000
 
@@ -31,7 +33,7 @@ def choose_k(
     *,
     scale: Scale = None,
     categorical: Columns = Recipe.categorical,
-    metric: Metric = Recipe.metric,
+    metric: MetricName = Recipe.metric,
     center: Center | None = None,
     missing: Missing = Recipe.missing,
     weights: Name = Recipe.weights,
@@ -58,13 +60,16 @@ def choose_k(
         loaded = load(frame, recipe, schema, seed, check.faults)
         passes = sum(Plan(each).expected_passes * each for each in ks) / ks[-1]
         (group,) = loaded.groups
-        problem = group.problem(recipe, seed, loaded.worth_compiling(ks[-1], passes))
+        loaded.expect(ks[-1], passes)
+        problem = group.problem(seed)
         distinct = problem.sample(ks[-1]).size
         if distinct < ks[0]:
             raise too_few_rows(recipe, ks[0], distinct)
         possible = [each for each in ks if each <= distinct]
-        evidence = weigh(problem, possible, group.space.number, recipe.weights is not None)
-    return KChoice(evidence, frame.header, distinct if distinct <= ks[-1] else None)
+        evidence = gather_evidence(
+            problem, possible, group.space.number, recipe.weights is not None
+        )
+    return KChoice(evidence, frame.template, distinct if distinct <= ks[-1] else None)
 
 
 def compare_inits(
@@ -75,7 +80,7 @@ def compare_inits(
     *,
     scale: Scale = None,
     categorical: Columns = Recipe.categorical,
-    metric: Metric = Recipe.metric,
+    metric: MetricName = Recipe.metric,
     center: Center | None = None,
     missing: Missing = Recipe.missing,
     weights: Name = Recipe.weights,
@@ -106,12 +111,11 @@ def compare_inits(
     with threads(), showing(progress):
         loaded = load(frame, recipe, schema, seed, check.faults)
         (group,) = loaded.groups
-        problem = group.problem(
-            recipe, seed, loaded.worth_compiling(k, runs * Plan(k).expected_passes)
-        )
+        loaded.expect(k, runs * Plan(k).expected_passes)
+        problem = group.problem(seed)
         try:
             return InitComparison(
-                run_each(problem, k, runs, max_iter, group.space.number), frame.header
+                run_each(problem, k, runs, max_iter, group.space.number), frame.template
             )
         except TooFewRows as shortage:
             raise too_few_rows(recipe, k, shortage.distinct) from None

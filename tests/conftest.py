@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import HealthCheck, settings
 
-from kmeans_frames.engine import forms
+from kmeans_frames.engine import backend
 from tests.helpers import DATA, PANDAS, POLARS
 
 settings.register_profile(
@@ -40,8 +40,8 @@ def form():
     @contextmanager
     def running_as(name):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(forms, "KERNELS", "never loaded")
-            patch.setattr(forms, "NUMPY_WORK_LIMIT", {"numpy": math.inf, "numba": -1}[name])
+            patch.setattr(backend, "kernels", None)
+            patch.setattr(backend, "NUMPY_WORK_LIMIT", {"numpy": math.inf, "numba": -1}[name])
             yield
 
     return running_as

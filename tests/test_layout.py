@@ -9,19 +9,29 @@ from tests.helpers import ROOT
 
 # A part may import only from those before it.
 ORDER = [
-    *("errors", "progress", "printing", "engine", "space", "frames", "model_file", "model"),
-    *("outputs", "options", "loading", "labelling", "fitting", "earlier", "analysis", "plots"),
-    *("result", "studies", "api", "exploring", "accessor", "dask", "__init__"),
+    *("errors", "printing", "engine", "encoding", "frames", "validation", "model", "options"),
+    *(
+        "fitting",
+        "analysis",
+        "results",
+        "api",
+        "exploring",
+        "accessor",
+        "dask",
+        "sklearn",
+        "__init__",
+    ),
 ]
 HOMES = {
-    "pandas": "frames",
-    "polars": "frames",
+    "pandas": ("frames", "validation"),
+    "polars": ("frames", "validation"),
     "dask": "frames",
-    "pandera": "frames",
-    "matplotlib": "plots",
+    "pandera": "validation",
+    "matplotlib": "results.plots",
     "numba": "engine.kernels",
     "llvmlite": "engine.kernels",
-    "sklearn": "nowhere",
+    "sqlglot": "model.sql",
+    "sklearn": "sklearn",
 }
 PACKAGE = ROOT / "kmeans_frames"
 MODULES = {".".join(p.relative_to(PACKAGE).with_suffix("").parts): p for p in PACKAGE.rglob("*.py")}
@@ -51,14 +61,16 @@ def test_imports_point_down(module):
 
 
 def test_modules_form_no_circle():
-    def needs(module):
-        names = [f"{name}." for name in imports_of(module)]
-        return {
-            other
-            for other in MODULES
-            if any(x.startswith(f"kmeans_frames.{other}.") for x in names)
-        }
+    def source_of(name):
+        """The module that a name is taken from, which for a package is its __init__."""
+        path = name.split(".")[1:]
+        stems = (".".join(path[:end]) for end in range(len(path), 0, -1))
+        return next((x for stem in stems for x in (stem, f"{stem}.__init__") if x in MODULES), None)
 
-    graph = {module: needs(module) for module in MODULES}
+    graph = {
+        module: {source_of(x) for x in imports_of(module) if x.startswith(f"{PACKAGE.name}.")}
+        for module in MODULES
+    }
     assert "engine.lloyd" in graph["engine.search"]
+    assert "engine.kernels.__init__" in graph["engine.backend"]
     TopologicalSorter(graph).prepare()  # raises on a circle

@@ -11,9 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
 
 import kmeans_frames as kf
-from kmeans_frames import fitting
-from kmeans_frames.engine.points import EUCLIDEAN, Points
+from kmeans_frames.engine.metrics import EUCLIDEAN
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.seeding import plain_plus_plus
+from kmeans_frames.fitting import clustering
 from tests.helpers import XY, blobs, clusters, group_means, matrix, overlapping, values
 
 INITS = ["k-means++", "plain-k-means++", "sample", "uniform"]
@@ -139,14 +140,14 @@ def test_the_search_compiled_whole_gives_the_same_bits(lib, form, monkeypatch, m
     options = {"by": "shop", "metric": metric, "categorical": ["kind"] * (metric != "cosine")}
     with form("numpy"):
         plain = df.kmeans.fit(df.columns[:4], 4, **options)
-    monkeypatch.setattr(fitting, "FUSED_GROUPS", 1)
+    monkeypatch.setattr(clustering, "FUSED_GROUPS", 1)
     with form("numba"):
         assert df.kmeans.fit(df.columns[:4], 4, **options).model == plain.model
 
 
 def test_plain_plus_plus_draws_in_proportion_to_squared_distance():
     x, draws = [0, 1, 3], 6000
-    points = Points.of(np.array(x, float)[:, None], np.ones(3), EUCLIDEAN, compiled=False)
+    points = Points.of(np.array(x, float)[:, None], np.ones(3), EUCLIDEAN)
     random = np.random.default_rng(0)
     seen = Counter(tuple(plain_plus_plus(points, 2, random)[:, 0]) for _ in range(draws))
     for first in x:

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kmeans_frames as kf
-from kmeans_frames import model_file
+from kmeans_frames.model import file as model_file
 from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, refusal, values
 
 FIXTURES = Path(__file__).with_name("fixtures")

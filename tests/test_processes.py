@@ -39,7 +39,7 @@ print(os.wait()[1])
 def test_ctrl_c_stops_a_fit_and_its_threads():
     script = """
 import signal, threading
-from kmeans_frames import progress
+from kmeans_frames.engine import progress
 model = large.kmeans.fit(XY, 5).model
 steps, step = [], progress.step
 
@@ -75,7 +75,8 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     # A file where a folder should be stops even root from writing.
     (blocked := package / "engine" / "kernels" / "__pycache__").touch()
     script = """
-import numpy, pandas, kmeans_frames.engine.kernels
+import pandas, kmeans_frames.engine.backend
+kmeans_frames.engine.backend.load_kernels()
 print(pandas.DataFrame({"x": [1, 9]}).kmeans.predict(pandas.DataFrame({"x": [8, 0]}))["Cluster"][0])
 """
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))

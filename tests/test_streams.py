@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kmeans_frames as kf
 import kmeans_frames.dask
-from kmeans_frames.engine import shortlist
+from kmeans_frames.engine.rows import streamed as streamed_rows
 from kmeans_frames.frames import lazy_frame
 from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, overlapping, refusal, values
 
@@ -60,7 +60,7 @@ class Dask:
 @pytest.fixture(params=[Lazy, Dask])
 def stream(request, monkeypatch):
     """Frames that stream however small they are, and can hold few of their rows."""
-    monkeypatch.setattr(shortlist, "LIST_BYTES", 500_000)
+    monkeypatch.setattr(streamed_rows, "LIST_BYTES", 500_000)
     return request.param(monkeypatch)
 
 
@@ -120,7 +120,7 @@ def test_passes_are_few_and_predict_makes_none(stream, table):
 
 
 def test_the_cap_on_passes_warns(stream, monkeypatch):
-    monkeypatch.setattr(shortlist, "MOST_PASSES", 2)
+    monkeypatch.setattr(streamed_rows, "MOST_PASSES", 2)
     df = stream.lib.points(overlapping(SIZE, 2, 5))
     with pytest.warns(kf.ConvergenceWarning, match="2 passes"):
         result = stream.of(df).kmeans.fit(XY, init=df.head(5))

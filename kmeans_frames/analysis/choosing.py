@@ -6,17 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames import progress
 from kmeans_frames.analysis.reference import reference_for
 from kmeans_frames.analysis.scores import score
 from kmeans_frames.analysis.valleys import Terrain, valleys
-from kmeans_frames.engine.block import assigned
+from kmeans_frames.engine import progress
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.numbering import Numbering
-from kmeans_frames.engine.points import Array, Points
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.problem import HeldProblem, Plan, Problem
+from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.tally import Tally, tallies_of
-from kmeans_frames.engine.threads import spread
+from kmeans_frames.engine.threads import parallel_map
 
 # Larger tables keep the centroids of their sample, which saves Lloyd on all rows for every k.
 MOST_FINISHED_ROWS = 2**17
@@ -41,7 +43,9 @@ class Evidence(NamedTuple):
     """Whether a valley runs through the data, even if no k follows it without cutting a cluster."""
 
 
-def weigh(problem: Problem, ks: Sequence[int], number: Numbering, weighted: bool) -> Evidence:
+def gather_evidence(
+    problem: Problem, ks: Sequence[int], number: Numbering, weighted: bool
+) -> Evidence:
     """`ks` ascend, and none is above the distinct rows."""
     progress.expect(len(ks) + 2, "steps")
     sample = problem.sample(ks[-1])
@@ -91,7 +95,7 @@ def _holds_on_unseen_rows(terrain: Terrain, k: int, seed: int) -> bool:
     if width <= FEW_COLUMNS or size >= ROWS_PER_COLUMN * width:
         return True
     seen, unseen = np.arange(0, size, 2), np.arange(1, size, 2)
-    half = HeldProblem(terrain.points.take(seen), seed, len(terrain.points.ranking) > 0)
+    half = HeldProblem(terrain.points.take(seen), seed)
     centroids = half.searched_start(Plan(min(k, len(seen))), np.random.default_rng(seed))
     return valleys(terrain.take(unseen), centroids, held_out=True).dividing > UNSEEN_DEPTH
 
@@ -108,8 +112,8 @@ def _cluster_each(
     problem: Problem, ks: Sequence[int], number: Numbering
 ) -> tuple[list[Array], list[Tally]]:
     sample = problem.sample(ks[-1])
-    finished = isinstance(problem, HeldProblem) and problem.like.size <= MOST_FINISHED_ROWS
-    rows = problem if finished else HeldProblem(sample, problem.seed, len(sample.ranking) > 0)
+    finished = isinstance(problem, HeldProblem) and problem.source.points.size <= MOST_FINISHED_ROWS
+    rows = problem if finished else HeldProblem(sample, problem.seed)
 
     def cluster(k: int) -> Array:
         plan = Plan(k)
@@ -119,15 +123,15 @@ def _cluster_each(
         return centroids
 
     # The longest searches go first, so that the threads end together.
-    clusterings = spread(cluster, ks[::-1], rows=sample.size)[::-1]
-    tallies = tallies_of(problem.source, clusterings)
+    clusterings = parallel_map(cluster, ks[::-1], rows=sample.size)[::-1]
+    tallies = tallies_of(problem.source, list(map(Borders, clusterings)))
     for place in range(1, len(ks)):
         if tallies[place].cost > tallies[place - 1].cost:  # more centroids can always do better
             grown = _grown(sample, clusterings[place - 1], ks[place])
             clusterings[place] = (
                 rows.descend(grown, Plan.max_iter, number).centroids if finished else grown
             )
-            (tallies[place],) = tallies_of(problem.source, [clusterings[place]])
+            (tallies[place],) = tallies_of(problem.source, [Borders(clusterings[place])])
     return clusterings, tallies
 
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.points import Array
-from kmeans_frames.fitting import Fitted
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.fitting.clustering import FitState
+from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.frames.streamed import checked, source_changed
-from kmeans_frames.labelling import Labeller
-from kmeans_frames.outputs import Outputs
-from kmeans_frames.space.recipe import Name
+from kmeans_frames.options.outputs import Outputs
+from kmeans_frames.validation.streamed import checked, source_changed
 
 
 class Picked(NamedTuple):
@@ -25,7 +25,7 @@ class Picked(NamedTuple):
     out_of: int
 
 
-def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) -> Picked:
+def pick(fitted: FitState, names: Sequence[Name], quotas: Array, typical: bool) -> Picked:
     """Up to its quota of rows for each cluster: the nearest to its centroid, or else at random."""
     labeller = replace(fitted.labeller, outputs=Outputs("nearest"))
     work = partial(_pick_from, labeller, quotas, typical)
@@ -38,13 +38,13 @@ def pick(fitted: Fitted, names: Sequence[Name], quotas: Array, typical: bool) ->
 def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -> Picked:
     groups = labeller.groups(checked(frame, labeller.reading))
     numbers, distances = labeller.label(frame.size, groups).values()
-    everyone = labeller.model.segmentations
+    everyone = labeller.model.groups
     firsts = dict(
-        zip(everyone, accumulate((len(x.numbers) for x in everyone), initial=0), strict=False)
+        zip(everyone, accumulate((len(x.cluster_ids) for x in everyone), initial=0), strict=False)
     )
     clusters = np.full(frame.size, -1)
     for part, table, _ in groups:
-        clusters[table.rows] = firsts[part] + part.numbers.searchsorted(numbers[table.rows])
+        clusters[table.rows] = firsts[part] + part.cluster_ids.searchsorted(numbers[table.rows])
     # Seeded by the batch itself, so that batches differ and a plot is the same each time.
     random = np.random.default_rng(distances[:8].view(np.uint64))
     priorities = distances if typical else random.random(frame.size)

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.block import assigned
-from kmeans_frames.engine.points import Array
-from kmeans_frames.engine.threads import spread
-from kmeans_frames.space.levels import rank
-from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.segmentation import Segmentation
-from kmeans_frames.space.survey import Survey, Wanted
-from kmeans_frames.space.table import Table, Tables
+from kmeans_frames.encoding.levels import rank
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.table import Table, Tables
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.model.group_model import GroupModel
 
 
 class Trait(NamedTuple):
@@ -31,20 +30,18 @@ class Trait(NamedTuple):
     Lift: float = math.nan
 
 
-def traits_of(
-    rows: Tables, segmentation: Segmentation, names: Sequence[Name], compiled: bool
-) -> list[list[Trait]]:
+def traits_of(rows: Tables, group_model: GroupModel, names: Sequence[Name]) -> list[list[Trait]]:
     """For each cluster, the same traits in the order of the columns."""
     wanted = dict.fromkeys(names, Wanted(moments=True, quantiles=True))
     if isinstance(rows, Table):
-        surveys = _survey_clusters(segmentation, partial(Survey.held, wanted), compiled, rows)
+        surveys = _survey_clusters(group_model, partial(Survey.held, wanted), rows)
     else:
         survey = partial(Survey.of, wanted, True)
-        surveys = rows.fold(partial(_survey_clusters, segmentation, survey, compiled), _merge)
+        surveys = rows.fold(partial(_survey_clusters, group_model, survey), _merge)
     overall = Survey.merged([each.without_quantiles() for each in surveys.values()])
     return [
         [trait for name in names for trait in _traits(name, surveys[cluster], overall)]
-        for cluster in range(len(segmentation.numbers))
+        for cluster in range(len(group_model.cluster_ids))
     ]
 
 
@@ -66,11 +63,11 @@ def profile_columns(cluster: str, numbers: Array, traits: list[list[Trait]]) -> 
 
 
 def _survey_clusters(
-    segmentation: Segmentation, survey: "partial[Survey]", compiled: bool, table: Table
+    group_model: GroupModel, survey: "partial[Survey]", table: Table
 ) -> dict[int, Survey]:
-    space, centers = segmentation.space, segmentation.centers.copy()
+    space, centers = group_model.space, group_model.borders.centroids.copy()
     blocks = table.blocks(sum(centers.shape))
-    labels = spread(lambda x: assigned(space.points(x, compiled), centers).ledger.labels, blocks)
+    labels = parallel_map(lambda x: group_model.borders.assign(space.points(x)).labels, blocks)
     return {cluster: survey(rows) for cluster, rows in table.split(np.concatenate(labels))}
 
 
@@ -91,7 +88,7 @@ def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
             shares = {"Share": share, "OverallShare": usual, "Lift": share / usual}
             yield Trait(str(name), str(level), difference, **shares)
         return
-    own, whole = cluster.spreads[name], overall.spreads[name].moments
+    own, whole = cluster.stats[name], overall.stats[name].moments
     assert own.moments is not None
     assert whole is not None
     figures = np.broadcast_arrays(own.moments.mean, own.medians, whole.mean, whole.deviation)

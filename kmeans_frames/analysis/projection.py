@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.arrays import Array
 
 
 def principal_axes(coordinates: Array, weights: Array) -> tuple[Array, Array, Array]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from kmeans_frames.analysis.projection import principal_axes
 from kmeans_frames.analysis.valleys import Terrain, valleys
-from kmeans_frames.engine.block import new_block
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import lloyd
-from kmeans_frames.engine.points import Array, Points, objective
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import new_block
+from kmeans_frames.engine.rows.held import cost_of, ranked
 from kmeans_frames.engine.seeding import greedy_plus_plus
-from kmeans_frames.engine.sources import cost_of, ranked
 
 REFERENCES = 10
 REFERENCE_ROWS, ROWS_PER_CLUSTER = 1000, 20
@@ -42,12 +43,12 @@ def reference_for(sample: Points, rows: float, ks: Sequence[int], seed: int) -> 
     costs, dividing = np.empty((REFERENCES, len(ks))), np.zeros(REFERENCES)
     for number in range(REFERENCES):
         values = random.uniform(low, high, (size, len(axes))) @ axes + middle
-        points = Points.of(values, np.ones(size), sample.metric, sample.compiled)
-        points = ranked(points) if len(sample.ranking) else points
+        points = Points.of(values, np.ones(size), sample.metric)
+        points = ranked(points)
         terrain = Terrain.of(points, one_row=1.0)
         start = greedy_plus_plus(points, ks[-1], random)  # its first k are a start for k
         for place, k in enumerate(ks):
             centroids = lloyd(block := new_block(points, k), start[:k], ITERATIONS, 0.0).centroids
             costs[number, place] = cost_of(block) / size
             dividing[number] = np.fmax(dividing[number], valleys(terrain, centroids).dividing)
-    return Reference(objective(costs, sample.metric), dividing)
+    return Reference(sample.metric.objective(costs), dividing)

@@ -6,14 +6,14 @@ import numpy as np
 
 from kmeans_frames.analysis.picking import pick
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.engine.points import COSINE, Array
+from kmeans_frames.encoding.features import Quantity
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.table import Table
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.fitting import Fitted
-from kmeans_frames.frames.streamed import checked
-from kmeans_frames.space.features import Quantity
-from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.segmentation import Segmentation
-from kmeans_frames.space.table import Table
+from kmeans_frames.fitting.clustering import FitState
+from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.validation.streamed import checked
 
 PLOTTED_ROWS, FEWEST_PER_CLUSTER = 10_000, 100
 
@@ -35,11 +35,11 @@ class Scatter(NamedTuple):
     """Each cluster's rows, drawn or not."""
 
 
-def scatter(fitted: Fitted, group: int, chosen: tuple[Name, ...]) -> Scatter:
+def scatter(fitted: FitState, group: int, chosen: tuple[Name, ...]) -> Scatter:
     if len(chosen) > 2:
         raise KMeansError(Fault("A plot has two axes.", "choose one or two columns, or none."))
-    segmentation, _, tally = fitted.fits[group]
-    features = segmentation.space.features
+    group_model, _, tally = fitted.fits[group]
+    features = group_model.space.features
     plain = all(isinstance(part, Quantity) and not part.is_vector for part in features)
     if not chosen and plain and len(features) <= 2:
         chosen = fitted.recipe.columns
@@ -52,35 +52,35 @@ def scatter(fitted: Fitted, group: int, chosen: tuple[Name, ...]) -> Scatter:
     table = checked(picked.frame, reading).table
     clusters = picked.clusters[table.rows] - sum(map(len, quotas[:group]))
     if chosen:
-        axes = [_column_axis(name, table, clusters, segmentation) for name in chosen]
+        axes = [_column_axis(name, table, clusters, group_model) for name in chosen]
     else:
         per_row = tally.masses / np.bincount(clusters, minlength=len(tally.rows)).clip(1)
-        axes = _principal_axes(table, per_row[clusters], segmentation)
-    return Scatter(axes, clusters, segmentation.numbers, tally.rows)
+        axes = _principal_axes(table, per_row[clusters], group_model)
+    return Scatter(axes, clusters, group_model.cluster_ids, tally.rows)
 
 
-def _column_axis(name: Name, table: Table, clusters: Array, segmentation: Segmentation) -> Axis:
+def _column_axis(name: Name, table: Table, clusters: Array, group_model: GroupModel) -> Axis:
     """Where a centroid has no value in the column's units, its cluster's mean stands in."""
     if name not in table.numeric or table.numeric[name].shape[1] > 1:
         problem = f"Column {quoted(name)} does not hold plain numbers, so it cannot be an axis."
         raise KMeansError(Fault(problem, "choose a numeric column, or see plot_profile()."))
-    values, k = table.numbers(name)[:, 0].astype(float), len(segmentation.numbers)
-    for feature in segmentation.space.features if segmentation.space.metric != COSINE else ():
+    values, k = table.numbers(name)[:, 0].astype(float), len(group_model.cluster_ids)
+    for feature in group_model.space.features if not group_model.space.metric.spherical else ():
         if feature.name == name and isinstance(feature, Quantity):
-            return Axis(str(name), values, segmentation.centroids[name].ravel(), feature.log)
+            return Axis(str(name), values, group_model.centroids[name].ravel(), feature.log)
     weights = ~np.isnan(values) * (1.0 if table.weights is None else table.weights)
     masses, sums = (np.bincount(clusters, x, k) for x in (weights, weights * np.nan_to_num(values)))
     return Axis(str(name), values, sums / np.where(masses, masses, np.nan))
 
 
-def _principal_axes(table: Table, weights: Array, segmentation: Segmentation) -> list[Axis]:
-    coordinates = segmentation.space.points(table, compiled=False).coordinates()
+def _principal_axes(table: Table, weights: Array, group_model: GroupModel) -> list[Axis]:
+    coordinates = group_model.space.points(table).coordinates()
     middle, axes, shares = principal_axes(coordinates, weights)
     return [
         Axis(
             f"Principal component {number} ({share:.0%} of the spread)",
             (coordinates - middle) @ axis,
-            (segmentation.centers - middle) @ axis,
+            (group_model.borders.centroids - middle) @ axis,
         )
         for number, axis, share in zip((1, 2), axes, shares, strict=False)
     ]

@@ -5,11 +5,12 @@ from functools import partial, reduce
 
 import numpy as np
 
-from kmeans_frames.engine.block import assigned
-from kmeans_frames.engine.forms import worth_compiling
+from kmeans_frames.engine import backend
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import cost_matrix
-from kmeans_frames.engine.points import Array, Points, distances_from
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.problem import Problem
+from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.sampling import Sample, draw_sample
 from kmeans_frames.engine.tally import Tally
 
@@ -21,16 +22,15 @@ STRIPE_CELLS = 2**18
 def silhouettes(problem: Problem, clusterings: Sequence[Array], tallies: Sequence[Tally]) -> Array:
     """One for each set of centroids. They share a sample, and its distances."""
     points, own_weights = _sample(problem, clusterings, tallies)
-    compiled = worth_compiling(points.size, points.width, points.size, passes=1)
-    points = points._replace(compiled=compiled)
-    labels = [assigned(points, centroids).ledger.labels for centroids in clusterings]
+    backend.expect(points.size, points.width, points.size, passes=1)
+    labels = [assigned(points, centroids).state.labels for centroids in clusterings]
     # Times the distances, this gives each row's weighted sum of distances to every cluster.
     members = [each[:, None] == np.unique(each) for each in labels]
     weighted = np.hstack(members) * points.weights[:, None]
 
     def summed_distances(rows: slice) -> Array:
         costs = cost_matrix(points, points.take(rows).coordinates().copy())
-        sums: Array = distances_from(costs, points.metric) @ weighted
+        sums: Array = points.metric.distances(costs) @ weighted
         return sums
 
     step = max(STRIPE_CELLS // points.size, 1)
@@ -69,5 +69,5 @@ def _sample(problem: Problem, clusterings: Sequence[Array], tallies: Sequence[Ta
 
 def _by_rarity(clusterings: Sequence[Array], sizes: Sequence[Array], points: Points) -> list[Array]:
     """Chances under which a small cluster is given as many rows as a large one."""
-    labels = (assigned(points, centroids).ledger.labels for centroids in clusterings)
+    labels = (assigned(points, centroids).state.labels for centroids in clusterings)
     return [1 / reduce(np.minimum, map(np.take, sizes, labels))]

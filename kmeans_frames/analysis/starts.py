@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames import progress
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.engine import progress
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.problem import Plan, Problem
 from kmeans_frames.engine.seeding import Init
 from kmeans_frames.engine.tally import tallies_of
-from kmeans_frames.space.recipe import Name
 
 PLAIN: tuple[Init, ...] = ("uniform", "sample", "plain-k-means++", "k-means++")
 KINDS = (*PLAIN, "search")
@@ -25,7 +25,7 @@ def run_each(
     for plan in [*(Plan(k, init, 1, max_iter) for init in PLAIN), Plan(k, max_iter=max_iter)]:
         for run in range(runs):
             found = problem.solve(plan, number, np.random.default_rng(problem.seed + run))
-            (tally,) = tallies_of(problem.source, [found.centroids])
+            (tally,) = tallies_of(problem.source, [found.borders])
             outcomes.append((tally.cost, len(found.moved), not found.stopped))
             progress.finish_one()
     costs, iterations, converged = map(np.array, zip(*outcomes, strict=True))

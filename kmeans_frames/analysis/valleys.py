@@ -9,9 +9,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.engine.block import assigned
-from kmeans_frames.engine.passes import COUNT, MASS, cost_matrix
-from kmeans_frames.engine.points import EUCLIDEAN, Array, Points
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.metrics import EUCLIDEAN
+from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import assigned
+from kmeans_frames.engine.state import COUNT, MASS
 
 NEIGHBOURS = 4
 # An axis with fewer distinct values holds kinds of thing, not rounded measurements.
@@ -53,7 +56,7 @@ class Valleys(NamedTuple):
 def valleys(terrain: Terrain, centroids: Array, held_out: bool = False) -> Valleys:
     """If the rows were `held_out` of the fit, they play no part in placing the lines either."""
     block = assigned(terrain.points, centroids)
-    sums, labels = block.sums(), block.ledger.labels
+    sums, labels = block.sums(), block.state.labels
     if len(centroids) == 1 or not (held_out or sums[:, COUNT].all()):
         return Valleys(math.nan, math.nan)
     means = centroids if held_out else sums[:, :MASS] / sums[:, MASS, None]
@@ -102,7 +105,7 @@ def _steps(values: Array) -> Array:
 
 def _neighbours(means: Array) -> set[tuple[int, int]]:
     """Each cluster with its nearest few, and the links of the shortest tree through them all."""
-    apart = cost_matrix(Points.of(means, None, EUCLIDEAN, compiled=False), means)
+    apart = cost_matrix(Points.of(means, None, EUCLIDEAN), means)
     nearest = apart.argsort(axis=1)[:, 1 : 1 + NEIGHBOURS].tolist()
     pairs = [(a, b) for a, others in enumerate(nearest) for b in others]
     reached = np.arange(len(means)) == 0

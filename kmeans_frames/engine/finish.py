@@ -5,31 +5,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.block import Block
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Borders, Pinned
 from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
+from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
-from kmeans_frames.engine.passes import COUNT, MASS
-from kmeans_frames.engine.points import MANHATTAN, Array, Points
+from kmeans_frames.engine.rows.block import Block
+from kmeans_frames.engine.state import COUNT, MASS
 
 # Renumbering can tip a tie, and that can change the numbers again, but hardly more than once.
 RENUMBERINGS = 5
 
 
 class Clustering(NamedTuple):
-    centroids: Array
-    numbers: Array
+    borders: Borders
+    cluster_ids: Array
     """Ascending, one for each centroid."""
     sums: Array
     moved: list[int]
     """Rows that each iteration's assignment moved."""
     saved: list[float]
     """Cost that each update, and the assignment after it, saved."""
-    path: list[Array]
-    """Instead of `saved`, which sums cannot tell under Manhattan: each update's centroids."""
+    path: list[Borders]
+    """Instead of `saved`, which sums cannot tell under Manhattan: each update's borders."""
     stopped: str | None
     """Why it ended short of a fixed point, if it did."""
     blocks: Sequence[Block] = ()
     """All the rows in their own order, assigned to these centroids, if they are at hand."""
+    pinned: Pinned = Pinned()
+    """By position among the rows as they were given."""
+
+    @property
+    def centroids(self) -> Array:
+        return self.borders.centroids
 
 
 class TooFewRows(Exception):
@@ -40,27 +48,27 @@ class TooFewRows(Exception):
         self.distinct = distinct
 
 
-def finish(rows: Rows, start: Array, like: Points, limit: int, number: Numbering) -> Clustering:
-    """Run Lloyd from `start` for at most `limit` iterations. `like` stands for the rows' kind."""
-    journal = _Journal(rows, like, limit)
+def finish(rows: Rows, start: Array, metric: Metric, limit: int, number: Numbering) -> Clustering:
+    """Run Lloyd from `start` for at most `limit` iterations."""
+    journal = _Journal(rows, metric, limit)
     journal.descend(start)
-    numbers = number(journal.centroids)
+    cluster_ids = number(journal.centroids)
     for _ in range(RENUMBERINGS):
         # Ties go to the lowest number, so rows are assigned again in the numbers' order.
-        centroids, iterations = journal.centroids[numbers.argsort()], len(journal.moved)
-        if journal.stopped and _ascending(numbers):
+        centroids, iterations = journal.centroids[cluster_ids.argsort()], len(journal.moved)
+        if journal.stopped and _ascending(cluster_ids):
             break
         rows.recount(centroids)
         journal.descend(centroids if journal.stopped else rows.centers(centroids))
-        numbers = number(journal.centroids)
-        if len(journal.moved) == iterations and _ascending(numbers):
+        cluster_ids = number(journal.centroids)
+        if len(journal.moved) == iterations and _ascending(cluster_ids):
             break
-    sums, numbers = rows.sums().copy(), np.sort(numbers)
+    sums, cluster_ids = rows.sums().copy(), np.sort(cluster_ids)
     if not sums[:, COUNT].all():
         raise TooFewRows(int(np.count_nonzero(sums[:, COUNT])))
     return Clustering(
-        journal.centroids,
-        numbers,
+        Borders(journal.centroids),
+        cluster_ids,
         sums,
         journal.moved,
         journal.saved,
@@ -69,22 +77,20 @@ def finish(rows: Rows, start: Array, like: Points, limit: int, number: Numbering
     )
 
 
-def _ascending(numbers: Array) -> bool:
-    listed: list[int] = numbers.tolist()
+def _ascending(cluster_ids: Array) -> bool:
+    listed: list[int] = cluster_ids.tolist()
     return sorted(listed) == listed
 
 
 class _Journal:
     """Rows that note what each iteration did, and notice when Lloyd goes round in a circle."""
 
-    def __init__(self, rows: Rows, like: Points, limit: int) -> None:
-        self.rows, self.limit = rows, limit
-        self.manhattan = like.metric == MANHATTAN
-        self.may_cycle = self.manhattan and len(like.ranking) == 0
+    def __init__(self, rows: Rows, metric: Metric, limit: int) -> None:
+        self.rows, self.metric, self.limit = rows, metric, limit
         self.centroids: Array
         self.moved: list[int] = []
         self.saved: list[float] = []
-        self.path: list[Array] = []
+        self.path: list[Borders] = []
         self.stopped: str | None = None
         self.visited: set[int] = set()
         self.unrecorded_moves = 0
@@ -106,7 +112,7 @@ class _Journal:
         return moved, saved
 
     def centers(self, current: Array) -> Array:
-        if self.may_cycle:
+        if self.metric.may_cycle:
             self.rows.recount(current)  # running sums would keep a cycle from repeating exactly
         centroids = self.rows.centers(current)
         step = hash(current.tobytes() + centroids.tobytes())
@@ -115,10 +121,10 @@ class _Journal:
         self.visited.add(step)
         self.moved.append(self.unrecorded_moves)
         self.unrecorded_moves = 0
-        if self.manhattan:
-            self.path.append(centroids)
-        else:
+        if self.metric.squared:
             self.saved.append(self._saved_by_update(current, centroids))
+        else:
+            self.path.append(Borders(centroids))
         return centroids
 
     def recount(self, centroids: Array) -> None:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, Protocol
 
-from kmeans_frames.engine.forms import portable
-from kmeans_frames.engine.passes import COUNT, MASS
-from kmeans_frames.engine.points import Array
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.state import COUNT, MASS
 
 # A cluster this much lighter than the heaviest may hold more rounding residue than weight.
 SLIGHT_MASS = 1e-9
@@ -39,7 +39,7 @@ class Rows(Protocol):
         """The cost and coordinates of the row farthest from its centroid."""
 
 
-@portable
+@jittable
 def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> Descent:
     """Update and assign until no row moves, or until moves save less than `tolerance`."""
     centroids = start.copy()
@@ -54,7 +54,7 @@ def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> Descent:
     return Descent(centroids, iterations, moved == 0)
 
 
-@portable
+@jittable
 def assign_to_all(rows: Rows, centroids: Array) -> tuple[int, float]:
     """Assign, moving the centroid of any empty cluster to the costliest row, in place."""
     moved, saved = rows.assign(centroids)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.passes import cost_matrix
-from kmeans_frames.engine.points import Array, Points, distances_from
+from kmeans_frames.engine.points import Points
 
 Numbering = Callable[[Array], Array]
 
@@ -26,13 +28,13 @@ def by_position(keys: Array) -> Array:
 
 
 def by_match(
-    earlier: Array, numbers: Array, metric: int, fallback: Numbering, centroids: Array
+    earlier: Array, numbers: Array, metric: Metric, fallback: Numbering, centroids: Array
 ) -> Array:
     """The `numbers` of `earlier` centroids, one to one at least total distance, then new ones."""
     from scipy.optimize import linear_sum_assignment
 
-    costs = cost_matrix(Points.of(earlier, None, metric, compiled=False), centroids)
-    matched, partners = linear_sum_assignment(distances_from(costs, metric))
+    costs = cost_matrix(Points.of(earlier, None, metric), centroids)
+    matched, partners = linear_sum_assignment(metric.distances(costs))
     result = np.zeros(len(centroids), np.int64)
     result[matched] = numbers[partners]
     (extra,) = (result == 0).nonzero()

@@ -4,109 +4,85 @@ A *cost* is a squared distance, or the distance itself under Manhattan. Sums run
 column order and then row order, which a kernel can repeat bit for bit; `np.sum` does not.
 """
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from kmeans_frames.engine.forms import portable, twin
-from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Points, distances_from
-
-# The last two columns of a cluster's sums.
-MASS, COUNT = -2, -1
-# Fractional weights that balance on paper must also balance after rounding.
-BALANCE = 1e-12
-# Adding this rounds away the last bits, in which multiples of one direction differ.
-DIRECTION_OFFSET = 6144.0
-# The multipliers of the SplitMix64 generator's finaliser.
-MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.backend import has_kernel, jittable
+from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import BALANCE, COUNT, MASS, AssignmentState
 
 
-class Ledger(NamedTuple):
-    """What a block of rows remembers from one assignment to the next."""
-
-    labels: Array
-    """(n,) each row's cluster, or -1 before the first assignment."""
-    sums: Array
-    """(k, d + 2) each cluster's weighted sum of coordinates, its mass and its count of rows."""
-    centroids: Array
-    """(k, d) as they were at the last assignment."""
-    travel: Array
-    """(k,) the most that centroid moves, so far, can have narrowed the lead of a cluster's rows."""
-    due: Array
-    """(n,) the travel at which a row must be looked at again. Only kernels use these bounds."""
-    horizon: Array
-    """(k,) the travel up to which only watched rows can fall due."""
-    watched: Array
-    """(n + 1,) how many rows are watched, and then which."""
-
-
-@portable
+@jittable
 def total(terms: Array) -> float:
     return float(terms.cumsum()[-1]) if len(terms) else 0.0
 
 
-@twin
+@has_kernel
 def cost_matrix(points: Points, centroids: Array) -> Array:
     """(k, n) costs from every centroid to every row."""
     return _costs(points, centroids.T[:, :, None])
 
 
-@twin
+@has_kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     """(n,) costs from each row to its own centroid."""
     return _costs(points, centroids.take(labels, axis=0).T)
 
 
-@twin
+@has_kernel
 def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
     """Each row's nearest centroid, ties to the first, and its cost. Nothing is remembered."""
     costs = _costs(points, centroids.T[:, :, None])
     return costs.argmin(axis=0), costs.min(axis=0)
 
 
-@twin
-def measure(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array, Array]:
-    """Each row's distance, a (k, 5) tally of the clusters, and (d,) weighted squared gaps.
+@has_kernel
+def measure(
+    points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
+) -> tuple[Array, Array, Array]:
+    """A (k, 5) tally of the clusters, their (k, d + 2) sums, and (d,) weighted squared gaps.
 
     A tally holds mass, rows that have weight, cost, summed distance and the greatest distance.
     """
-    own = centroids.take(labels, axis=0)
-    costs, weights, k = _costs(points, own.T), points.masses(), len(centroids)
-    distances = distances_from(costs.copy(), points.metric)
+    weights, (k, width) = points.masses(), centroids.shape
     terms = weights, weights > 0, weights * costs, weights * distances
     tally = np.array([*(np.bincount(labels, term, k) for term in terms), np.zeros(k)]).T
     np.maximum.at(tally[:, -1], labels, distances * (weights > 0))
-    squares = np.square(points.coordinates() - own) * weights[:, None]
-    return distances, tally, squares.cumsum(axis=0)[-1]
+    sums = np.zeros((k, width + 2))
+    _add(sums, labels, _shares(points, np.arange(points.size)))
+    squares = np.square(points.coordinates() - centroids.take(labels, axis=0)) * weights[:, None]
+    return tally, sums, squares.cumsum(axis=0)[-1]
 
 
-@twin
-def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, float]:
+@has_kernel
+def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
     """Give each row its nearest centroid, ties to the first; return rows moved and cost saved."""
-    ledger.centroids[:] = centroids
+    state.centroids[:] = centroids
+    state.due[:], state.horizon[:] = 0.0, -np.inf  # a kernel that takes over must trust no bound
     costs = _costs(points, centroids.T[:, :, None])
     labels = costs.argmin(axis=0)
-    (rows,) = (labels != ledger.labels).nonzero()
+    (rows,) = (labels != state.labels).nonzero()
     if len(rows) == 0:
         return 0, 0.0
-    old, new = ledger.labels[rows], labels[rows]
-    ledger.labels[rows] = new
+    old, new = state.labels[rows], labels[rows]
+    state.labels[rows] = new
 
     shares = _shares(points, rows)
     if old[0] < 0:
-        _add(ledger.sums, new, shares)
+        _add(state.sums, new, shares)
         return len(rows), 0.0
-    _add(ledger.sums, np.array([old, new]).T, np.concatenate([-shares, shares], axis=1))
+    _add(state.sums, np.array([old, new]).T, np.concatenate([-shares, shares], axis=1))
     return len(rows), total((costs[old, rows] - costs[new, rows]) * shares[:, MASS])
 
 
-@twin
+@has_kernel
 def add_up(points: Points, labels: Array, sums: Array) -> None:
     """Add each row to its cluster's sums."""
     _add(sums, labels, _shares(points, np.arange(points.size)))
 
 
-@twin
+@has_kernel
 def alternatives(
     points: Points, labels: Array, centroids: Array, mass: Array
 ) -> tuple[Array, Array, Array]:
@@ -117,25 +93,25 @@ def alternatives(
     costs = _costs(points, centroids.T[:, :, None])
     rows = np.arange(points.size)
     own = costs[labels, rows]
-    if points.metric != MANHATTAN:
+    if points.squared:
         costs *= mass[:, None] / (mass[:, None] + points.masses())
     costs[labels, rows] = np.inf
     rivals = costs.argmin(axis=0)
     return own, rivals, costs[rivals, rows]
 
 
-@twin
+@has_kernel
 def means(points: Points, sums: Array, current: Array) -> Array:
-    """(k, d) each cluster's mean, at unit length under cosine. One that has none stays put."""
+    """(k, d) each cluster's mean, at unit length on a sphere. One that has none stays put."""
     totals, divisors = sums[:, :MASS], sums[:, MASS:COUNT]
-    if points.metric == COSINE:
+    if points.metric.spherical:
         divisors = np.sqrt(np.square(totals).cumsum(axis=1)[:, -1:])
     defined = np.minimum(divisors, sums[:, COUNT:]) > 0
     result: Array = np.divide(totals, divisors, out=current.copy(), where=defined)
     return result
 
 
-@twin
+@has_kernel
 def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
     """(k, last - first) weighted medians of those columns; midway where two values qualify."""
     ranking, columns = points.ranking[first:last], np.arange(first, last)
@@ -149,21 +125,14 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
     return result / 2
 
 
-@twin
+@has_kernel
 def hashes(points: Points, salt: np.uint64) -> Array:
     """(n,) 64 random-looking bits that depend only on a row's coordinates and the salt."""
     state = np.full(points.size, salt)
-    offset = DIRECTION_OFFSET if points.metric == COSINE else 0.0  # zero turns -0.0 into 0.0
+    offset = DIRECTION_OFFSET if points.metric.spherical else 0.0  # zero turns -0.0 into 0.0
     for column in points.coordinates().T:
         state = mix(state ^ (column + offset).view(np.uint64))
     return state
-
-
-def mix(bits: Any) -> Any:
-    """Scramble an array of 64-bit words, or, in a kernel, one word."""
-    bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
-    bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
-    return bits ^ (bits >> np.uint64(31))
 
 
 def _shares(points: Points, rows: Array) -> Array:
@@ -182,7 +151,7 @@ def _add(sums: Array, clusters: Array, shares: Array) -> None:
 
 def _costs(points: Points, targets: Array) -> Array:
     """Costs to `targets`, which has one entry per column that broadcasts against the rows."""
-    magnitude = np.abs if points.metric == MANHATTAN else np.square
+    magnitude = np.square if points.squared else np.abs
     columns = np.ascontiguousarray(points.coordinates().T)
     costs: Array = magnitude(columns[0] - targets[0])
     for column in range(1, len(columns)):

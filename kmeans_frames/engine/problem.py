@@ -2,28 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
-from kmeans_frames.engine import sampling
+from kmeans_frames.engine import backend, sampling
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.rule import NEAREST, CostedRows, Rule
 from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
-from kmeans_frames.engine.lloyd import Rows
+from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
-from kmeans_frames.engine.points import Array, Points
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.held import HeldRows, HeldSource, Source, ranked
+from kmeans_frames.engine.rows.streamed import StreamedRows
 from kmeans_frames.engine.sampling import Census
 from kmeans_frames.engine.search import effort_for, search
 from kmeans_frames.engine.seeding import SEEDERS, Init
-from kmeans_frames.engine.shortlist import ShortList
-from kmeans_frames.engine.sources import Blocks, Resident, Source, ranked
 
 # A run must beat the best by more than rounding, or row order would choose between equals.
 CLEARLY_BETTER = 1 - 1e-12
-
-
-class CostedRows(Rows, Protocol):
-    def cost(self) -> float:
-        """The weighted cost of the current assignment."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +50,8 @@ class Problem:
         return self._census or sampling.take_census(self.source, self.salt)
 
     @property
-    def like(self) -> Points:
-        """Points that are measured and centred as these rows are."""
-        return self.census.pilot.points
+    def metric(self) -> Metric:
+        return self.census.pilot.points.metric
 
     def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
         """The clustering that the plan asks for."""
@@ -89,7 +84,7 @@ class Problem:
         if not 1 < plan.k < sample.size:
             return start if plan.k == 1 else sample.coordinates().copy()
         effort = effort_for(sample, plan.k, random)
-        if plan.fused and sample.compiled and sample.values.dtype == np.float64:
+        if plan.fused and backend.kernels and sample.values.dtype == np.float64:
             from kmeans_frames.engine.kernels.fused import fused_search
 
             return fused_search(sample, start, effort)
@@ -99,19 +94,18 @@ class Problem:
         """Distinct weighted rows that stand for them all, when there are `k` clusters to find."""
         size = sampling.sample_size(k)
         if size not in self._samples:
-            sample = self._draw(size)
-            self._samples[size] = ranked(sample) if len(self.like.ranking) else sample
+            self._samples[size] = ranked(self._draw(size))
         return self._samples[size]
 
     def rows(self, k: int) -> CostedRows:
-        return ShortList(self.source, self.census)
+        return StreamedRows(self.source, self.census)
 
     def _draw(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.census, size, self.seed)
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
-        clustering = finish(rows, start, self.like, limit, number)
-        if isinstance(rows, Blocks) and self.like.size > sampling.SAMPLE_ROWS:
+        clustering = finish(rows, start, self.metric, limit, number)
+        if isinstance(rows, HeldRows) and rows.points.size > sampling.SAMPLE_ROWS:
             return clustering._replace(blocks=rows.blocks)  # fewer rows are put in hash order
         return clustering
 
@@ -119,21 +113,22 @@ class Problem:
 class HeldProblem(Problem):
     """Rows in memory."""
 
-    source: Resident
+    source: HeldSource
 
-    def __init__(self, points: Points, seed: int, medians: bool) -> None:
+    def __init__(self, points: Points, seed: int, rule: Rule = NEAREST) -> None:
         self.distinct: Points | None = None
         if points.size <= sampling.SAMPLE_ROWS:
             # Small clusters tie easily, and in this order even rounding ignores the rows' own.
             points, self.distinct = sampling.in_hash_order(points, sampling.salt_from(seed))
-        super().__init__(Resident(ranked(points) if medians else points), seed)
+        super().__init__(HeldSource(ranked(points)), seed)
+        self.rule = rule
 
     @property
-    def like(self) -> Points:
-        return self.source.points
+    def metric(self) -> Metric:
+        return self.source.points.metric
 
     def rows(self, k: int) -> CostedRows:
-        return Blocks(self.source, k)
+        return self.rule.rows(self.source, k)
 
     def _draw(self, size: int) -> Points:
         return self.distinct or super()._draw(size)

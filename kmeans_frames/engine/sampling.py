@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.block import assigned
-from kmeans_frames.engine.passes import COUNT, hashes
-from kmeans_frames.engine.points import Array, Points
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.passes import hashes
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import assigned
+from kmeans_frames.engine.rows.held import Source
 from kmeans_frames.engine.seeding import plain_plus_plus
-from kmeans_frames.engine.sources import Source
+from kmeans_frames.engine.state import COUNT
 
 SAMPLE_ROWS = 2**14
 ROWS_PER_CLUSTER = 100

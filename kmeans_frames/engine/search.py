@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.block import assigned, new_block, row_at
-from kmeans_frames.engine.forms import portable
+from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.lloyd import lloyd
-from kmeans_frames.engine.passes import MASS, alternatives, total
-from kmeans_frames.engine.points import EUCLIDEAN, Array, Index, Points
+from kmeans_frames.engine.passes import alternatives, total
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import assigned, new_block, row_at
 from kmeans_frames.engine.seeding import draw
-from kmeans_frames.engine.threads import spread, threads_for
+from kmeans_frames.engine.state import MASS
+from kmeans_frames.engine.threads import parallel_map, threads_for
 
 MOST_ADDED = 5
 MOST_AHEAD = 4
@@ -64,7 +66,7 @@ def effort_for(points: Points, k: int, random: np.random.Generator) -> Effort:
 def search(points: Points, start: Array, effort: Effort) -> Array:
     """The best centroids found from `start`. The points are distinct and carry weights.
 
-    This too is portable: `kernels.fused` compiles it whole.
+    This too is jittable: `kernels.fused` compiles it whole.
     """
     best = _descend(points, start, 0.0, np.inf)
     passes, failures, number = best.passes, 0, 0
@@ -84,10 +86,10 @@ def next_trials(points: Points, best: Candidate, effort: Effort, number: int) ->
     """One trial or more. Most fail, so spare threads try the next ones on that assumption."""
     ahead = min(threads_for(points.size), MOST_AHEAD)
     numbers = range(number, min(number + ahead, len(effort.uniforms)))
-    return spread(partial(trial, points, best, effort), numbers)
+    return parallel_map(partial(trial, points, best, effort), numbers)
 
 
-@portable
+@jittable
 def trial(points: Points, best: Candidate, effort: Effort, number: int) -> Candidate:
     k, luck = len(best.centroids), effort.uniforms[number]
     added = 1 + int(luck[-1] * min(MOST_ADDED, k, len(points.values) - k))
@@ -103,12 +105,12 @@ def trial(points: Points, best: Candidate, effort: Effort, number: int) -> Candi
     return Candidate(centroids, costs, cost, passes + 1 + WARM_UP_ITERATIONS + 4 * added)
 
 
-@portable
+@jittable
 def _goes_on(effort: Effort, number: int, passes: int, failures: int) -> bool:
     return number < len(effort.uniforms) and passes <= effort.passes and failures < effort.patience
 
 
-@portable
+@jittable
 def _grow(points: Points, best: Candidate, uniforms: Array) -> Array:
     centroids = best.centroids
     for row in draw(best.costs.cumsum(), uniforms):
@@ -116,23 +118,23 @@ def _grow(points: Points, best: Candidate, uniforms: Array) -> Array:
     return centroids
 
 
-@portable
+@jittable
 def _drop_least_useful(points: Points, centroids: Array) -> Array:
     """Drop the centroid whose rows would pay least to join other clusters."""
     block = assigned(points, centroids)
     centroids = block.centers(centroids)
-    labels = block.ledger.labels
+    labels = block.state.labels
     own, _, elsewhere = alternatives(points, labels, centroids, block.sums()[:, MASS].copy())
     usefulness = np.bincount(labels, (elsewhere - own) * points.weights, len(centroids))
     return _without(centroids, usefulness.argmin())
 
 
-@portable
+@jittable
 def _without(centroids: Array, dropped: Index) -> Array:
     return np.concatenate((centroids[:dropped], centroids[dropped + 1 :]))
 
 
-@portable
+@jittable
 def _descend(points: Points, centroids: Array, tolerance: float, to_beat: float) -> Candidate:
     """Lloyd, then turns of single-row moves and Lloyd while the result is worth refining."""
     block = new_block(points, len(centroids))
@@ -144,10 +146,11 @@ def _descend(points: Points, centroids: Array, tolerance: float, to_beat: float)
         passes += iterations + 2
         known = abs(cost - to_beat) <= 1e-12 * cost
         hopeless = cost > to_beat * (1 + PROMISING)
-        if known or hopeless or points.metric != EUCLIDEAN or rounds == EXCHANGE_ROUNDS:
+        has_variance = points.squared and len(points.unit_scale) == 0
+        if known or hopeless or not has_variance or rounds == EXCHANGE_ROUNDS:
             break
         exchanged = block.centers(centroids)
-        saved = _exchange(points, block.ledger.labels, exchanged, block.sums()[:, MASS].copy())
+        saved = _exchange(points, block.state.labels, exchanged, block.sums()[:, MASS].copy())
         passes, rounds = passes + 3, rounds + 1
         if saved <= tolerance:
             break
@@ -155,7 +158,7 @@ def _descend(points: Points, centroids: Array, tolerance: float, to_beat: float)
     return Candidate(centroids, costs, cost, passes)
 
 
-@portable
+@jittable
 def _exchange(points: Points, labels: Array, centroids: Array, mass: Array) -> float:
     """Hartigan's moves: shift rows that gain once both means follow them, updating in place."""
     own, rivals, elsewhere = alternatives(points, labels, centroids, mass)

@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from kmeans_frames.engine.forms import portable
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.passes import cost_matrix
-from kmeans_frames.engine.points import COSINE, Array, Points
+from kmeans_frames.engine.points import Points
 
 Init = Literal["k-means++", "plain-k-means++", "sample", "uniform"]
 Seeder = Callable[[Points, int, np.random.Generator], Array]
@@ -34,7 +35,7 @@ def uniform_in_box(points: Points, k: int, random: np.random.Generator) -> Array
     """k positions anywhere between each column's least and greatest value."""
     coordinates = points.coordinates()
     start = random.uniform(coordinates.min(axis=0), coordinates.max(axis=0), (k, points.width))
-    return start / np.linalg.norm(start, axis=1)[:, None] if points.metric == COSINE else start
+    return start / np.linalg.norm(start, axis=1)[:, None] if points.metric.spherical else start
 
 
 SEEDERS: dict[Init, Seeder] = {
@@ -45,7 +46,7 @@ SEEDERS: dict[Init, Seeder] = {
 }
 
 
-@portable
+@jittable
 def draw(running_total: Array, uniforms: Array) -> Array:
     """Rows drawn in proportion to the terms of a cumulative sum."""
     rows = np.searchsorted(running_total, uniforms * running_total[-1], side="right")

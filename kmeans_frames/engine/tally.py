@@ -6,10 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.engine.block import Block, assigned
-from kmeans_frames.engine.passes import MASS, measure
-from kmeans_frames.engine.points import EUCLIDEAN, Array, Points, objective
-from kmeans_frames.engine.sources import Source
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Assignment, Borders
+from kmeans_frames.engine.metrics import Metric
+from kmeans_frames.engine.passes import measure
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.held import Source
+from kmeans_frames.engine.state import MASS
 
 
 class Tally(NamedTuple):
@@ -23,6 +26,9 @@ class Tally(NamedTuple):
     sums: Array
     squares: Array
     """(d,) squared gaps from the centroids, by axis."""
+    outliers: int
+    """The rows that were set aside, which no other field counts."""
+    outlier_mass: float
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:
@@ -45,10 +51,10 @@ class Tally(NamedTuple):
         """How many rows these count as: weights are counts, unless they average less than 1."""
         return float(max(self.masses.sum(), self.rows.sum()))
 
-    def radii(self, metric: int) -> Array:
-        """Root mean square distances if Euclidean, and otherwise mean distances."""
+    def radii(self, metric: Metric) -> Array:
+        """Root mean square distances where the cost sums squares, and otherwise mean distances."""
         mean_costs: Array = self.costs / self.masses
-        return np.sqrt(mean_costs) if metric == EUCLIDEAN else mean_costs
+        return np.sqrt(mean_costs) if metric.sums_squares else mean_costs
 
     def within_and_between(self, centroids: Array) -> tuple[Array, Array]:
         """(d,) each: the sums of squares within the clusters, and between their means."""
@@ -57,22 +63,28 @@ class Tally(NamedTuple):
         return np.maximum(within, 0.0), self.masses @ np.square(means - overall)
 
 
-def measured(block: Block) -> tuple[Array, Tally]:
-    """Each row's distance from its centroid, and the tally of them all."""
-    points, ledger = block
-    distances, by_cluster, squares = measure(points, ledger.labels, ledger.centroids)
-    masses, rows, costs, summed, farthest = by_cluster.T
-    costs, sums = objective(costs, points.metric), block.sums()[:, :MASS]
-    return distances, Tally(masses, rows, costs, summed, farthest, sums, squares)
+def measured(points: Points, assignment: Assignment, centroids: Array) -> tuple[Array, Tally]:
+    """Each row's distance from its centroid, and the tally of all but the outliers."""
+    (homes, costs, outliers), metric = assignment, points.metric
+    distances, set_aside = metric.distances(costs.copy()), (0, 0.0)
+    if outliers is not None:
+        weights = points.masses()[outliers]
+        set_aside = int(np.count_nonzero(weights)), float(weights.sum())
+        points = points._replace(weights=np.where(outliers, 0.0, points.masses()))
+    homes = homes.astype(np.int32, copy=False)
+    by_cluster, sums, squares = measure(points, homes, centroids.copy(), costs, distances)
+    masses, rows, totals, summed, farthest = by_cluster.T
+    figures = masses, rows, metric.objective(totals), summed, farthest, sums[:, :MASS], squares
+    return distances, Tally(*figures, *set_aside)
 
 
-def tallies_of(source: Source, clusterings: Sequence[Array]) -> list[Tally]:
-    """A tally for each set of centroids, in one pass."""
+def tallies_of(source: Source, clusterings: Sequence[Borders]) -> list[Tally]:
+    """A tally for each clustering, in one pass."""
     return source.fold(partial(_tally_block, clusterings), _merge)
 
 
-def _tally_block(clusterings: Sequence[Array], points: Points) -> list[Tally]:
-    return [measured(assigned(points, centroids))[1] for centroids in clusterings]
+def _tally_block(clusterings: Sequence[Borders], points: Points) -> list[Tally]:
+    return [measured(points, each.assign(points), each.centroids)[1] for each in clusterings]
 
 
 def _merge(parts: list[list[Tally]]) -> list[Tally]:

@@ -30,7 +30,7 @@ def thread_count() -> int:
 
 @contextmanager
 def threads() -> Iterator[None]:
-    """Lend `spread` a pool for one call of the library: a lasting one would hang after a fork."""
+    """Lend `parallel_map` a pool for one call: a lasting one would hang after a fork."""
     helpers = thread_count() - 1
     with ThreadPoolExecutor(max(helpers, 1), "kmeans_frames") as pool:
         token = _pool.set((pool, helpers))
@@ -41,12 +41,12 @@ def threads() -> Iterator[None]:
 
 
 def threads_for(rows: float) -> int:
-    """How many threads `spread` would put on work whose steps each cover this many rows."""
+    """How many threads `parallel_map` would put on work whose steps each cover this many rows."""
     lent = _pool.get()
     return 1 + lent[1] if lent and rows >= FEWEST_ROWS else 1
 
 
-def spread(
+def parallel_map(
     work: Callable[[Item], Outcome], items: Sequence[Item], rows: float = math.inf
 ) -> list[Outcome]:
     """`work` on every item. The caller's thread takes part, so Ctrl-C is seen between items.
@@ -89,7 +89,7 @@ def fold(
     """Merge the items' summaries a wave at a time, since all of them together may be large."""
     merged: list[Outcome] = []
     for first in range(0, len(items), WAVE):
-        summaries = merged + spread(summarise, items[first : first + WAVE])
+        summaries = merged + parallel_map(summarise, items[first : first + WAVE])
         merged = [merge(summaries)] if len(summaries) > 1 else summaries
     return merged[0]
 

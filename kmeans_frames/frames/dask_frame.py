@@ -9,13 +9,13 @@ from dask.dataframe.extensions import register_dataframe_accessor
 from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
-from kmeans_frames import progress
-from kmeans_frames.engine.sources import Summary
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.engine import progress
+from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import KMeansError
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.pandas_frame import PandasFrame
 from kmeans_frames.frames.remedies import DASK, Remedies
-from kmeans_frames.space.recipe import Name
 
 FAN_IN = 4
 
@@ -36,7 +36,7 @@ class DaskFrame(Stream):
     collect: ClassVar[str] = "compute"
 
     @cached_property
-    def header(self) -> Partition:
+    def template(self) -> Partition:
         return Partition(self.native._meta)
 
     def preview(self) -> Eager:
@@ -63,7 +63,7 @@ class DaskFrame(Stream):
         self, names: Sequence[Name], label: Callable[[Eager], Labels], dropped: Collection[Name]
     ) -> Any:
         work = partial(_label, label, dropped)
-        return self.native.map_partitions(work, meta=work(self.header.native))
+        return self.native.map_partitions(work, meta=work(self.template.native))
 
 
 def register_accessor(accessor: type) -> None:

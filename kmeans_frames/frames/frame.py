@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.engine.points import Array
-from kmeans_frames.engine.sources import Summary
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.table import Coded
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault
 from kmeans_frames.frames.remedies import Remedies
-from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.table import Coded
 
 NotNumbers = Literal["text", "categories", "dates", "durations", "other values"]
 
@@ -38,7 +38,7 @@ class Frame(ABC):
 
     @property
     @abstractmethod
-    def header(self) -> "Eager":
+    def template(self) -> "Eager":
         """An eager frame with the same columns, had without reading anything."""
 
     @abstractmethod
@@ -69,7 +69,7 @@ class Stream(Frame):
 
     def __init__(self, native: Any, sees_all: bool = False) -> None:
         self.native, self.sees_all = native, sees_all
-        self.names = self.header.names
+        self.names = self.template.names
 
     def seeing_all(self) -> Self:
         """The same, with batches that can tell whether a row is blank in every column."""
@@ -94,7 +94,7 @@ class Eager(Frame):
         return len(self.native)
 
     @property
-    def header(self) -> "Eager":
+    def template(self) -> "Eager":
         return self
 
     def preview(self) -> "Eager":

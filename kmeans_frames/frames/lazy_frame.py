@@ -8,12 +8,12 @@ from typing import ClassVar
 import polars as pl
 import polars.selectors as cs
 
-from kmeans_frames import progress
-from kmeans_frames.engine.sources import Summary
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.engine import progress
+from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.polars_frame import PolarsFrame, blank, label_series
-from kmeans_frames.space.recipe import Name
 
 HELD_BYTES = 64 * 2**20
 BATCH_CELLS = 2**21
@@ -29,7 +29,7 @@ class LazyFrame(Stream):
     """The batches of a pass that `held` gave up on, for the next fold to go on with."""
 
     @cached_property
-    def header(self) -> PolarsFrame:
+    def template(self) -> PolarsFrame:
         return PolarsFrame(pl.DataFrame(schema=self.native.collect_schema()))
 
     def preview(self) -> Eager:
@@ -76,7 +76,7 @@ class LazyFrame(Stream):
             return pl.DataFrame(label_series(labels)).to_struct()
 
         outputs = pl.Struct(
-            {column.name: column.dtype for column in label_series(label(self.header))}
+            {column.name: column.dtype for column in label_series(label(self.template))}
         )
         labels = pl.struct(self._columns(names)).map_batches(
             label_batch, outputs, is_elementwise=True
@@ -87,7 +87,7 @@ class LazyFrame(Stream):
     def _columns(self, names: Sequence[Name]) -> list[pl.Expr]:
         """The named columns, and one that stands for the rest: null where they are all blank."""
         columns: list[pl.Expr] = [cs.by_name(str(name)).as_expr() for name in names]
-        schema = self.header.native.schema
+        schema = self.template.native.schema
         rest = [
             blank(cs.by_name(x).as_expr(), dtype) for x, dtype in schema.items() if x not in names
         ]

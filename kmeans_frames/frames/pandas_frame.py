@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from kmeans_frames.engine.points import Array
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.table import Coded
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.frames.frame import NEEDS_MODEL, Columns, Eager, Labels, NotNumbers, Vectors
 from kmeans_frames.frames.remedies import PANDAS, Remedies
-from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.table import Coded
 
 # What `infer_dtype` may say of a column that has no plain numeric type.
 NUMBERS = {

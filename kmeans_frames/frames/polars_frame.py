@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from kmeans_frames.engine.points import Array
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.table import GAP, Coded
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.frames.frame import NEEDS_MODEL, Columns, Eager, Labels, NotNumbers, Vectors
 from kmeans_frames.frames.remedies import POLARS, Remedies
-from kmeans_frames.space.recipe import Name
-from kmeans_frames.space.table import GAP, Coded
 
 OTHERS: dict[Any, NotNumbers] = {
     pl.String: "text",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from kmeans_frames.space.recipe import Name
+from kmeans_frames.encoding.recipe import Name
 
 
 class Remedies(NamedTuple):

@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from kmeans_frames.engine.kernels.bounds import add_travel, list_stirred, queue_due, watch
+from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.kernels.bounds import add_travel, list_shifted, queue_due, watch
 from kmeans_frames.engine.kernels.compiler import inner, kernel
 from kmeans_frames.engine.kernels.exact import add_share, cost_of, weight_of
 from kmeans_frames.engine.kernels.lanes import TILE
@@ -27,19 +28,19 @@ from kmeans_frames.engine.kernels.screen import (
     prepare,
 )
 from kmeans_frames.engine.kernels.strips import STRIP
-from kmeans_frames.engine.passes import Ledger
-from kmeans_frames.engine.points import MANHATTAN, Array, Index, Points
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import AssignmentState
 
 BATCH = 2048  # rows tested against their bounds between runs of tiles
 EXCUSE_COST = 64  # fetching a row and measuring its own distance, in screened centroids
 
 
 @kernel
-def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, float]:
+def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
     k, width = centroids.shape
     rivals, travel_before = np.empty(k, np.uint32), np.empty(k)
-    stirred = list_stirred(ledger, centroids, rivals, travel_before)
-    size = int(watch(ledger, add_travel(ledger, centroids, points.metric)))
+    shifted = list_shifted(state, centroids, rivals, travel_before)
+    size = int(watch(state, add_travel(state, centroids, points.squared)))
 
     origin = np.empty(width)
     unit = choose_frame(points, centroids, origin)
@@ -50,44 +51,44 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
     queue = np.empty(BATCH + 2 * TILE, np.uint32)
 
     moved, saved = 0, 0.0
-    few_stirred = stirred > 0 and 2 * stirred + EXCUSE_COST < k
+    few_shifted = shifted > 0 and 2 * shifted + EXCUSE_COST < k
     # Both sweeps share one loop, so that the screen is compiled once.
     for excusing in (True, False):
-        if excusing and not few_stirred:
+        if excusing and not few_shifted:
             continue
         if not excusing:
             for cluster in range(k):
                 rivals[cluster] = cluster
-        count = stirred if excusing else k
+        count = shifted if excusing else k
         groups = (count + GROUP - 1) // GROUP
         factors = np.empty((groups, width, GROUP), np.float32)
         screen = Screen(origin, unit, factors, np.empty((groups, GROUP), np.float32))
-        prepare(screen, centroids, rivals, count, points.metric)
+        prepare(screen, centroids, rivals, count, points.squared)
         scores, queued = np.empty((groups * GROUP, TILE), np.float32), 0
 
         for first in range(0, size, BATCH):
             last = min(first + BATCH, size)
-            queued = queue_due(ledger, first, last, queue, queued)
+            queued = queue_due(state, first, last, queue, queued)
             # One tile is held back, so that its rows can be prefetched.
             ready = queued if last == size else max(queued // TILE - 1, 0) * TILE
             for head in range(0, ready, TILE):
                 gather(tile, strips, points, screen, queue, head, queued - 1)
-                judge(tile, screen, points.metric, scores, verdicts)
+                judge(tile, screen, points.squared, scores, verdicts)
                 for lane in range(min(TILE, ready - head)):
                     row = queue[np.uintp(head + lane)]
                     if excusing:
                         floor = verdicts[FLOOR, lane] * per_unit
-                        _excuse(points, ledger, row, floor, travel_before)
+                        _excuse(points, state, row, floor, travel_before)
                         continue
                     nearest: Index = np.intp(verdicts[NEAREST, lane])
                     lead = verdicts[LEAD, lane] * per_unit
                     if not lead > 0:
                         cutoff, lead = verdicts[CUTOFF, lane], 0.0
                         nearest = _settle(points, row, centroids, scores[:, lane], cutoff)
-                    ledger.due[row] = ledger.travel[np.uintp(nearest)] + lead
-                    if nearest != ledger.labels[row]:
+                    state.due[row] = state.travel[np.uintp(nearest)] + lead
+                    if nearest != state.labels[row]:
                         moved += 1
-                        saved += _move(points, ledger, row, nearest)
+                        saved += _move(points, state, row, nearest)
             queued -= ready
             for place in range(queued):
                 queue[place] = queue[ready + place]
@@ -95,13 +96,15 @@ def reassign(points: Points, ledger: Ledger, centroids: Array) -> tuple[int, flo
 
 
 @inner
-def _excuse(points: Points, ledger: Ledger, row: int, floor: float, travel_before: Array) -> None:
+def _excuse(
+    points: Points, state: AssignmentState, row: int, floor: float, travel_before: Array
+) -> None:
     """Put off a row if no moved centroid is within `floor`: its lead over the rest still stands."""
-    home = np.uint32(ledger.labels[row])
-    cost = cost_of(points, row, ledger.centroids, home)
-    lead = floor - (cost if points.metric == MANHATTAN else math.sqrt(cost))
+    home = np.uint32(state.labels[row])
+    cost = cost_of(points, row, state.centroids, home)
+    lead = floor - (math.sqrt(cost) if points.squared else cost)
     if lead > 0:
-        ledger.due[row] = ledger.travel[home] + min(lead, ledger.due[row] - travel_before[home])
+        state.due[row] = state.travel[home] + min(lead, state.due[row] - travel_before[home])
 
 
 @inner
@@ -117,13 +120,13 @@ def _settle(points: Points, row: int, centroids: Array, scores: Array, cutoff: f
 
 
 @inner
-def _move(points: Points, ledger: Ledger, row: int, new: Index) -> float:
+def _move(points: Points, state: AssignmentState, row: int, new: Index) -> float:
     """Carry a row's share of the sums to its new cluster; return the cost saved."""
-    old, weight = np.intp(ledger.labels[row]), weight_of(points, row)
-    ledger.labels[row] = new
-    add_share(points, row, ledger.sums[new], 1.0)
+    old, weight = np.intp(state.labels[row]), weight_of(points, row)
+    state.labels[row] = new
+    add_share(points, row, state.sums[new], 1.0)
     if old < 0:
         return 0.0
-    add_share(points, row, ledger.sums[old], -1.0)
-    before = cost_of(points, row, ledger.centroids, old)
-    return (before - cost_of(points, row, ledger.centroids, new)) * weight
+    add_share(points, row, state.sums[old], -1.0)
+    before = cost_of(points, row, state.centroids, old)
+    return (before - cost_of(points, row, state.centroids, new)) * weight

@@ -10,9 +10,9 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.compiler import inner
-from kmeans_frames.engine.passes import Ledger
-from kmeans_frames.engine.points import MANHATTAN, Array, Index
+from kmeans_frames.engine.state import AssignmentState
 
 DOUBLE_ROUNDING = 2.0**-53
 STEPS_WATCHED = 8
@@ -20,20 +20,20 @@ WORD = 64
 
 
 @inner
-def list_stirred(ledger: Ledger, centroids: Array, stirred: Array, travel: Array) -> int:
+def list_shifted(state: AssignmentState, centroids: Array, shifted: Array, travel: Array) -> int:
     """Note the travel so far, and which centroids have since moved; return how many have."""
     count = 0
     for cluster in range(len(centroids)):
-        travel[cluster], stirred[count] = ledger.travel[cluster], cluster
+        travel[cluster], shifted[count] = state.travel[cluster], cluster
         differs = False
         for column in range(centroids.shape[1]):
-            differs |= centroids[cluster, column] != ledger.centroids[cluster, column]
+            differs |= centroids[cluster, column] != state.centroids[cluster, column]
         count += differs
-    return count if ledger.labels[0] >= 0 else len(centroids)
+    return count if state.labels[0] >= 0 else len(centroids)
 
 
 @inner
-def add_travel(ledger: Ledger, centroids: Array, metric: int) -> float:
+def add_travel(state: AssignmentState, centroids: Array, squared: bool) -> float:
     """A lead narrows by at most its own centroid's step plus the longest step of any other.
 
     Returns the most that any lead narrowed.
@@ -43,29 +43,29 @@ def add_travel(ledger: Ledger, centroids: Array, metric: int) -> float:
     for cluster in range(k):
         step = 0.0
         for column in range(width):
-            gap = centroids[cluster, column] - ledger.centroids[cluster, column]
-            step += abs(gap) if metric == MANHATTAN else gap * gap
-            ledger.centroids[cluster, column] = centroids[cluster, column]
-        step = step if metric == MANHATTAN else math.sqrt(step)
-        ledger.travel[cluster] += step
+            gap = centroids[cluster, column] - state.centroids[cluster, column]
+            step += gap * gap if squared else abs(gap)
+            state.centroids[cluster, column] = centroids[cluster, column]
+        step = math.sqrt(step) if squared else step
+        state.travel[cluster] += step
         runner_up = max(runner_up, min(longest, step))
         if step > longest:
             longest, leader = step, cluster
     for cluster in range(k):
-        ledger.travel[cluster] += runner_up if cluster == leader else longest
-        ledger.travel[cluster] *= 1 + (width + 8) * DOUBLE_ROUNDING  # never lose a small step
-        if ledger.labels[0] < 0:
-            ledger.travel[cluster] = 0.0  # after a first assignment, `due` is each row's lead
+        state.travel[cluster] += runner_up if cluster == leader else longest
+        state.travel[cluster] *= 1 + (width + 8) * DOUBLE_ROUNDING  # never lose a small step
+        if state.labels[0] < 0:
+            state.travel[cluster] = 0.0  # after a first assignment, `due` is each row's lead
     return longest + runner_up
 
 
 @inner
-def watch(ledger: Ledger, step: float) -> Index:
+def watch(state: AssignmentState, step: float) -> Index:
     """Renew the list of watched rows if it has run out, or was far too long.
 
     Returns how many rows are to be tested.
     """
-    labels, travel, horizon, watched = ledger.labels, ledger.travel, ledger.horizon, ledger.watched
+    labels, travel, horizon, watched = state.labels, state.travel, state.horizon, state.watched
     if labels[0] < 0:
         horizon[0] = -np.inf
         return len(labels)
@@ -76,41 +76,47 @@ def watch(ledger: Ledger, step: float) -> Index:
     if stale:
         for cluster in range(len(travel)):
             horizon[cluster] = travel[cluster] + STEPS_WATCHED * step
-        watched[0] = _select(ledger, horizon, False, 0, len(labels), watched, 1) - 1
-    return np.intp(watched[0]) if _list_pays(ledger) else len(labels)
+        watched[0] = _select(state, horizon, False, 0, len(labels), watched, 1) - 1
+    return np.intp(watched[0]) if _list_pays(state) else len(labels)
 
 
 @inner
-def queue_due(ledger: Ledger, first: int, last: int, queue: Array, queued: int) -> int:
+def queue_due(state: AssignmentState, first: int, last: int, queue: Array, queued: int) -> int:
     """Queue those that are due from a stretch of the watched rows; return the queue's length."""
-    if ledger.horizon[0] < 0:
+    if state.horizon[0] < 0:
         for row in range(first, last):
             queue[np.uintp(queued + row - first)] = row
         return queued + last - first
-    return _select(ledger, ledger.travel, _list_pays(ledger), first, last, queue, queued)
+    return _select(state, state.travel, _list_pays(state), first, last, queue, queued)
 
 
 @inner
-def _list_pays(ledger: Ledger) -> bool:
+def _list_pays(state: AssignmentState) -> bool:
     """Rows in their own order are tested about three times as fast as listed ones."""
-    return bool(3 * ledger.watched[0] < len(ledger.labels))
+    return bool(3 * state.watched[0] < len(state.labels))
 
 
 @inner
 def _select(
-    ledger: Ledger, travel: Array, listed: bool, first: int, last: int, chosen: Array, count: int
+    state: AssignmentState,
+    travel: Array,
+    listed: bool,
+    first: int,
+    last: int,
+    chosen: Array,
+    count: int,
 ) -> int:
     """Append the rows that are due at this travel, from a stretch of all or of the `listed` ones.
 
     Tests are gathered into the bits of a word, so that no branch or store waits for each one.
     """
-    rows = ledger.watched[1:]
+    rows = state.watched[1:]
     for head in range(first, last, WORD):
         bits = np.uint64(0)
         for bit in range(np.uintp(min(WORD, last - head))):
             place = np.uintp(head) + np.uintp(bit)
             row = np.uintp(rows[place]) if listed else place
-            is_due = ledger.due[row] <= travel[np.uint32(ledger.labels[row])]
+            is_due = state.due[row] <= travel[np.uint32(state.labels[row])]
             bits |= np.uint64(is_due) << np.uint64(bit)
         while bits:
             place = np.uintp(head) + trailing_zeros(bits)

@@ -1,17 +1,16 @@
 """Costs in float64, added in column order: the same bits as `passes` gives."""
 
-import math
-
 import numpy as np
 
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.compiler import inner, kernel
 from kmeans_frames.engine.kernels.lanes import TILE, Lanes, if_less, load, magnitude, splat, store
-from kmeans_frames.engine.points import COSINE, MANHATTAN, Array, Index, Points
+from kmeans_frames.engine.points import Points
 
 
 @inner
-def stretch_of(points: Points, row: Index) -> float:
-    return float(points.stretch[row]) if len(points.stretch) else 1.0
+def unit_scale_of(points: Points, row: Index) -> float:
+    return float(points.unit_scale[row]) if len(points.unit_scale) else 1.0
 
 
 @inner
@@ -21,19 +20,19 @@ def weight_of(points: Points, row: Index) -> float:
 
 @inner
 def cost_of(points: Points, row: Index, centroids: Array, cluster: Index) -> float:
-    stretch, cost = stretch_of(points, row), 0.0
+    unit_scale, cost = unit_scale_of(points, row), 0.0
     for column in range(points.values.shape[1]):
-        gap = points.values[row, column] * stretch - centroids[cluster, column]
-        cost += abs(gap) if points.metric == MANHATTAN else gap * gap
+        gap = points.values[row, column] * unit_scale - centroids[cluster, column]
+        cost += gap * gap if points.squared else abs(gap)
     return cost
 
 
 @inner
 def add_share(points: Points, row: Index, sums: Array, sign: float) -> None:
     width = points.values.shape[1]
-    weight, stretch = sign * weight_of(points, row), stretch_of(points, row)
+    weight, unit_scale = sign * weight_of(points, row), unit_scale_of(points, row)
     for column in range(width):
-        sums[column] += points.values[row, column] * stretch * weight
+        sums[column] += points.values[row, column] * unit_scale * weight
     sums[width] += weight
     sums[width + 1] += sign
 
@@ -53,28 +52,28 @@ def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
 
 
 @kernel
-def measure(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array, Array]:
+def measure(
+    points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
+) -> tuple[Array, Array, Array]:
     k, width = centroids.shape
-    distances, tally, squares = np.empty(len(labels)), np.empty((k, 5)), np.empty(width)
+    tally, sums, squares = np.empty((k, 5)), np.empty((k, width + 2)), np.empty(width)
     tally.fill(0.0)
+    sums.fill(0.0)
     squares.fill(0.0)
     for row in range(len(labels)):
         cluster, weight = np.uint32(labels[row]), weight_of(points, row)
-        distance = cost = cost_of(points, row, centroids, cluster)
-        if points.metric != MANHATTAN:
-            distance = cost / 2 if points.metric == COSINE else math.sqrt(cost)
-        distances[row] = distance
+        add_share(points, row, sums[cluster], 1.0)
         if weight > 0:
             tally[cluster, 0] += weight
             tally[cluster, 1] += 1.0
-            tally[cluster, 2] += weight * cost
-            tally[cluster, 3] += weight * distance
-            tally[cluster, 4] = max(tally[cluster, 4], distance)
-            stretch = stretch_of(points, row)
+            tally[cluster, 2] += weight * costs[row]
+            tally[cluster, 3] += weight * distances[row]
+            tally[cluster, 4] = max(tally[cluster, 4], distances[row])
+            unit_scale = unit_scale_of(points, row)
             for column in range(width):
-                gap = points.values[row, column] * stretch - centroids[cluster, column]
+                gap = points.values[row, column] * unit_scale - centroids[cluster, column]
                 squares[column] += gap * gap * weight
-    return distances, tally, squares
+    return tally, sums, squares
 
 
 @kernel
@@ -85,7 +84,7 @@ def cost_matrix(points: Points, centroids: Array) -> Array:
     for first in range(0, size, TILE):
         filled = _fill(tile, points, first)
         for cluster in range(len(centroids)):
-            store(spill, 0, _tile_costs(tile, centroids, cluster, points.metric))
+            store(spill, 0, _tile_costs(tile, centroids, cluster, points.squared))
             for lane in range(filled):
                 costs[cluster, np.uintp(first + lane)] = spill[0, lane]
     return costs
@@ -100,7 +99,7 @@ def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
         filled = _fill(tile, points, first)
         best, least = splat(0.0), splat(np.inf)
         for cluster in range(len(centroids)):
-            costs = _tile_costs(tile, centroids, cluster, points.metric)
+            costs = _tile_costs(tile, centroids, cluster, points.squared)
             best = if_less(costs, least, splat(np.float64(cluster)), best)
             least = if_less(costs, least, costs, least)
         store(spill, 0, best)
@@ -128,10 +127,10 @@ def alternatives(
         least = never = splat(np.inf)
         for cluster in range(len(centroids)):
             number, heft = splat(np.float64(cluster)), splat(mass[cluster])
-            costs = _tile_costs(tile, centroids, cluster, points.metric)
+            costs = _tile_costs(tile, centroids, cluster, points.squared)
             away = magnitude(homes - number)
             own_cost = if_less(away, splat(0.5), costs, own_cost)
-            if points.metric != MANHATTAN:
+            if points.squared:
                 costs = costs * (heft / (heft + weights))
             costs = if_less(away, splat(0.5), never, costs)
             rival = if_less(costs, least, number, rival)
@@ -149,23 +148,23 @@ def alternatives(
 def _fill(tile: Array, points: Points, first: int) -> int:
     """Turn the next rows on their side, repeating the last to fill the tile; return how many."""
     size = len(points.values)
-    if first + TILE <= size and len(points.stretch) == 0:
+    if first + TILE <= size and len(points.unit_scale) == 0:
         for column in range(len(tile)):
             for lane in range(TILE):
                 tile[column, lane] = points.values[np.uintp(first + lane), column]
         return TILE
     for lane in range(TILE):
         row = np.uintp(min(first + lane, size - 1))
-        stretch = stretch_of(points, row)
+        unit_scale = unit_scale_of(points, row)
         for column in range(len(tile)):
-            tile[column, lane] = points.values[row, column] * stretch
+            tile[column, lane] = points.values[row, column] * unit_scale
     return min(TILE, size - first)
 
 
 @inner
-def _tile_costs(tile: Array, centroids: Array, cluster: int, metric: int) -> Lanes:
+def _tile_costs(tile: Array, centroids: Array, cluster: int, squared: bool) -> Lanes:
     costs = splat(0.0)
     for column in range(len(tile)):
         gaps = load(tile, column) - splat(centroids[cluster, column])
-        costs = costs + (magnitude(gaps) if metric == MANHATTAN else gaps * gaps)
+        costs = costs + (gaps * gaps if squared else magnitude(gaps))
     return costs

@@ -24,10 +24,11 @@ from numba.extending import (
 )
 
 from kmeans_frames.engine import kernels, passes
-from kmeans_frames.engine.block import Block, new_block, new_ledger
-from kmeans_frames.engine.forms import PORTABLE
+from kmeans_frames.engine.backend import JITTABLE
 from kmeans_frames.engine.kernels.compiler import OPTIONS, kernel
-from kmeans_frames.engine.points import EUCLIDEAN, Points
+from kmeans_frames.engine.metrics import EUCLIDEAN
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import Block, new_block, new_state
 from kmeans_frames.engine.search import next_trials, search, trial
 
 
@@ -47,9 +48,9 @@ def _compile_as(function: Callable[..., Any], body: Callable[..., Any]) -> None:
     overload(function, OPTIONS, strict=False)(lambda *_: body)
 
 
-def _link(twin: Callable[..., Any], *example: Any) -> None:
+def _link(has_kernel: Callable[..., Any], *example: Any) -> None:
     """Call a pass's kernel by address. Numba would compile it again inside each of its callers."""
-    dispatcher, argument_types = getattr(kernels, twin.__name__), tuple(map(typeof, example))
+    dispatcher, argument_types = getattr(kernels, has_kernel.__name__), tuple(map(typeof, example))
     dispatcher.compile(argument_types)
     compiled = dispatcher.overloads[argument_types]
     result_type, symbol = compiled.signature.return_type, dispatcher.__qualname__
@@ -64,8 +65,8 @@ def _link(twin: Callable[..., Any], *example: Any) -> None:
             context.call_conv.return_status_propagate(builder, status)
         return result
 
-    type_callable(twin)(lambda _: functools.wraps(twin)(lambda *_: compiled.signature))
-    lower_builtin(twin, *argument_types)(emit)
+    type_callable(has_kernel)(lambda _: functools.wraps(has_kernel)(lambda *_: compiled.signature))
+    lower_builtin(has_kernel, *argument_types)(emit)
 
 
 def _compile_method(method: Callable[..., Any]) -> None:
@@ -74,18 +75,18 @@ def _compile_method(method: Callable[..., Any]) -> None:
 
 
 register_model(BlockType)(models.TupleModel)
-_compile_as(new_block, lambda points, k: _with_methods(Block(points, new_ledger(points, k))))
+_compile_as(new_block, lambda points, k: _with_methods(Block(points, new_state(points, k))))
 _compile_as(
     next_trials, lambda points, best, effort, number: (trial(points, best, effort, number),)
 )
-_points, _ledger = new_block(Points.of(np.zeros((1, 1)), None, EUCLIDEAN, compiled=True), 1)
-_link(passes.reassign, _points, _ledger, _ledger.centroids)
-_link(passes.add_up, _points, _ledger.labels, _ledger.sums)
-_link(passes.own_costs, _points, _ledger.labels, _ledger.centroids)
-_link(passes.alternatives, _points, _ledger.labels, _ledger.centroids, _ledger.travel)
-_link(passes.means, _points, _ledger.sums, _ledger.centroids)
-_link(passes.medians, _points, _ledger.labels, _ledger.travel, 0, 0)
-for _function in PORTABLE:
+_points, _state = new_block(Points.of(np.zeros((1, 1)), None, EUCLIDEAN), 1)
+_link(passes.reassign, _points, _state, _state.centroids)
+_link(passes.add_up, _points, _state.labels, _state.sums)
+_link(passes.own_costs, _points, _state.labels, _state.centroids)
+_link(passes.alternatives, _points, _state.labels, _state.centroids, _state.travel)
+_link(passes.means, _points, _state.sums, _state.centroids)
+_link(passes.medians, _points, _state.labels, _state.travel, 0, 0)
+for _function in JITTABLE:
     register_jitable(**OPTIONS)(_function)
 for _method in (
     Block.assign,

@@ -5,10 +5,12 @@ import math
 import numpy as np
 from numba.extending import register_jitable
 
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
 from kmeans_frames.engine.kernels.compiler import kernel
-from kmeans_frames.engine.kernels.exact import stretch_of, weight_of
-from kmeans_frames.engine.passes import BALANCE, COUNT, DIRECTION_OFFSET, MASS, mix
-from kmeans_frames.engine.points import COSINE, Array, Points
+from kmeans_frames.engine.kernels.exact import unit_scale_of, weight_of
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import BALANCE, COUNT, MASS
 
 STRETCH = 1024
 
@@ -21,7 +23,7 @@ def means(points: Points, sums: Array, current: Array) -> Array:
     result = np.empty((k, width))
     for cluster in range(k):
         divisor = sums[cluster, MASS]
-        if points.metric == COSINE:
+        if len(points.unit_scale):
             squares = 0.0
             for column in range(width):
                 squares += sums[cluster, column] * sums[cluster, column]
@@ -81,11 +83,11 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
 def hashes(points: Points, salt: np.uint64) -> Array:
     size, width = points.values.shape
     result = np.empty(size, np.uint64)
-    offset = DIRECTION_OFFSET if points.metric == COSINE else 0.0
+    offset = DIRECTION_OFFSET if len(points.unit_scale) else 0.0
     for row in range(size):
-        state, stretch = salt, stretch_of(points, row)
+        state, unit_scale = salt, unit_scale_of(points, row)
         for column in range(width):
-            coordinate = np.float64(points.values[row, column] * stretch + offset)
+            coordinate = np.float64(points.values[row, column] * unit_scale + offset)
             state = mix(state ^ coordinate.view(np.uint64))
         result[row] = state
     return result

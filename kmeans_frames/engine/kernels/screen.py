@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.compiler import inner
-from kmeans_frames.engine.kernels.exact import stretch_of
+from kmeans_frames.engine.kernels.exact import unit_scale_of
 from kmeans_frames.engine.kernels.lanes import (
     TILE,
     if_less,
@@ -17,7 +18,7 @@ from kmeans_frames.engine.kernels.lanes import (
     store,
 )
 from kmeans_frames.engine.kernels.strips import STRIP, copy_strip, prefetch, turn
-from kmeans_frames.engine.points import MANHATTAN, Array, Points
+from kmeans_frames.engine.points import Points
 
 NARROW = 2  # columns so few that single reads beat strips
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
@@ -47,9 +48,9 @@ def choose_frame(points: Points, centroids: Array, origin: Array) -> float:
     farthest = 1e-200
     for column in range(width):
         # The median of three rows is central enough, and no lone outlier can drag it away.
-        a = points.values[0, column] * stretch_of(points, 0)
-        b = points.values[size // 2, column] * stretch_of(points, size // 2)
-        c = points.values[size - 1, column] * stretch_of(points, size - 1)
+        a = points.values[0, column] * unit_scale_of(points, 0)
+        b = points.values[size // 2, column] * unit_scale_of(points, size // 2)
+        c = points.values[size - 1, column] * unit_scale_of(points, size - 1)
         origin[column] = max(min(a, b), min(max(a, b), c))
         for cluster in range(k):
             farthest = max(farthest, abs(centroids[cluster, column] - origin[column]))
@@ -57,18 +58,18 @@ def choose_frame(points: Points, centroids: Array, origin: Array) -> float:
 
 
 @inner
-def prepare(screen: Screen, centroids: Array, chosen: Array, count: int, metric: int) -> None:
+def prepare(screen: Screen, centroids: Array, chosen: Array, count: int, squared: bool) -> None:
     """Put the first `count` of the chosen centroids on the screen."""
     origin, unit, factors, offsets = screen
-    manhattan, error = metric == MANHATTAN, _error(screen)
+    error = _error(screen)
     for slot in range(len(factors) * GROUP):
         group, place, bulk = slot // GROUP, slot % GROUP, 0.0
         cluster = chosen[min(slot, count - 1)]
         for column in range(len(origin)):
             coordinate = (centroids[cluster, column] - origin[column]) * unit
-            factors[group, column, place] = coordinate if manhattan else -2 * coordinate
-            bulk += abs(coordinate) if manhattan else coordinate * coordinate
-        offset = -error * bulk if manhattan else (1 - error) * bulk
+            factors[group, column, place] = -2 * coordinate if squared else coordinate
+            bulk += coordinate * coordinate if squared else abs(coordinate)
+        offset = (1 - error) * bulk if squared else -error * bulk
         offsets[group, place] = offset if slot < count else np.inf
 
 
@@ -90,7 +91,7 @@ def gather(
     for lane in range(TILE):
         row, later = queue[min(head + lane, last)], queue[min(head + lane + TILE, last)]
         prefetch(points.values, np.intp(later) * width)
-        factors = (stretch_of(points, row), screen.unit)
+        factors = (unit_scale_of(points, row), screen.unit)
         for strip in range(len(strips)):
             column, slot = strip * STRIP, strip * TILE + lane
             prefetch(points.values, np.intp(later) * width + min(column + STRIP, width) - 1)
@@ -107,15 +108,15 @@ def _gather_narrow(
         origin = screen.origin[column]
         for lane in range(TILE):
             row = queue[np.uintp(min(head + lane, last))]
-            value = points.values[row, column] * stretch_of(points, row)
+            value = points.values[row, column] * unit_scale_of(points, row)
             tile[column, lane] = (value - origin) * screen.unit
 
 
 @inner
-def judge(tile: Array, screen: Screen, metric: int, scores: Array, verdicts: Array) -> None:
+def judge(tile: Array, screen: Screen, squared: bool, scores: Array, verdicts: Array) -> None:
     """Write each row's scores, and the verdicts on it."""
     for group in range(len(screen.factors)):
-        _score_group(tile, screen, group, metric, scores)
+        _score_group(tile, screen, group, squared, scores)
     nearest = zero = splat(np.float32(0))
     best = second = splat(np.float32(np.inf))
     for cluster in range(len(scores)):
@@ -129,14 +130,14 @@ def judge(tile: Array, screen: Screen, metric: int, scores: Array, verdicts: Arr
     bulk = zero
     for column in range(len(screen.origin)):
         values = load(tile, column)
-        bulk = bulk + (magnitude(values) if metric == MANHATTAN else values * values)
+        bulk = bulk + (values * values if squared else magnitude(values))
     # With the row's part added, a score is a lower bound on its cost. The winner's size is at most
     # twice the row's size plus twice its cost, which bounds that cost from above.
     allowance = error * bulk + splat(np.float32(UNDERFLOW))
-    row_part = (zero if metric == MANHATTAN else bulk) - allowance
+    row_part = (bulk if squared else zero) - allowance
     doubt = splat(np.float32(7)) * (allowance + error * magnitude(best + row_part))
     floor, at_least, at_most = best + row_part, second + row_part, best + row_part + doubt
-    if metric != MANHATTAN:
+    if squared:
         floor, at_least, at_most = root(floor), root(at_least), root(at_most)
     caution = splat(np.float32(1 - 8 * SINGLE_ROUNDING))
     store(verdicts, NEAREST, nearest)
@@ -146,11 +147,11 @@ def judge(tile: Array, screen: Screen, metric: int, scores: Array, verdicts: Arr
 
 
 @inner
-def _score_group(tile: Array, screen: Screen, group: int, metric: int, scores: Array) -> None:
+def _score_group(tile: Array, screen: Screen, group: int, squared: bool, scores: Array) -> None:
     """Write the costs to a group of centroids, less a part that depends on the row alone."""
     factors, offsets = screen.factors[group], screen.offsets[group]
     a, b, c, d = splat(offsets[0]), splat(offsets[1]), splat(offsets[2]), splat(offsets[3])
-    if metric == MANHATTAN:
+    if not squared:
         for column in range(len(factors)):
             values = load(tile, column)
             a = a + magnitude(values - splat(factors[column, 0]))

@@ -67,8 +67,10 @@ def copy_strip(
             numbers = builder.call(function, [pointer, _INDEX(4), inside, vector(None)])
             return builder.fpext(numbers, ir.VectorType(ir.DoubleType(), STRIP))
 
-        stretch, unit = (broadcast(builder, x, STRIP) for x in cgutils.unpack_tuple(builder, by_))
-        strip = builder.fmul(read(values, values_, builder.add(offset_, column_)), stretch)
+        unit_scale, unit = (
+            broadcast(builder, x, STRIP) for x in cgutils.unpack_tuple(builder, by_)
+        )
+        strip = builder.fmul(read(values, values_, builder.add(offset_, column_)), unit_scale)
         strip = builder.fmul(builder.fsub(strip, read(origin, origin_, column_)), unit)
         target = _pointer(context, builder, strips, strips_, builder.mul(slot_, slot_.type(STRIP)))
         strip = builder.fptrunc(strip, ir.VectorType(ir.FloatType(), STRIP))

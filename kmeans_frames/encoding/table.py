@@ -1,0 +1,95 @@
+"""Checked columns, free of the library that they came from."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.threads import block_slices, fold
+
+GAP = -1
+
+
+class Coded(NamedTuple):
+    """A column of categories."""
+
+    codes: Array
+    """(n,) positions in `levels`, or GAP."""
+    levels: list[Any]
+
+
+class Tables(Protocol):
+    """Rows in memory or streamed, seen a block at a time."""
+
+    def fold(
+        self, summarise: Callable[["Table"], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        """Summarise every non-empty block, and merge the summaries in any grouping."""
+
+
+class Table(NamedTuple):
+    """Some rows of a frame. The columns stay whole, so choosing rows copies none of them."""
+
+    numeric: Mapping[Name, Array]
+    """(frame's rows, components) of any numeric type, with NaN for gaps."""
+    categorical: Mapping[Name, Coded]
+    all_weights: Array | None
+    bounds: Mapping[Name, tuple[Array, Array]]
+    """Least and greatest values of the whole table that this is or is a block of, if known."""
+    rows: Array | slice
+
+    @property
+    def size(self) -> int:
+        rows = self.rows
+        return int(rows.stop - rows.start) if isinstance(rows, slice) else len(rows)
+
+    @property
+    def weights(self) -> Array | None:
+        return None if self.all_weights is None else self.all_weights[self.rows]
+
+    def numbers(self, name: Name) -> Array:
+        return self.numeric[name][self.rows]
+
+    def coded(self, name: Name) -> Coded:
+        codes, levels = self.categorical[name]
+        return Coded(codes[self.rows], levels)
+
+    def positions(self) -> Array:
+        """Where the rows are in the frame."""
+        rows = self.rows
+        return np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+
+    def take(self, rows: Array) -> "Table":
+        chosen = rows + self.rows.start if isinstance(self.rows, slice) else self.rows[rows]
+        return Table(self.numeric, self.categorical, self.all_weights, {}, chosen)
+
+    def with_weight(self) -> "Table":
+        """The rows that count in a fit."""
+        weights = self.weights
+        return self if weights is None or weights.all() else self.take(np.flatnonzero(weights))
+
+    def block(self, part: slice) -> "Table":
+        rows = self.rows
+        if isinstance(rows, slice):
+            return Table(*self[:-1], slice(rows.start + part.start, rows.start + part.stop))
+        return Table(*self[:-1], rows[part])
+
+    def blocks(self, width: int) -> list["Table"]:
+        """Blocks small enough to be encoded at this width."""
+        return [self.block(part) for part in block_slices(self.size, width)]
+
+    def fold(
+        self, summarise: Callable[["Table"], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        widest = max((values.shape[1] for values in self.numeric.values()), default=1)
+        return fold(summarise, merge, self.blocks(widest))
+
+    def split(self, codes: Array) -> Iterator[tuple[int, "Table"]]:
+        """Each code that occurs, in ascending order, with its rows."""
+        # NumPy sorts 16-bit integers by radix, in linear time.
+        order = codes.astype(np.int16 if codes.max() < 2**15 else np.int64).argsort(kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+            yield int(codes[rows[0]]), self.take(rows)

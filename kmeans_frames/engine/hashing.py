@@ -1,0 +1,17 @@
+"""The arithmetic of a row's hash, in either back end."""
+
+from typing import Any
+
+import numpy as np
+
+# Adding this rounds away the last bits, in which multiples of one direction differ.
+DIRECTION_OFFSET = 6144.0
+# The multipliers of the SplitMix64 generator's finaliser.
+MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+def mix(bits: Any) -> Any:
+    """Scramble an array of 64-bit words, or, in a kernel, one word."""
+    bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
+    bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,77 @@
+"""The ways to measure between rows, one record each.
+
+The engine works in *costs*: squared straight lines, or summed absolute gaps. A metric says which,
+where a cluster's centre lies, and how a cost becomes the distance that users see.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+
+Center = Literal["mean", "median"]
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    distances: Callable[[Array], Array]
+    """Turns costs into distances, in place."""
+    squared: bool = True
+    """Whether a cost sums squared gaps, or absolute ones. Kernels branch on this alone."""
+    spherical: bool = False
+    """Whether rows and centres are taken at unit length."""
+    center: Center = "mean"
+    cost_unit: float = 1.0
+    """What one of the engine's costs adds to the objective that users see."""
+    sums_squares: bool = True
+    """Whether that objective sums squared lengths, and not the distances themselves."""
+    refuses: Mapping[str, str] = field(default_factory=dict)
+    """Options that have no meaning beside it, with the reason."""
+
+    @property
+    def has_variance(self) -> bool:
+        """Whether costs add up as variances do, within clusters and between them."""
+        return self.squared and not self.spherical
+
+    @property
+    def may_cycle(self) -> bool:
+        """Whether its centres fail to minimise its costs, so that Lloyd need not settle."""
+        return self.center == "mean" and not self.squared
+
+    def objective(self, costs: Array) -> Array:
+        return costs * self.cost_unit
+
+    def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[str, Center]]:
+        return metric_named, (self.name, self.center)
+
+
+def _roots(costs: Array) -> Array:
+    return np.sqrt(costs, out=costs)
+
+
+def _one_less_cosines(costs: Array) -> Array:
+    costs *= 0.5  # between unit vectors, half the squared distance is 1 - cosine
+    return costs
+
+
+EUCLIDEAN = Metric("euclidean", _roots)
+MANHATTAN = Metric("manhattan", np.asarray, squared=False, center="median", sums_squares=False)
+COSINE = Metric(
+    "cosine",
+    _one_less_cosines,
+    spherical=True,
+    cost_unit=0.5,
+    sums_squares=False,
+    refuses={"categorical": "Cosine distance compares directions, which categories do not have."},
+)
+
+METRICS = (EUCLIDEAN, MANHATTAN, COSINE, replace(MANHATTAN, center="mean"))
+"""The first of each name has that metric's own centre."""
+
+
+def metric_named(name: str, center: Center | None = None) -> Metric:
+    return next(each for each in METRICS if each.name == name and center in (None, each.center))

@@ -1,0 +1,109 @@
+"""One block of rows in memory, as Lloyd sees it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.passes import add_up, means, medians, own_costs, reassign
+from kmeans_frames.engine.points import LEVEL_HEIGHT, Points
+from kmeans_frames.engine.state import MASS, AssignmentState
+
+SAME_DIRECTION = 1e-26
+# Levels whose weights are within this ratio differ only by rounding, and the first is taken.
+AS_COMMON = 1 - 1e-9
+
+
+class Block(NamedTuple):
+    """Points and their current assignment. The methods are jittable; see `lloyd.Rows`."""
+
+    points: Points
+    state: AssignmentState
+
+    def assign(self, centroids: Array) -> tuple[int, float]:
+        return reassign(self.points, self.state, centroids)
+
+    def recount(self, centroids: Array) -> None:
+        self.assign(centroids)
+        self.state.sums.fill(0.0)
+        add_up(self.points, self.state.labels, self.state.sums)
+
+    def sums(self) -> Array:
+        return self.state.sums
+
+    def centers(self, current: Array) -> Array:
+        points, sums = self.points, self.state.sums
+        if is_ranked(points):
+            mass = sums[:, MASS].copy()
+            middles = medians(points, self.state.labels, mass, 0, len(points.ranking))
+            return with_modes(points, sums, middles)
+        return means(points, sums, current)
+
+    def costliest(self) -> tuple[float, Array]:
+        costs = self.costs()
+        worst = costs.argmax()
+        # Values, not positions, break ties, so that row order does not matter.
+        for row in np.flatnonzero(costs == costs[worst]):
+            for column in range(self.points.values.shape[1]):
+                excess = self.points.values[row, column] - self.points.values[worst, column]
+                if excess != 0:
+                    worst = row if excess > 0 else worst
+                    break
+        is_rounding = len(self.points.unit_scale) > 0 and costs[worst] < SAME_DIRECTION
+        return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
+
+    def costs(self) -> Array:
+        return own_costs(self.points, self.state.labels, self.state.centroids)
+
+
+def new_block(points: Points, k: int) -> Block:
+    return Block(points, new_state(points, k))
+
+
+@jittable
+def new_state(points: Points, k: int) -> AssignmentState:
+    size, width = points.values.shape
+    labels = np.empty(size, np.int32)
+    labels.fill(-1)
+    sums, centroids = np.zeros((k, width + 2)), np.zeros((k, width))
+    watched = np.empty(size + 1, np.uint32)
+    return AssignmentState(
+        labels, sums, centroids, np.zeros(k), np.empty(size), np.zeros(k), watched
+    )
+
+
+@jittable
+def assigned(points: Points, centroids: Array) -> Block:
+    """A block whose rows have been given their nearest centroids."""
+    block = new_block(points, len(centroids))
+    block.assign(centroids)
+    return block
+
+
+@jittable
+def is_ranked(points: Points) -> bool:
+    """Whether the points are ready to have medians for centres."""
+    return len(points.ranking) > 0
+
+
+@jittable
+def with_modes(points: Points, sums: Array, middles: Array) -> Array:
+    """Put each category at its commonest level, in place. With no majority, medians give none."""
+    for span in range(len(points.categories)):
+        first, last = points.categories[span, 0], points.categories[span, 1]
+        for cluster in range(len(middles)):
+            mode = first
+            for axis in range(first, last):
+                middles[cluster, axis] = 0.0
+                mode = axis if sums[cluster, axis] * AS_COMMON > sums[cluster, mode] else mode
+            middles[cluster, mode] = LEVEL_HEIGHT
+    return middles
+
+
+@jittable
+def row_at(points: Points, row: Index) -> Array:
+    """One row's coordinates."""
+    unit_scale = points.unit_scale[row] if len(points.unit_scale) else 1.0
+    coordinates: Array = points.values[row].astype(np.float64) * unit_scale
+    return coordinates

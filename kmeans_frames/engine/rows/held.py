@@ -1,0 +1,111 @@
+"""Where rows come from. Everything that the engine does to all rows is a fold over blocks."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.passes import means, medians
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import Block, is_ranked, new_block, with_modes
+from kmeans_frames.engine.state import MASS
+from kmeans_frames.engine.threads import block_slices, fold, parallel_map
+
+Summary = TypeVar("Summary")
+
+
+class Source(Protocol):
+    def fold(
+        self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        """Summarise every non-empty block, and merge the summaries in any grouping."""
+
+
+class HeldSource:
+    """Rows in memory, as a source."""
+
+    def __init__(self, points: Points) -> None:
+        self.points = points
+        self.parts = [points.take(rows) for rows in block_slices(points.size, points.width)]
+
+    def fold(
+        self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
+    ) -> Summary:
+        return fold(summarise, merge, self.parts)
+
+
+class HeldRows:
+    """Rows in memory as Lloyd sees them: each block keeps its bounds, and threads share blocks."""
+
+    def __init__(self, source: HeldSource, k: int) -> None:
+        self.points = source.points
+        self._sums = np.zeros((k, self.points.width + 2))
+        self.blocks = [new_block(part, k) for part in source.parts]
+
+    def assign(self, centroids: Array) -> tuple[int, float]:
+        outcomes = parallel_map(lambda block: block.assign(centroids), self.blocks)
+        self._add_up()
+        return sum(moved for moved, _ in outcomes), sum(saved for _, saved in outcomes)
+
+    def recount(self, centroids: Array) -> None:
+        parallel_map(lambda block: block.recount(centroids), self.blocks)
+        self._add_up()
+
+    def sums(self) -> Array:
+        return self._sums
+
+    def centers(self, current: Array) -> Array:
+        if not is_ranked(self.points):
+            return means(self.points, self._sums, current)
+        mass, width = self._sums[:, MASS].copy(), self.points.width
+        # Labels are read in each column's order, so the fewer bytes they take, the more are cached.
+        narrow = np.min_scalar_type(len(mass)) if len(self.blocks) > 1 else np.int32
+        parts = [block.state.labels for block in self.blocks]
+        labels = np.concatenate(parts, dtype=narrow, casting="unsafe")
+        step = 1 if len(self.blocks) > 1 else width
+
+        def columns_from(first: int) -> Array:
+            return medians(self.points, labels, mass, first, first + step)
+
+        middles = np.hstack(parallel_map(columns_from, range(0, width, step)))
+        return with_modes(self.points, self._sums, middles)
+
+    def costliest(self) -> tuple[float, Array]:
+        return costliest_of(parallel_map(Block.costliest, self.blocks))
+
+    def cost(self) -> float:
+        return sum(parallel_map(cost_of, self.blocks))
+
+    def _add_up(self) -> None:
+        self._sums.fill(0.0)
+        for block in self.blocks:
+            self._sums += block.sums()
+
+
+def ranked(points: Points) -> Points:
+    """The points, prepared for medians if those are their metric's centres."""
+    if points.metric.center != "median":
+        return points
+    ranking = np.empty((points.width, points.size), np.int32)
+    row_bits = 2 ** points.size.bit_length() - 1
+
+    def rank(column: int) -> None:
+        # Sorting is far quicker than argsort, so each value carries its row in its last bits.
+        # That leaves little for an argsort that adapts to sorted runs to put right.
+        values = points.values[:, column].astype(np.float64)
+        tagged = values.view(np.int64) & ~row_bits | np.arange(points.size)
+        rows = np.sort(tagged.view(np.float64)).view(np.int64) & row_bits
+        ranking[column] = rows.take(values.take(rows).argsort(kind="stable"))
+
+    parallel_map(rank, range(points.width), rows=points.size)
+    return points._replace(ranking=ranking)
+
+
+def cost_of(block: Block) -> float:
+    costs, weights = block.costs(), block.points.weights
+    return float((costs * weights if len(weights) else costs).sum())
+
+
+def costliest_of(candidates: list[tuple[float, Array]]) -> tuple[float, Array]:
+    return max(candidates, key=lambda candidate: (candidate[0], candidate[1].tolist()))

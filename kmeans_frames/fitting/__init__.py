@@ -1,0 +1,1 @@
+"""A frame to groups, groups to a model, and rows to labels."""

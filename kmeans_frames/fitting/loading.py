@@ -1,0 +1,163 @@
+"""From a frame to groups of checked rows, each with the space that it is clustered in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from kmeans_frames.encoding.features import as_it_stands
+from kmeans_frames.encoding.levels import Key, groups_of
+from kmeans_frames.encoding.recipe import Recipe
+from kmeans_frames.encoding.space import Encoded, Space, survey_faults, wanted_by
+from kmeans_frames.encoding.survey import Survey
+from kmeans_frames.encoding.table import Table, Tables
+from kmeans_frames.engine import backend
+from kmeans_frames.engine.problem import HeldProblem, Problem
+from kmeans_frames.engine.sampling import Census, count_block, merge_counts, salt_from
+from kmeans_frames.errors import Fault, counted, quoted, refuse
+from kmeans_frames.frames.frame import Eager, Frame, Stream
+from kmeans_frames.model.group_model import group_name
+from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.reading import Batch, Reading
+from kmeans_frames.validation.schemas import own_schema_faults
+from kmeans_frames.validation.streamed import Streamed
+from kmeans_frames.validation.totals import total_faults
+from kmeans_frames.validation.value_faults import lookalike_faults, value_faults
+
+# A pass over fewer rows takes about as long as a pass over this many.
+OVERHEAD_ROWS = 2000
+
+
+class Group(NamedTuple):
+    key: Key
+    rows: Tables
+    space: Space
+    size: int
+    """The rows that have weight."""
+    census: Census | None = None
+
+    def problem(self, seed: int) -> Problem:
+        if not isinstance(self.rows, Table):
+            return Problem(Encoded(self.rows, self.space), seed, self.census)
+        points = self.space.points(self.rows.with_weight())
+        return HeldProblem(
+            points,
+            seed,
+        )
+
+
+@dataclass(frozen=True)
+class Loaded:
+    frame: Frame
+    recipe: Recipe
+    report: Report
+    groups: list[Group]
+
+    def expect(self, k: int, passes: float) -> None:
+        """Choose the back end, once for the call."""
+        rows = sum(max(group.size, OVERHEAD_ROWS) for group in self.groups)
+        backend.expect(rows, self.groups[0].space.width, k, passes)
+
+
+def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Fault]) -> Loaded:
+    """Check the frame and learn its space. The `faults` already known are raised with its own."""
+    faults = [*faults, *header_faults(frame, recipe.names)]
+    if isinstance(frame, Stream):
+        refuse([*faults, *_unstreamable(frame, recipe, schema)])
+        return _load_stream(frame, recipe, seed)
+    if schema is not None:
+        faults.extend(own_schema_faults(schema, frame.template))
+    return _load_held(frame, frame.template, Reading(recipe).read(frame.template), recipe, faults)
+
+
+def _load_held(
+    frame: Frame, held: Eager, batch: Batch, recipe: Recipe, faults: list[Fault]
+) -> Loaded:
+    table, keys, report = batch
+    faults.extend(value_faults(report, Reading(recipe), held.remedies))
+    if len(keys) == len(recipe.by):
+        for name, coded in zip(recipe.by, keys, strict=True):
+            faults.extend(lookalike_faults(name, set(coded.levels), held.remedies))
+    if report.is_sound:
+        faults.extend(total_faults(held, table))
+    refuse([*faults, *_no_rows(report)])
+
+    groups, wanted = [], wanted_by(recipe)
+    for key, rows in groups_of(table, keys):
+        where = f" where {group_name(recipe.by, key)}" if key else ""
+        counted_rows = rows.with_weight()
+        survey = Survey.held(wanted, counted_rows) if counted_rows.size else None
+        found = list(survey_faults(survey, where, True) if survey else _no_weight(recipe, where))
+        if survey and not found:
+            groups.append(
+                Group(key, rows, Space.learn(recipe, survey, report.vectors), survey.rows)
+            )
+        faults.extend(found)
+    refuse(faults[:20])  # thousands of groups may share a fault
+    return Loaded(frame, recipe, report, groups)
+
+
+def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
+    def may_hide_gaps(report: Report) -> bool:
+        """Rows that are blank in the columns read may have values in the others."""
+        partly_seen = not frame.sees_all and len(frame.names) > len(recipe.names)
+        return bool(report.blank) and partly_seen and recipe.missing != "skip"
+
+    reading = Reading(recipe)
+    if held := frame.held(recipe.names):
+        batch = reading.read(held)
+        if may_hide_gaps(batch.report):
+            return _load_stream(frame.seeing_all(), recipe, seed)
+        return _load_held(frame, held, batch, recipe, [])
+    report, first_look = Streamed(frame, reading).scan(partial(_look, recipe, seed), _merge_looks)
+    if may_hide_gaps(report):
+        return _load_stream(frame.seeing_all(), recipe, seed)
+    refuse([*value_faults(report, reading, frame.template.remedies), *_no_rows(report)])
+    survey, census = first_look or (None, None)
+    refuse(survey_faults(survey, "", held=False) if survey else _no_weight(recipe, ""))
+    assert survey is not None
+    space = Space.learn(recipe, survey, report.vectors)
+    rows = Streamed(frame, reading, report.size)
+    group = Group((), rows, space, survey.rows, census if space.is_unchanged else None)
+    return Loaded(frame, recipe, report, [group])
+
+
+def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Survey, Census | None]:
+    """A survey and, if the columns may be clustered as they stand, a census: it saves a pass."""
+    survey = Survey.of(wanted_by(recipe), True, table)
+    if any(recipe.scales) or recipe.categorical or recipe.missing == "impute":
+        return survey, None
+    features = tuple(as_it_stands(name, table, is_vector=False) for name in recipe.columns)
+    backend.load_kernels()
+    points = Space(features, recipe.measure).points(table)
+    return survey, count_block(salt_from(seed), points)
+
+
+def _merge_looks(looks: list[tuple[Survey, Census | None]]) -> tuple[Survey, Census | None]:
+    counts = [census for _, census in looks if census]
+    return Survey.merged([survey for survey, _ in looks]), merge_counts(counts) if counts else None
+
+
+def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]:
+    if recipe.by:
+        yield frame.cannot_stream("by= fits each group apart")
+    if recipe.metric == "manhattan":
+        yield frame.cannot_stream('metric="manhattan" needs all the rows at every step')
+    if schema is not None:
+        yield frame.cannot_stream("schema= checks a whole frame")
+
+
+def _no_rows(report: Report) -> Iterator[Fault]:
+    if report.size == 0:
+        yield Fault("The frame has no rows.", "check the filter or the file that it came from.")
+    elif report.size == report.blank + report.skipped:
+        problem = (
+            f"No rows are left: each of the {counted(report.size, 'row')} is blank or has a gap."
+        )
+        yield Fault(problem, 'leave out the emptiest column, or pass missing="impute".')
+
+
+def _no_weight(recipe: Recipe, where: str) -> Iterator[Fault]:
+    problem = f"Weight column {quoted(recipe.weights)} is zero in every row{where}."
+    yield Fault(problem, "drop those rows, or pass weights=None.")

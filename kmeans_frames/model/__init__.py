@@ -1,0 +1,1 @@
+"""What a fit has learnt: the model, its file and its SQL."""

@@ -1,0 +1,63 @@
+"""One group's clusters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kmeans_frames.encoding.levels import Key
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.space import Space
+from kmeans_frames.encoding.table import Table
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Borders
+from kmeans_frames.engine.points import Points
+from kmeans_frames.errors import quoted
+
+# With no more in all the centroids, measuring every distance is quicker than screening them.
+FEW_COORDINATES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class GroupModel:
+    key: Key
+    space: Space
+    cluster_ids: Array
+    """(k,) ascending."""
+    borders: Borders
+    """Its centroids are coordinates in the space."""
+    modes: Array
+    """(k, categorical columns) as `Space.modes` gives them."""
+
+    def __post_init__(self) -> None:
+        for array in (self.cluster_ids, self.borders.centroids, self.modes):
+            array.flags.writeable = False
+
+    def points(self, table: Table) -> Points:
+        """The rows, laid out as is quickest for giving them to clusters once."""
+        if self.borders.centroids.size <= FEW_COORDINATES and not self.space.metric.spherical:
+            return self.space.points_by_column(table)
+        return self.space.points(table)
+
+    @property
+    def centroids(self) -> dict[Name, Any]:
+        return self.space.decode(self.borders.centroids, self.modes)
+
+
+def stacked(by: Sequence[Name], parts: Sequence[tuple[Key, dict[Name, Any]]]) -> dict[Name, Any]:
+    """Each group's columns end to end, led by the groups' keys."""
+    sizes = [len(next(iter(columns.values()))) for _, columns in parts]
+    keys = [key for (key, _), size in zip(parts, sizes, strict=True) for _ in range(size)]
+    table: dict[Name, Any] = {name: [key[place] for key in keys] for place, name in enumerate(by)}
+    for name, first in parts[0][1].items():
+        pieces = [columns[name] for _, columns in parts]
+        while name in table:  # a key may be called "Size"
+            name = f"{name}_"
+        is_list = isinstance(first, list)
+        table[name] = [x for piece in pieces for x in piece] if is_list else np.concatenate(pieces)
+    return table
+
+
+def group_name(by: Sequence[Name], key: Key) -> str:
+    return ", ".join(f"{name}={quoted(value)}" for name, value in zip(by, key, strict=True))

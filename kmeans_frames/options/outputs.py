@@ -1,0 +1,81 @@
+"""The columns that are added to a frame, and those that make way for them."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+from typing import Literal
+
+from kmeans_frames.encoding.recipe import MOST_CELLS, Name, Recipe
+from kmeans_frames.errors import Fault, listed
+from kmeans_frames.frames.frame import Eager, Frame
+
+Distances = Literal["all", "nearest", "none"]
+# A greater number in a column's name is more likely a year.
+FAR_NUMBER = 999
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The checked options that concern output. Its defaults are the interface's."""
+
+    distances: Distances = "all"
+    prefix: str = ""
+    overwrite: bool = False
+
+    @property
+    def cluster(self) -> str:
+        return f"{self.prefix}Cluster"
+
+    @property
+    def distance(self) -> str:
+        return f"{self.prefix}Distance"
+
+    def names(self, numbers: Sequence[int]) -> list[str]:
+        to_each = [f"{self.distance}_{number}" for number in numbers if self.distances == "all"]
+        return (
+            [self.cluster] if self.distances == "none" else [self.cluster, self.distance, *to_each]
+        )
+
+    def size_faults(self, frame: Frame, k: int) -> Iterator[Fault]:
+        if self.distances == "all" and isinstance(frame, Eager) and frame.size * k > MOST_CELLS:
+            yield Fault(
+                f"{frame.size:,} rows by {k:,} distance columns is over the limit of "
+                f"{MOST_CELLS:,} cells.",
+                'pass distances="nearest".',
+            )
+
+    def name_faults(self, frame: Frame, recipe: Recipe, numbers: Sequence[int]) -> Iterator[Fault]:
+        present, read = set(frame.names), set(recipe.names)
+        taken = [name for name in self.names(numbers) if name in present]
+        prefixes = ("km_" if number == 1 else f"km{number}_" for number in count(1))
+        free = next(x for x in prefixes if not any(str(name).startswith(x) for name in present))
+        if inputs := [name for name in taken if name in read]:
+            problem = f"The output would replace {listed(inputs)}, which the clustering reads."
+            yield Fault(problem, f'pass prefix="{free}".')
+        elif taken and not self.overwrite:
+            problem = f"The frame already has {listed(taken)}."
+            yield Fault(
+                problem, f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
+            )
+
+    def dropped(self, frame: Frame, recipe: Recipe, numbers: Sequence[int]) -> Collection[Name]:
+        """The columns to be replaced, and the stale ones of an earlier fit."""
+        if not self.overwrite:
+            return ()
+        present = set(frame.names)
+        stale = present.intersection(self.names(numbers))
+        if self.cluster in present:  # or else there was no earlier fit
+            stale |= present & {self.distance, f"{self.distance}_1"}
+            # A name alone does not show that we wrote a column, but following one of ours does.
+            to_the_left = {name: before for before, name in pairwise(frame.names)}
+            for number, name in self._numbered(frame):
+                adjoins = to_the_left.get(name) in stale and number <= FAR_NUMBER
+                if adjoins or f"{self.distance}_{number - 1}" in stale:
+                    stale.add(name)
+        return stale - set(recipe.names)
+
+    def _numbered(self, frame: Frame) -> list[tuple[int, str]]:
+        pattern = re.compile(re.escape(self.distance) + r"_([1-9]\d*)")
+        matches = (pattern.fullmatch(name) for name in frame.names if isinstance(name, str))
+        return sorted((int(match[1]), match[0]) for match in matches if match)

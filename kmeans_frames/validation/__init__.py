@@ -1,0 +1,1 @@
+"""pandera schemas, and the messages made from their failures."""

@@ -1,0 +1,87 @@
+"""Columns that are not there, and the likely reason why."""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.validation.schemas import absent_and_repeated
+
+SEPARATORS = (";", "\t", "|", ",")
+
+
+def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
+    header = frame.template
+    any_absent, any_repeated = absent_and_repeated(frame.names, wanted)
+    if any_repeated:
+        repeated = [name for name in wanted if frame.names.count(name) > 1]
+        problem = f"More than one column is named {listed(repeated)}."
+        yield Fault(
+            problem, "rename them, or keep the first:", header.remedies.statements["repeated"]
+        )
+    if any_absent:
+        absent = [name for name in wanted if name not in frame.names]
+        cause = _wrong_separator(header, absent) or _title_as_header(frame.preview(), absent)
+        yield from [cause] if cause else (_unknown(header, name) for name in absent)
+
+
+def _wrong_separator(header: Eager, absent: list[Name]) -> Fault | None:
+    for name in header.names:
+        if separator := _separator_in(str(name), absent):
+            return Fault(
+                f"There is no column {listed(absent)}, but there is one named {quoted(name)}: "
+                "the file was read with the wrong separator.",
+                "read it again:",
+                header.remedies.statements["separator"].format(separator),
+            )
+    return None
+
+
+def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
+    # Under a title with fewer cells than the rows, pandas takes the first columns for an index.
+    wanted = {_plain(name) for name in absent if isinstance(name, str)}
+    for position, row in enumerate(preview.cells()):
+        cells = [part for cell in row for part in (cell if isinstance(cell, tuple) else [cell])]
+        texts = [cell for cell in cells if isinstance(cell, str)]
+        separators = [mark for text in texts if (mark := _separator_in(text, absent))]
+        if wanted and (separators or wanted <= set(map(_plain, texts))):
+            reading = preview.remedies.statements["title and separator" if separators else "title"]
+            return Fault(
+                f"There is no column {listed(absent)}, but the row at position {position} "
+                f"looks like the header: a title above it, {quoted(preview.names[0])}, "
+                "was read in its place.",
+                "read the file again from its real header:",
+                reading.format(position + 1, *separators),
+            )
+    return None
+
+
+def _unknown(header: Eager, name: Name) -> Fault:
+    if name in header.with_index().names:
+        problem = f"{quoted(name)} is the index, not a column."
+        return Fault(problem, "make it a column:", header.remedies.statements["index"])
+    problem = f"There is no column {quoted(name)}."
+    real = {_plain(candidate): candidate for candidate in header.names}
+    if near := get_close_matches(_plain(name), real, n=1, cutoff=0.7):
+        return Fault(problem, f"did you mean {real[near[0]]!r}?")
+    if not header.names:
+        return Fault(problem, "pass a frame that has columns; this one has none.")
+    if all(_is_number(str(candidate)) for candidate in header.names[-2:]):
+        problem += " The names look like data, so the file may have no header row."
+    return Fault(problem, f"choose from {listed(header.names, most=20)}.")
+
+
+def _separator_in(text: str, absent: list[Name]) -> str | None:
+    """The separator that would split one of the names out of the text."""
+    wanted = set(map(_plain, absent))
+    splitting = (mark for mark in SEPARATORS if mark in text)
+    return next((mark for mark in splitting if wanted & set(map(_plain, text.split(mark)))), None)
+
+
+def _plain(name: Name) -> str:
+    return str(name).strip("\ufeff\"' \t\r\n\xa0").casefold()
+
+
+def _is_number(text: str) -> bool:
+    return text.replace(".", "").removeprefix("-").isdecimal()
