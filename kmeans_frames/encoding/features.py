@@ -12,7 +12,6 @@ from kmeans_frames.encoding.recipe import SMALLEST, Name, Recipe, Scaling
 from kmeans_frames.encoding.survey import ColumnStats, Moments
 from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.points import LEVEL_HEIGHT
 from kmeans_frames.engine.rows.block import AS_COMMON
 from kmeans_frames.errors import Fault, KMeansError, quoted
 
@@ -113,7 +112,7 @@ class Category:
     def learn(cls, name: Name, masses: Counter[Any], recipe: Recipe) -> Self:
         levels = tuple(sorted(masses, key=rank))
         mode = int(commonest(np.array([[masses[level] for level in levels]]))[0])
-        height = LEVEL_HEIGHT if recipe.metric == "manhattan" else 0.5**0.5
+        height = 0.5 if recipe.metric == "manhattan" else 0.5**0.5
         return cls(name, levels, height, mode if recipe.missing == "impute" else None)
 
     @property

@@ -63,7 +63,9 @@ class Space:
         if len(points.unit_scale) and not points.unit_scale.all():
             problem = "A row is all zeros once its gaps are filled, so it has no direction."
             raise KMeansError(Fault(problem, 'pass missing="skip".'))
-        return points._replace(categories=self._category_spans)
+        return points._replace(
+            spans=self._category_spans, heights=np.full(len(self._category_spans), 0.5)
+        )
 
     def points_by_column(self, table: Table) -> Points:
         """Quicker to make than `points`, but unweighted and not for cosine."""

@@ -14,6 +14,9 @@ from kmeans_frames.engine.arrays import Array
 
 Center = Literal["mean", "median"]
 
+EARTH_RADIUS = 6371.0088
+"""The mean radius, in kilometres."""
+
 
 @dataclass(frozen=True, eq=False)
 class Metric:
@@ -58,18 +61,44 @@ def _one_less_cosines(costs: Array) -> Array:
     return costs
 
 
+def _great_circles(costs: Array) -> Array:
+    """A cost is a squared chord, which keeps its precision over metres where a cosine would not."""
+    half_chords = np.minimum(_roots(costs) / 2, 1.0, out=costs)
+    return np.multiply(np.arcsin(half_chords, out=costs), 2 * EARTH_RADIUS, out=costs)
+
+
 EUCLIDEAN = Metric("euclidean", _roots)
-MANHATTAN = Metric("manhattan", np.asarray, squared=False, center="median", sums_squares=False)
+MANHATTAN = Metric(
+    "manhattan",
+    np.asarray,
+    squared=False,
+    center="median",
+    sums_squares=False,
+    refuses={"cyclic": "Manhattan distance on a circle would depend on where the circle starts."},
+)
 COSINE = Metric(
     "cosine",
     _one_less_cosines,
     spherical=True,
     cost_unit=0.5,
     sums_squares=False,
-    refuses={"categorical": "Cosine distance compares directions, which categories do not have."},
+    refuses={
+        "categorical": "Cosine distance compares directions, which categories do not have.",
+        "cyclic": "Cosine distance compares directions from zero, and a circle has no zero.",
+    },
+)
+HAVERSINE = Metric(
+    "haversine",
+    _great_circles,
+    spherical=True,
+    cost_unit=EARTH_RADIUS**2,
+    refuses={
+        option: f"Haversine measures kilometres between places, so {option}= cannot apply."
+        for option in ("scale", "categorical", "ordinal", "cyclic", "importance")
+    },
 )
 
-METRICS = (EUCLIDEAN, MANHATTAN, COSINE, replace(MANHATTAN, center="mean"))
+METRICS = (EUCLIDEAN, MANHATTAN, COSINE, HAVERSINE, replace(MANHATTAN, center="mean"))
 """The first of each name has that metric's own centre."""
 
 

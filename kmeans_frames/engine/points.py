@@ -8,9 +8,20 @@ from kmeans_frames.engine.arrays import ABSENT, Array, frozen
 from kmeans_frames.engine.metrics import METRICS, Metric
 
 UNRANKED: Array = np.empty((0, 0), np.int32)
-NO_SPANS: Array = np.empty((0, 2), np.int32)
-# A level's coordinate on its own axis under Manhattan, such that a mismatch costs 1.
-LEVEL_HEIGHT = 0.5
+
+
+class Categories(NamedTuple):
+    """Categorical columns. Each level has an axis, after the numeric ones, but rows hold codes."""
+
+    codes: Array
+    """(n, c) int32: each row's level, counted from its category's first axis."""
+    spans: Array
+    """(c, 2) int32: where each category's axes start and stop."""
+    heights: Array
+    """(c,) a row's coordinate on its level's axis."""
+
+
+NO_CATEGORIES = Categories(np.empty((0, 0), np.int32), np.empty((0, 2), np.int32), ABSENT)
 
 
 class Points(NamedTuple):
@@ -27,18 +38,38 @@ class Points(NamedTuple):
     metric_id: int
     """The metric's place in METRICS: kernels can take no record."""
     squared: bool
-    categories: Array = NO_SPANS
-    """(c, 2) where each category's axes start and stop, which matters beside medians."""
+    spans: Array
+    heights: Array
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None, metric: Metric) -> Self:
+    def of(
+        cls,
+        values: Array,
+        weights: Array | None,
+        metric: Metric,
+        categories: Categories = NO_CATEGORIES,
+    ) -> Self:
+        codes, spans, heights = categories
+        if len(spans):
+            levels = np.zeros((len(values), spans[-1, 1] - values.shape[1]))
+            np.put_along_axis(levels, codes + spans[:, 0] - values.shape[1], heights, axis=1)
+            values = np.hstack([values, levels])
         values = frozen(values)
         unit_scale = ABSENT
         if metric.spherical:
             lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
             unit_scale = np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         weights = ABSENT if weights is None else np.array(weights, np.float64)
-        return cls(values, weights, unit_scale, UNRANKED, METRICS.index(metric), metric.squared)
+        return cls(
+            values,
+            weights,
+            unit_scale,
+            UNRANKED,
+            METRICS.index(metric),
+            metric.squared,
+            spans,
+            heights,
+        )
 
     @classmethod
     def by_column(cls, columns: Array, metric: Metric) -> Self:
@@ -82,5 +113,5 @@ class Points(NamedTuple):
         return self.weights if len(self.weights) else np.ones(self.size)
 
     def _with_rows(self, values: Array, weights: Array, unit_scale: Array) -> "Points":
-        settings = self.metric_id, self.squared, self.categories
+        settings = self.metric_id, self.squared, self.spans, self.heights
         return Points(frozen(values), weights, unit_scale, UNRANKED, *settings)

@@ -7,7 +7,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.passes import add_up, means, medians, own_costs, reassign
-from kmeans_frames.engine.points import LEVEL_HEIGHT, Points
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, AssignmentState
 
 SAME_DIRECTION = 1e-26
@@ -90,14 +90,14 @@ def is_ranked(points: Points) -> bool:
 @jittable
 def with_modes(points: Points, sums: Array, middles: Array) -> Array:
     """Put each category at its commonest level, in place. With no majority, medians give none."""
-    for span in range(len(points.categories)):
-        first, last = points.categories[span, 0], points.categories[span, 1]
+    for span in range(len(points.spans)):
+        first, last = points.spans[span, 0], points.spans[span, 1]
         for cluster in range(len(middles)):
             mode = first
             for axis in range(first, last):
                 middles[cluster, axis] = 0.0
                 mode = axis if sums[cluster, axis] * AS_COMMON > sums[cluster, mode] else mode
-            middles[cluster, mode] = LEVEL_HEIGHT
+            middles[cluster, mode] = points.heights[span]
     return middles
 
 
