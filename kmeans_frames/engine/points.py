@@ -74,9 +74,8 @@ class Points(NamedTuple):
     @classmethod
     def by_column(cls, columns: Array, metric: Metric) -> Self:
         """From (d, n) values, as frames hold them: only for `nearest` and `cost_matrix`."""
-        return cls(
-            frozen(columns).T, ABSENT, ABSENT, UNRANKED, METRICS.index(metric), metric.squared
-        )
+        settings = METRICS.index(metric), metric.squared, *NO_CATEGORIES[1:]
+        return cls(frozen(columns).T, ABSENT, ABSENT, UNRANKED, *settings)
 
     @property
     def metric(self) -> Metric:
