@@ -2,6 +2,7 @@
 
 A *cost* is a squared distance, or the distance itself under Manhattan. Sums run strictly in
 column order and then row order, which a kernel can repeat bit for bit; `np.sum` does not.
+After the numeric axes, each category in turn adds one term, which is looked up in `cost_table`.
 """
 
 import numpy as np
@@ -18,41 +19,66 @@ def total(terms: Array) -> float:
     return float(terms.cumsum()[-1]) if len(terms) else 0.0
 
 
+def cost_table(centroids: Array, spans: Array, heights: Array, squared: bool) -> Array:
+    """(k, width) the centroids, but on each level's axis what that level adds to a row's cost."""
+    magnitude = np.square if squared else np.abs
+    table = centroids.copy()
+    for (first, last), height in zip(spans.tolist(), heights, strict=True):
+        shares = centroids[:, first:last]
+        if_absent = magnitude(shares)
+        others = if_absent.cumsum(axis=1)[:, -1:] - if_absent
+        table[:, first:last] = others + magnitude(height - shares)
+    return table
+
+
 @has_kernel
 def cost_matrix(points: Points, centroids: Array) -> Array:
     """(k, n) costs from every centroid to every row."""
-    return _costs(points, centroids.T[:, :, None])
+    return _costs(points, centroids)
 
 
 @has_kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     """(n,) costs from each row to its own centroid."""
-    return _costs(points, centroids.take(labels, axis=0).T)
+    return _costs(points, centroids, labels)
 
 
 @has_kernel
 def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
     """Each row's nearest centroid, ties to the first, and its cost. Nothing is remembered."""
-    costs = _costs(points, centroids.T[:, :, None])
+    costs = _costs(points, centroids)
     return costs.argmin(axis=0), costs.min(axis=0)
 
 
-@has_kernel
 def measure(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
-    """A (k, 5) tally of the clusters, their (k, d + 2) sums, and (d,) weighted squared gaps.
+    """A (k, 5) tally of the clusters, their (k, width + 2) sums, and weighted squared gaps by axis.
 
     A tally holds mass, rows that have weight, cost, summed distance and the greatest distance.
     """
+    tally, sums, squares = measure_rows(points, labels, centroids, costs, distances)
+    for (first, last), height in zip(points.spans, points.heights, strict=True):
+        shares, present = centroids[:, first:last], sums[:, first:last] / height
+        absent = np.maximum(sums[:, MASS:COUNT] - present, 0.0)
+        by_level = present * np.square(height - shares) + absent * np.square(shares)
+        squares = np.append(squares, by_level.sum(axis=0))
+    return tally, sums, squares
+
+
+@has_kernel
+def measure_rows(
+    points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
+) -> tuple[Array, Array, Array]:
+    """As `measure`, with squared gaps for the numeric axes alone."""
     weights, (k, width) = points.masses(), centroids.shape
     terms = weights, weights > 0, weights * costs, weights * distances
     tally = np.array([*(np.bincount(labels, term, k) for term in terms), np.zeros(k)]).T
     np.maximum.at(tally[:, -1], labels, distances * (weights > 0))
     sums = np.zeros((k, width + 2))
-    _add(sums, labels, _shares(points, np.arange(points.size)))
-    squares = np.square(points.coordinates() - centroids.take(labels, axis=0)) * weights[:, None]
-    return tally, sums, squares.cumsum(axis=0)[-1]
+    _add(sums, labels, *_shares(points))
+    gaps = points.numbers() - centroids[:, : points.values.shape[1]].take(labels, axis=0)
+    return tally, sums, (np.square(gaps) * weights[:, None]).cumsum(axis=0)[-1]
 
 
 @has_kernel
@@ -60,7 +86,7 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
     """Give each row its nearest centroid, ties to the first; return rows moved and cost saved."""
     state.centroids[:] = centroids
     state.due[:], state.horizon[:] = 0.0, -np.inf  # a kernel that takes over must trust no bound
-    costs = _costs(points, centroids.T[:, :, None])
+    costs = _costs(points, centroids)
     labels = costs.argmin(axis=0)
     (rows,) = (labels != state.labels).nonzero()
     if len(rows) == 0:
@@ -68,18 +94,19 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
     old, new = state.labels[rows], labels[rows]
     state.labels[rows] = new
 
-    shares = _shares(points, rows)
+    columns, shares = _shares(points.take(rows))
     if old[0] < 0:
-        _add(state.sums, new, shares)
+        _add(state.sums, new, columns, shares)
         return len(rows), 0.0
-    _add(state.sums, np.array([old, new]).T, np.concatenate([-shares, shares], axis=1))
+    out_and_in = np.concatenate([-shares, shares], axis=1)
+    _add(state.sums, np.array([old, new]).T, columns.repeat(2, axis=0), out_and_in)
     return len(rows), total((costs[old, rows] - costs[new, rows]) * shares[:, MASS])
 
 
 @has_kernel
 def add_up(points: Points, labels: Array, sums: Array) -> None:
     """Add each row to its cluster's sums."""
-    _add(sums, labels, _shares(points, np.arange(points.size)))
+    _add(sums, labels, *_shares(points))
 
 
 @has_kernel
@@ -90,7 +117,7 @@ def alternatives(
 
     A joining row pulls a mean towards itself, which discounts a squared distance.
     """
-    costs = _costs(points, centroids.T[:, :, None])
+    costs = _costs(points, centroids)
     rows = np.arange(points.size)
     own = costs[labels, rows]
     if points.squared:
@@ -130,31 +157,40 @@ def hashes(points: Points, salt: np.uint64) -> Array:
     """(n,) 64 random-looking bits that depend only on a row's coordinates and the salt."""
     state = np.full(points.size, salt)
     offset = DIRECTION_OFFSET if points.metric.spherical else 0.0  # zero turns -0.0 into 0.0
-    for column in points.coordinates().T:
+    for column in points.numbers().T:
         state = mix(state ^ (column + offset).view(np.uint64))
+    for codes in points.codes.T:
+        state = mix(state ^ codes.astype(np.uint64))
     return state
 
 
-def _shares(points: Points, rows: Array) -> Array:
-    """(rows, d + 2) what each row brings to its cluster's sums."""
-    shares = np.ones((len(rows), points.width + 2))
-    shares[:, :MASS] = points.coordinates().take(rows, axis=0)
+def _shares(points: Points) -> tuple[Array, Array]:
+    """(n, cells + 2) each: the columns of its cluster's sums that a row adds to, and how much."""
+    numeric, shape = points.values.shape[1], (points.size, points.cells + 2)
+    columns, shares = np.empty(shape, np.intp), np.ones(shape)
+    columns[:] = *range(points.cells), points.width, points.width + 1
+    shares[:, :numeric] = points.numbers()
+    if len(points.spans):
+        columns[:, numeric:MASS], shares[:, numeric:MASS] = points.level_axes(), points.heights
     if len(points.weights):
-        shares[:, :COUNT] *= points.weights[rows, None]
-    return shares
+        shares[:, :COUNT] *= points.weights[:, None]
+    return columns, shares
 
 
-def _add(sums: Array, clusters: Array, shares: Array) -> None:
-    cells = clusters.reshape(-1, 1) * sums.shape[1] + np.arange(sums.shape[1])
+def _add(sums: Array, clusters: Array, columns: Array, shares: Array) -> None:
+    cells = clusters.reshape(-1, 1) * sums.shape[1] + columns
     np.add.at(sums.ravel(), cells.ravel(), shares.ravel())
 
 
-def _costs(points: Points, targets: Array) -> Array:
-    """Costs to `targets`, which has one entry per column that broadcasts against the rows."""
+def _costs(points: Points, centroids: Array, labels: Array | None = None) -> Array:
+    """(k, n) costs to every centroid, or (n,) to those that the labels name."""
     magnitude = np.square if points.squared else np.abs
-    columns = np.ascontiguousarray(points.coordinates().T)
-    costs: Array = magnitude(columns[0] - targets[0])
-    for column in range(1, len(columns)):
-        gaps = columns[column] - targets[column]
+    table = cost_table(centroids, points.spans, points.heights, points.squared)
+    clusters = np.arange(len(table))[:, None] if labels is None else labels
+    costs = np.zeros((len(table), points.size) if labels is None else points.size)
+    for axis, column in enumerate(np.ascontiguousarray(points.numbers().T)):
+        gaps = column - table[:, axis].take(clusters)
         costs += magnitude(gaps, out=gaps)
+    for first, codes in zip(points.spans[:, 0], points.codes.T, strict=True):
+        costs += table[clusters, first + codes]
     return costs

@@ -21,14 +21,14 @@ class Categories(NamedTuple):
     """(c,) a row's coordinate on its level's axis."""
 
 
-NO_CATEGORIES = Categories(np.empty((0, 0), np.int32), np.empty((0, 2), np.int32), ABSENT)
+NO_CATEGORIES = Categories(frozen(np.empty((0, 0), np.int32)), np.empty((0, 2), np.int32), ABSENT)
 
 
 class Points(NamedTuple):
     """Rows to cluster. Optional arrays are empty, not None, so that kernels see one type."""
 
     values: Array
-    """(n, d) float64 or float32, read-only. Row-major, unless made `by_column`."""
+    """(n, d) numeric axes, float64 or float32, read-only. Row-major, unless made `by_column`."""
     weights: Array
     """(n,) positive, or empty when every row counts once."""
     unit_scale: Array
@@ -38,6 +38,8 @@ class Points(NamedTuple):
     metric_id: int
     """The metric's place in METRICS: kernels can take no record."""
     squared: bool
+    codes: Array
+    """This and the next two are the fields of `Categories`."""
     spans: Array
     heights: Array
 
@@ -49,32 +51,21 @@ class Points(NamedTuple):
         metric: Metric,
         categories: Categories = NO_CATEGORIES,
     ) -> Self:
-        codes, spans, heights = categories
-        if len(spans):
-            levels = np.zeros((len(values), spans[-1, 1] - values.shape[1]))
-            np.put_along_axis(levels, codes + spans[:, 0] - values.shape[1], heights, axis=1)
-            values = np.hstack([values, levels])
         values = frozen(values)
         unit_scale = ABSENT
         if metric.spherical:
             lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
             unit_scale = np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         weights = ABSENT if weights is None else np.array(weights, np.float64)
-        return cls(
-            values,
-            weights,
-            unit_scale,
-            UNRANKED,
-            METRICS.index(metric),
-            metric.squared,
-            spans,
-            heights,
-        )
+        settings = METRICS.index(metric), metric.squared, *_uniform(categories)
+        return cls(values, weights, unit_scale, UNRANKED, *settings)
 
     @classmethod
-    def by_column(cls, columns: Array, metric: Metric) -> Self:
+    def by_column(
+        cls, columns: Array, metric: Metric, categories: Categories = NO_CATEGORIES
+    ) -> Self:
         """From (d, n) values, as frames hold them: only for `nearest` and `cost_matrix`."""
-        settings = METRICS.index(metric), metric.squared, *NO_CATEGORIES[1:]
+        settings = METRICS.index(metric), metric.squared, *_uniform(categories)
         return cls(frozen(columns).T, ABSENT, ABSENT, UNRANKED, *settings)
 
     @property
@@ -87,7 +78,13 @@ class Points(NamedTuple):
 
     @property
     def width(self) -> int:
-        return int(self.values.shape[1])
+        """The axes of a centroid: the numeric ones, and then one for each level."""
+        return int(self.spans[-1, 1] if len(self.spans) else self.values.shape[1])
+
+    @property
+    def cells(self) -> int:
+        """The numbers that each row holds, and so the work of measuring it."""
+        return int(self.values.shape[1]) + len(self.spans)
 
     def take(self, rows: Array | slice) -> "Points":
         def part(array: Array) -> Array:
@@ -95,22 +92,50 @@ class Points(NamedTuple):
                 return array
             return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
 
-        return self._with_rows(part(self.values), part(self.weights), part(self.unit_scale))
+        return self._with_rows(*map(part, self._by_row()))
 
     def join(self, *others: "Points") -> "Points":
-        fields = list(zip(self, *others, strict=True))
-        return self._with_rows(*map(np.concatenate, fields[:3]))
+        fields = zip(*map(Points._by_row, (self, *others)), strict=True)
+        return self._with_rows(*map(np.concatenate, fields))
 
-    def coordinates(self) -> Array:
-        """The (n, d) float64 positions that distances are measured from."""
+    def numbers(self) -> Array:
+        """(n, d) the float64 coordinates on the numeric axes."""
         if len(self.unit_scale):
             return np.multiply(self.values, self.unit_scale[:, None])
         return self.values.astype(np.float64, copy=False)
+
+    def level_axes(self) -> Array:
+        """(n, c) the axis of each row's level in each category."""
+        axes: Array = self.codes.reshape(self.size, len(self.spans)) + self.spans[:, 0]
+        return axes
+
+    def coordinates(self) -> Array:
+        """(n, width) float64 positions. With categories of many levels, they are large."""
+        if len(self.spans) == 0:
+            return self.numbers()
+        coordinates = np.zeros((self.size, self.width))
+        coordinates[:, : self.values.shape[1]] = self.numbers()
+        np.put_along_axis(coordinates, self.level_axes(), self.heights, axis=1)
+        return coordinates
 
     def masses(self) -> Array:
         """Every row's weight, spelt out."""
         return self.weights if len(self.weights) else np.ones(self.size)
 
-    def _with_rows(self, values: Array, weights: Array, unit_scale: Array) -> "Points":
-        settings = self.metric_id, self.squared, self.spans, self.heights
+    def _by_row(self) -> tuple[Array, ...]:
+        return self.values, self.weights, self.unit_scale, self.codes
+
+    def _with_rows(
+        self, values: Array, weights: Array, unit_scale: Array, codes: Array
+    ) -> "Points":
+        settings = self.metric_id, self.squared, frozen(codes), self.spans, self.heights
         return Points(frozen(values), weights, unit_scale, UNRANKED, *settings)
+
+
+def _uniform(categories: Categories) -> Categories:
+    """The same, in the one set of types that kernels are compiled for."""
+    codes, spans, heights = categories
+    if len(spans) == 0:
+        return NO_CATEGORIES
+    codes = frozen(codes.astype(np.int32, copy=False))
+    return Categories(codes, np.array(spans, np.int32, order="C"), np.array(heights, np.float64))

@@ -33,8 +33,12 @@ def sampled_rows(points: Points, k: int, random: np.random.Generator) -> Array:
 
 def uniform_in_box(points: Points, k: int, random: np.random.Generator) -> Array:
     """k positions anywhere between each column's least and greatest value."""
-    coordinates = points.coordinates()
-    start = random.uniform(coordinates.min(axis=0), coordinates.max(axis=0), (k, points.width))
+    numbers = points.numbers()
+    low, high = np.zeros(points.width), np.zeros(points.width)
+    low[: numbers.shape[1]], high[: numbers.shape[1]] = numbers.min(axis=0), numbers.max(axis=0)
+    for axes, height in zip(points.level_axes().T, points.heights, strict=True):
+        high[axes] = height
+    start = random.uniform(low, high, (k, points.width))
     return start / np.linalg.norm(start, axis=1)[:, None] if points.metric.spherical else start
 
 

@@ -5,7 +5,7 @@ from kmeans_frames.engine.kernels.exact import (
     add_up,
     alternatives,
     cost_matrix,
-    measure,
+    measure_rows,
     nearest,
     own_costs,
 )
@@ -17,7 +17,7 @@ __all__ = [
     "cost_matrix",
     "hashes",
     "means",
-    "measure",
+    "measure_rows",
     "medians",
     "nearest",
     "own_costs",

@@ -13,7 +13,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.bounds import add_travel, list_shifted, queue_due, watch
 from kmeans_frames.engine.kernels.compiler import inner, kernel
-from kmeans_frames.engine.kernels.exact import add_share, cost_of, weight_of
+from kmeans_frames.engine.kernels.exact import add_share, cost_of, table_for, weight_of
 from kmeans_frames.engine.kernels.lanes import TILE
 from kmeans_frames.engine.kernels.screen import (
     CUTOFF,
@@ -22,10 +22,13 @@ from kmeans_frames.engine.kernels.screen import (
     LEAD,
     NEAREST,
     Screen,
+    add_levels,
     choose_frame,
+    error_of,
     gather,
     judge,
     prepare,
+    score,
 )
 from kmeans_frames.engine.kernels.strips import STRIP
 from kmeans_frames.engine.points import Points
@@ -37,7 +40,7 @@ EXCUSE_COST = 64  # fetching a row and measuring its own distance, in screened c
 
 @kernel
 def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
-    k, width = centroids.shape
+    k, width, table = len(centroids), points.values.shape[1], table_for(points, centroids)
     rivals, travel_before = np.empty(k, np.uint32), np.empty(k)
     shifted = list_shifted(state, centroids, rivals, travel_before)
     size = int(watch(state, add_travel(state, centroids, points.squared)))
@@ -62,7 +65,9 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
         count = shifted if excusing else k
         groups = (count + GROUP - 1) // GROUP
         factors = np.empty((groups, width, GROUP), np.float32)
-        screen = Screen(origin, unit, factors, np.empty((groups, GROUP), np.float32))
+        screen = Screen(
+            origin, unit, error_of(points), factors, np.empty((groups, GROUP), np.float32)
+        )
         prepare(screen, centroids, rivals, count, points.squared)
         scores, queued = np.empty((groups * GROUP, TILE), np.float32), 0
 
@@ -73,22 +78,24 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
             ready = queued if last == size else max(queued // TILE - 1, 0) * TILE
             for head in range(0, ready, TILE):
                 gather(tile, strips, points, screen, queue, head, queued - 1)
+                score(tile, screen, points.squared, scores)
+                add_levels(scores[:count], points, screen, table, rivals, queue[head:ready])
                 judge(tile, screen, points.squared, scores, verdicts)
                 for lane in range(min(TILE, ready - head)):
                     row = queue[np.uintp(head + lane)]
                     if excusing:
                         floor = verdicts[FLOOR, lane] * per_unit
-                        _excuse(points, state, row, floor, travel_before)
+                        _excuse(points, state, table, row, floor, travel_before)
                         continue
                     nearest: Index = np.intp(verdicts[NEAREST, lane])
                     lead = verdicts[LEAD, lane] * per_unit
                     if not lead > 0:
                         cutoff, lead = verdicts[CUTOFF, lane], 0.0
-                        nearest = _settle(points, row, centroids, scores[:, lane], cutoff)
+                        nearest = _settle(points, row, table, scores[:, lane], cutoff)
                     state.due[row] = state.travel[np.uintp(nearest)] + lead
                     if nearest != state.labels[row]:
                         moved += 1
-                        saved += _move(points, state, row, nearest)
+                        saved += _move(points, state, table, row, nearest)
             queued -= ready
             for place in range(queued):
                 queue[place] = queue[ready + place]
@@ -97,30 +104,35 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
 
 @inner
 def _excuse(
-    points: Points, state: AssignmentState, row: int, floor: float, travel_before: Array
+    points: Points,
+    state: AssignmentState,
+    table: Array,
+    row: int,
+    floor: float,
+    travel_before: Array,
 ) -> None:
     """Put off a row if no moved centroid is within `floor`: its lead over the rest still stands."""
     home = np.uint32(state.labels[row])
-    cost = cost_of(points, row, state.centroids, home)
+    cost = cost_of(points, row, table, home)
     lead = floor - (math.sqrt(cost) if points.squared else cost)
     if lead > 0:
         state.due[row] = state.travel[home] + min(lead, state.due[row] - travel_before[home])
 
 
 @inner
-def _settle(points: Points, row: int, centroids: Array, scores: Array, cutoff: float) -> Index:
+def _settle(points: Points, row: int, table: Array, scores: Array, cutoff: float) -> Index:
     """The exactly nearest centroid, among those that the screen could not rule out."""
     least, nearest = np.inf, 0
-    for cluster in range(len(centroids)):
+    for cluster in range(len(table)):
         if not scores[cluster] > cutoff:  # also when the screen overflowed to NaN
-            cost = cost_of(points, row, centroids, cluster)
+            cost = cost_of(points, row, table, cluster)
             if cost < least:
                 least, nearest = cost, cluster
     return nearest
 
 
 @inner
-def _move(points: Points, state: AssignmentState, row: int, new: Index) -> float:
+def _move(points: Points, state: AssignmentState, table: Array, row: int, new: Index) -> float:
     """Carry a row's share of the sums to its new cluster; return the cost saved."""
     old, weight = np.intp(state.labels[row]), weight_of(points, row)
     state.labels[row] = new
@@ -128,5 +140,5 @@ def _move(points: Points, state: AssignmentState, row: int, new: Index) -> float
     if old < 0:
         return 0.0
     add_share(points, row, state.sums[old], -1.0)
-    before = cost_of(points, row, state.centroids, old)
-    return (before - cost_of(points, row, state.centroids, new)) * weight
+    before = cost_of(points, row, table, old)
+    return (before - cost_of(points, row, table, new)) * weight

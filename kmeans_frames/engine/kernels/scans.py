@@ -89,5 +89,7 @@ def hashes(points: Points, salt: np.uint64) -> Array:
         for column in range(width):
             coordinate = np.float64(points.values[row, column] * unit_scale + offset)
             state = mix(state ^ coordinate.view(np.uint64))
+        for span in range(len(points.spans)):
+            state = mix(state ^ np.uint64(points.codes[row, span]))
         result[row] = state
     return result

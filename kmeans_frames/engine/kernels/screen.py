@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.compiler import inner
-from kmeans_frames.engine.kernels.exact import unit_scale_of
+from kmeans_frames.engine.kernels.exact import level_axis, unit_scale_of
 from kmeans_frames.engine.kernels.lanes import (
     TILE,
     if_less,
@@ -34,6 +34,7 @@ class Screen(NamedTuple):
 
     origin: Array
     unit: float
+    error: float
     factors: Array
     """(groups, d, GROUP) coordinates, times -2 unless Manhattan."""
     offsets: Array
@@ -43,9 +44,10 @@ class Screen(NamedTuple):
 @inner
 def choose_frame(points: Points, centroids: Array, origin: Array) -> float:
     """Set the screen's origin among the rows, and return its unit."""
-    k, width = centroids.shape
-    size = len(points.values)
+    k, (size, width) = len(centroids), points.values.shape
     farthest = 1e-200
+    for span in range(len(points.spans)):
+        farthest = max(farthest, points.heights[span])
     for column in range(width):
         # The median of three rows is central enough, and no lone outlier can drag it away.
         a = points.values[0, column] * unit_scale_of(points, 0)
@@ -60,8 +62,7 @@ def choose_frame(points: Points, centroids: Array, origin: Array) -> float:
 @inner
 def prepare(screen: Screen, centroids: Array, chosen: Array, count: int, squared: bool) -> None:
     """Put the first `count` of the chosen centroids on the screen."""
-    origin, unit, factors, offsets = screen
-    error = _error(screen)
+    origin, unit, error, factors, offsets = screen
     for slot in range(len(factors) * GROUP):
         group, place, bulk = slot // GROUP, slot % GROUP, 0.0
         cluster = chosen[min(slot, count - 1)]
@@ -74,9 +75,9 @@ def prepare(screen: Screen, centroids: Array, chosen: Array, count: int, squared
 
 
 @inner
-def _error(screen: Screen) -> float:
+def error_of(points: Points) -> float:
     """Bounds a score's rounding, as a share of the row's size plus the centroid's."""
-    return 2 * (len(screen.origin) + 8) * SINGLE_ROUNDING
+    return 2 * (points.values.shape[1] + len(points.spans) + 8) * SINGLE_ROUNDING
 
 
 @inner
@@ -113,10 +114,27 @@ def _gather_narrow(
 
 
 @inner
-def judge(tile: Array, screen: Screen, squared: bool, scores: Array, verdicts: Array) -> None:
-    """Write each row's scores, and the verdicts on it."""
+def score(tile: Array, screen: Screen, squared: bool, scores: Array) -> None:
     for group in range(len(screen.factors)):
         _score_group(tile, screen, group, squared, scores)
+
+
+@inner
+def add_levels(
+    scores: Array, points: Points, screen: Screen, table: Array, chosen: Array, rows: Array
+) -> None:
+    """Add each category's term to the scores of the chosen centroids."""
+    shrunk = (1 - screen.error) * (screen.unit if points.squared else 1.0)
+    for span in range(len(points.spans)):
+        for lane in range(min(TILE, len(rows))):
+            axis = level_axis(points, rows[lane], span)
+            for slot in range(len(scores)):
+                scores[slot, lane] += np.float32(table[chosen[slot], axis] * screen.unit * shrunk)
+
+
+@inner
+def judge(tile: Array, screen: Screen, squared: bool, scores: Array, verdicts: Array) -> None:
+    """Write the verdicts on each row."""
     nearest = zero = splat(np.float32(0))
     best = second = splat(np.float32(np.inf))
     for cluster in range(len(scores)):
@@ -126,7 +144,7 @@ def judge(tile: Array, screen: Screen, squared: bool, scores: Array, verdicts: A
         nearest = if_less(score, best, splat(np.float32(cluster)), nearest)
         best = if_less(score, best, score, best)
 
-    error = splat(np.float32(_error(screen)))
+    error = splat(np.float32(screen.error))
     bulk = zero
     for column in range(len(screen.origin)):
         values = load(tile, column)

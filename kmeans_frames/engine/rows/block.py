@@ -45,11 +45,7 @@ class Block(NamedTuple):
         worst = costs.argmax()
         # Values, not positions, break ties, so that row order does not matter.
         for row in np.flatnonzero(costs == costs[worst]):
-            for column in range(self.points.values.shape[1]):
-                excess = self.points.values[row, column] - self.points.values[worst, column]
-                if excess != 0:
-                    worst = row if excess > 0 else worst
-                    break
+            worst = row if _comes_after(self.points, row, worst) else worst
         is_rounding = len(self.points.unit_scale) > 0 and costs[worst] < SAME_DIRECTION
         return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
 
@@ -63,7 +59,7 @@ def new_block(points: Points, k: int) -> Block:
 
 @jittable
 def new_state(points: Points, k: int) -> AssignmentState:
-    size, width = points.values.shape
+    size, width = len(points.values), width_of(points)
     labels = np.empty(size, np.int32)
     labels.fill(-1)
     sums, centroids = np.zeros((k, width + 2)), np.zeros((k, width))
@@ -84,26 +80,48 @@ def assigned(points: Points, centroids: Array) -> Block:
 @jittable
 def is_ranked(points: Points) -> bool:
     """Whether the points are ready to have medians for centres."""
-    return len(points.ranking) > 0
+    return bool(points.ranking.shape[1] > 0)
 
 
 @jittable
 def with_modes(points: Points, sums: Array, middles: Array) -> Array:
-    """Put each category at its commonest level, in place. With no majority, medians give none."""
-    for span in range(len(points.spans)):
-        first, last = points.spans[span, 0], points.spans[span, 1]
-        for cluster in range(len(middles)):
-            mode = first
-            for axis in range(first, last):
-                middles[cluster, axis] = 0.0
+    """Centres of these medians and each category's commonest level, which medians may not give."""
+    centers = np.zeros((len(middles), width_of(points)))
+    for cluster in range(len(middles)):
+        for axis in range(middles.shape[1]):
+            centers[cluster, axis] = middles[cluster, axis]
+        for span in range(len(points.spans)):
+            mode = points.spans[span, 0]
+            for axis in range(mode, points.spans[span, 1]):
                 mode = axis if sums[cluster, axis] * AS_COMMON > sums[cluster, mode] else mode
-            middles[cluster, mode] = points.heights[span]
-    return middles
+            centers[cluster, mode] = points.heights[span]
+    return centers
+
+
+@jittable
+def width_of(points: Points) -> int:
+    return int(points.spans[-1, 1] if len(points.spans) else points.values.shape[1])
 
 
 @jittable
 def row_at(points: Points, row: Index) -> Array:
     """One row's coordinates."""
     unit_scale = points.unit_scale[row] if len(points.unit_scale) else 1.0
-    coordinates: Array = points.values[row].astype(np.float64) * unit_scale
+    coordinates = np.zeros(width_of(points))
+    for axis in range(points.values.shape[1]):
+        coordinates[axis] = np.float64(points.values[row, axis]) * unit_scale
+    for span in range(len(points.spans)):
+        coordinates[points.spans[span, 0] + points.codes[row, span]] = points.heights[span]
     return coordinates
+
+
+@jittable
+def _comes_after(points: Points, row: Index, other: Index) -> bool:
+    """Whether a row has the greater coordinate on the first axis where they differ."""
+    for axis in range(points.values.shape[1]):
+        if points.values[row, axis] != points.values[other, axis]:
+            return bool(points.values[row, axis] > points.values[other, axis])
+    for span in range(len(points.spans)):
+        if points.codes[row, span] != points.codes[other, span]:
+            return bool(points.codes[row, span] < points.codes[other, span])
+    return False

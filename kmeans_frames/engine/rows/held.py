@@ -27,7 +27,7 @@ class HeldSource:
 
     def __init__(self, points: Points) -> None:
         self.points = points
-        self.parts = [points.take(rows) for rows in block_slices(points.size, points.width)]
+        self.parts = [points.take(rows) for rows in block_slices(points.size, points.cells)]
 
     def fold(
         self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
@@ -58,17 +58,17 @@ class HeldRows:
     def centers(self, current: Array) -> Array:
         if not is_ranked(self.points):
             return means(self.points, self._sums, current)
-        mass, width = self._sums[:, MASS].copy(), self.points.width
+        mass, width = self._sums[:, MASS].copy(), len(self.points.ranking)
         # Labels are read in each column's order, so the fewer bytes they take, the more are cached.
         narrow = np.min_scalar_type(len(mass)) if len(self.blocks) > 1 else np.int32
         parts = [block.state.labels for block in self.blocks]
         labels = np.concatenate(parts, dtype=narrow, casting="unsafe")
-        step = 1 if len(self.blocks) > 1 else width
+        step = 1 if len(self.blocks) > 1 and width > 0 else width
 
         def columns_from(first: int) -> Array:
             return medians(self.points, labels, mass, first, first + step)
 
-        middles = np.hstack(parallel_map(columns_from, range(0, width, step)))
+        middles = np.hstack(parallel_map(columns_from, range(width) if step == 1 else [0]))
         return with_modes(self.points, self._sums, middles)
 
     def costliest(self) -> tuple[float, Array]:
@@ -87,7 +87,7 @@ def ranked(points: Points) -> Points:
     """The points, prepared for medians if those are their metric's centres."""
     if points.metric.center != "median":
         return points
-    ranking = np.empty((points.width, points.size), np.int32)
+    ranking = np.empty((points.values.shape[1], points.size), np.int32)
     row_bits = 2 ** points.size.bit_length() - 1
 
     def rank(column: int) -> None:
@@ -98,7 +98,7 @@ def ranked(points: Points) -> Points:
         rows = np.sort(tagged.view(np.float64)).view(np.int64) & row_bits
         ranking[column] = rows.take(values.take(rows).argsort(kind="stable"))
 
-    parallel_map(rank, range(points.width), rows=points.size)
+    parallel_map(rank, range(len(ranking)), rows=points.size)
     return points._replace(ranking=ranking)
 
 

@@ -40,7 +40,9 @@ class StreamedRows:
 
     def __init__(self, source: Source, census: Census) -> None:
         self.source, self.pilot = source, census.pilot.points
-        self.capacity = LIST_BYTES // (self.pilot.values[0].nbytes + 32)
+        self.capacity = LIST_BYTES // (
+            self.pilot.values[0].nbytes + self.pilot.codes[:1].nbytes + 32
+        )
         self.share = min(1.0, 0.8 * self.capacity / census.rows)
         self.passes = 0
         self.current = self.scanned_at = self.settled = ABSENT
