@@ -1,9 +1,8 @@
 """k-means on pandas and Polars frames. Importing this package gives them `.kmeans`."""
 
 from kmeans_frames import accessor, frames
-from kmeans_frames.api import fit, predict
-from kmeans_frames.errors import ConvergenceWarning, KMeansError
-from kmeans_frames.exploring import choose_k, compare_inits
+from kmeans_frames.api import choose_k, compare_inits, fit, predict
+from kmeans_frames.errors import ConvergenceWarning, DataWarning, KMeansError
 from kmeans_frames.model.model import Model, load
 from kmeans_frames.results.init_comparison import InitComparison
 from kmeans_frames.results.k_choice import KChoice
@@ -11,6 +10,7 @@ from kmeans_frames.results.result import Result
 
 __all__ = [
     "ConvergenceWarning",
+    "DataWarning",
     "InitComparison",
     "KChoice",
     "KMeansError",

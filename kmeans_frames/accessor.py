@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from kmeans_frames import api, exploring
+from kmeans_frames import api
 
 
 def _method(verb: Callable[..., Any]) -> Callable[..., Any]:
@@ -25,5 +25,5 @@ class KMeansAccessor:
 
     fit = _method(api.fit)
     predict = _method(api.predict)
-    choose_k = _method(exploring.choose_k)
-    compare_inits = _method(exploring.compare_inits)
+    choose_k = _method(api.choose_k)
+    compare_inits = _method(api.compare_inits)

@@ -35,8 +35,20 @@ class KMeansError(ValueError):
         return "\n".join([f"{len(self.args)} problems:", *numbered])
 
 
+class TooManyClusters(KMeansError):
+    """k is above the number of distinct rows."""
+
+    def __init__(self, fault: Fault, distinct: int = 0) -> None:
+        super().__init__(fault)
+        self.distinct = distinct
+
+
 class ConvergenceWarning(UserWarning):
     """A fit ended while rows were still changing cluster."""
+
+
+class DataWarning(UserWarning):
+    """Most of the rows given to `predict` lack a usable value in some column."""
 
 
 def refuse(faults: Iterable[Fault]) -> None:
@@ -45,12 +57,12 @@ def refuse(faults: Iterable[Fault]) -> None:
         raise KMeansError(*distinct)
 
 
-def warn_unconverged(reason: str) -> None:
+def warn(message: str, category: type[Warning]) -> None:
     """Warn at the user's own line, whether they called a function or the accessor."""
     package, level, caller = __name__.partition(".")[0], 1, inspect.currentframe()
-    while caller and caller.f_globals.get("__package__") == package:
+    while caller and caller.f_globals.get("__name__", "").partition(".")[0] == package:
         level, caller = level + 1, caller.f_back
-    warnings.warn(reason, ConvergenceWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def quoted(value: object) -> str:

@@ -158,7 +158,7 @@ def test_a_sum_by_chance_is_no_total(lib, ids, x):
     assert clusters(lib.frame(id=ids, x=x).kmeans.fit("x", 2))[-1] == 2
 
 
-@pytest.mark.parametrize(("typed", "real"), [("loanamount", "LoanAmount"), ("Income", "Income ")])
+@pytest.mark.parametrize(("typed", "real"), [("loan_amount", "LoanAmount"), ("Incom", "Income ")])
 def test_a_near_name_is_suggested(lib, typed, real):
     assert f"did you mean {real!r}?" in refusal(lib.frame({real: X}).kmeans.fit, typed, 2)
 

@@ -65,7 +65,9 @@ def test_predict_matches_columns_by_name(lib):
     result = df.kmeans.fit(XY, 3)
     other = lib.frame(extra=np.arange(300), y=points[:, 1], x=points[:, 0])
     assert clusters(other.kmeans.predict(result.model)) == clusters(result)
-    assert clusters(other.kmeans.predict(result.centroids)) == clusters(result)
+    assert clusters(other.kmeans.predict(kf.Model.from_centroids(result.centroids))) == clusters(
+        result
+    )
 
 
 def test_predict_on_no_rows(lib):
@@ -153,7 +155,12 @@ def test_pandas_names_of_any_kind():
     nested = pd.DataFrame({("spend", "sum"): X, ("spend", "max"): X})
     result = nested.kmeans.fit(("spend", "sum"), 2)
     assert result.frame.columns[2] == ("Cluster", "")
-    assert clusters(nested.kmeans.predict(result.centroids)) == [1, 1, 2, 2]
+    assert clusters(nested.kmeans.predict(kf.Model.from_centroids(result.centroids))) == [
+        1,
+        1,
+        2,
+        2,
+    ]
     repeated = pd.DataFrame(np.array([X, X, X]).T, columns=["x", "note", "note"])
     assert list(repeated.kmeans.fit("x", 2).frame.columns) == ["x", "note", "note", *ADDED]
 

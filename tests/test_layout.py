@@ -15,7 +15,6 @@ ORDER = [
         "analysis",
         "results",
         "api",
-        "exploring",
         "accessor",
         "dask",
         "sklearn",
@@ -23,7 +22,7 @@ ORDER = [
     ),
 ]
 HOMES = {
-    "pandas": ("frames", "validation"),
+    "pandas": ("frames", "validation", "model.values"),
     "polars": ("frames", "validation"),
     "dask": "frames",
     "pandera": "validation",

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import json
+import os
 import pickle
 from decimal import Decimal
 from pathlib import Path
@@ -15,7 +16,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kmeans_frames as kf
-from kmeans_frames.model import file as model_file
 from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, refusal, values
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -99,7 +99,7 @@ def test_a_version_1_file_opens_whole(lib, tmp_path):
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "truncated"),
         (lambda text: text.replace('"k": 2', '"k": 3'), "edited"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer"),
         (lambda text: "x,y\n1,2\n", "not a kmeans_frames model"),
         (lambda text: "{}", "not a kmeans_frames model"),
     ],
@@ -115,7 +115,7 @@ def test_a_failed_save_leaves_the_old_file(lib, tmp_path, monkeypatch):
         raise OSError("disk full")
 
     (path := tmp_path / "model.json").write_text("old")
-    monkeypatch.setattr(model_file, "fsync", disk_full)
+    monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(OSError, match="disk full"):
         lib.points(blobs()).kmeans.fit(XY, 3).model.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -5,6 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+import kmeans_frames as kf
 from tests.helpers import XY, blobs, clusters, matrix, refusal, same_partition, values
 
 THREE = np.repeat([1, 2, 3], 100).tolist()
@@ -95,13 +96,16 @@ def test_no_cluster_is_left_empty(lib, x, start, cost):
 
 def test_ties_go_to_the_lowest_number(lib):
     centroids = lib.frame(Cluster=[3, 2, 1], x=[0, 10, 20])
-    assert clusters(lib.frame(x=[5, 15]).kmeans.predict(centroids)) == [2, 1]
+    assert clusters(lib.frame(x=[5, 15]).kmeans.predict(kf.Model.from_centroids(centroids))) == [
+        2,
+        1,
+    ]
 
 
 def test_near_ties_are_settled_exactly(lib):
     offsets = np.arange(-200, 201) * 2.0**-50
     df = lib.frame(x=0.5 + offsets, y=np.zeros(401))
-    labelled = df.kmeans.predict(lib.frame(x=[0, 1], y=[0, 0]))
+    labelled = df.kmeans.predict(kf.Model.from_centroids(lib.frame(x=[0, 1], y=[0, 0])))
     assert clusters(labelled) == np.where(offsets > 0, 2, 1).tolist()
 
 

@@ -77,7 +77,8 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     script = """
 import pandas, kmeans_frames.engine.backend
 kmeans_frames.engine.backend.load_kernels()
-print(pandas.DataFrame({"x": [1, 9]}).kmeans.predict(pandas.DataFrame({"x": [8, 0]}))["Cluster"][0])
+model = kmeans_frames.Model.from_centroids(pandas.DataFrame({"x": [8, 0]}))
+print(pandas.DataFrame({"x": [1, 9]}).kmeans.predict(model)["Cluster"][0])
 """
     homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert python("-c", script, cwd=tmp_path, **homes) == "2\n"

@@ -33,7 +33,10 @@ def test_loans(lib):
 
 def test_sixteen_points_distances_from_the_start(sixteen):
     df, start = sixteen
-    first = matrix(df.kmeans.predict(start), ["Distance_1", "Distance_2", "Distance_3"])[0]
+    first = matrix(
+        df.kmeans.predict(kf.Model.from_centroids(start)),
+        ["Distance_1", "Distance_2", "Distance_3"],
+    )[0]
     assert_allclose(first, [4.0361, 1.0770, 5.9304], atol=1e-4)
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.fitting.clustering import FitState
 from kmeans_frames.fitting.labelling import Labeller
+from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.streamed import checked, source_changed
@@ -37,13 +37,14 @@ def pick(fitted: FitState, names: Sequence[Name], quotas: Array, typical: bool) 
 
 def _pick_from(labeller: Labeller, quotas: Array, typical: bool, frame: Eager) -> Picked:
     groups = labeller.groups(checked(frame, labeller.reading))
-    numbers, distances = labeller.label(frame.size, groups).values()
+    labels: Any = labeller.label(frame.size, groups)
+    numbers, distances = labels["Cluster"], labels["Distance"]
     everyone = labeller.model.groups
     firsts = dict(
         zip(everyone, accumulate((len(x.cluster_ids) for x in everyone), initial=0), strict=False)
     )
     clusters = np.full(frame.size, -1)
-    for part, table, _ in groups:
+    for part, table, *_ in groups:
         clusters[table.rows] = firsts[part] + part.cluster_ids.searchsorted(numbers[table.rows])
     # Seeded by the batch itself, so that batches differ and a plot is the same each time.
     random = np.random.default_rng(distances[:8].view(np.uint64))

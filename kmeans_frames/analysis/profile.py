@@ -32,7 +32,7 @@ class Trait(NamedTuple):
 
 def traits_of(rows: Tables, group_model: GroupModel, names: Sequence[Name]) -> list[list[Trait]]:
     """For each cluster, the same traits in the order of the columns."""
-    wanted = dict.fromkeys(names, Wanted(moments=True, quantiles=True))
+    wanted = dict.fromkeys(names, Wanted(moments=True, median=True))
     if isinstance(rows, Table):
         surveys = _survey_clusters(group_model, partial(Survey.held, wanted), rows)
     else:
@@ -91,7 +91,7 @@ def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
     own, whole = cluster.stats[name], overall.stats[name].moments
     assert own.moments is not None
     assert whole is not None
-    figures = np.broadcast_arrays(own.moments.mean, own.medians, whole.mean, whole.deviation)
+    figures = np.broadcast_arrays(own.moments.mean, own.median, whole.mean, whole.deviation)
     for part, (mean, median, usual, deviation) in enumerate(np.transpose(figures).tolist()):
         label = f"{name}[{part}]" if len(whole.mass) > 1 else str(name)
         yield Trait(label, None, _standardised(mean - usual, deviation), mean, median, usual)

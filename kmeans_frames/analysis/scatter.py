@@ -6,12 +6,12 @@ import numpy as np
 
 from kmeans_frames.analysis.picking import pick
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.encoding.features import Quantity
+from kmeans_frames.encoding.kinds.quantity import Quantity
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.fitting.clustering import FitState
+from kmeans_frames.fitting.state import FitState
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.validation.streamed import checked
 
@@ -38,7 +38,7 @@ class Scatter(NamedTuple):
 def scatter(fitted: FitState, group: int, chosen: tuple[Name, ...]) -> Scatter:
     if len(chosen) > 2:
         raise KMeansError(Fault("A plot has two axes.", "choose one or two columns, or none."))
-    group_model, _, tally = fitted.fits[group]
+    group_model, _, tally, _ = fitted.fits[group]
     features = group_model.space.features
     plain = all(isinstance(part, Quantity) and not part.is_vector for part in features)
     if not chosen and plain and len(features) <= 2:
@@ -67,7 +67,7 @@ def _column_axis(name: Name, table: Table, clusters: Array, group_model: GroupMo
     values, k = table.numbers(name)[:, 0].astype(float), len(group_model.cluster_ids)
     for feature in group_model.space.features if not group_model.space.metric.spherical else ():
         if feature.name == name and isinstance(feature, Quantity):
-            return Axis(str(name), values, group_model.centroids[name].ravel(), feature.log)
+            return Axis(str(name), values, group_model.decoded[name].ravel(), feature.log)
     weights = ~np.isnan(values) * (1.0 if table.weights is None else table.weights)
     masses, sums = (np.bincount(clusters, x, k) for x in (weights, weights * np.nan_to_num(values)))
     return Axis(str(name), values, sums / np.where(masses, masses, np.nan))

@@ -1,39 +1,50 @@
 """What to cluster on, and how."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
 
-from kmeans_frames.engine.metrics import Center, Metric, metric_named
+from kmeans_frames.engine.metrics import EUCLIDEAN, Metric
 
 Name = Hashable
 Scaling = Literal["standard", "minmax", "robust", "log"]
-MetricName = Literal["euclidean", "manhattan", "cosine"]
 Missing = Literal["raise", "skip", "impute"]
+Sizes = Literal["equal"] | tuple[float | None, float | None] | None
 
 # Within these, no weighted square of a scaled value overflows or vanishes in float64.
 LARGEST, SMALLEST = 1e60, 1e-60
 MOST_LEVELS = 1000
-MOST_CELLS = 10**9
+
+
+class Spec(NamedTuple):
+    """How one feature is to be made, before any row has been seen."""
+
+    columns: tuple[Name, ...]
+    """One name, or a place's two."""
+    kind: str = "numeric"
+    """A key of `kinds.KINDS`."""
+    detail: Any = None
+    """What its kind was declared with: an ordinal's levels, or a cycle's period."""
+    scale: Scaling | float | None = None
+    importance: float = 1.0
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The checked options that concern columns and rows. Its defaults are the interface's."""
+    """The checked options that describe columns and rows."""
 
-    columns: tuple[Name, ...]
-    scales: tuple[Scaling | float | None, ...]
-    """One for each column."""
-    categorical: tuple[Name, ...] = ()
-    metric: MetricName = "euclidean"
-    center: Center = "mean"
+    specs: tuple[Spec, ...]
+    metric: Metric = EUCLIDEAN
     missing: Missing = "raise"
     weights: Name = None
     by: tuple[Name, ...] = ()
+    sizes: Sizes = None
+    trim: float = 0.0
 
     @property
-    def measure(self) -> Metric:
-        return metric_named(self.metric, self.center)
+    def columns(self) -> tuple[Name, ...]:
+        """Those that are clustered."""
+        return tuple(name for spec in self.specs for name in spec.columns)
 
     @property
     def names(self) -> list[Name]:
@@ -42,6 +53,15 @@ class Recipe:
         return list(dict.fromkeys(self.columns + weights + self.by))
 
     @property
-    def is_plain(self) -> bool:
-        """Whether distances are Euclidean between the columns as they stand."""
-        return self.metric == "euclidean" and not (any(self.scales) or self.categorical or self.by)
+    def is_scaled(self) -> bool:
+        return any(spec.scale for spec in self.specs)
+
+    def of_kind(self, kind: str) -> dict[Name, Any]:
+        """The columns of a kind, with the detail of each."""
+        return {name: x.detail for x in self.specs if x.kind == kind for name in x.columns}
+
+    def renamed(self, new: Mapping[Name, Name]) -> Self:
+        """`new` has an entry for each of the `names`."""
+        specs = (spec._replace(columns=tuple(map(new.get, spec.columns))) for spec in self.specs)
+        by = tuple(map(new.get, self.by))
+        return replace(self, specs=tuple(specs), weights=new.get(self.weights), by=by)

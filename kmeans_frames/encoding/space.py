@@ -1,54 +1,79 @@
 """The space in which distances are measured."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.features import Category, Quantity, commonest
-from kmeans_frames.encoding.recipe import MOST_CELLS, SMALLEST, Name, Recipe
-from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.demand import Form
+from kmeans_frames.encoding.kinds import KINDS
+from kmeans_frames.encoding.kinds.category import Category, commonest
+from kmeans_frames.encoding.kinds.feature import Feature
+from kmeans_frames.encoding.kinds.quantity import Quantity
+from kmeans_frames.encoding.recipe import SMALLEST, Name, Recipe, Spec
+from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.encoding.table import Table, Tables
-from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array, aligned_matrix
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import by_position
-from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.points import NO_CATEGORIES, Categories, Points
 from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 
-Feature = Quantity | Category
-
 
 @dataclass(frozen=True)
 class Space:
+    """Its axes are those of the numeric features, and then those of the categories."""
+
     features: tuple[Feature, ...]
+    """In the order of the columns."""
     metric: Metric
 
     @classmethod
-    def learn(cls, recipe: Recipe, survey: Survey, vectors: Collection[Name]) -> Self:
+    def learn(cls, recipe: Recipe, survey: Survey, forms: Mapping[Name, Form]) -> Self:
         features = (
-            Category.learn(name, survey.levels[name], recipe)
-            if name in recipe.categorical
-            else Quantity.learn(name, survey.stats[name], scale, recipe, name in vectors)
-            for name, scale in zip(recipe.columns, recipe.scales, strict=True)
+            KINDS[spec.kind].learn(spec, recipe, survey, forms.get(spec.columns[0], Form()))
+            for spec in recipe.specs
         )
-        return cls(tuple(features), recipe.measure)
+        return cls(tuple(features), recipe.metric)
+
+    @classmethod
+    def as_it_stands(cls, recipe: Recipe, table: Table) -> Self | None:
+        """The space in which columns are their own coordinates, if the recipe might give that."""
+        if recipe.missing == "impute" or any(spec != Spec(spec.columns) for spec in recipe.specs):
+            return None
+        widths = {name: table.numeric[name].shape[1] for name in recipe.columns}
+        return cls(tuple(map(Quantity.as_it_stands, widths, widths.values())), recipe.metric)
 
     @cached_property
     def spans(self) -> list[tuple[Feature, slice]]:
-        """Each feature with its axes."""
-        edges = pairwise(accumulate((feature.width for feature in self.features), initial=0))
-        return [(feature, slice(*edge)) for feature, edge in zip(self.features, edges, strict=True)]
+        """Each feature with its axes, in the order of the columns."""
+        ordered = sorted(self.features, key=lambda feature: isinstance(feature, Category))
+        edges = pairwise(accumulate((feature.width for feature in ordered), initial=0))
+        axes = {feature.name: slice(*edge) for feature, edge in zip(ordered, edges, strict=True)}
+        return [(feature, axes[feature.name]) for feature in self.features]
 
-    @property
+    @cached_property
+    def numeric(self) -> list[tuple[Feature, slice]]:
+        return [(part, axes) for part, axes in self.spans if not isinstance(part, Category)]
+
+    @cached_property
+    def categories(self) -> list[tuple[Category, slice]]:
+        return [(part, axes) for part, axes in self.spans if isinstance(part, Category)]
+
+    @cached_property
     def width(self) -> int:
-        return int(self.spans[-1][1].stop)
+        return sum(feature.width for feature in self.features)
+
+    @cached_property
+    def row_width(self) -> int:
+        """The numbers that a row is held as: a category takes one, however many its levels."""
+        return sum(feature.width for feature, _ in self.numeric) + len(self.categories)
 
     @cached_property
     def is_unchanged(self) -> bool:
@@ -59,91 +84,85 @@ class Space:
         )
 
     def points(self, table: Table) -> Points:
-        points = Points.of(self.encode(table), table.weights, self.metric)
+        points = Points.of(self._values(table), table.weights, self.metric, self._codes(table))
         if len(points.unit_scale) and not points.unit_scale.all():
             problem = "A row is all zeros once its gaps are filled, so it has no direction."
             raise KMeansError(Fault(problem, 'pass missing="skip".'))
-        return points._replace(
-            spans=self._category_spans, heights=np.full(len(self._category_spans), 0.5)
-        )
+        return points
 
     def points_by_column(self, table: Table) -> Points:
-        """Quicker to make than `points`, but unweighted and not for cosine."""
-        parts = [feature.encode(table).T for feature in self.features]
+        """Quicker to make than `points`, but unweighted, and only for numbers off a sphere."""
+        parts = [feature.encode(table).T for feature, _ in self.numeric]
         columns: Array = np.concatenate(parts, dtype=self._dtype(table))
-        return Points.by_column(columns, self.metric)
+        return Points.by_column(columns, self.metric, self._codes(table))
 
-    def encode(self, table: Table) -> Array:
-        """(n, width) coordinates. A lone vector column that needs no change is not copied."""
-        dtype = self._dtype(table)
-        if len(self.features) == 1 and self.is_unchanged:
-            return np.require(self.features[0].encode(table), dtype, ["C", "A"])
-        matrix = aligned_matrix(table.size, self.width, dtype)
-
-        def fill(rows: slice) -> None:
-            block = table.block(rows)
-            for feature, axes in self.spans:
-                matrix[rows, axes] = feature.encode(block)
-
-        # Each column is written with a stride, so a block must stay in the cache between them.
-        parallel_map(fill, block_slices(table.size, min(16 * self.width, max(self.width, 128))))
-        return matrix
-
-    def decode(self, centers: Array, modes: Array) -> dict[Name, Any]:
-        """The centres by column, in original units. `modes` is as the method gives it."""
-        columns: dict[Name, Any] = {}
-        commonest_levels = iter(modes.T.tolist())
-        if self.metric.spherical and not self.is_unchanged:
-            divisors = [
-                x for part in self.features if isinstance(part, Quantity) for x in part.divisor
-            ]
+    def decode(self, centers: Array) -> dict[Name, Array]:
+        """The centres by column, as a table would hold them."""
+        divisors = [x for part in self.features if isinstance(part, Quantity) for x in part.divisor]
+        if self.metric.spherical and set(divisors) - {1.0}:
             centers = centers / np.linalg.norm(centers * divisors, axis=1, keepdims=True)
-        for feature, axes in self.spans:
-            if isinstance(feature, Category):
-                columns[feature.name] = [feature.levels[mode] for mode in next(commonest_levels)]
-            else:
-                values = feature.decode(centers[:, axes])
-                columns[feature.name] = values if feature.is_vector else values[:, 0]
-        return columns
+        decoded = (feature.decode(centers[:, axes]) for feature, axes in self.spans)
+        return {name: values for columns in decoded for name, values in columns.items()}
 
     def modes(self, sums: Array) -> Array:
-        """(k, categorical columns) each cluster's commonest level, from its summed coordinates."""
-        modes = [commonest(sums[:, first:last]) for first, last in self._category_spans]
+        """(k, categories) each cluster's commonest level, from its summed coordinates."""
+        modes = [commonest(sums[:, axes]) for _, axes in self.categories]
         return np.array(modes, np.int64).reshape(len(modes), len(sums)).T
 
     def number(self, centers: Array) -> Array:
         """1..k in the order of the centres as the user sees them."""
         if self.is_unchanged:
             return by_position(centers)
-        visible = [
-            commonest(centers[:, axes])[:, None] if isinstance(part, Category) else centers[:, axes]
-            for part, axes in self.spans
-        ]
-        return by_position(np.hstack([*visible, centers]))
+        seen = self.decode(centers)
+        for feature, axes in self.spans:
+            # These keep the order, and the precision that adding an origin back would lose.
+            if isinstance(feature, Quantity) and not self.metric.spherical:
+                seen[feature.name] = centers[:, axes]
+        return by_position(np.column_stack([*seen.values(), centers]))
 
     def adopt(self, other: "Space", centers: Array) -> Array:
         """Centres of another space over the same columns, as coordinates of this one."""
         theirs = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
         adopted = np.zeros((len(centers), self.width))
         for feature, axes in self.spans:
-            source, coordinates = theirs[feature.name]
-            if isinstance(feature, Category) and isinstance(source, Category):
-                targets = [*feature.axes(list(source.levels)), feature.width - 1]
-                heights = coordinates * (feature.height / source.height)
-                np.add.at(adopted[:, axes].T, targets, heights.T)
-            elif isinstance(feature, Quantity) and isinstance(source, Quantity):
-                adopted[:, axes] = feature.adopt(source.decode(coordinates))
+            adopted[:, axes] = feature.adopt(*theirs[feature.name])
         return Points.of(adopted, None, self.metric).coordinates().copy()
 
-    @cached_property
-    def _category_spans(self) -> Array:
-        spans = [(at.start, at.stop) for part, at in self.spans if isinstance(part, Category)]
-        return np.array(spans, np.int32).reshape(-1, 2)
+    def renamed(self, new: Mapping[Name, Name]) -> Self:
+        features = (replace(x, columns=tuple(map(new.get, x.columns))) for x in self.features)
+        return replace(self, features=tuple(features))
+
+    def _values(self, table: Table) -> Array:
+        """The numeric coordinates. A lone vector column that needs no change is not copied."""
+        dtype, width = self._dtype(table), self.row_width - len(self.categories)
+        if len(self.features) == 1 and self.is_unchanged:
+            return np.require(self.features[0].encode(table), dtype, ["C", "A"])
+        matrix = aligned_matrix(table.size, width, dtype)
+
+        def fill(rows: slice) -> None:
+            block = table.block(rows)
+            for feature, axes in self.numeric:
+                matrix[rows, axes] = feature.encode(block)
+
+        # Each column is written with a stride, so a block must stay in the cache between them.
+        parallel_map(fill, block_slices(table.size, min(16 * self.row_width, max(width, 128))))
+        return matrix
+
+    def _codes(self, table: Table) -> Categories:
+        if not self.categories:
+            return NO_CATEGORIES
+        return Categories(
+            np.column_stack([category.encode(table) for category, _ in self.categories]),
+            np.array([(axes.start, axes.stop) for _, axes in self.categories], np.int32),
+            np.array([category.height for category, _ in self.categories]),
+        )
 
     def _dtype(self, table: Table) -> type:
         """float32 is kept where that loses nothing, and for vectors, which are large."""
-        inputs = (table.numeric.get(feature.name) for feature in self.features)
-        if any(values is None or values.dtype.char not in "ef" for values in inputs):
+        if not all(
+            type(feature) is Quantity and table.numeric[feature.name].dtype.char in "ef"
+            for feature in self.features
+        ):
             return np.float64
         return np.float32 if self.is_unchanged or self.width > len(self.features) else np.float64
 
@@ -157,23 +176,10 @@ class Encoded(NamedTuple):
     def fold(
         self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
-        work = partial(_fold_points, self.space, summarise, merge)
-        return self.tables.fold(work, merge)
+        return self.tables.fold(partial(_fold_points, self.space, summarise, merge), merge)
 
 
-def wanted_by(recipe: Recipe) -> dict[Name, Wanted]:
-    """What a survey must learn for `Space.learn`."""
-    return {
-        name: Wanted(
-            moments=scale in ("standard", "robust", "log"),
-            quantiles=scale == "robust" or recipe.missing == "impute",
-            logs=scale == "log",
-        )
-        for name, scale in zip(recipe.columns, recipe.scales, strict=True)
-    }
-
-
-def survey_faults(survey: Survey, where: str, held: bool) -> Iterator[Fault]:
+def survey_faults(survey: Survey, where: str) -> Iterator[Fault]:
     """Why no space can be learnt from these rows. `where` names their group, if any."""
     empty = [name for name, masses in survey.levels.items() if not masses]
     for name, column in survey.stats.items():
@@ -188,13 +194,8 @@ def survey_faults(survey: Survey, where: str, held: bool) -> Iterator[Fault]:
             )
     for name in empty:
         problem = f"Column {quoted(name)} has no value to impute from{where}."
-        yield Fault(problem, 'leave it out of the columns, or pass missing="skip".')
-    levels = sum(map(len, survey.levels.values()))
-    if held and survey.rows * levels > MOST_CELLS:
         yield Fault(
-            f"{survey.rows:,} rows by {levels:,} category levels{where} "
-            f"is over the limit of {MOST_CELLS:,} cells.",
-            "merge the rare levels, or fit a Polars LazyFrame, which is encoded in batches.",
+            problem, "leave it out of the columns" + ', or pass missing="skip"' * bool(where) + "."
         )
 
 
@@ -204,6 +205,5 @@ def _fold_points(
     merge: Callable[[list[Summary]], Summary],
     table: Table,
 ) -> Summary:
-    backend.load_kernels()  # a Dask worker has seen nothing else of the call
-    blocks = table.blocks(space.width)
+    blocks = table.blocks(space.row_width)
     return fold(lambda block: summarise(space.points(block)), merge, blocks)

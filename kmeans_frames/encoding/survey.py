@@ -1,7 +1,7 @@
 """Statistics of columns, gathered a block at a time and merged."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -21,9 +21,18 @@ class Wanted(NamedTuple):
     """What to learn of a numeric column, beyond its bounds."""
 
     moments: bool = False
-    quantiles: bool = False
-    logs: bool = False
-    """Whether the moments are those of log(1 + x)."""
+    median: bool = False
+    quartiles: bool = False
+    through: Callable[[Array], Array] | None = None
+    """Applied to the values before their moments are taken. It may give more components."""
+    filled: bool = False
+    """Whether the deviation and quartiles are those once the gaps hold the median."""
+    clip: float = 0.0
+    """The share at each end to which values are clipped, before their spread is measured."""
+
+    @property
+    def quantiles(self) -> bool:
+        return self.median or self.quartiles
 
 
 class Moments(NamedTuple):
@@ -89,6 +98,7 @@ class ColumnStats(NamedTuple):
     gap_mass: Array | float = 0.0
     moments: Moments | None = None
     histograms: Iterable[Histogram] = ()
+    wanted: Wanted = Wanted()
 
     @classmethod
     def of(cls, table: Table, name: Name, wanted: Wanted, streamed: bool) -> Self:
@@ -102,22 +112,22 @@ class ColumnStats(NamedTuple):
         moments = None
         histograms: Iterable[Histogram] = ()
         if wanted.moments:
-            moments = Moments.of(np.log1p(values) if wanted.logs else values, weights)
+            moments = Moments.of(wanted.through(values) if wanted.through else values, weights)
         if wanted.quantiles and streamed and not gaps.all():
             limit = max(STREAMED_VALUES / len(low), FEWEST_STREAMED_VALUES)
             histograms = tuple(Histograms(table, name, limit))
-        return cls(low, high, precision, gap_mass, moments, histograms)
+        return cls(low, high, precision, gap_mass, moments, histograms, wanted)
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:
-        low, high, precision, gap_mass, moments, _ = parts[0]
+        low, high, precision, gap_mass, moments, _, wanted = parts[0]
         for part in parts[1:]:
             low, high = np.fmin(low, part.low), np.fmax(high, part.high)
             gap_mass = gap_mass + part.gap_mass
             moments = moments.plus(part.moments) if moments and part.moments else None
         by_component = zip(*(part.histograms for part in parts if part.histograms), strict=True)
         histograms = tuple(Histogram.merged(list(pieces)) for pieces in by_component)
-        return cls(low, high, precision, gap_mass, moments, histograms)
+        return cls(low, high, precision, gap_mass, moments, histograms, wanted)
 
     @property
     def rounding(self) -> Array:
@@ -125,9 +135,43 @@ class ColumnStats(NamedTuple):
         return np.asarray(np.maximum(-self.low, self.high) * self.precision)
 
     @property
-    def medians(self) -> Array:
+    def median(self) -> Array:
         medians = [histogram.quantile(0.5) for histogram in self.histograms]
         return np.array(medians) if medians else np.full(len(self.low), np.nan)
+
+    @property
+    def mean(self) -> Array:
+        assert self.moments
+        return self.moments.mean
+
+    @property
+    def gap_share(self) -> float:
+        assert self.moments
+        return float(np.max(self.gap_mass) / (np.max(self.gap_mass) + self.moments.mass.min()))
+
+    @property
+    def deviation(self) -> Array:
+        assert self.moments
+        moments, through = self.moments, self.wanted.through
+        if self.wanted.filled:
+            fill = through(self.median) if through else self.median
+            gaps, none = np.broadcast_to(self.gap_mass, fill.shape), np.zeros_like(fill)
+            moments = moments.plus(Moments(gaps, fill, none, none))
+        return _stable(moments.deviation)
+
+    @property
+    def interquartile(self) -> Array:
+        parts = self.histograms
+        if self.wanted.filled:
+            gaps = np.broadcast_to(self.gap_mass, self.low.shape)
+            parts = map(Histogram.plus, parts, self.median, gaps)
+        return _stable(np.array([part.quantile(0.75) - part.quantile(0.25) for part in parts]))
+
+
+def _stable(values: Array) -> Array:
+    """Sums depend on row order in their last bits, so those are rounded away."""
+    fraction, exponent = np.frexp(values)
+    return np.asarray(np.ldexp(np.round(fraction * 2**36), exponent - 36))
 
 
 class Survey(NamedTuple):

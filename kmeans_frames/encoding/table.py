@@ -34,7 +34,10 @@ class Table(NamedTuple):
     """Some rows of a frame. The columns stay whole, so choosing rows copies none of them."""
 
     numeric: Mapping[Name, Array]
-    """(frame's rows, components) of any numeric type, with NaN for gaps."""
+    """(frame's rows, components) of any numeric type, with NaN for gaps.
+
+    Ordinal columns are here as ranks, and times as days.
+    """
     categorical: Mapping[Name, Coded]
     all_weights: Array | None
     bounds: Mapping[Name, tuple[Array, Array]]
@@ -52,6 +55,13 @@ class Table(NamedTuple):
 
     def numbers(self, name: Name) -> Array:
         return self.numeric[name][self.rows]
+
+    def filled(self, name: Name, fill: Any) -> Array:
+        """The same, with any `fill` in the gaps."""
+        values = self.numbers(name)
+        return (
+            values if fill is None else np.where(np.isnan(values), np.array(fill, ndmin=1), values)
+        )
 
     def coded(self, name: Name) -> Coded:
         codes, levels = self.categorical[name]

@@ -1,23 +1,22 @@
 """Rows to clusters and distances. A fit labels its own rows by the rule that predicts."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kmeans_frames.encoding.levels import groups_of
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.tally import Tally, measured
-from kmeans_frames.engine.threads import parallel_map
-from kmeans_frames.errors import Fault, KMeansError, counted, refuse
+from kmeans_frames.errors import DataWarning, Fault, KMeansError, counted, refuse, warn
+from kmeans_frames.fitting.feed import feed_warnings
+from kmeans_frames.fitting.members import Members
+from kmeans_frames.fitting.sheet import Sheet
 from kmeans_frames.frames.frame import Eager, Frame, Labels, Stream
 from kmeans_frames.model.group_model import GroupModel, group_name
 from kmeans_frames.model.model import Model
@@ -30,33 +29,29 @@ from kmeans_frames.validation.streamed import checked
 LIKELY_BATCHES = 20
 
 
-class Members(NamedTuple):
-    """The rows of one group."""
-
-    model: GroupModel
-    table: Table
-    blocks: Sequence[Block] = ()
-    """The assignment that a fit ended with, which saves making it again."""
-
-    def tables(self) -> list[Table]:
-        return self.table.blocks(sum(self.model.borders.centroids.shape))
-
-    def parts(self) -> list[tuple[Table, Block | None]]:
-        width = self.model.space.width
-        if sum(block.points.size for block in self.blocks) == self.table.size:
-            return list(zip(self.table.blocks(width), self.blocks, strict=True))
-        return [(part, None) for part in self.tables()]
-
-
 @dataclass(frozen=True)
 class Labeller:
     model: Model
     reading: Reading
     outputs: Outputs
     streamed: bool = False
+    watches_feed: bool = False
+    """Whether to warn of rows that are mostly imputed or unseen. A fit's own never are news."""
+
+    @property
+    def added(self) -> list[str]:
+        return self.outputs.names(self.model.recipe, self.model.cluster_ids, self.model.has_names)
 
     def __call__(self, frame: Eager, faults: Sequence[Fault] = ()) -> Labels:
-        return self.label(frame.size, self.groups(checked(frame, self.reading, faults)))
+        batch = checked(frame, self.reading, faults)
+        groups = self.groups(batch)
+        for message in feed_warnings(groups, batch.report) if self.watches_feed else ():
+            warn(message, DataWarning)
+        return self.label(frame.size, groups)
+
+    def check_room(self, frame: Frame) -> None:
+        refuse(self.outputs.name_faults(frame, self.reading.recipe, self.added))
+        refuse(self.outputs.size_faults(frame, len(self.model.cluster_ids)))
 
     def predict(self, frame: Frame, faults: list[Fault]) -> Any:
         """The labelled frame. The `faults` already known are raised with the frame's own."""
@@ -70,7 +65,7 @@ class Labeller:
 
     def attach(self, frame: Frame, labels: Labels | None = None) -> Any:
         """The native frame with its labels, which are worked out unless given."""
-        dropped = self.outputs.dropped(frame, self.reading.recipe, self.model.cluster_ids)
+        dropped = self.outputs.dropped(frame, self.reading.recipe, self.added)
         if labels is not None:
             return frame.template.attach(labels, dropped)
         return frame.labelled(self.reading.names, self, dropped)
@@ -97,60 +92,27 @@ class Labeller:
         """Output columns for a frame of `size` rows."""
         sheet = self._sheet(size, groups)
 
-        def label_block(group_model: GroupModel, table: Table) -> None:
-            points = group_model.points(table)
-            labels, costs, _ = group_model.borders.assign(points)
-            sheet.write(group_model, table, points, labels, points.metric.distances(costs))
+        def write(group: GroupModel, table: Table, points: Points, found: Assignment) -> None:
+            sheet.write(group, table, points, found, points.metric.distances(found.costs))
 
         for group in groups:
-            parallel_map(partial(label_block, group.model), group.tables())
+            group.map(partial(write, group.model))
         return sheet.columns
 
     def label_and_tally(self, size: int, groups: Sequence[Members]) -> tuple[Labels, list[Tally]]:
         """The same columns, and a tally for each group."""
         sheet = self._sheet(size, groups)
 
-        def label_block(group_model: GroupModel, part: tuple[Table, Block | None]) -> Tally:
-            table, block = part
-            borders = group_model.borders
-            points = block.points if block else group_model.space.points(table)
-            found = borders.given(points, block.state.labels) if block else borders.assign(points)
-            own, tally = measured(points, found, borders.centroids)
-            sheet.write(group_model, table, points, found.homes, own)
+        def write(group: GroupModel, table: Table, points: Points, found: Assignment) -> Tally:
+            distances, tally = measured(points, found, group.borders.centroids)
+            sheet.write(group, table, points, found, distances)
             return tally
 
-        tallies = [
-            Tally.merged(parallel_map(partial(label_block, group.model), group.parts()))
-            for group in groups
-        ]
-        return sheet.columns, tallies
+        parts = (group.map(partial(write, group.model), weighted=True) for group in groups)
+        return sheet.columns, list(map(Tally.merged, parts))
 
-    def _sheet(self, size: int, groups: Sequence[Members]) -> "Sheet":
+    def _sheet(self, size: int, groups: Sequence[Members]) -> Sheet:
         model, passes = self.model, LIKELY_BATCHES if self.streamed else 1
+        backend.expect(size, model.groups[0].space.row_width, model.k, passes)
         has_gaps = bool(model.recipe.by) or size > sum(group.table.size for group in groups)
-        sheet = Sheet(self.outputs.names(model.cluster_ids), model.cluster_ids, size, has_gaps)
-        backend.expect(size, sum(model.widths.values()), model.k, passes)
-        return sheet
-
-
-class Sheet:
-    """The output columns, which threads fill a block at a time. Cluster 0 stands for null."""
-
-    def __init__(self, names: list[str], numbers: Sequence[int], size: int, has_gaps: bool) -> None:
-        self.cluster_ids = numbers
-        self.clusters, self.distances = np.zeros(size, np.int64), np.empty((len(names) - 1, size))
-        if has_gaps:
-            self.distances.fill(np.nan)
-        self.columns = dict(zip(names, [self.clusters, *self.distances], strict=True))
-
-    def write(
-        self, group_model: GroupModel, table: Table, points: Points, labels: Array, own: Array
-    ) -> None:
-        self.clusters[table.rows] = group_model.cluster_ids.take(labels)
-        self.distances[:1, table.rows] = own
-        if len(self.distances) > 1:
-            to_each = points.metric.distances(
-                cost_matrix(points, group_model.borders.centroids.copy())
-            )
-            for number, values in zip(group_model.cluster_ids.tolist(), to_each, strict=True):
-                self.distances[1 + bisect_left(self.cluster_ids, number), table.rows] = values
+        return Sheet(model, self.outputs, size, has_gaps)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from kmeans_frames.encoding.features import as_it_stands
+from kmeans_frames.encoding.kinds import wanted_by
 from kmeans_frames.encoding.levels import Key, groups_of
 from kmeans_frames.encoding.recipe import Recipe
-from kmeans_frames.encoding.space import Encoded, Space, survey_faults, wanted_by
+from kmeans_frames.encoding.space import Encoded, Space, survey_faults
 from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine import backend
+from kmeans_frames.engine.assignment.rule import NEAREST, Rule
 from kmeans_frames.engine.problem import HeldProblem, Problem
 from kmeans_frames.engine.sampling import Census, count_block, merge_counts, salt_from
 from kmeans_frames.errors import Fault, counted, quoted, refuse
@@ -37,14 +38,11 @@ class Group(NamedTuple):
     """The rows that have weight."""
     census: Census | None = None
 
-    def problem(self, seed: int) -> Problem:
+    def problem(self, seed: int, rule: Rule = NEAREST) -> Problem:
         if not isinstance(self.rows, Table):
             return Problem(Encoded(self.rows, self.space), seed, self.census)
         points = self.space.points(self.rows.with_weight())
-        return HeldProblem(
-            points,
-            seed,
-        )
+        return HeldProblem(points, seed, rule)
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ class Loaded:
     def expect(self, k: int, passes: float) -> None:
         """Choose the back end, once for the call."""
         rows = sum(max(group.size, OVERHEAD_ROWS) for group in self.groups)
-        backend.expect(rows, self.groups[0].space.width, k, passes)
+        backend.expect(rows, self.groups[0].space.row_width, k, passes)
 
 
 def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Fault]) -> Loaded:
@@ -88,11 +86,9 @@ def _load_held(
         where = f" where {group_name(recipe.by, key)}" if key else ""
         counted_rows = rows.with_weight()
         survey = Survey.held(wanted, counted_rows) if counted_rows.size else None
-        found = list(survey_faults(survey, where, True) if survey else _no_weight(recipe, where))
+        found = list(survey_faults(survey, where) if survey else _no_weight(recipe, where))
         if survey and not found:
-            groups.append(
-                Group(key, rows, Space.learn(recipe, survey, report.vectors), survey.rows)
-            )
+            groups.append(Group(key, rows, Space.learn(recipe, survey, report.forms), survey.rows))
         faults.extend(found)
     refuse(faults[:20])  # thousands of groups may share a fault
     return Loaded(frame, recipe, report, groups)
@@ -115,9 +111,9 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
         return _load_stream(frame.seeing_all(), recipe, seed)
     refuse([*value_faults(report, reading, frame.template.remedies), *_no_rows(report)])
     survey, census = first_look or (None, None)
-    refuse(survey_faults(survey, "", held=False) if survey else _no_weight(recipe, ""))
+    refuse(survey_faults(survey, "") if survey else _no_weight(recipe, ""))
     assert survey is not None
-    space = Space.learn(recipe, survey, report.vectors)
+    space = Space.learn(recipe, survey, report.forms)
     rows = Streamed(frame, reading, report.size)
     group = Group((), rows, space, survey.rows, census if space.is_unchanged else None)
     return Loaded(frame, recipe, report, [group])
@@ -126,12 +122,8 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
 def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Survey, Census | None]:
     """A survey and, if the columns may be clustered as they stand, a census: it saves a pass."""
     survey = Survey.of(wanted_by(recipe), True, table)
-    if any(recipe.scales) or recipe.categorical or recipe.missing == "impute":
-        return survey, None
-    features = tuple(as_it_stands(name, table, is_vector=False) for name in recipe.columns)
-    backend.load_kernels()
-    points = Space(features, recipe.measure).points(table)
-    return survey, count_block(salt_from(seed), points)
+    space = Space.as_it_stands(recipe, table)
+    return survey, count_block(salt_from(seed), space.points(table)) if space else None
 
 
 def _merge_looks(looks: list[tuple[Survey, Census | None]]) -> tuple[Survey, Census | None]:
@@ -142,8 +134,12 @@ def _merge_looks(looks: list[tuple[Survey, Census | None]]) -> tuple[Survey, Cen
 def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]:
     if recipe.by:
         yield frame.cannot_stream("by= fits each group apart")
-    if recipe.metric == "manhattan":
+    if not recipe.metric.squared:
         yield frame.cannot_stream('metric="manhattan" needs all the rows at every step')
+    if recipe.sizes:
+        yield frame.cannot_stream("sizes= needs all the rows at every step")
+    if recipe.trim:
+        yield frame.cannot_stream("trim= needs all the rows at every step")
     if schema is not None:
         yield frame.cannot_stream("schema= checks a whole frame")
 

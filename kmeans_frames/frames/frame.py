@@ -1,7 +1,7 @@
 """What the rest of the library asks of a frame, whichever library it is from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -15,8 +15,8 @@ from kmeans_frames.frames.remedies import Remedies
 
 NotNumbers = Literal["text", "categories", "dates", "durations", "other values"]
 
-Labels = dict[str, Array]
-"""Output columns: cluster numbers, with 0 for none, and then distances, with NaN for none."""
+Labels = dict[str, Array | Coded]
+"""Output columns: int64 numbers (0 is null), int8 flags (GAP is null), floats, or coded text."""
 Columns = Mapping[Any, Any]
 """Arrays of numbers, matrices of vectors, and lists of levels or text. None and NaN are nulls."""
 
@@ -131,6 +131,16 @@ class Eager(Frame):
     @abstractmethod
     def coded(self, name: Name) -> Coded | None:
         """A column's distinct values; None if they cannot be told apart."""
+
+    @abstractmethod
+    def ordered_levels(self, name: Name) -> list[Any] | None:
+        """The levels of an ordered Categorical or an Enum, lowest first; None for other types."""
+
+    def as_levels(self, values: list[Any]) -> list[Any] | None:
+        """Values as `coded` would give them; None unless they are distinct, and none is null."""
+        levels = [x.item() if isinstance(x, np.generic) else x for x in values]
+        is_sound = all(isinstance(x, Hashable) and x is not None and x == x for x in levels)
+        return levels if is_sound and len(set(levels)) == len(levels) else None
 
     @abstractmethod
     def is_blank(self, place: int, rows: Array) -> Array: ...

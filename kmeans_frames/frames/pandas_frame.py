@@ -71,6 +71,14 @@ class PandasFrame(Eager):
             return None
         return Coded(codes, [x.item() if isinstance(x, np.generic) else x for x in levels.tolist()])
 
+    def ordered_levels(self, name: Name) -> list[Any] | None:
+        dtype = self._column(name).dtype
+        return (
+            list(dtype.categories)
+            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+            else None
+        )
+
     def is_blank(self, place: int, rows: Array) -> Array:
         cells = self.native.iloc[:, place].take(rows)
         blank = cells.isna().to_numpy()
@@ -88,11 +96,8 @@ class PandasFrame(Eager):
         return type(self)(pd.concat([self.native, *(other.native for other in others)]))
 
     def attach(self, labels: Labels, dropped: Collection[Name]) -> Any:
-        clusters: Any
-        clusters, *distances = labels.values()
-        if self.always_nullable or not clusters.all():
-            clusters = pd.arrays.IntegerArray(clusters, clusters == 0)
-        added = pd.DataFrame(dict(enumerate([clusters, *distances])), self.native.index, copy=False)
+        columns = dict(enumerate(map(self._output, labels.values())))
+        added = pd.DataFrame(columns, self.native.index, copy=False)
         added.columns = self._header(list(labels)).set_names(self.native.columns.names)
         kept = self.native
         if dropped:
@@ -124,6 +129,18 @@ class PandasFrame(Eager):
     def with_index(self) -> Self:
         levels = [x for x in self.native.index.names if x is not None and x not in self.places]
         return type(self)(self.native.reset_index(levels)) if levels else self
+
+    def _output(self, values: Array | Coded) -> Any:
+        if isinstance(values, Coded):
+            return pd.Series([*values.levels, None]).array.take(values.codes)
+        if values.dtype == np.int8:
+            flags, gaps = values == 1, values < 0
+            return (
+                pd.arrays.BooleanArray(flags, gaps) if self.always_nullable or gaps.any() else flags
+            )
+        if values.dtype == np.int64 and (self.always_nullable or not values.all()):
+            return pd.arrays.IntegerArray(values, values == 0)
+        return values
 
     def _column(self, name: Name) -> "pd.Series[Any]":
         return self.native.iloc[:, self.places[name]]

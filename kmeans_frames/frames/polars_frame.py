@@ -68,6 +68,10 @@ class PolarsFrame(Eager):
         codes = pl.int_range(len(levels), eager=True)
         return Coded(column.replace_strict(levels, codes, default=GAP).to_numpy(), levels.to_list())
 
+    def ordered_levels(self, name: Name) -> list[Any] | None:
+        dtype = self.native.schema[str(name)]
+        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+
     def is_blank(self, place: int, rows: Array) -> Array:
         cells = self.native.to_series(place).gather(rows)
         return pl.select(blank(pl.lit(cells), cells.dtype)).to_series().to_numpy()
@@ -125,8 +129,15 @@ def blank(cells: pl.Expr, dtype: Any) -> pl.Expr:
 
 
 def label_series(labels: Labels) -> list[pl.Series]:
-    clusters, *distances = (pl.Series(*column, nan_to_null=True) for column in labels.items())
-    return [clusters if labels[clusters.name].all() else clusters.replace(0, None), *distances]
+    def series(name: str, values: Array | Coded) -> pl.Series:
+        if isinstance(values, Coded):
+            return pl.Series(name, [*values.levels, None], pl.String).gather(values.codes)
+        column = pl.Series(name, values, nan_to_null=True)
+        if values.dtype == np.int8:
+            return column.replace(GAP, None).cast(pl.Boolean)
+        return column.replace(0, None) if values.dtype == np.int64 and not values.all() else column
+
+    return list(map(series, labels, labels.values()))
 
 
 def _is_number(dtype: Any) -> bool:

@@ -1,74 +1,47 @@
-"""Models as JSON. docs/models.md describes the format."""
+"""A model's file: JSON with a format version and a checksum."""
 
 import hashlib
 import json
-import math
+import os
 import shutil
+import stat
 import uuid
-from collections.abc import Callable, Sequence
-from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from os import fsync
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import msgspec
 
-from kmeans_frames.encoding.features import Category, Quantity
-from kmeans_frames.encoding.recipe import Recipe
-from kmeans_frames.encoding.space import Space
-from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.errors import Fault, KMeansError
-from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.model import version_1, version_2
+from kmeans_frames.model.records import Contents, from_record
+from kmeans_frames.model.values import from_json, to_json
 
-FORMAT, VERSION = "kmeans_frames model", 1
-MICROSECOND = timedelta(microseconds=1)
-
-Contents = tuple[Recipe, int, tuple[GroupModel, ...]]
-
-# Values that JSON lacks are written as {type: text}. A datetime is also a date, so it comes first.
-TYPES: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    datetime: (datetime.isoformat, datetime.fromisoformat),
-    date: (date.isoformat, date.fromisoformat),
-    time: (time.isoformat, time.fromisoformat),
-    timedelta: (lambda span: span // MICROSECOND, lambda count: count * MICROSECOND),
-    Decimal: (str, Decimal),
-    bytes: (bytes.hex, bytes.fromhex),
-    uuid.UUID: (str, uuid.UUID),
-    float: (str, float),
-}
-READERS = {kind.__name__: read for kind, (_, read) in TYPES.items()}
+FORMAT = "kmeans_frames model"
+VERSIONS: dict[int, type[version_1.File | version_2.File]] = {1: version_1.File, 2: version_2.File}
+VERSION = max(VERSIONS)
 
 
-def to_document(recipe: Recipe, k: int, group_models: Sequence[GroupModel]) -> dict[str, Any]:
-    options = {name: _written(value) for name, value in vars(recipe).items()}
-    groups = list(map(_group_document, group_models))
-    return {"format": FORMAT, "version": VERSION, "k": k, "options": options, "groups": groups}
-
-
-def write(document: dict[str, Any], path: Path) -> None:
+def write(record: version_2.File, path: Path) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
+    document = {"format": FORMAT, "version": VERSION, **to_json(record)}
     text = json.dumps({**document, "checksum": _checksum(document)}, indent=1, ensure_ascii=False)
+    _check_target(path)
     path = path.resolve()
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {str(path.parent)!r} to save the model in.")
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("x", encoding="utf-8") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
+        # A lone surrogate has no UTF-8, and its backslash escape is also its JSON.
+        with draft.open("x", encoding="utf-8", errors="backslashreplace") as file:
+            can_replace = not path.exists() or _take_over(path, draft)
             file.write(text + "\n")
             file.flush()
-            fsync(file.fileno())
-        draft.replace(path)
+            os.fsync(file.fileno())
+        (os.replace if can_replace else shutil.copyfile)(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def read(path: Path) -> Contents:
-    def refusal(
-        cause: str, fix: str = "restore it, or fit and save the model again."
-    ) -> KMeansError:
+    def refusal(cause: str, fix: str = "restore it, or fit and save it again.") -> KMeansError:
         return KMeansError(Fault(f"Cannot load {str(path)!r}: {cause}.", fix))
 
     foreign = refusal("it is not a kmeans_frames model", "pass a file written by model.save().")
@@ -86,58 +59,36 @@ def read(path: Path) -> Contents:
         raise refusal(cause, "upgrade kmeans_frames.")
     if document.pop("checksum", None) != _checksum(document):
         raise refusal("it was edited after it was saved, as its checksum does not match")
-    recipe = Recipe(**{name: _read(value) for name, value in document["options"].items()})
-    return recipe, document["k"], tuple(_group(part, recipe) for part in document["groups"])
+    try:
+        del document["format"]
+        layout = VERSIONS[document.pop("version")]
+        return from_record(msgspec.convert(from_json(document), layout).current())
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+        raise refusal(f"it does not follow format version {version} ({error})") from None
 
 
-def _group_document(group_model: GroupModel) -> dict[str, Any]:
-    return {
-        "key": _written(group_model.key),
-        "numbers": group_model.cluster_ids.tolist(),
-        # For people to read: the coordinates are what is loaded.
-        "centroids": [
-            {"column": _written(name), "values": _written(values)}
-            for name, values in group_model.centroids.items()
-        ],
-        "features": [
-            {field: _written(value) for field, value in vars(feature).items()}
-            for feature in group_model.space.features
-        ],
-        "coordinates": group_model.borders.centroids.tolist(),
-        "modes": group_model.modes.tolist(),
-    }
+def _check_target(path: Path) -> None:
+    if not (folder := path.resolve().parent).is_dir():
+        raise FileNotFoundError(f"There is no folder {str(folder)!r} to save the model in.")
+    if path.exists() and not path.is_file():
+        problem = f"Cannot save over {str(path)!r}, which is not a regular file."
+        raise KMeansError(Fault(problem, "choose the path of a file."))
+    # Renaming asks only the folder's leave, and root may write to anything.
+    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        problem = f"Cannot save over {str(path)!r}, which is read-only."
+        raise KMeansError(Fault(problem, "make it writable, or choose another path."))
 
 
-def _group(document: dict[str, Any], recipe: Recipe) -> GroupModel:
-    fields = [{key: _read(value) for key, value in part.items()} for part in document["features"]]
-    features = tuple(Category(**part) if "levels" in part else Quantity(**part) for part in fields)
-    return GroupModel(
-        _read(document["key"]),
-        Space(features, recipe.measure),
-        np.array(document["numbers"], np.int64),
-        Borders(np.array(document["coordinates"], np.float64)),
-        np.array(document["modes"], np.int64),
-    )
-
-
-def _written(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.tolist()
-    if isinstance(value, tuple | list):
-        return list(map(_written, value))
-    if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    for kind, (write, _) in TYPES.items():
-        if isinstance(value, kind):
-            return {kind.__name__: write(value)}
-    return str(value)  # such as an interval: levels also match by their text
-
-
-def _read(value: Any) -> Any:
-    if isinstance(value, dict):
-        ((kind, text),) = value.items()
-        return READERS[kind](text)
-    return tuple(map(_read, value)) if isinstance(value, list) else value
+def _take_over(old: Path, draft: Path) -> bool:
+    """Give the draft the old file's permissions and owner. Only root can, if that is another's."""
+    shutil.copymode(old, draft)
+    theirs, ours = ((each.st_uid, each.st_gid) for each in (old.stat(), draft.stat()))
+    try:
+        if theirs != ours:
+            os.chown(draft, *theirs)
+    except PermissionError:
+        return False
+    return True
 
 
 def _checksum(document: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """One group's clusters."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,10 @@ class GroupModel:
     """Its centroids are coordinates in the space."""
     modes: Array
     """(k, categorical columns) as `Space.modes` gives them."""
+    shares: Array | None = None
+    """(k,) of the rows or weight in clusters at the fit. A version 1 file has none."""
+    names: Mapping[int, str] = field(default_factory=dict)
+    """By cluster number, for those that were given one."""
 
     def __post_init__(self) -> None:
         for array in (self.cluster_ids, self.borders.centroids, self.modes):
@@ -36,13 +40,34 @@ class GroupModel:
 
     def points(self, table: Table) -> Points:
         """The rows, laid out as is quickest for giving them to clusters once."""
-        if self.borders.centroids.size <= FEW_COORDINATES and not self.space.metric.spherical:
+        is_small = len(self.cluster_ids) * self.space.row_width <= FEW_COORDINATES
+        if is_small and self.space.numeric and not self.space.metric.spherical:
             return self.space.points_by_column(table)
         return self.space.points(table)
 
     @property
+    def cluster_names(self) -> list[str]:
+        """One for each cluster: a null would drop the unnamed ones from a pandas groupby."""
+        return [self.names.get(number, f"Cluster {number}") for number in self.cluster_ids.tolist()]
+
+    @property
+    def decoded(self) -> dict[Name, Array]:
+        """The centroids by column, as a table would hold them."""
+        categories = (category.name for category, _ in self.space.categories)
+        modes = dict(zip(categories, self.modes.T, strict=True))
+        return self.space.decode(self.borders.centroids) | modes
+
+    @property
     def centroids(self) -> dict[Name, Any]:
-        return self.space.decode(self.borders.centroids, self.modes)
+        """The same, as a frame shows them."""
+        values = self.decoded
+        return {name: x.shown(values[name]) for x in self.space.features for name in x.columns}
+
+    @property
+    def printed(self) -> dict[Name, Any]:
+        """The same, for people to read."""
+        values = self.decoded
+        return {name: x.printed(values[name]) for x in self.space.features for name in x.columns}
 
 
 def stacked(by: Sequence[Name], parts: Sequence[tuple[Key, dict[Name, Any]]]) -> dict[Name, Any]:

@@ -6,22 +6,25 @@ from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import Literal
 
-from kmeans_frames.encoding.recipe import MOST_CELLS, Name, Recipe
+from kmeans_frames.encoding.recipe import Name, Recipe
 from kmeans_frames.errors import Fault, listed
 from kmeans_frames.frames.frame import Eager, Frame
 
 Distances = Literal["all", "nearest", "none"]
+MOST_CELLS = 10**9
 # A greater number in a column's name is more likely a year.
 FAR_NUMBER = 999
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """The checked options that concern output. Its defaults are the interface's."""
+    """The checked options that concern output."""
 
     distances: Distances = "all"
     prefix: str = ""
     overwrite: bool = False
+    trim: bool = True
+    """Whether outliers get no cluster."""
 
     @property
     def cluster(self) -> str:
@@ -31,11 +34,22 @@ class Outputs:
     def distance(self) -> str:
         return f"{self.prefix}Distance"
 
-    def names(self, numbers: Sequence[int]) -> list[str]:
-        to_each = [f"{self.distance}_{number}" for number in numbers if self.distances == "all"]
-        return (
-            [self.cluster] if self.distances == "none" else [self.cluster, self.distance, *to_each]
-        )
+    @property
+    def cluster_name(self) -> str:
+        return f"{self.prefix}ClusterName"
+
+    @property
+    def outlier(self) -> str:
+        return f"{self.prefix}Outlier"
+
+    def distance_names(self, cluster_ids: Sequence[int]) -> list[str]:
+        to_each = [f"{self.distance}_{number}" for number in cluster_ids if self.distances == "all"]
+        return [] if self.distances == "none" else [self.distance, *to_each]
+
+    def names(self, recipe: Recipe, cluster_ids: Sequence[int], has_names: bool) -> list[str]:
+        """All the added columns, in order."""
+        flags = [self.cluster_name] * has_names + [self.outlier] * bool(recipe.trim)
+        return [self.cluster, *flags, *self.distance_names(cluster_ids)]
 
     def size_faults(self, frame: Frame, k: int) -> Iterator[Fault]:
         if self.distances == "all" and isinstance(frame, Eager) and frame.size * k > MOST_CELLS:
@@ -45,9 +59,9 @@ class Outputs:
                 'pass distances="nearest".',
             )
 
-    def name_faults(self, frame: Frame, recipe: Recipe, numbers: Sequence[int]) -> Iterator[Fault]:
+    def name_faults(self, frame: Frame, recipe: Recipe, added: list[str]) -> Iterator[Fault]:
         present, read = set(frame.names), set(recipe.names)
-        taken = [name for name in self.names(numbers) if name in present]
+        taken = [name for name in added if name in present]
         prefixes = ("km_" if number == 1 else f"km{number}_" for number in count(1))
         free = next(x for x in prefixes if not any(str(name).startswith(x) for name in present))
         if inputs := [name for name in taken if name in read]:
@@ -59,16 +73,19 @@ class Outputs:
                 problem, f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
             )
 
-    def dropped(self, frame: Frame, recipe: Recipe, numbers: Sequence[int]) -> Collection[Name]:
+    def dropped(self, frame: Frame, recipe: Recipe, added: list[str]) -> Collection[Name]:
         """The columns to be replaced, and the stale ones of an earlier fit."""
         if not self.overwrite:
             return ()
         present = set(frame.names)
-        stale = present.intersection(self.names(numbers))
+        stale = present.intersection(added)
         if self.cluster in present:  # or else there was no earlier fit
             stale |= present & {self.distance, f"{self.distance}_1"}
             # A name alone does not show that we wrote a column, but following one of ours does.
             to_the_left = {name: before for before, name in pairwise(frame.names)}
+            for name in (self.cluster_name, self.outlier):
+                if to_the_left.get(name) in stale:
+                    stale.add(name)
             for number, name in self._numbered(frame):
                 adjoins = to_the_left.get(name) in stale and number <= FAR_NUMBER
                 if adjoins or f"{self.distance}_{number - 1}" in stale:

@@ -16,11 +16,11 @@ from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.threads import threads
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
-from kmeans_frames.fitting.clustering import FitState, GroupFit
 from kmeans_frames.fitting.loading import Group
+from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.group_model import group_name, stacked
 from kmeans_frames.model.model import Model
-from kmeans_frames.options.checks import Checker
+from kmeans_frames.options.checker import Checker
 from kmeans_frames.results import tables
 from kmeans_frames.results.notes import notes_on
 from kmeans_frames.results.plots import clusters
@@ -52,8 +52,10 @@ class Result(printing.Printable, Generic[FrameT]):
     def centroids(self) -> SmallFrame:
         """A row for each cluster: its number and its centre, in the columns' own units."""
         recipe, template = self._fitted.recipe, self._fitted.frame.template
-        columns = self.model.centroid_columns(self._cluster)
-        return template.table(columns, recipe.by + recipe.categorical, not recipe.is_plain)
+        prefix = self._fitted.labeller.outputs.prefix
+        parts = [self.model.cluster_columns(x, prefix) | x.centroids for x in self.model.groups]
+        typed = (*recipe.by, *recipe.of_kind("categorical"), *recipe.of_kind("ordinal"))
+        return template.table(self._stacked(parts), typed)
 
     @property
     def model(self) -> Model:
@@ -87,7 +89,7 @@ class Result(printing.Printable, Generic[FrameT]):
 
         None if the fit had neither.
         """
-        earlier = self._fitted.request.earlier
+        earlier = self._fitted.options.earlier
         return self._by_cluster(lambda fit: tables.drift(fit, earlier)) if earlier else None
 
     def summary(self) -> SmallFrame:
@@ -176,7 +178,7 @@ class Result(printing.Printable, Generic[FrameT]):
     def _frame_names(self) -> list[Name]:
         return [
             *self._fitted.frame.names,
-            *self._fitted.labeller.outputs.names(self.model.cluster_ids),
+            *self._fitted.labeller.added,
         ]
 
     @property
@@ -226,7 +228,7 @@ class Result(printing.Printable, Generic[FrameT]):
         title = f"k-means: {rows}, {counted(self.model.k, 'cluster')}{groups}"
         parts = []
         for fit in fits:
-            centroids = fit.model.centroids
+            centroids = fit.model.printed
             name, sizes = "Size_" if "Size" in centroids else "Size", self._summary(fit)["Size"]
             parts.append({self._cluster: fit.model.cluster_ids, name: sizes, **centroids})
         title += f", cost {printing.figure(self.cost)}"

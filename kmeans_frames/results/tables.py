@@ -13,8 +13,9 @@ from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
-from kmeans_frames.fitting.clustering import FitState, GroupFit, adopted
+from kmeans_frames.fitting.clustering import adopted
 from kmeans_frames.fitting.loading import Group
+from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.model import Model
 
 
@@ -30,8 +31,8 @@ def summary(fit: GroupFit, weighted: bool) -> dict[Name, Any]:
 
 
 def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
-    groups = fitted.groups() if fitted.recipe.metric == "manhattan" else []
-    for place, (group_model, clustering, tally) in enumerate(fitted.fits):
+    groups = fitted.groups() if not fitted.recipe.metric.squared else []
+    for place, (group_model, clustering, tally, _) in enumerate(fitted.fits):
         steps = np.arange(1, len(clustering.moved) + 1)
         if groups:
             _, group = groups[place]
@@ -62,9 +63,9 @@ def drift(fit: GroupFit, earlier: Model) -> dict[Name, Any]:
 
 
 def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
-    group_model, clustering, tally = fit
+    group_model, clustering, tally, _ = fit
     backend.expect(group.size, group.space.width, len(tally.rows), passes=5)
-    problem = group.problem(fitted.request.seed)
+    problem = group.problem(fitted.options.seed)
     return {
         "k": np.array([len(tally.rows)]),
         **score(problem, [group_model.borders.centroids.copy()], [tally]),

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from kmeans_frames.encoding.demand import Form
 from kmeans_frames.encoding.recipe import MOST_LEVELS, Name
 from kmeans_frames.engine.arrays import Array
 
@@ -75,6 +76,11 @@ class Report(NamedTuple):
     @property
     def vectors(self) -> set[Name]:
         return {topic.name for topic in self.lengths}
+
+    @property
+    def forms(self) -> dict[Name, Form]:
+        """What each column holds, where that is not plain numbers."""
+        return {topic.name: Form(topic.detail, is_vector=True) for topic in self.lengths}
 
     @property
     def is_sound(self) -> bool:

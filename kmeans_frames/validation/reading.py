@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_frames.encoding.demand import Form
+from kmeans_frames.encoding.kinds import demands_of
 from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name, Recipe
 from kmeans_frames.encoding.survey import bounds_of
 from kmeans_frames.encoding.table import GAP, Coded, Table
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.engine.threads import block_slices, parallel_map
 from kmeans_frames.frames.frame import Eager, NotNumbers, Vectors
 from kmeans_frames.validation import schemas
@@ -30,10 +33,14 @@ class Batch(NamedTuple):
 @dataclass(frozen=True)
 class Reading:
     recipe: Recipe
-    widths: Mapping[Name, int] = field(default_factory=dict)
-    """The components that a model expects of each numeric column."""
+    forms: Mapping[Name, Form] = field(default_factory=dict)
+    """What a model expects of each clustered column. Empty in a fit."""
     extras: tuple[Name, ...] = ()
     """More columns, read as whatever they hold. Their gaps cost no row."""
+
+    @property
+    def widths(self) -> dict[Name, int]:
+        return {name: form.width for name, form in self.forms.items()}
 
     @property
     def names(self) -> list[Name]:
@@ -108,7 +115,7 @@ class _Reader:
         table = self._table(columns)
         if len(left_out):
             table = table.take(np.delete(np.arange(size), left_out))
-        if recipe.metric == "cosine" and self.report.is_sound:
+        if recipe.metric is COSINE and self.report.is_sound:
             self._find_zero_rows(table)
         report = self.report._replace(
             blank=len(blank),
@@ -121,11 +128,11 @@ class _Reader:
         recipe = self.recipe
         columns = [
             _Column(
-                name,
-                "category" if name in recipe.categorical else "quantity",
-                Demand(recipe.missing != "raise", 0.0 if scale == "log" else -LARGEST),
+                demand.name,
+                "category" if demand.reads == "levels" else "quantity",
+                Demand(demand.nullable, demand.least),
             )
-            for name, scale in zip(recipe.columns, recipe.scales, strict=True)
+            for demand in demands_of(recipe)
         ]
         if recipe.weights is not None:
             columns.append(_Column(recipe.weights, "weight", Demand(recipe.missing == "skip", 0.0)))

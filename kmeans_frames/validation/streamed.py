@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from kmeans_frames.encoding.table import Table
+from kmeans_frames.engine import backend
 from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault, KMeansError, refuse
 from kmeans_frames.frames.frame import Eager, Frame
@@ -57,6 +58,7 @@ def _scan_batch(
     merge: Callable[[list[Summary]], Summary],
     frame: Eager,
 ) -> tuple[Report, Summary | None]:
+    backend.load_kernels()  # a Dask worker has seen nothing else of the call
     table, _, report = reading.read(frame)
     if value_faults(report, reading, frame.remedies) or not (table := table.with_weight()).size:
         return report, None

@@ -1,0 +1,73 @@
+"""Latitude and longitude in degrees, as a point on the unit sphere."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from kmeans_frames.encoding.demand import Demand, Form
+from kmeans_frames.encoding.kinds.cyclic import around, on_circle
+from kmeans_frames.encoding.kinds.feature import Feature, Record
+from kmeans_frames.encoding.recipe import Name, Recipe, Spec
+from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.table import Table
+from kmeans_frames.engine.arrays import Array
+
+
+class PlaceRecord(Record, tag="place"):
+    fill: tuple[float, float] | None
+
+    def restored(self, spec: Spec) -> "Place":
+        return Place(spec.columns, self.fill)
+
+
+@dataclass(frozen=True)
+class Place(Feature):
+    fill: tuple[float, float] | None
+    """The median latitude, and the circular mean of the longitudes."""
+
+    @staticmethod
+    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+        latitude, longitude = spec.columns
+        swapped = (
+            f"the columns are probably swapped; latitude comes first: {[longitude, latitude]}."
+        )
+        return [
+            Demand(latitude, least=-90, most=90, advice=swapped),
+            Demand(longitude, least=-360, most=360, advice="give the longitude in degrees."),
+        ]
+
+    @staticmethod
+    def wanted(spec: Spec, recipe: Recipe) -> list[Wanted]:
+        imputes = recipe.missing == "impute"
+        return [Wanted(median=imputes), Wanted(moments=imputes, through=partial(on_circle, 360))]
+
+    @classmethod
+    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self:
+        if recipe.missing != "impute":
+            return cls(spec.columns, None)
+        latitudes, longitudes = (survey.stats[name] for name in spec.columns)
+        middle = float(latitudes.median[0]), float(around(360, longitudes.mean[None])[0])
+        return cls(spec.columns, middle)
+
+    @property
+    def width(self) -> int:
+        return 3
+
+    def encode(self, table: Table) -> Array:
+        degrees = map(table.filled, self.columns, self.fill or (None, None))
+        north, east = (np.radians(each[:, 0], dtype=np.float64) for each in degrees)
+        from_axis = np.cos(north)
+        return np.array([from_axis * np.cos(east), from_axis * np.sin(east), np.sin(north)]).T
+
+    def decode(self, coordinates: Array) -> dict[Name, Array]:
+        x, y, z = coordinates.T
+        angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
+        return dict(zip(self.columns, map(np.degrees, angles), strict=True))
+
+    def adopt(self, source: Self, coordinates: Array) -> Array:
+        return coordinates
+
+    def record(self) -> Record:
+        return PlaceRecord(self.fill)

@@ -1,0 +1,33 @@
+"""Column names as people type them, and as files spell them."""
+
+from collections.abc import Sequence
+
+from kmeans_frames.encoding.recipe import Name
+
+
+def spellings_of(name: Name, present: Sequence[Name]) -> list[Name]:
+    """The name itself if it is present, or else those that differ only in case or outer spaces."""
+    if name in present:
+        return [name]
+    return [other for other in dict.fromkeys(present) if _folded(other) == _folded(name)]
+
+
+def respelt(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, Name]:
+    """Each name as the frame spells it. One that is in any doubt stays, to be refused as absent."""
+    known = set(present)
+    found = {name: [name] if name in known else spellings_of(name, present) for name in names}
+    claimed = [other for others in found.values() for other in others]
+    return {
+        name: others[0] if name not in known and _is_clear(others, claimed) else name
+        for name, others in found.items()
+    }
+
+
+def _is_clear(spellings: list[Name], claimed: list[Name]) -> bool:
+    return len(spellings) == 1 and claimed.count(spellings[0]) == 1
+
+
+def _folded(name: Name) -> Name:
+    if isinstance(name, tuple):
+        return tuple(map(_folded, name))
+    return name.strip().casefold() if isinstance(name, str) else name

@@ -1,0 +1,73 @@
+"""Dates, datetimes and durations, which tables hold as days."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+
+TimeKind = Literal["date", "datetime", "duration"]
+
+DAY = 86_400_000_000
+"""In microseconds. A float64 count of days since 1970 tells each one apart until the 2140s."""
+# Nanoseconds hold a longer duration neither in an int64 nor in a float64 count of days.
+LONGEST_IN_NANOSECONDS = 30
+
+
+class TimeType(NamedTuple):
+    kind: TimeKind
+    zone: str | None = None
+    """A datetime's IANA name or "+HH:MM", in which case its days are counted in UTC."""
+
+    def is_like(self, other: "TimeType | None") -> bool:
+        """Whether the days of both are counted from the same moment."""
+        return other is not None and self._origin == other._origin
+
+    def of_days(self, days: Array) -> Array:
+        """datetime64, in UTC if there is a zone, or timedelta64. NaN becomes NaT."""
+        if self.kind == "date":
+            return _counted(days, "datetime64[D]")
+        if self.kind == "datetime":
+            return _counted(days * DAY, "datetime64[us]")
+        if (np.abs(days) > LONGEST_IN_NANOSECONDS).any():
+            return _counted(days * DAY, "timedelta64[us]")
+        return _counted(days * DAY * 1000, "timedelta64[ns]")
+
+    def as_text(self, days: Array) -> list[str]:
+        """For people to read: to the second, in the column's own zone."""
+        return ["" if np.isnan(each) else self._text(each) for each in days.tolist()]
+
+    @property
+    def _origin(self) -> tuple[bool, bool]:
+        return self.kind == "duration", self.zone is None
+
+    def _text(self, days: float) -> str:
+        seconds = days * DAY / 1e6
+        if self.kind == "duration" and abs(seconds) < 60:
+            return f"{seconds:.4g} s"
+        if self.kind == "duration":
+            return "-" * (seconds < 0) + str(timedelta(seconds=round(abs(seconds))))
+        if self.kind == "date":
+            return str(np.datetime64(round(days), "D"))
+        if self.zone is None:
+            return str(np.datetime64(round(seconds), "s")).replace("T", " ")
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(seconds))
+        return str(moment.astimezone(_zone_named(self.zone)))
+
+
+def days_of(times: Array) -> Array:
+    """datetime64 or timedelta64 as days, with NaN for NaT. The unit changes no bit."""
+    coarse = times.astype(f"{times.dtype.char}8[us]")
+    nanoseconds = (times - coarse).astype("m8[ns]").view(np.int64)
+    return np.where(np.isnat(times), np.nan, (coarse.view(np.int64) + nanoseconds / 1000) / DAY)
+
+
+def _counted(ticks: Array, dtype: str) -> Array:
+    whole = np.rint(np.nan_to_num(ticks)).astype(np.int64)
+    return np.where(np.isnan(ticks), np.iinfo(np.int64).min, whole).view(dtype)
+
+
+def _zone_named(zone: str) -> tzinfo | None:
+    return datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)

@@ -1,0 +1,96 @@
+"""A finished fit, as the analyses see it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from kmeans_frames.encoding.recipe import Name, Recipe
+from kmeans_frames.encoding.table import Table, Tables
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.finish import Clustering
+from kmeans_frames.engine.tally import Tally
+from kmeans_frames.errors import Fault, KMeansError, listed, refuse
+from kmeans_frames.fitting.labelling import Labeller
+from kmeans_frames.fitting.loading import Group
+from kmeans_frames.fitting.members import Members
+from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.options.call import Options
+from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.streamed import Streamed, checked
+
+
+class ChosenK(NamedTuple):
+    """What k="auto" took for a group."""
+
+    k: int
+    verdict: str
+    is_elbow: bool
+
+
+class GroupFit(NamedTuple):
+    """One group's outcome."""
+
+    model: GroupModel
+    clustering: Clustering
+    """Its pinned rows are by position in the frame."""
+    tally: Tally
+    chosen: ChosenK | None = None
+
+    def group(self, rows: Tables) -> Group:
+        size = int(self.tally.rows.sum()) + self.tally.outliers
+        return Group(self.model.key, rows, self.model.space, size)
+
+    def members(self, table: Table) -> Members:
+        """Some of the fit's own rows, at their own positions in its frame."""
+        return Members(self.model, table, self.clustering.pinned)
+
+    def labels(self, table: Table) -> Array:
+        """Their clusters in the labelled frame, by position, or OUTLIER."""
+        return self.members(table).labels()
+
+
+@dataclass(frozen=True)
+class FitState:
+    """Analyses read the frame again, so no encoded copy of it is kept."""
+
+    frame: Frame
+    labeller: Labeller
+    options: Options
+    report: Report
+    fits: list[GroupFit]
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.labeller.model.recipe
+
+    def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[GroupFit, Group]]:
+        """Each fit with its rows, which hold these columns too."""
+        reading = self.reading_with(extras)
+        tables: list[Tables] = [Streamed(self.frame, reading, self.report.size)]
+        if isinstance(self.frame, Eager):
+            tables = [group.table for group in self.labeller.groups(checked(self.frame, reading))]
+        return [(fit, fit.group(rows)) for fit, rows in zip(self.fits, tables, strict=True)]
+
+    def reading_with(self, extras: tuple[Name, ...]) -> Reading:
+        if outputs := [name for name in extras if name in self.labeller.added]:
+            problem = f"{listed(outputs)} comes from this fit, and is not a column of its input."
+            raise KMeansError(Fault(problem, "see summary(), or work on result.frame."))
+        refuse(header_faults(self.frame, extras))
+        return replace(self.labeller.reading, extras=extras)
+
+    def named(self, names: Mapping[Any, str | None]) -> Self:
+        labeller = replace(self.labeller, model=self.labeller.model.named(names))
+        labeller.check_room(self.frame)
+        pairs = zip(self.fits, labeller.model.groups, strict=True)
+        return replace(self, labeller=labeller, fits=[fit._replace(model=x) for fit, x in pairs])
+
+    def labelled(self) -> Any:
+        """The native frame with its labels, worked out anew."""
+        if not isinstance(self.frame, Eager):
+            return self.labeller.attach(self.frame)
+        groups = self.labeller.groups(checked(self.frame, self.labeller.reading))
+        members = [fit.members(group.table) for fit, group in zip(self.fits, groups, strict=True)]
+        return self.labeller.attach(self.frame, self.labeller.label(self.frame.size, members))

@@ -1,0 +1,106 @@
+"""Centroids that the user supplies as a bare frame."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kmeans_frames.encoding.kinds import wanted_by
+from kmeans_frames.encoding.levels import groups_of
+from kmeans_frames.encoding.names import respelt
+from kmeans_frames.encoding.recipe import Name, Recipe, Spec
+from kmeans_frames.encoding.space import Space
+from kmeans_frames.encoding.survey import Survey
+from kmeans_frames.encoding.table import GAP, Table
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Borders
+from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
+from kmeans_frames.frames import adapt
+from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.model.records import Contents
+from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.value_faults import value_faults
+
+
+def centroid_frame(option: str, given: Any, takes: str = "an eager frame of centroids") -> Eager:
+    try:
+        frame = adapt(given)
+    except KMeansError:
+        frame = None
+    if isinstance(frame, Eager):
+        return frame.with_index()
+    problem = f"{option} takes {takes}, not {type(given).__name__}."
+    if isinstance(given, list | np.ndarray):
+        code = f"{option} = pd.DataFrame({option}, columns=columns)"
+        raise KMeansError(Fault(problem, "name the columns:", code))
+    fix = "pass kmeans_frames.load(path)." if isinstance(given, str) else "pass result.model."
+    raise KMeansError(Fault(problem, fix))
+
+
+def plain_recipe(frame: Eager, prefix: str) -> Recipe:
+    """Euclidean distance on every column but the clusters' numbers and names."""
+    labels = f"{prefix}Cluster", f"{prefix}ClusterName"
+    return Recipe(tuple(Spec((name,)) for name in frame.names if name not in labels))
+
+
+def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
+    """The frame's rows as centroids in their own units, of the kinds that a recipe has."""
+    spelt = respelt(like.names, frame.names)
+    by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
+    specs = tuple(Spec(spec.columns, spec.kind, spec.detail) for spec in like.specs)
+    recipe = Recipe(specs, like.metric, by=by)
+    unread = [name for name in frame.names if name not in spelt.values()]
+    number = next((name for name in (f"{prefix}Cluster", "Cluster") if name in unread), None)
+
+    # The numbers are read as if they were weights: one column of numbers that has no gaps.
+    reading = Reading(replace(recipe.renamed(spelt), weights=number))
+    table, keys, report = reading.read(frame)
+    faults = [*header_faults(frame, reading.names), *value_faults(report, reading, frame.remedies)]
+    if not (faults or (table.size and specs)):
+        faults.append(Fault("There are no centroids.", "pass result.centroids."))
+    advice = f"give a row for each cluster, with a value in each of {listed(recipe.columns)}."
+    refuse(
+        Fault(f"In the centroid frame: {problem}", fix if fix.startswith("did you") else advice)
+        for problem, fix, _ in faults
+    )
+
+    survey = Survey.held(wanted_by(reading.recipe), table._replace(all_weights=None))
+    space = Space.learn(reading.recipe, survey, report.forms)
+    ours = space.renamed({theirs: name for name, theirs in spelt.items()})
+    names = _names(frame, f"{number}Name" if number else f"{prefix}ClusterName", unread)
+    groups = []
+    for key, rows in groups_of(table, keys):
+        ids = _cluster_ids(rows, number)
+        centers = space.points(rows.take(ids.argsort())).coordinates().copy()
+        named = {
+            int(x): names[row]
+            for x, row in zip(ids, rows.positions(), strict=True)
+            if names.get(row)
+        }
+        groups.append(
+            GroupModel(key, ours, np.sort(ids), Borders(centers), space.modes(centers), None, named)
+        )
+    return recipe, max(len(group.cluster_ids) for group in groups), tuple(groups)
+
+
+def _names(frame: Eager, column: Name, unread: list[Name]) -> dict[int, str]:
+    """By row."""
+    coded = frame.coded(column) if column in unread else None
+    codes = enumerate(coded.codes.tolist() if coded else ())
+    return {row: str(coded.levels[code]) for row, code in codes if coded and code != GAP}
+
+
+def _cluster_ids(rows: Table, column: Name) -> Array:
+    given = rows.weights
+    if given is None:
+        return np.arange(1, rows.size + 1)
+    if len(set(given)) < len(given) or not all(1 <= x < 2**53 and x.is_integer() for x in given):
+        problem = (
+            f"In the centroid frame, {quoted(column)} must hold distinct integers from 1 up, "
+            f"not {listed(int(x) if x.is_integer() else x for x in given.tolist())}."
+        )
+        fix = "pass by= if they are of several groups, or drop that column to count from 1."
+        raise KMeansError(Fault(problem, fix))
+    return given.astype(np.int64)
