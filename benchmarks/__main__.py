@@ -5,7 +5,19 @@ import importlib
 
 from benchmarks.measuring import describe_machine
 
-NAMES = ["speed", "limits", "startup", "memory", "quality", "options", "choosing", "streams"]
+NAMES = [
+    "speed",
+    "limits",
+    "startup",
+    "memory",
+    "quality",
+    "options",
+    "places",
+    "constraints",
+    "choosing",
+    "explaining",
+    "streams",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -1,5 +1,6 @@
 """Ways to build and read frames that work alike in both libraries."""
 
+import datetime as dt
 import os
 import subprocess
 import sys
@@ -87,6 +88,43 @@ def blobs(centers=((0, 0), (0, 10), (10, 0)), each=100, spread=1.0, seed=0):
 def overlapping(size, width, k, seed=0):
     random = np.random.default_rng(seed)
     return random.normal(random.normal(0, 2, (2 * k, width))[random.integers(2 * k, size=size)])
+
+
+def mixed_table(lib):
+    """A column of every kind, most with gaps."""
+    random = np.random.default_rng(0)
+    x = random.lognormal(size=90)
+    x[::11] = np.nan
+    return lib.frame(
+        x=x,
+        v=random.uniform(1, 9, (90, 2)),
+        kind=["a", "b", "é", None, "b"] * 18,
+        grade=random.choice(["low", "mid", "high", None], 90).tolist(),
+        hour=random.uniform(0, 24, 90),
+        seen=[dt.datetime(2026, 1, 1) + dt.timedelta(days) for days in random.uniform(0, 90, 90)],
+        lat=random.uniform(-60, 60, 90),
+        lon=np.where(np.isnan(x), np.nan, random.uniform(-180, 180, 90)),
+        w=random.integers(4, size=90),
+        shop=[1, None, 3] * 30,
+    )
+
+
+MIXED_OPTIONS = [
+    {"columns": ["x", "v"]},
+    {"columns": ["x", "v"], "scale": {"x": 3, "v": "log"}},
+    {"columns": ["v", "x"], "metric": "cosine", "importance": {"x": 2}},
+    {"columns": ["kind", "x"], "categorical": "kind", "metric": "manhattan", "scale": "robust"},
+    {"columns": ["lat", "lon"], "metric": "haversine"},
+    {"columns": ["seen", "x"], "scale": "minmax"},
+    {
+        "columns": ["hour", "kind", "grade", "seen"],
+        "scale": "standard",
+        "categorical": "kind",
+        "ordinal": {"grade": ["low", "mid", "high"]},
+        "cyclic": {"hour": 24},
+        "importance": {"kind": 2, "hour": 0.5},
+    },
+]
 
 
 def same_partition(labels, truth):

@@ -1,7 +1,6 @@
 """Scaling, gaps, categories, metrics and vectors."""
 
 import itertools
-import pickle
 import tracemalloc
 
 import numpy as np
@@ -68,13 +67,6 @@ def test_a_zero_interquartile_range_is_harmless(lib, residue):
 def test_a_column_that_is_constant_but_for_rounding_is_harmless(lib, scale, value):
     df = lib.frame(x=[1, 2, 3, 50, 51, 52], y=np.array([value, np.nextafter(value, 0)] * 3))
     assert clusters(df.kmeans.fit(XY, 2, scale=scale)) == [1, 1, 1, 2, 2, 2]
-
-
-def test_scaled_centroids_cannot_stand_in_for_their_model(lib):
-    df = lib.points(SKEWED)
-    result = df.kmeans.fit(XY, 3, scale="standard")
-    for centroids in (result.centroids, pickle.loads(pickle.dumps(result)).centroids):
-        assert "pass result.model" in refusal(df.kmeans.predict, centroids)
 
 
 def test_skipping_equals_a_fit_on_the_clean_rows(penguins):

@@ -1,7 +1,8 @@
-"""Saving, loading and refitting."""
+"""Saving and loading."""
 
 import dataclasses
 import datetime as dt
+import hashlib
 import json
 import os
 import pickle
@@ -11,47 +12,48 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kmeans_frames as kf
-from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, refusal, values
+from tests.helpers import (
+    MIXED_OPTIONS,
+    PANDAS,
+    POLARS,
+    XY,
+    blobs,
+    clusters,
+    matrix,
+    mixed_table,
+    refusal,
+    values,
+)
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
-def mixed_table(lib):
-    random = np.random.default_rng(0)
-    x = random.lognormal(size=90)
-    x[::11] = np.nan
-    return lib.frame(
-        x=x,
-        v=random.uniform(1, 9, (90, 2)),
-        kind=["a", "b", "é", None, "b"] * 18,
-        w=random.integers(4, size=90),
-        shop=[1, None, 3] * 30,
-    )
-
-
 @given(
-    metric=st.sampled_from(["euclidean", "manhattan", "cosine"]),
-    scale=st.sampled_from([None, "standard", "minmax", "robust", "log", {"x": 3, "v": "log"}]),
-    categorical=st.sampled_from([[], ["kind"]]),
+    options=st.sampled_from(MIXED_OPTIONS),
     missing=st.sampled_from(["skip", "impute"]),
     weights=st.sampled_from([None, "w"]),
     by=st.sampled_from([None, "shop"]),
+    rule=st.sampled_from([{}, {"trim": 0.1}, {"sizes": (2, None)}]),
 )
-def test_a_loaded_model_predicts_the_fit_in_either_library(lib, tmp_path, **options):
-    assume(options["metric"] != "cosine" or not (options["categorical"] or options["scale"]))
-    result = mixed_table(lib).kmeans.fit(["x", "v", *options["categorical"]], 3, **options)
-    result.model.save(tmp_path / "model.json")
+def test_a_loaded_model_predicts_the_same_in_either_library(lib, tmp_path, options, rule, **rows):
+    result = mixed_table(lib).kmeans.fit(k=3, **options, **rule, **rows)
+    model = result.model.named({2: "Savers"})
+    model.save(tmp_path / "model.json")
     loaded = kf.load(tmp_path / "model.json")
-    assert loaded == result.model == pickle.loads(pickle.dumps(loaded))
+    assert loaded == model == pickle.loads(pickle.dumps(loaded))
+    assert loaded != result.model
+    assert repr(loaded) == repr(model)
+    # A fit with sizes may put a row that is on a border on either side of it.
+    expected = mixed_table(lib).kmeans.predict(model) if "sizes" in rule else result.frame
     outputs = ["Cluster", "Distance", "Distance_1", "Distance_3"]
     for other in (PANDAS, POLARS):
         predicted = mixed_table(other).kmeans.predict(loaded)
-        assert_array_equal(matrix(predicted, outputs), matrix(result.frame, outputs))
+        assert_array_equal(matrix(predicted, outputs), matrix(expected, outputs))
 
 
 @pytest.mark.parametrize(
@@ -75,6 +77,24 @@ def test_group_keys_are_saved_exactly(lib, tmp_path, keys):
         assert values(predicted, "Distance") == [1, 5]
 
 
+@pytest.mark.parametrize("option", ["by", "categorical"])
+@pytest.mark.parametrize("unit", ["datetime64[ns]", "timedelta64[ns]"])
+def test_nanoseconds_are_saved(lib, tmp_path, unit, option):
+    ticks = np.array([10**18 + 1, 10**18 + 2]).view(unit)
+    columns, k = ("x", 1) if option == "by" else (["key", "x"], 2)
+    model = lib.frame(key=ticks, x=[1, 5]).kmeans.fit(columns, k, **{option: "key"}).model
+    model.save(tmp_path / "m.json")
+    for other in (PANDAS, POLARS):
+        predicted = other.frame(key=ticks, x=[1, 5]).kmeans.predict(kf.load(tmp_path / "m.json"))
+        assert_allclose(values(predicted, "Distance"), 0, atol=1e-7)
+
+
+def test_a_lone_surrogate_is_saved(tmp_path):
+    df = pd.DataFrame({"key": pd.Series(["a\udc80", "é"], dtype=object), "x": [1, 5]})
+    df.kmeans.fit("x", 1, by="key").model.save(tmp_path / "m.json")
+    assert values(df.kmeans.predict(kf.load(tmp_path / "m.json")), "Distance") == [0, 0]
+
+
 def test_pandas_periods_as_column_names(tmp_path):
     df = pd.DataFrame([[1, 2], [50, 60]], columns=pd.period_range("2026-01", periods=2, freq="M"))
     result = df.kmeans.fit(df.columns, 2)
@@ -83,14 +103,71 @@ def test_pandas_periods_as_column_names(tmp_path):
     assert clusters(df.kmeans.predict(kf.load(tmp_path / "model.json"))) == [1, 2]
 
 
-def test_a_version_1_file_opens_whole(lib, tmp_path):
-    model = kf.load(FIXTURES / "model_v1.json")
-    expected = json.loads((FIXTURES / "model_v1_predictions.json").read_text())
+def test_a_version_1_file_with_every_option_opens_whole(lib, tmp_path):
+    model = kf.load(FIXTURES / "version_1/every_option.json")
+    expected = json.loads((FIXTURES / "version_1/every_option_predictions.json").read_text())
     predicted = lib.frame(expected["rows"]).kmeans.predict(model)
     assert clusters(predicted) == expected["Cluster"]
     assert_allclose(values(predicted, "Distance"), expected["Distance"], rtol=1e-12)
     model.save(tmp_path / "again.json")
     assert kf.load(tmp_path / "again.json") == model
+
+
+def released_models():
+    for folder in sorted(FIXTURES.iterdir()):
+        stored = json.loads((folder / "predictions.json").read_text("utf-8"))
+        for name, expected in stored["expected"].items():
+            case = folder / f"{name}.json", stored["rows"], expected
+            yield pytest.param(*case, id=f"{folder.name}-{name}")
+
+
+@pytest.mark.parametrize(("path", "rows", "expected"), list(released_models()))
+def test_a_released_file_opens_whole(lib, tmp_path, path, rows, expected):
+    model = kf.load(path)
+    predicted = lib.frame(rows, day=list(map(dt.date.fromisoformat, rows["day"]))).kmeans.predict(
+        model
+    )
+    for name in expected.keys() - {"Distance", "printed"}:
+        assert values(predicted, name) == expected[name]
+    distances = np.array(expected["Distance"], float)
+    assert_allclose(matrix(predicted, ["Distance"])[:, 0], distances, rtol=1e-12)
+    assert repr(model) == expected["printed"]
+    model.save(tmp_path / "again.json")
+    assert kf.load(tmp_path / "again.json") == model
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("version_2/model_*.json")), ids=lambda x: x.stem
+)
+def test_the_current_format_is_written_as_it_was_released(tmp_path, path):
+    kf.load(path).save(tmp_path / "again.json")
+    then, now = (json.loads(each.read_text("utf-8")) for each in (path, tmp_path / "again.json"))
+    for document in (then, now):  # these pass through the processor's own sines and exponentials
+        del document["checksum"]
+        for group in document["groups"]:
+            group["centroids"] = [entry["column"] for entry in group["centroids"]]
+    assert now == then
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda document: document["options"].update(colour="red"),
+        lambda document: document["options"].update(metric="taxi"),
+        lambda document: document["groups"][0]["coordinates"].pop(),
+        lambda document: document.pop("k"),
+        lambda document: document.update(version=0),
+    ],
+)
+def test_a_file_that_breaks_the_format_is_explained(tmp_path, edit):
+    document = json.loads((FIXTURES / "version_1/euclidean.json").read_text("utf-8"))
+    del document["checksum"]
+    edit(document)
+    digest = hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+    (path := tmp_path / "model.json").write_text(
+        json.dumps({**document, "checksum": f"sha256:{digest}"})
+    )
+    assert "does not follow format version" in refusal(kf.load, path)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +182,7 @@ def test_a_version_1_file_opens_whole(lib, tmp_path):
     ],
 )
 def test_a_damaged_file_is_explained(tmp_path, damage, cause):
-    text = (FIXTURES / "model_v1.json").read_text("utf-8")
+    text = (FIXTURES / "version_1/every_option.json").read_text("utf-8")
     (path := tmp_path / "model.json").write_text(damage(text), "utf-8")
     assert cause in refusal(kf.load, path)
 
@@ -121,56 +198,38 @@ def test_a_failed_save_leaves_the_old_file(lib, tmp_path, monkeypatch):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_only_a_writable_file_is_saved_over(tmp_path):
+    model = kf.load(FIXTURES / "version_1/euclidean.json")
+    (locked := tmp_path / "locked.json").write_text("old")
+    locked.chmod(0o444)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert "read-only" in refusal(model.save, locked)
+    assert "not a regular file" in refusal(model.save, pipe)
+    assert "not a regular file" in refusal(model.save, tmp_path)
+    assert (locked.read_text(), pipe.is_fifo()) == ("old", True)
+
+
+@pytest.mark.skipif(getattr(os, "geteuid", lambda: 1)() != 0, reason="only root can set an owner")
+@pytest.mark.parametrize("may_chown", [True, False])
+def test_saving_keeps_the_owner_and_permissions(tmp_path, monkeypatch, may_chown):
+    def not_permitted(*_):
+        raise PermissionError
+
+    model = kf.load(FIXTURES / "version_1/euclidean.json")
+    (path := tmp_path / "theirs.json").write_text("old")
+    path.chmod(0o660)
+    os.chown(path, 1234, 5678)
+    if not may_chown:
+        monkeypatch.setattr(os, "chown", not_permitted)
+    model.save(path)
+    status = path.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 5678, 0o660)
+    assert (kf.load(path), list(tmp_path.iterdir())) == (model, [path])
+
+
 def test_a_model_is_immutable_and_holds_no_rows(lib):
     result = lib.points(blobs(each=5000)).kmeans.fit(XY, 3, scale="robust", missing="impute")
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.model.k = 4
     assert len(pickle.dumps(result.model)) < 3000
-
-
-@pytest.fixture
-def crossed(lib):
-    """A model, and later rows in which its two clusters have swapped their order by x."""
-    model = lib.points(blobs([(0, 0), (1, 30)], spread=0.5)).kmeans.fit(XY, 2).model
-    return model, lib.points(blobs([(3, 0), (1, 30)], spread=0.5))
-
-
-@pytest.mark.parametrize("option", ["init", "align_to"])
-def test_a_refit_keeps_the_numbers_and_shows_the_drift(crossed, option):
-    model, later = crossed
-    fresh, result = later.kmeans.fit(XY, 2), later.kmeans.fit(XY, 2, **{option: model})
-    assert (clusters(fresh)[0], clusters(result)[0], fresh.drift) == (2, 1, None)
-    assert_allclose(matrix(result.drift, ["Moved", "Radius"]), [[3, 0.7], [0, 0.7]], atol=0.06)
-    assert values(result.drift, "Ratio")[0] > 4
-
-
-def test_a_segment_that_shrinks_to_one_distant_row_cannot_hide(lib):
-    model = lib.frame(x=[0.7, 10, 11, 20, 21]).kmeans.fit("x", 3, scale="log").model
-    drift = lib.frame(x=[0.7, 10, 11, 500]).kmeans.fit("x", init=model).drift
-    assert values(drift, "Ratio") == [0, 0, np.inf]
-
-
-def test_aligning_to_another_number_of_clusters(lib):
-    model = lib.frame(x=[10, 20, 30]).kmeans.fit("x", 3).model
-    more = lib.frame(x=[0, 11, 21, 31]).kmeans.fit("x", 4, align_to=model)
-    assert (clusters(more), values(more.drift, "Moved")) == ([4, 1, 2, 3], [1, 1, 1, None])
-    fewer = lib.frame(x=[9, 29]).kmeans.fit("x", 2, align_to=model)
-    assert clusters(fewer) == [1, 3]
-    assert list(fewer.frame.columns)[-2:] == ["Distance_1", "Distance_3"]
-
-
-def test_aligning_minimises_the_total_distance(lib):
-    model = lib.frame(x=[0, 10], y=[0, 0]).kmeans.fit(XY, 2).model
-    later = lib.frame(x=[6, 20], y=[1, 0])  # 6 is nearer to cluster 2, but 20 needs it more
-    assert clusters(later.kmeans.fit(XY, 2, align_to=model)) == [1, 2]
-
-
-def test_continuing_from_a_model_inherits_its_options(lib):
-    df, columns = mixed_table(lib), ["x", "v", "kind"]
-    options = {"scale": "log", "categorical": "kind", "weights": "w", "by": "shop"}
-    first = df.kmeans.fit(columns, 3, missing="skip", **options)
-    second = df.kmeans.fit(columns, init=first.model, missing="skip")
-    assert (clusters(second), second.iterations) == (clusters(first), 1)
-    assert_allclose(values(second.drift, "Moved"), 0, atol=1e-12)
-    assert "weights='w'" in refusal(df[[*columns, "shop"]].kmeans.fit, columns, init=first.model)
-    assert "columns=['x', 'v', 'kind']" in refusal(df.kmeans.fit, "x", init=first.model)

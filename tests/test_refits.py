@@ -1,0 +1,104 @@
+"""Fitting again from a model: what is kept, and what is inherited."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.helpers import MIXED_OPTIONS, XY, blobs, clusters, matrix, mixed_table, refusal, values
+
+
+@pytest.fixture
+def crossed(lib):
+    """A model, and later rows in which its two clusters have swapped their order by x."""
+    model = lib.points(blobs([(0, 0), (1, 30)], spread=0.5)).kmeans.fit(XY, 2).model
+    return model, lib.points(blobs([(3, 0), (1, 30)], spread=0.5))
+
+
+@pytest.mark.parametrize("option", ["init", "align_to"])
+def test_a_refit_keeps_the_numbers_and_shows_the_drift(crossed, option):
+    model, later = crossed
+    fresh, result = later.kmeans.fit(XY, 2), later.kmeans.fit(XY, 2, **{option: model})
+    assert (clusters(fresh)[0], clusters(result)[0], fresh.drift) == (2, 1, None)
+    assert_allclose(matrix(result.drift, ["Moved", "Radius"]), [[3, 0.7], [0, 0.7]], atol=0.06)
+    assert values(result.drift, "Ratio")[0] > 4
+
+
+def test_a_segment_that_shrinks_to_one_distant_row_cannot_hide(lib):
+    model = lib.frame(x=[0.7, 10, 11, 20, 21]).kmeans.fit("x", 3, scale="log").model
+    drift = lib.frame(x=[0.7, 10, 11, 500]).kmeans.fit("x", init=model).drift
+    assert values(drift, "Ratio") == [0, 0, np.inf]
+
+
+def test_aligning_to_another_number_of_clusters(lib):
+    model = lib.frame(x=[10, 20, 30]).kmeans.fit("x", 3).model
+    more = lib.frame(x=[0, 11, 21, 31]).kmeans.fit("x", 4, align_to=model)
+    assert (clusters(more), values(more.drift, "Moved")) == ([4, 1, 2, 3], [1, 1, 1, None])
+    fewer = lib.frame(x=[9, 29]).kmeans.fit("x", 2, align_to=model)
+    assert clusters(fewer) == [1, 3]
+    assert list(fewer.frame.columns)[-2:] == ["Distance_1", "Distance_3"]
+
+
+def test_aligning_minimises_the_total_distance(lib):
+    model = lib.frame(x=[0, 10], y=[0, 0]).kmeans.fit(XY, 2).model
+    later = lib.frame(x=[6, 20], y=[1, 0])  # 6 is nearer to cluster 2, but 20 needs it more
+    assert clusters(later.kmeans.fit(XY, 2, align_to=model)) == [1, 2]
+
+
+@pytest.mark.parametrize("options", MIXED_OPTIONS, ids=lambda options: "-".join(options["columns"]))
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {"missing": "skip", "weights": "w", "by": "shop"},
+        {"missing": "impute", "trim": 0.1},
+        {"missing": "impute", "sizes": "equal"},
+    ],
+    ids=str,
+)
+def test_a_refit_inherits_every_option(lib, options, rows):
+    df = mixed_table(lib)
+    first = df.kmeans.fit(k=3, **options, **rows)
+    for refit in (df.kmeans.fit(init=first.model), df.kmeans.fit(align_to=first.model)):
+        assert clusters(refit) == clusters(first)
+        assert refit.cost == pytest.approx(first.cost)
+        assert_allclose(values(refit.drift, "Moved"), 0, atol=1e-9)
+
+
+def test_real_cards_keep_their_clusters(lib):
+    logs = ["BALANCE", "ONEOFF_PURCHASES", "INSTALLMENTS_PURCHASES", "CASH_ADVANCE"]
+    scale = dict.fromkeys([*logs, "CREDIT_LIMIT", "PAYMENTS"], "log")
+    scale |= dict.fromkeys(["PURCHASES_FREQUENCY", "PRC_FULL_PAYMENT"], "standard")
+    cards = lib.reference("cc_general")
+    first = cards.kmeans.fit(list(scale), 5, scale=scale, missing="impute")
+    assert clusters(cards.kmeans.fit(align_to=first.model)) == clusters(first)
+
+
+def test_a_refit_on_whole_rows_still_imputes(lib):
+    model = lib.frame(x=[1, 2, None, 50], y=[1, 1, 1, 9]).kmeans.fit(XY, 2, missing="impute").model
+    refit = lib.frame(x=[1, 2, 3, 50], y=[1, 1, 1, 9]).kmeans.fit(init=model)
+    assert clusters(lib.frame(x=[None, 60], y=[1, 9]).kmeans.predict(refit.model)) == [1, 2]
+
+
+def test_an_explicit_none_means_none(lib):
+    df = lib.points(blobs() * [1, 50], w=1 + np.arange(300) % 3)
+    options = {"scale": "standard", "weights": "w", "importance": {"x": 2}, "trim": 0.1}
+    model = df.kmeans.fit(XY, 3, metric="manhattan", **options).model
+    refit = df.kmeans.fit(align_to=model, metric=None, **dict.fromkeys(options))
+    assert refit.cost == df.kmeans.fit(XY, 3).cost
+
+
+def test_what_a_refit_cannot_change(lib):
+    df = mixed_table(lib)
+    model = df.kmeans.fit(
+        ["hour", "kind"], 2, categorical="kind", weights="w", missing="skip"
+    ).model
+    assert "or None to count" in refusal(df[["hour", "kind"]].kmeans.fit, init=model)
+    assert "columns=['hour', 'kind']" in refusal(df.kmeans.fit, ["x", "kind"], init=model)
+    assert "cyclic=[]" in refusal(df.kmeans.fit, init=model, cyclic={"hour": 24})
+    assert "init has 2 centroids" in refusal(df.kmeans.fit, k=3, init=model)
+
+
+@pytest.mark.parametrize("option", ["init", "align_to"])
+def test_names_follow_their_clusters(crossed, option):
+    model, later = crossed
+    frame = later.kmeans.fit(**{option: model.named({1: "Low"})}).frame
+    assert values(frame, "ClusterName") == ["Low"] * 100 + ["Cluster 2"] * 100
