@@ -1,4 +1,4 @@
-"""Recency, frequency and money: from transactions to named segments, in one chain of each library."""
+"""Recency, frequency and money: transactions to named segments, in one chain of each library."""
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,10 @@ import kmeans_frames  # noqa: F401
 random = np.random.default_rng(0)
 habit = np.repeat([0, 1, 2], 300)
 customer = np.repeat(np.arange(900), 1 + random.poisson(np.take([2, 4, 25], habit)))
-last_day = np.take([120, 300, 365], habit[customer])
+days = np.take([120, 300, 365], habit[customer]) - random.integers(120, size=len(customer))
 transactions = {
     "customer": customer,
-    "day": np.datetime64("2025-01-01", "ms")
-    + (last_day - random.integers(120, size=len(customer))) * np.timedelta64(1, "D"),
+    "day": np.datetime64("2025-01-01", "ms") + days.astype("timedelta64[D]"),
     "amount": random.lognormal(3.5, 0.5, len(customer)).round(2),
 }
 

@@ -187,9 +187,9 @@ def test_a_cycle_is_a_circle_of_that_circumference(lib, scale):
 
 
 def test_a_gap_in_a_cycle_takes_the_circular_mean(lib):
-    options = {"columns": "hour", "k": 3, "cyclic": {"hour": 24}, "scale": "standard"}
-    result = lib.frame(hour=[21, 21.5, None, 2.5, 3]).kmeans.fit(missing="impute", **options)
-    assert_same_fit(result, lib.frame(hour=[21, 21.5, 0, 2.5, 3]).kmeans.fit(**options))
+    options = {"columns": XY, "k": 3, "cyclic": {"x": 24}, "scale": "standard"}
+    gappy, filled = (lib.frame(x=[21, 21.5, x, 2.5, 3], y=[1] * 5) for x in (None, 0))
+    assert_same_fit(gappy.kmeans.fit(missing="impute", **options), filled.kmeans.fit(**options))
 
 
 @pytest.mark.parametrize("declared", ["by type", "by list"])
