@@ -7,6 +7,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders, Pinned
+from kmeans_frames.engine.assignment.labelled import LabelledRows
 from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
@@ -27,7 +28,7 @@ class Clustering(NamedTuple):
     saved: list[float]
     """Cost that each update, and the assignment after it, saved."""
     path: list[Borders]
-    """Instead of `saved`, which sums cannot tell under Manhattan: each update's borders."""
+    """Each update's borders, where `saved` is empty: sums cannot tell it under Manhattan."""
     stopped: str | None
     """Why it ended short of a fixed point, if it did."""
     blocks: Sequence[Block] = ()
@@ -67,7 +68,7 @@ def finish(rows: Rows, start: Array, metric: Metric, limit: int, number: Numberi
     if not sums[:, COUNT].all():
         raise TooFewRows(int(np.count_nonzero(sums[:, COUNT])))
     return Clustering(
-        Borders(journal.centroids),
+        rows.borders() if isinstance(rows, LabelledRows) else Borders(journal.centroids),
         cluster_ids,
         sums,
         journal.moved,
@@ -123,6 +124,8 @@ class _Journal:
         self.unrecorded_moves = 0
         if self.metric.squared:
             self.saved.append(self._saved_by_update(current, centroids))
+        elif isinstance(self.rows, LabelledRows):
+            self.saved.append(self.rows.cost() - self.rows.cost_from(centroids))
         else:
             self.path.append(Borders(centroids))
         return centroids

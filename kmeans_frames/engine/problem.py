@@ -1,13 +1,18 @@
 """The engine's front door: a set of rows, and the ways to cluster it."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from kmeans_frames.engine import backend, sampling
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, CostedRows, Rule
+from kmeans_frames.engine.assignment.sized_rows import SizedRows
+from kmeans_frames.engine.assignment.trimmed import TrimmedRows
 from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
@@ -17,6 +22,7 @@ from kmeans_frames.engine.rows.streamed import StreamedRows
 from kmeans_frames.engine.sampling import Census
 from kmeans_frames.engine.search import effort_for, search
 from kmeans_frames.engine.seeding import SEEDERS, Init
+from kmeans_frames.engine.state import MASS
 
 # A run must beat the best by more than rounding, or row order would choose between equals.
 CLEARLY_BETTER = 1 - 1e-12
@@ -40,6 +46,8 @@ class Plan:
 class Problem:
     """Rows from any source. It keeps its samples, so that many fits can share them."""
 
+    rule = NEAREST
+
     def __init__(self, source: Source, seed: int, census: Census | None = None) -> None:
         self.source, self.seed, self.salt = source, seed, sampling.salt_from(seed)
         self._census = census
@@ -57,7 +65,9 @@ class Problem:
         """The clustering that the plan asks for."""
         if plan.runs is None:
             start = self.searched_start(plan, random)
-            return self.descend(start[number(start).argsort()], plan.max_iter, number)
+            return self._finish(
+                self.rows(plan.k), start[number(start).argsort()], plan.max_iter, number
+            )
         best, least = None, np.inf
         for _ in range(plan.runs):
             rows, start = self.rows(plan.k), self.start(plan, random)
@@ -76,19 +86,20 @@ class Problem:
         sample = self.sample(plan.k)
         if sample.size < plan.k:
             raise TooFewRows(sample.size)
-        return np.array(SEEDERS[plan.init](sample, plan.k, random))
+        return np.array(SEEDERS[plan.init](self.rule.seedable(sample, plan.k), plan.k, random))
 
     def searched_start(self, plan: Plan, random: np.random.Generator) -> Array:
         """The best centroids that the search finds on the sample."""
         start, sample = self.start(plan, random), self.sample(plan.k)
         if not 1 < plan.k < sample.size:
             return start if plan.k == 1 else sample.coordinates().copy()
-        effort = effort_for(sample, plan.k, random)
-        if plan.fused and backend.kernels and sample.values.dtype == np.float64:
+        sample, rule = self._for_search(sample)
+        effort = effort_for(sample, plan.k, random, self.rule.pass_cost)
+        if plan.fused and rule is None and backend.kernels and sample.values.dtype == np.float64:
             from kmeans_frames.engine.kernels.fused import fused_search
 
-            return fused_search(sample, start, effort)
-        return search(sample, start, effort)
+            return fused_search(sample, start, effort, None)
+        return search(sample, start, effort, rule)
 
     def sample(self, k: int) -> Points:
         """Distinct weighted rows that stand for them all, when there are `k` clusters to find."""
@@ -103,11 +114,11 @@ class Problem:
     def _draw(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.census, size, self.seed)
 
+    def _for_search(self, sample: Points) -> tuple[Points, Rule | None]:
+        return sample, None
+
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
-        clustering = finish(rows, start, self.metric, limit, number)
-        if isinstance(rows, HeldRows) and rows.points.size > sampling.SAMPLE_ROWS:
-            return clustering._replace(blocks=rows.blocks)  # fewer rows are put in hash order
-        return clustering
+        return finish(rows, start, self.metric, limit, number)
 
 
 class HeldProblem(Problem):
@@ -116,10 +127,17 @@ class HeldProblem(Problem):
     source: HeldSource
 
     def __init__(self, points: Points, seed: int, rule: Rule = NEAREST) -> None:
+        self.order: Array | None = None
+        """Where each row stood as it was given, if they have been put in hash order."""
         self.distinct: Points | None = None
-        if points.size <= sampling.SAMPLE_ROWS:
+        is_small = points.size <= sampling.SAMPLE_ROWS
+        if is_small or rule.splits_ties:
             # Small clusters tie easily, and in this order even rounding ignores the rows' own.
-            points, self.distinct = sampling.in_hash_order(points, sampling.salt_from(seed))
+            self.order, starts = sampling.hash_order(points, sampling.salt_from(seed))
+            points = points.take(self.order)
+            if is_small:
+                weights = np.add.reduceat(points.masses(), starts)
+                self.distinct = points.take(starts)._replace(weights=weights)
         super().__init__(HeldSource(ranked(points)), seed)
         self.rule = rule
 
@@ -127,8 +145,41 @@ class HeldProblem(Problem):
     def metric(self) -> Metric:
         return self.source.points.metric
 
+    def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
+        return self._by_rule(plan.k, lambda problem: Problem.solve(problem, plan, number, random))
+
+    def descend(self, start: Array, max_iter: int, number: Numbering) -> Clustering:
+        return self._by_rule(
+            len(start), lambda problem: Problem.descend(problem, start, max_iter, number)
+        )
+
     def rows(self, k: int) -> CostedRows:
         return self.rule.rows(self.source, k)
 
+    def _by_rule(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
+        """The fit under the rule, or the plain one where the rule does not bind."""
+        self.rule.check(self.source.points, k)
+        if self.rule.may_not_bind:
+            plain = copy.copy(self)
+            plain.rule = NEAREST
+            clustering = fit(plain)
+            if self.rule.allows(self.source.points, clustering.sums[:, MASS]):
+                return clustering
+        clustering = fit(self)
+        self.rule.check_outcome(self.source.points, clustering.sums[:, MASS])
+        return clustering
+
     def _draw(self, size: int) -> Points:
         return self.distinct or super()._draw(size)
+
+    def _for_search(self, sample: Points) -> tuple[Points, Rule | None]:
+        return (sample, None) if self.rule is NEAREST else self.rule.for_search(self.source, sample)
+
+    def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
+        clustering = super()._finish(rows, start, limit, number)
+        if self.order is None:
+            held = rows.nearest if isinstance(rows, TrimmedRows) else cast(HeldRows, rows)
+            return clustering._replace(blocks=held.blocks)
+        if isinstance(rows, SizedRows):
+            return clustering._replace(pinned=rows.pinned(clustering.borders, self.order))
+        return clustering

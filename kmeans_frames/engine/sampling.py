@@ -72,11 +72,9 @@ def sample_size(k: int) -> int:
     return max(SAMPLE_ROWS, ROWS_PER_CLUSTER * k)
 
 
-def in_hash_order(points: Points, salt: np.uint64) -> tuple[Points, Points]:
-    """All the rows in an order set by their values, and the distinct ones with total weights."""
-    order, starts = _runs(hashes(points, salt), points.weights)
-    ordered = points.take(order)
-    return ordered, ordered.take(starts)._replace(weights=np.add.reduceat(ordered.masses(), starts))
+def hash_order(points: Points, salt: np.uint64) -> tuple[Array, Array]:
+    """An order set by the rows' values, and where each run of identical rows starts in it."""
+    return _runs(hashes(points, salt), points.weights)
 
 
 def count_block(salt: np.uint64, points: Points) -> Census:

@@ -1,19 +1,23 @@
 """The search for a better clustering than Lloyd's first; docs/search.md explains it.
 
 Each trial adds centroids where rows are costly, drops those that help least, and descends.
+A `rule` of None is the nearest centroid, the one rule under which the search can be compiled.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.assignment.labelled import LabelledRows
+from kmeans_frames.engine.assignment.rule import Rule
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.passes import alternatives, total
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import assigned, new_block, row_at
+from kmeans_frames.engine.rows.held import HeldSource
 from kmeans_frames.engine.seeding import draw
 from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map, threads_for
@@ -46,7 +50,7 @@ class Effort(NamedTuple):
 class Candidate(NamedTuple):
     centroids: Array
     costs: Array
-    """(n,) weighted."""
+    """(n,) weighted: each row's chance of being given a new centroid."""
     cost: float
     passes: int
 
@@ -56,22 +60,22 @@ def patience_for(k: int) -> int:
     return min(4 * k + 2, 100)
 
 
-def effort_for(points: Points, k: int, random: np.random.Generator) -> Effort:
+def effort_for(points: Points, k: int, random: np.random.Generator, pass_cost: int) -> Effort:
     work_per_pass = points.size * (10 + points.width + k * (points.width + 5) / 32)
-    passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass))
+    passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / pass_cost))
     patience = patience_for(k)
     return Effort(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
 
 
-def search(points: Points, start: Array, effort: Effort) -> Array:
-    """The best centroids found from `start`. The points are distinct and carry weights.
+def search(points: Points, start: Array, effort: Effort, rule: Rule | None) -> Array:
+    """The best centroids found from `start`. The points carry weights.
 
     This too is jittable: `kernels.fused` compiles it whole.
     """
-    best = _descend(points, start, 0.0, np.inf)
+    best = _descend(points, start, 0.0, np.inf, rule)
     passes, failures, number = best.passes, 0, 0
     while _goes_on(effort, number, passes, failures) and best.cost > 0:
-        for found in next_trials(points, best, effort, number):
+        for found in next_trials(points, best, effort, rule, number):
             number, passes = number + 1, passes + found.passes
             failures = 0 if found.cost < best.cost * (1 - PROGRESS / len(start)) else failures + 1
             if found.cost < best.cost:
@@ -82,15 +86,19 @@ def search(points: Points, start: Array, effort: Effort) -> Array:
     return best.centroids
 
 
-def next_trials(points: Points, best: Candidate, effort: Effort, number: int) -> list[Candidate]:
+def next_trials(
+    points: Points, best: Candidate, effort: Effort, rule: Rule | None, number: int
+) -> list[Candidate]:
     """One trial or more. Most fail, so spare threads try the next ones on that assumption."""
     ahead = min(threads_for(points.size), MOST_AHEAD)
     numbers = range(number, min(number + ahead, len(effort.uniforms)))
-    return parallel_map(partial(trial, points, best, effort), numbers)
+    return parallel_map(partial(trial, points, best, effort, rule), numbers)
 
 
 @jittable
-def trial(points: Points, best: Candidate, effort: Effort, number: int) -> Candidate:
+def trial(
+    points: Points, best: Candidate, effort: Effort, rule: Rule | None, number: int
+) -> Candidate:
     k, luck = len(best.centroids), effort.uniforms[number]
     added = 1 + int(luck[-1] * min(MOST_ADDED, k, len(points.values) - k))
     centroids = _grow(points, best, luck[:added])
@@ -98,10 +106,14 @@ def trial(points: Points, best: Candidate, effort: Effort, number: int) -> Candi
         # The least useful centroid is often a new one, so each old one must leave in its turn.
         centroids = _without(centroids, number // 2 % k)
         added -= 1
-    centroids = lloyd(new_block(points, k + added), centroids, WARM_UP_ITERATIONS, 0.0)[0]
+    shaping, cutoff = points, np.inf
+    if rule is not None:
+        shaping, cutoff = rule.shaping(points, centroids)
+    centroids = lloyd(new_block(shaping, k + added), centroids, WARM_UP_ITERATIONS, 0.0)[0]
     for _ in range(added):
-        centroids = _drop_least_useful(points, centroids)
-    centroids, costs, cost, passes = _descend(points, centroids, SETTLED * best.cost / k, best.cost)
+        centroids = _drop_least_useful(shaping, centroids, cutoff)
+    tolerance = SETTLED * best.cost / k
+    centroids, costs, cost, passes = _descend(points, centroids, tolerance, best.cost, rule)
     return Candidate(centroids, costs, cost, passes + 1 + WARM_UP_ITERATIONS + 4 * added)
 
 
@@ -119,13 +131,14 @@ def _grow(points: Points, best: Candidate, uniforms: Array) -> Array:
 
 
 @jittable
-def _drop_least_useful(points: Points, centroids: Array) -> Array:
-    """Drop the centroid whose rows would pay least to join other clusters."""
+def _drop_least_useful(points: Points, centroids: Array, cutoff: float) -> Array:
+    """Drop the centroid whose rows would pay least to join other clusters, or to be set aside."""
     block = assigned(points, centroids)
     centroids = block.centers(centroids)
     labels = block.state.labels
     own, _, elsewhere = alternatives(points, labels, centroids, block.sums()[:, MASS].copy())
-    usefulness = np.bincount(labels, (elsewhere - own) * points.weights, len(centroids))
+    loss = np.minimum(elsewhere, cutoff) - own
+    usefulness = np.bincount(labels, loss * points.weights, len(centroids))
     return _without(centroids, usefulness.argmin())
 
 
@@ -135,8 +148,12 @@ def _without(centroids: Array, dropped: Index) -> Array:
 
 
 @jittable
-def _descend(points: Points, centroids: Array, tolerance: float, to_beat: float) -> Candidate:
+def _descend(
+    points: Points, centroids: Array, tolerance: float, to_beat: float, rule: Rule | None
+) -> Candidate:
     """Lloyd, then turns of single-row moves and Lloyd while the result is worth refining."""
+    if rule is not None:
+        return _descend_by(rule, points, centroids, tolerance)
     block = new_block(points, len(centroids))
     passes = rounds = 0
     while True:
@@ -156,6 +173,12 @@ def _descend(points: Points, centroids: Array, tolerance: float, to_beat: float)
             break
         centroids = exchanged
     return Candidate(centroids, costs, cost, passes)
+
+
+def _descend_by(rule: Rule, points: Points, centroids: Array, tolerance: float) -> Candidate:
+    rows = cast(LabelledRows, rule.rows(HeldSource(points), len(centroids)))
+    centroids, iterations, _ = lloyd(rows, centroids, DESCENT_ITERATIONS, tolerance)
+    return Candidate(centroids, rows.chances(), rows.cost(), iterations + 2)
 
 
 @jittable

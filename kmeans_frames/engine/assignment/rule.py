@@ -1,9 +1,12 @@
-"""What a fit asks of an assignment rule, and the plainest one."""
+"""What a fit asks of an assignment rule. Each answer here is that of the plainest one."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import Rows
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.held import HeldRows, HeldSource
 
 
@@ -12,17 +15,44 @@ class CostedRows(Rows, Protocol):
         """The weighted cost of the current assignment."""
 
 
-class Rule(Protocol):
+class Rule:
+    """Every row goes to its nearest centroid, unless a subclass says otherwise."""
+
+    splits_ties = False
+    """Whether rows that tie may go different ways, so that their order must be set by value."""
+    pass_cost = 1
+    """How many plain passes of the search one of its passes is worth."""
+
     def rows(self, source: HeldSource, k: int) -> CostedRows:
         """Rows in memory as Lloyd sees them, assigned by this rule."""
-
-
-@dataclass(frozen=True)
-class Nearest:
-    """Every row goes to its nearest centroid."""
-
-    def rows(self, source: HeldSource, k: int) -> CostedRows:
         return HeldRows(source, k)
 
+    def check(self, points: Points, k: int) -> None:
+        """Refuse what no clustering of these rows could satisfy."""
 
-NEAREST = Nearest()
+    def check_outcome(self, points: Points, masses: Array) -> None:
+        """Refuse a fit that could not be made to keep the rule."""
+
+    @property
+    def may_not_bind(self) -> bool:
+        """Whether to make the plain fit first, and keep it if the rule `allows` it."""
+        return False
+
+    def allows(self, points: Points, masses: Array) -> bool:
+        """Whether these rows may end in clusters of these sizes."""
+        return True
+
+    def seedable(self, sample: Points, k: int) -> Points:
+        """The part of a sample that a start may be drawn from."""
+        return sample
+
+    def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, "Rule"]:
+        """Weighted rows, and a rule for them, that stand for the source under this rule."""
+        return sample, self
+
+    def shaping(self, points: Points, centroids: Array) -> tuple[Points, float]:
+        """The rows that would shape these centroids, and the most that one of them may cost."""
+        return points, np.inf
+
+
+NEAREST = Rule()

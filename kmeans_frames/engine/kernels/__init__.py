@@ -10,6 +10,7 @@ from kmeans_frames.engine.kernels.exact import (
     own_costs,
 )
 from kmeans_frames.engine.kernels.scans import hashes, means, medians
+from kmeans_frames.engine.kernels.sizes import take_offers, transport
 
 __all__ = [
     "add_up",
@@ -22,4 +23,6 @@ __all__ = [
     "nearest",
     "own_costs",
     "reassign",
+    "take_offers",
+    "transport",
 ]

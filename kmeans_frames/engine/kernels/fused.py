@@ -77,7 +77,8 @@ def _compile_method(method: Callable[..., Any]) -> None:
 register_model(BlockType)(models.TupleModel)
 _compile_as(new_block, lambda points, k: _with_methods(Block(points, new_state(points, k))))
 _compile_as(
-    next_trials, lambda points, best, effort, number: (trial(points, best, effort, number),)
+    next_trials,
+    lambda points, best, effort, rule, number: (trial(points, best, effort, rule, number),),
 )
 _points, _state = new_block(Points.of(np.zeros((1, 1)), None, EUCLIDEAN), 1)
 _link(passes.reassign, _points, _state, _state.centroids)

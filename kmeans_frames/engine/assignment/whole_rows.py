@@ -1,0 +1,110 @@
+"""Weighted rows are never split, though the cheapest way to meet size limits splits a few."""
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.transport import Limits
+from kmeans_frames.engine.passes import cost_matrix, own_costs
+from kmeans_frames.engine.points import Points
+
+# The rows on each side of a cluster's border that a repair may exchange.
+CANDIDATES = 128
+EXCHANGES_PER_CLUSTER = 8
+
+
+def unsplit(shares: Array, homes: Array) -> None:
+    """Give each split row one of its clusters, in place.
+
+    Ties aside, split rows join the clusters in a forest. Going down it, each cluster keeps or gives
+    up its split rows so as to stay nearest its size, and so ends within one row's weight of it.
+    """
+    (split,) = (np.count_nonzero(shares, axis=1) > 1).nonzero()
+    parts = {
+        row: {cluster: share for cluster, share in enumerate(by_cluster) if share}
+        for row, by_cluster in zip(split.tolist(), shares[split].tolist(), strict=True)
+    }
+    gained = [0.0] * shares.shape[1]
+    waiting: list[int] = []
+    while parts:
+        cluster = waiting.pop() if waiting else min(next(iter(parts.values())))
+        for row in [row for row, part in parts.items() if cluster in part]:
+            part = parts.pop(row)
+            weight = sum(part.values())
+            for holder, share in part.items():
+                gained[holder] -= share
+            del part[cluster]
+            keeps = abs(gained[cluster] + weight) <= abs(gained[cluster])
+            homes[row] = home = cluster if keeps else max(part, key=part.__getitem__)
+            gained[home] += weight
+            waiting += part
+
+
+def breaches(masses: Array, limits: Limits, clusters: Array | int | slice = slice(None)) -> Array:
+    """How far each size is outside its cluster's limits."""
+    outside = np.maximum(masses - limits.most[clusters], limits.least[clusters] - masses)
+    return np.where(outside > limits.slack, outside, 0.0)
+
+
+def repaired(
+    points: Points, homes: Array, centroids: Array, prices: Array, limits: Limits
+) -> Array:
+    """The homes after single moves and swaps, for as long as those bring sizes nearer the limits.
+
+    Meeting tight limits with whole rows is bin packing, so this may end short of them.
+    """
+    homes, k = homes.copy(), len(centroids)
+    for _ in range(EXCHANGES_PER_CLUSTER * k):
+        masses = np.bincount(homes, points.weights, k)
+        outside = breaches(masses, limits)
+        worst_first = np.argsort(-outside, kind="stable")[: np.count_nonzero(outside)]
+        if not any(
+            _exchange(points, homes, centroids, prices, limits, masses, cluster)
+            for cluster in worst_first.tolist()
+        ):
+            break
+    return homes
+
+
+def _exchange(
+    points: Points,
+    homes: Array,
+    centroids: Array,
+    prices: Array,
+    limits: Limits,
+    masses: Array,
+    cluster: int,
+) -> bool:
+    """Make the move or swap with another cluster that mends most for its cost, if any mends."""
+    k, weights = len(centroids), points.weights
+    own = own_costs(points, homes, centroids) + prices[homes]
+    inside, outside = np.flatnonzero(homes == cluster), np.flatnonzero(homes != cluster)
+    to_leave = cost_matrix(points.take(inside), centroids) + prices[:, None] - own[inside]
+    to_leave[cluster] = np.inf
+    to_join = (cost_matrix(points, centroids[[cluster]])[0] + prices[cluster] - own)[outside]
+    leaving = to_leave.min(axis=0).argsort(kind="stable")[:CANDIDATES]
+    joining = to_join.argsort(kind="stable")[:CANDIDATES]
+    leavers, joiners = inside[leaving], outside[joining]
+
+    # A move is a swap with nobody, who weighs nothing and is found in every cluster.
+    partners = np.append(homes[joiners], np.delete(np.arange(k), cluster))
+    given, taken = np.append(weights[leavers], 0.0), np.append(weights[joiners], np.zeros(k - 1))
+    losses = np.column_stack([to_leave[:, leaving][partners], np.zeros(len(partners))]) * given
+    losses += (np.append(to_join[joining], np.zeros(k - 1)) * taken)[:, None]
+    gained = taken[:, None] - given
+
+    def harm(change: Array | float) -> Array:
+        here = breaches(masses[cluster] + np.asarray(change), limits, cluster)
+        there = breaches(masses[partners, None] - change, limits, partners[:, None])
+        squares: Array = np.square(here) + np.square(there)
+        return squares
+
+    mended = harm(0.0) * (1 - 1e-9) - harm(gained)
+    rates = np.divide(
+        np.maximum(losses, 0.0), mended, out=np.full_like(losses, np.inf), where=mended > 0
+    )
+    partner, leaver = np.unravel_index(rates.argmin(), rates.shape)
+    if rates[partner, leaver] == np.inf:
+        return False
+    homes[leavers[leaver : leaver + 1]] = partners[partner]
+    homes[joiners[partner : partner + 1]] = cluster
+    return True

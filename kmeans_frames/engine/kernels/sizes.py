@@ -1,0 +1,48 @@
+"""The kernels of size limits."""
+
+import inspect
+
+import numpy as np
+from numba.extending import register_jitable
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment import transport as solver
+from kmeans_frames.engine.assignment.market import TIED
+from kmeans_frames.engine.kernels.compiler import OPTIONS, kernel
+
+for _step in (
+    solver.quota_of,
+    solver.is_balanced,
+    solver.enter,
+    solver.shortest_path,
+    solver.room,
+    solver.send,
+):
+    register_jitable(**OPTIONS)(_step)
+
+transport = kernel(inspect.unwrap(solver.transport))
+
+
+@kernel
+def take_offers(costs: Array, prices: Array, homes: Array) -> tuple[Array, Array]:
+    k, size = costs.shape
+    own, next_best = np.full(size, np.inf), np.full(size, np.inf)
+    # The two least offers come first, in loops without branches, which run on many rows at once.
+    for cluster in range(k):
+        price = prices[cluster]
+        for row in range(size):
+            offer, best, second = costs[cluster, row] + price, own[row], next_best[row]
+            worse = offer if offer > best else best
+            own[row] = offer if offer < best else best
+            next_best[row] = worse if worse < second else second
+    for row in range(size):
+        home = homes[row]
+        offer = costs[home, row] + prices[home]
+        if offer - TIED * (costs[home, row] + abs(prices[home])) > own[row]:
+            home = 0
+            while costs[home, row] + prices[home] > own[row]:
+                home += 1
+            homes[row] = home
+        elif offer > own[row]:
+            own[row], next_best[row] = offer, own[row]
+    return own, next_best
