@@ -13,6 +13,8 @@ from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, Rule
+from kmeans_frames.engine.assignment.sized import Sized
+from kmeans_frames.engine.assignment.trimmed import Trimmed
 from kmeans_frames.engine.finish import Clustering, TooFewRows
 from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.engine.numbering import Numbering, by_match
@@ -136,7 +138,11 @@ def _cluster(options: Options, plan: Plan, group: Group) -> Clustering:
 
 
 def rule_of(recipe: Recipe) -> Rule:
-    return NEAREST
+    if recipe.sizes == "equal":
+        return Sized(equal=True)
+    if recipe.sizes:
+        return Sized(*recipe.sizes)
+    return Trimmed(recipe.trim) if recipe.trim else NEAREST
 
 
 def adopted(model: Model | None, group: Group | GroupModel) -> tuple[Array, Array] | None:

@@ -10,16 +10,15 @@ import math
 import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
+from kmeans_frames.engine.assignment import transport as solver
 from kmeans_frames.engine.assignment.labelled import lengths, steps_between
-from kmeans_frames.engine.assignment.transport import Limits, transport
+from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import unsplit
 from kmeans_frames.engine.backend import has_kernel
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
 
-# Offers this close, as a share of their terms, are tied, and a row stays where it is.
-TIED = 1e-13
 # The most costs that are worth keeping between rounds, and that the solver is given unasked.
 KEPT_CELLS, SOLVED_CELLS = 2**17, 2**20
 # Rows to give the solver for each one that is out of place, and for each cluster.
@@ -27,6 +26,8 @@ ROWS_PER_MOVE, ROWS_PER_CLUSTER = 6, 8
 # A first guess at prices comes from one row in this many.
 THINNING = 8
 PROBED_ROWS = 2**13
+
+transport = has_kernel(solver.transport)
 
 
 @has_kernel

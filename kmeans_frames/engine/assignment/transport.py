@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.backend import has_kernel
 
 Queues = list[list[tuple[float, int]]]
 NONE = -1
+# Offers this close, as a share of their terms, are tied, and a row stays where it is.
+TIED = 1e-13
 
 
 class Limits(NamedTuple):
@@ -45,7 +46,6 @@ class Network(NamedTuple):
     reach: float
 
 
-@has_kernel
 def transport(
     costs: Array,
     homes: Array,

@@ -1,13 +1,11 @@
 """The kernels of size limits."""
 
-import inspect
-
 import numpy as np
 from numba.extending import register_jitable
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment import transport as solver
-from kmeans_frames.engine.assignment.market import TIED
+from kmeans_frames.engine.assignment.transport import TIED
 from kmeans_frames.engine.kernels.compiler import OPTIONS, kernel
 
 for _step in (
@@ -20,7 +18,7 @@ for _step in (
 ):
     register_jitable(**OPTIONS)(_step)
 
-transport = kernel(inspect.unwrap(solver.transport))
+transport = kernel(solver.transport)
 
 
 @kernel
