@@ -1,11 +1,25 @@
 """choose_k and compare_inits."""
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 from kmeans_frames.analysis.choosing import elbow
-from tests.helpers import LOAN_COLUMNS, XY, blobs, matrix, overlapping, refusal, values
+from tests.helpers import (
+    DATA,
+    LOAN_COLUMNS,
+    PANDAS,
+    PENGUIN_COLUMNS,
+    XY,
+    blobs,
+    clusters,
+    matrix,
+    overlapping,
+    refusal,
+    rows,
+    values,
+)
 
 SIX = [(-0.5, 1.0), (1.6, -0.1), (-0.9, -1.7), (-2.9, 2.3), (0.7, 2.2), (-2.2, 0.3)]
 NOISE = {
@@ -13,6 +27,7 @@ NOISE = {
     "gaussian": lambda random: random.normal(size=(600, 3)),
     "correlated": lambda random: random.normal(size=(600, 3)) @ random.normal(size=(3, 3)),
     "lognormal": lambda random: random.lognormal(size=(600, 3)),
+    "heavy tails": lambda random: random.standard_t(3, (600, 3)),
     "whole numbers": lambda random: random.poisson(4, (5000, 2)),
 }
 
@@ -20,15 +35,31 @@ NOISE = {
 @pytest.mark.parametrize("k", [2, 4, 6])
 def test_clear_clusters_are_counted(lib, k):
     choice = lib.points(blobs(SIX[:k], spread=0.3)).kmeans.choose_k(XY)
-    assert choice.k == k
-    assert f"{k} clear clusters" in repr(choice)
+    assert (choice.verdict, choice.k) == ("separate", k)
+    assert f"{k} separate clusters" in repr(choice)
+
+
+def test_classes_with_no_valley_between_them_overlap(lib):
+    df = lib.points(blobs(np.eye(3, 6) * 2.2, each=250))
+    choice = df.kmeans.choose_k(df.columns, range(1, 7))
+    assert (choice.verdict, choice.k) == ("overlapping", 3)
+    assert "3 overlapping clusters" in repr(choice)
+    assert "Runners-up: {} and {}.".format(*choice.runners_up) in repr(choice)
+    assert 3 not in choice.runners_up
+
+
+def test_overlapping_clusters_are_found_inside_separate_ones(lib):
+    df = lib.points(blobs([*np.eye(3, 6) * 2.3, (0, 0, 0, 9, 0, 0)], each=200))
+    choice = df.kmeans.choose_k(df.columns, range(1, 7))
+    assert values(choice.table, "Separation")[1] > 3
+    assert (choice.verdict, choice.k) == ("overlapping", 4)
 
 
 @pytest.mark.parametrize("kind", NOISE)
 def test_noise_has_no_clusters(lib, kind):
     df = lib.points(NOISE[kind](np.random.default_rng(0)))
     choice = df.kmeans.choose_k(df.columns)
-    assert choice.k == 1
+    assert (choice.verdict, choice.k, choice.runners_up) == ("none", 1, ())
     assert "no clear clusters" in repr(choice)
 
 
@@ -38,14 +69,26 @@ def test_noise_has_no_clusters(lib, kind):
         (lambda random: np.repeat(random.random((500, 2)), 5, axis=0), {}),
         (lambda random: random.normal(size=(500, 2)), {"weights": "w"}),
         (lambda random: random.normal(size=(200, 100)), {}),
+        (lambda random: random.normal(size=(500, 3)), {"metric": "manhattan"}),
+        (lambda random: random.normal(1, 1, (500, 3)), {"metric": "cosine"}),
+        (lambda random: random.normal(40, 1, (500, 2)), {"metric": "haversine"}),
         (lambda random: random.poisson(3, (3000, 2)), {"scale": "log"}),
         (lambda random: random.normal(size=(50_000, 2)).round(), {}),
     ],
-    ids=["copied", "weighted", "wide", "logged counts", "rounded"],
+    ids=[
+        "copied",
+        "weighted",
+        "wide",
+        "manhattan",
+        "cosine",
+        "haversine",
+        "logged counts",
+        "rounded",
+    ],
 )
 def test_what_only_looks_like_evidence(lib, make, options):
     points = make(random := np.random.default_rng(0))
-    df = lib.points(points, w=random.uniform(100, 1000, len(points)))
+    df = lib.points(points, w=random.lognormal(5, 1.5, len(points)))
     assert df.kmeans.choose_k(df.columns[:-1], **options).k == 1
 
 
@@ -69,9 +112,119 @@ def test_flat_bands_are_not_split_by_chance(lib, seed):
     assert lib.frame(x=x).kmeans.choose_k("x").k == 3
 
 
-def test_a_faint_valley_counts_if_it_explains_much(lib):
-    customers = lib.reference("Mall_Customers")
-    assert customers.kmeans.choose_k(customers.columns[3:5]).k == 5
+@pytest.mark.parametrize("metric", ["manhattan", "cosine", "haversine"])
+def test_each_metric_counts_clusters(lib, metric):
+    df = lib.points(blobs([(40, 0), (0, 40), (-30, -30)], each=60))
+    choice = df.kmeans.choose_k(XY, range(1, 6), metric=metric)
+    assert (choice.verdict, choice.k) == ("separate", 3)
+
+
+def test_a_category_parts_rows_only_where_it_has_a_say(lib):
+    df = lib.points(blobs([(0, 0)], each=300, spread=0.1), kind=["a", "b", "c"] * 100)
+    options = {"columns": [*XY, "kind"], "k": range(1, 6), "categorical": "kind"}
+    assert df.kmeans.choose_k(**options).k == 3
+    assert df.kmeans.choose_k(**options, scale="standard").verdict == "none"
+    assert df.kmeans.choose_k("kind", categorical="kind").k == 3
+
+
+def test_weights_decide_which_rows_matter(lib):
+    points = np.vstack([blobs(each=60), np.random.default_rng(1).uniform(-3, 13, (900, 2))])
+    df = lib.points(points, w=np.repeat([1000.0, 1.0], [180, 900]))
+    choice = df.kmeans.choose_k(XY, range(1, 6), weights="w")
+    assert (choice.verdict, choice.k) == ("separate", 3)
+
+
+def test_the_order_of_rows_changes_nothing(lib):
+    df = lib.points(np.vstack([overlapping(300, 3, 2).round(1), [80, 0, 0]]))
+    shuffled = rows(df, np.random.default_rng(0).permutation(301))
+    first, second = (each.kmeans.choose_k(df.columns, range(1, 6)) for each in (df, shuffled))
+    assert (first.verdict, first.k, first.runners_up) == (
+        second.verdict,
+        second.k,
+        second.runners_up,
+    )
+    assert first.table.equals(second.table)
+
+
+def test_mall_customers_for_every_seed():
+    customers = PANDAS.reference("Mall_Customers").iloc[:, 3:5]
+    assert {customers.kmeans.choose_k(customers.columns, seed=x).k for x in range(30)} == {5}
+
+
+def test_mall_customers_for_most_subsamples(lib):
+    customers, random = lib.reference("Mall_Customers"), np.random.default_rng(0)
+    parts = (rows(customers, random.permutation(200)[:180]) for _ in range(10))
+    assert [part.kmeans.choose_k(part.columns[3:5]).k for part in parts].count(5) >= 9
+
+
+def test_wine_wherever_the_range_ends(lib):
+    wine = lib.reference("labelled/wine")
+    columns = [name for name in wine.columns if name != "label"]
+    ranges = (range(1, last + 1) for last in range(5, 13))
+    assert {wine.kmeans.choose_k(columns, ks, scale="standard").k for ks in ranges} == {3}
+
+
+def test_a_range_that_starts_past_the_best_k(lib):
+    penguins, options = lib.read(DATA / "penguins.csv"), {"scale": "standard", "missing": "skip"}
+    short, long = (
+        penguins.kmeans.choose_k(PENGUIN_COLUMNS, range(3, x), **options) for x in (7, 9)
+    )
+    assert short.k == long.k in range(3, 7)
+    assert short.verdict == long.verdict == "overlapping"
+    assert_allclose(values(short.table, "Merit"), values(long.table, "Merit")[:4])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_thin_bands_of_few_rows(lib, seed):
+    random = np.random.default_rng(seed)
+    df = lib.frame(a=random.uniform(0, 100, 40), b=random.normal(random.choice([0, 5], 40), 0.3))
+    assert df.kmeans.choose_k(["a", "b"], scale="standard").k == 2
+
+
+def with_strays(*strays):
+    return np.append(blobs([[10], [20], [30]], each=120), strays)
+
+
+def test_a_stray_row_is_named_and_not_counted(lib):
+    choice = lib.frame(x=with_strays(900)).kmeans.choose_k("x")
+    assert (choice.verdict, choice.k) == ("separate", 3)
+    assert "the row at position 360 ('x' is 900). k was chosen without it" in repr(choice)
+    assert values(choice.table, "Smallest")[:4] == [361, 1, 1, 1]
+
+
+def test_a_stray_that_hides_another(lib):
+    x = np.append(np.nan, with_strays(-9999, -9999, 1e9))
+    choice = lib.frame(x=x).kmeans.choose_k("x", range(1, 5), missing="skip")
+    assert choice.k == 3
+    assert all(f"position {row} " in " ".join(repr(choice).split()) for row in (361, 362, 363))
+
+
+def test_a_stream_names_a_stray_by_its_values():
+    x = np.append(blobs([[10], [20], [30]], each=100_000), 90_000)
+    choice = pl.LazyFrame({"x": x}).kmeans.choose_k("x", range(1, 6))
+    assert choice.k == 3
+    assert "('x' is 90,000)" in repr(choice)
+
+
+def test_trimming_sets_outliers_aside_at_every_k(lib):
+    junk = np.random.default_rng(1).uniform(-300, 300, (15, 2))
+    df = lib.points(np.vstack([blobs(), junk]))
+    choice = df.kmeans.choose_k(XY, range(1, 6), trim=0.05)
+    assert (choice.verdict, choice.k) == ("separate", 3)
+    assert "Far from" not in repr(choice)
+    assert values(choice.table, "Cost")[2] == pytest.approx(df.kmeans.fit(XY, 3, trim=0.05).cost)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_trimming_carves_no_clusters_out_of_noise(lib, width):
+    df = lib.points(np.random.default_rng(0).random((600, width)))
+    assert df.kmeans.choose_k(df.columns, range(1, 6), trim=0.15).verdict == "none"
+
+
+def test_auto_takes_k_or_else_the_elbow(lib):
+    assert lib.points(blobs()).kmeans.fit(XY, "auto").model.k == 3
+    flat = lib.frame(x=np.random.default_rng(0).random(300))
+    assert flat.kmeans.fit("x", "auto").model.k == flat.kmeans.choose_k("x").elbow > 1
 
 
 def test_the_end_of_the_range_is_not_called_clear(lib):
@@ -89,6 +242,17 @@ def test_the_table_agrees_with_fits(lib):
     fits = [matrix(df.kmeans.fit(XY, k, **options).scores(), names)[0] for k in (2, 3, 5)]
     assert_allclose(matrix(table, names), fits)
     assert np.isfinite(matrix(table, ["Gap", "GapError"])).all()
+    weighty = np.array(clusters(df.kmeans.fit(XY, 5, **options)))[np.arange(300) % 3 > 0]
+    assert values(table, "Smallest")[2] == np.bincount(weighty)[1:].min()
+
+
+def test_bend_and_merit_follow_from_the_other_columns(lib):
+    df = lib.points(overlapping(300, 2, 3))
+    falls = -np.diff(np.log([df.kmeans.fit(XY, k).cost for k in range(2, 7)]))
+    table = df.kmeans.choose_k(XY, range(3, 6)).table
+    assert_allclose(values(table, "Bend"), falls[:-1] / falls[1:])
+    factors = matrix(table, ["Explained", "Silhouette", "Bend"])
+    assert_allclose(values(table, "Merit"), factors.prod(axis=1))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
@@ -104,7 +268,8 @@ def test_loans(lib):
     lowest = [766336683, 291148681, 151285949, 93198688, 65199316]
     lowest += [46936662, 36191650, 26559524, 19412862, 15044075]
     assert_allclose(values(choice.table, "Cost"), lowest, rtol=1e-3)
-    assert (choice.elbow, choice.k) == (3, 1)
+    assert (choice.verdict, choice.elbow, choice.k) == ("none", 3, 1)
+    assert repr(choice).endswith("bands all the same, use the elbow: k=3.")
 
 
 def test_the_elbow():
@@ -139,3 +304,24 @@ def test_starts_rank_as_in_the_tutorial(lib):
     assert in_square < sample < plain < greedy < search == 1
     assert uniform < plain
     assert len(comparison.table) == 5 * 150
+
+
+@pytest.fixture
+def ax():
+    return pytest.importorskip("matplotlib.figure").Figure().subplots()
+
+
+def test_the_plot_marks_the_choice(lib, ax):
+    choice = lib.points(blobs()).kmeans.choose_k(XY, range(1, 6))
+    assert choice.plot(ax=ax) is ax
+    lines = {line.get_label(): line for line in ax.lines}
+    assert_allclose(lines["Cost"].get_ydata(), values(choice.table, "Cost"))
+    assert {"Elbow: 3", "Recommended: 3", f"Runner-up: {choice.runners_up[0]}"} < set(lines)
+    assert ax.get_title() == "3 separate clusters"
+
+
+def test_the_plot_of_starts_shows_every_run(lib, ax):
+    comparison = lib.points(overlapping(200, 2, 5)).kmeans.compare_inits(XY, 5, runs=8)
+    comparison.plot(ax=ax)
+    assert [x.get_text() for x in ax.get_yticklabels()] == values(comparison.summary(), "Init")
+    assert_allclose([sum(bar.get_height() for bar in bars) for bars in ax.containers], [0.9] * 5)

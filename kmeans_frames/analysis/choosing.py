@@ -1,67 +1,167 @@
-"""Clusterings for a range of k, their evidence, and the k that it favours."""
+"""Whether rows have clusters, and which k serves best. docs/choosing-k.md explains the method."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.reference import reference_for
-from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.valleys import Terrain, valleys
-from kmeans_frames.engine import progress
+from kmeans_frames.analysis.reference import beats_one_mode, gap_statistic
+from kmeans_frames.analysis.sweep import Sweep, sweep
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import Borders
+from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.numbering import Numbering
+from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.problem import HeldProblem, Plan, Problem
-from kmeans_frames.engine.rows.block import assigned
+from kmeans_frames.engine.problem import HeldProblem, Problem
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
-from kmeans_frames.engine.tally import Tally, tallies_of
-from kmeans_frames.engine.threads import parallel_map
 
-# Larger tables keep the centroids of their sample, which saves Lloyd on all rows for every k.
-MOST_FINISHED_ROWS = 2**17
-# The cost curve must sag below its chord by this share of its fall to have an elbow.
-LEAST_BEND = 0.05
-# Data has clusters if a valley divides it that is this much deeper than the references' are.
-BEYOND_CHANCE = 1.5
-# A table that is wide for its rows must show this depth again on rows held out of the fit.
-FEW_COLUMNS, ROWS_PER_COLUMN, UNSEEN_DEPTH = 8, 100, 1.5
+Verdict = Literal["separate", "overlapping", "none"]
+
+# In standard errors: what each of several signs must reach, and what one must reach alone.
+ALL_CLEAR, ANY_CLEAR = 3.0, 4.0
+# The k at which rows are compared with tables that have one mode.
+TESTED_KS = range(2, 6)
+# Fewer rows make no cluster. They may be strays if they weigh under this share of an average one.
+FEWEST_ROWS, STRAY_SHARE = 5, 0.1
+# One stray can hide a nearer one, but a long tail has no end of them.
+STRAY_ROUNDS = 3
+# If each of this many distinct rows is repeated, a join has copied them.
 MANY_ROWS = 100
-# With fewer on average, any rows fall into separate clumps.
-ROWS_PER_CLUSTER = 5
-# A faint valley may be chance, so its k must explain this much more than any clear one does.
-WORTH_A_DOUBT = 0.1
+# The cost curve must sag below its chord by this share of its fall to have an elbow.
+LEAST_SAG = 0.05
+
+
+class Strays(NamedTuple):
+    """Rows that would take clusters to themselves."""
+
+    points: Points
+    middle: Array
+    """(d,) the centre of the other rows."""
 
 
 class Evidence(NamedTuple):
     table: dict[str, Array]
-    elbow: int | None
+    verdict: Verdict
     k: int
-    divided: bool
-    """Whether a valley runs through the data, even if no k follows it without cutting a cluster."""
+    runners_up: tuple[int, ...]
+    elbow: int | None
+    groups: int
+    """The most groups that clear valleys part at any k, which may each hold several clusters."""
+    strays: Strays | None
+    """They count in the table and the elbow, and in nothing else."""
+    cap: int | None
+    """The number of distinct rows, if k can go no higher."""
 
 
 def gather_evidence(
     problem: Problem, ks: Sequence[int], number: Numbering, weighted: bool
 ) -> Evidence:
-    """`ks` ascend, and none is above the distinct rows."""
-    progress.expect(len(ks) + 2, "steps")
-    sample = problem.sample(ks[-1])
-    clusterings, tallies = _cluster_each(problem, ks, number)
-    table = {"k": np.array(ks), **score(problem, clusterings, tallies)}
-    progress.finish_one()
-    reference = reference_for(sample, tallies[0].rows.sum(), ks, problem.seed)
-    table |= reference.gap_statistic(table["Cost"] / tallies[0].masses.sum())
+    """`ks` ascend. Those above the distinct rows are left out."""
+    distinct = problem.sample(ks[-1]).size
+    if distinct < ks[0]:
+        raise TooFewRows(distinct)
+    cap, ks = distinct if distinct <= ks[-1] else None, [k for k in ks if k <= distinct]
+    one_row = _one_observation(problem.sample(ks[-1]), weighted)
+    whole = judged = sweep(problem, ks, number, one_row)
 
-    terrain = Terrain.of(sample, _one_observation(sample, weighted))
-    table["Separation"], dividing = np.array([valleys(terrain, each) for each in clusterings]).T
-    divided = bool((dividing > reference.dividing.mean() + BEYOND_CHANCE).any())
-    k = _best(table, tallies[0].size) if divided else 1
-    if k > 1 and not _holds_on_unseen_rows(terrain, k, problem.seed):
-        k, divided = 1, False
-    return Evidence(table, elbow(table["k"], table["Cost"]), k, divided)
+    strays: list[Points] = []
+    while len(strays) < STRAY_ROUNDS and (astray := _astray(judged)).any():
+        points = judged.terrain.points
+        rest = HeldProblem(points.take(np.flatnonzero(~astray)), problem.seed, problem.rule)
+        if not (possible := [k for k in ks if k <= rest.source.points.size]):
+            break
+        strays.append(points.take(np.flatnonzero(astray)))
+        judged = sweep(rest, possible, number, one_row)
+
+    verdict, k = _decide(judged, np.random.default_rng(problem.seed))
+    return Evidence(
+        _with_gap(whole, np.random.default_rng(problem.seed)),
+        verdict,
+        k,
+        () if verdict == "none" else _runners_up(judged, k),
+        elbow(whole.table["k"], whole.table["Cost"]),
+        _groups(judged),
+        Strays(Points.join(*strays), judged.clusterings[1].centroids[0]) if strays else None,
+        cap,
+    )
+
+
+def elbow(ks: Array, costs: Array) -> int | None:
+    """The k at which the cost curve lies farthest below the line between its ends."""
+    if len(ks) < 3 or costs[0] <= costs[-1]:
+        return None
+    sag = (ks[-1] - ks) / (ks[-1] - ks[0]) - (costs - costs[-1]) / (costs[0] - costs[-1])
+    return int(ks[sag.argmax()]) if sag.max() > LEAST_SAG else None
+
+
+def _decide(found: Sweep, random: np.random.Generator) -> tuple[Verdict, int]:
+    """The finest separate clusters stand, unless they hold structure and more of them do better."""
+    separate, favourite = _finest_separate(found), _favourite(found)
+    if favourite > separate and _holds_structure(found, separate, random):
+        return "overlapping", favourite
+    return "separate" if separate > 1 else "none", separate
+
+
+def _finest_separate(found: Sweep) -> int:
+    """The largest k with a valley between all neighbours, or 1."""
+    return int(found.table["k"][found.table["Separation"] > ALL_CLEAR].max(initial=1))
+
+
+def _ranked(found: Sweep, figures: Array) -> list[int]:
+    """The k that have rows enough, highest figure first."""
+    ks = found.table["k"]
+    fair = np.isfinite(figures) & (ks * FEWEST_ROWS <= found.terrain.observations.sum())
+    return [int(k) for k in ks[fair][np.argsort(-figures[fair], kind="stable")]]
+
+
+def _favourite(found: Sweep) -> int:
+    """The k of most merit that merges no separate clusters."""
+    separate = _finest_separate(found)
+    return next((k for k in _ranked(found, found.table["Merit"]) if k >= separate), separate)
+
+
+def _runners_up(found: Sweep, k: int) -> tuple[int, ...]:
+    """By merit without the bend, which says little once the sharpest has been taken."""
+    ranked = _ranked(found, found.table["Explained"] * found.table["Silhouette"])
+    return tuple(other for other in ranked if other != k)[:2]
+
+
+def _groups(found: Sweep) -> int:
+    return 1 + max(int((depths > ANY_CLEAR).sum()) for depths in found.dividing)
+
+
+def _holds_structure(found: Sweep, k: int, random: np.random.Generator) -> bool:
+    """Whether any of k clusters has a valley through it, or clusters better than one mode would."""
+    if _groups(found) > k:
+        return True
+    labels = found.clusterings[k].assign(found.terrain.points).labels
+    for cluster in range(k):
+        inside = found.terrain.take(np.flatnonzero(labels == cluster))
+        ks = [each for each in TESTED_KS if each * FEWEST_ROWS <= inside.points.size]
+        if ks and beats_one_mode(inside, ks, ANY_CLEAR, random):
+            return True
+    return False
+
+
+def _astray(found: Sweep) -> Array:
+    """Which of the terrain's rows take a tiny cluster, far from the rest, at the favourite k.
+
+    Far means that no other row is as near to it as a typical row is to the middle of the table.
+    """
+    k, points = _favourite(found), found.terrain.points
+    borders, masses, whole = found.clusterings[k], found.tallies[k].masses, found.tallies[1]
+    labels = borders.assign(points).labels
+    kept, astray = labels != OUTLIER, np.zeros(points.size, bool)
+    few = np.bincount(labels[kept], found.terrain.observations[kept], k) < FEWEST_ROWS
+    tiny = np.flatnonzero(few & (masses < STRAY_SHARE * masses.mean()))
+    others = kept & ~np.isin(labels, tiny)
+    for cluster in tiny:
+        nearest = cost_matrix(points, borders.centroids[[cluster]])[0, others].min()
+        if points.metric.objective(nearest) > whole.cost / whole.masses.sum():
+            astray |= labels == cluster
+    return astray
 
 
 def _one_observation(sample: Points, weighted: bool) -> float:
@@ -70,72 +170,14 @@ def _one_observation(sample: Points, weighted: bool) -> float:
         return math.inf  # a weight may be a sum of money, which says nothing of how sure a row is
     if sample.size > SAMPLE_ROWS:
         return float(sample.weights.mean())
-    # If all of many rows are repeated, a join has copied them.
     return float(sample.weights.min()) if sample.size >= MANY_ROWS else 1.0
 
 
-def _best(table: dict[str, Array], rows: float) -> int:
-    """The k that explains most for its size, of those that split no cluster down a ridge; or 1.
-
-    That is Calinski and Harabasz's ratio, in the metric's own costs. Left to itself, it would go
-    on rising with k wherever the data is skewed.
-    """
-    ks, explained = table["k"], table["Explained"]
-    apart = (table["Separation"] > 0) & (ks * ROWS_PER_CLUSTER <= rows)
-    clear = apart & (table["Separation"] > BEYOND_CHANCE)
-    apart &= clear | (explained > explained[clear].max(initial=0.0) + WORTH_A_DOUBT)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.nan_to_num(explained / (1 - explained) * (rows - ks) / (ks - 1))
-    return int(ks[apart][ratios[apart].argmax()]) if apart.any() else 1
-
-
-def _holds_on_unseen_rows(terrain: Terrain, k: int, seed: int) -> bool:
-    """With few rows for its columns, even noise has a gap in some direction, for those rows."""
-    size, width = terrain.points.values.shape
-    if width <= FEW_COLUMNS or size >= ROWS_PER_COLUMN * width:
-        return True
-    seen, unseen = np.arange(0, size, 2), np.arange(1, size, 2)
-    half = HeldProblem(terrain.points.take(seen), seed)
-    centroids = half.searched_start(Plan(min(k, len(seen))), np.random.default_rng(seed))
-    return valleys(terrain.take(unseen), centroids, held_out=True).dividing > UNSEEN_DEPTH
-
-
-def elbow(ks: Array, costs: Array) -> int | None:
-    """The k at which the cost curve lies farthest below the line between its ends."""
-    if len(ks) < 3 or costs[0] <= costs[-1]:
-        return None
-    sag = (ks[-1] - ks) / (ks[-1] - ks[0]) - (costs - costs[-1]) / (costs[0] - costs[-1])
-    return int(ks[sag.argmax()]) if sag.max() > LEAST_BEND else None
-
-
-def _cluster_each(
-    problem: Problem, ks: Sequence[int], number: Numbering
-) -> tuple[list[Array], list[Tally]]:
-    sample = problem.sample(ks[-1])
-    finished = isinstance(problem, HeldProblem) and problem.source.points.size <= MOST_FINISHED_ROWS
-    rows = problem if finished else HeldProblem(sample, problem.seed)
-
-    def cluster(k: int) -> Array:
-        plan = Plan(k)
-        start = problem.searched_start(plan, np.random.default_rng(problem.seed))
-        centroids = rows.descend(start[number(start).argsort()], Plan.max_iter, number).centroids
-        progress.finish_one()
-        return centroids
-
-    # The longest searches go first, so that the threads end together.
-    clusterings = parallel_map(cluster, ks[::-1], rows=sample.size)[::-1]
-    tallies = tallies_of(problem.source, list(map(Borders, clusterings)))
-    for place in range(1, len(ks)):
-        if tallies[place].cost > tallies[place - 1].cost:  # more centroids can always do better
-            grown = _grown(sample, clusterings[place - 1], ks[place])
-            clusterings[place] = (
-                rows.descend(grown, Plan.max_iter, number).centroids if finished else grown
-            )
-            (tallies[place],) = tallies_of(problem.source, [Borders(clusterings[place])])
-    return clusterings, tallies
-
-
-def _grown(sample: Points, centroids: Array, k: int) -> Array:
-    while len(centroids) < k:
-        centroids = np.vstack([centroids, assigned(sample, centroids).costliest()[1]])
-    return centroids
+def _with_gap(found: Sweep, random: np.random.Generator) -> dict[str, Array]:
+    table, points, ks = found.table, found.terrain.points, found.table["k"].tolist()
+    kept = points.take(np.flatnonzero(found.clusterings[1].assign(points).labels != OUTLIER))
+    per_row = table["Cost"] / [found.tallies[k].masses.sum() for k in ks]
+    gap = gap_statistic(kept, found.tallies[1].rows.sum(), ks, per_row, random)
+    columns = list(table.items())
+    place = list(table).index("Separation")
+    return dict([*columns[:place], *gap.items(), *columns[place:]])

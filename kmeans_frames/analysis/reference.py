@@ -1,54 +1,134 @@
-"""How data of the same shape would score if it had no clusters."""
+"""How tables like the data would cluster if they had no clusters.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+Each reference table has new numbers, and the data's own categories dealt out at random.
+"""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.analysis.valleys import Terrain, valleys
+from kmeans_frames.analysis.thinning import systematic_draw
+from kmeans_frames.analysis.valleys import Terrain
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import lloyd
-from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.rows.block import new_block
 from kmeans_frames.engine.rows.held import cost_of, ranked
 from kmeans_frames.engine.seeding import greedy_plus_plus
 
-REFERENCES = 10
-REFERENCE_ROWS, ROWS_PER_CLUSTER = 1000, 20
+Random = np.random.Generator
+Draw = Callable[[Random], Array]
+
+UNIFORM_TABLES, ONE_MODE_TABLES = 10, 20
+# The cap also keeps a large table from showing structure too slight to matter.
+MOST_ROWS = 1000
+ROWS_PER_CLUSTER = 20
 ITERATIONS = 30
 
 
-class Reference(NamedTuple):
-    costs: Array
-    """(REFERENCES, values of k) cost per row."""
-    dividing: Array
-    """(REFERENCES,) the deepest dividing valley at any k."""
+def gap_statistic(
+    sample: Points, rows: float, ks: Sequence[int], costs: Array, random: Random
+) -> dict[str, Array]:
+    """Tibshirani, Walther and Hastie's, for the data's `costs` per row."""
+    size = int(min(rows, max(MOST_ROWS, ROWS_PER_CLUSTER * ks[-1])))
+    like, draw = sample.take(systematic_draw(sample.weights, size)), _uniform(sample, size)
+    tables = (_table(draw(random), like, random) for _ in range(UNIFORM_TABLES))
+    uniform = sample.metric.objective(np.array([_costs(each, ks, random) for each in tables]))
+    expected, found = (np.log(np.where(x > 0, x, np.nan)) for x in (uniform / size, costs))
+    error = expected.std(axis=0) * np.sqrt(1 + 1 / UNIFORM_TABLES)
+    return {"Gap": expected.mean(axis=0) - found, "GapError": error}
 
-    def gap_statistic(self, costs: Array) -> dict[str, Array]:
-        """Tibshirani, Walther and Hastie's, for the data's own costs per row."""
-        expected, found = (np.log(np.where(x > 0, x, np.nan)) for x in (self.costs, costs))
-        error = expected.std(axis=0) * np.sqrt(1 + 1 / REFERENCES)
-        return {"Gap": expected.mean(axis=0) - found, "GapError": error}
+
+def beats_one_mode(terrain: Terrain, ks: Sequence[int], margin: float, random: Random) -> bool:
+    """Whether, at some k, the rows cluster better than both kinds of table with one mode.
+
+    The `margin` is in standard deviations of those tables. A Gaussian has the rows' covariance,
+    but not their skew; a Gaussian copula has their columns' own values, but less covariance.
+    """
+    rows = _observed(terrain)
+
+    def unexplained(make: Callable[[], Points]) -> Array:
+        costs = np.array([_costs(make(), [1, *ks], random) for _ in range(ONE_MODE_TABLES)])
+        return np.log(np.maximum(costs[:, 1:] / costs[:, :1], 1e-12))
+
+    def beats(draw: Draw) -> Array:
+        theirs = unexplained(lambda: _table(draw(random), rows, random))
+        # The allowance is for references that are the rows themselves, in another order.
+        wins: Array = theirs.mean(axis=0) - ours > margin * theirs.std(axis=0, ddof=1) + 1e-9
+        return wins
+
+    numbers = rows.numbers()
+    if not np.ptp(numbers, axis=0).any():
+        return False
+    # The rows get the same quick fits as the references: a better search would pass for clusters.
+    ours = np.median(unexplained(lambda: rows), axis=0)
+    wins = beats(_copula(numbers))
+    return bool(wins.any() and (wins & beats(_gaussian(numbers))).any())
 
 
-def reference_for(sample: Points, rows: float, ks: Sequence[int], seed: int) -> Reference:
-    """Cluster rows that are uniform in the box of the sample's principal axes."""
-    random = np.random.default_rng(seed)
-    size = int(min(rows, max(REFERENCE_ROWS, ROWS_PER_CLUSTER * ks[-1])))
-    middle, axes, _ = principal_axes(sample.coordinates(), sample.weights)
-    turned = (sample.coordinates() - middle) @ axes.T
+def _observed(terrain: Terrain) -> Points:
+    """Rows of equal weight, none more often than it was observed."""
+    weights = terrain.points.weights
+    effective = weights.sum() / np.average(terrain.units, weights=weights)
+    draws = np.bincount(systematic_draw(weights, min(round(effective), MOST_ROWS)))
+    repeats = np.minimum(draws, terrain.observations[: len(draws)].round().astype(np.intp))
+    rows = terrain.points.take(np.repeat(np.arange(len(draws)), repeats))
+    return ranked(rows._replace(weights=np.ones(rows.size)))
+
+
+def _table(numbers: Array, like: Points, random: Random) -> Points:
+    categories = Categories(random.permuted(like.codes, axis=0), like.spans, like.heights)
+    return ranked(Points.of(numbers, np.ones(len(numbers)), like.metric, categories))
+
+
+def _costs(points: Points, ks: Sequence[int], random: Random) -> list[float]:
+    start, costs = greedy_plus_plus(points, ks[-1], random), []
+    for k in ks:
+        lloyd(block := new_block(points, k), start[:k], ITERATIONS, 0.0)
+        costs.append(cost_of(block))
+    return costs
+
+
+def _uniform(sample: Points, size: int) -> Draw:
+    """In the box of the sample's principal axes."""
+    numbers = sample.numbers()
+    if numbers.size == 0:
+        return lambda _: np.empty((size, 0))
+    middle, axes, _ = principal_axes(numbers, sample.weights)
+    turned = (numbers - middle) @ axes.T
     low, high = turned.min(axis=0), turned.max(axis=0)
+    return lambda random: random.uniform(low, high, (size, len(axes))) @ axes + middle
 
-    costs, dividing = np.empty((REFERENCES, len(ks))), np.zeros(REFERENCES)
-    for number in range(REFERENCES):
-        values = random.uniform(low, high, (size, len(axes))) @ axes + middle
-        points = Points.of(values, np.ones(size), sample.metric)
-        points = ranked(points)
-        terrain = Terrain.of(points, one_row=1.0)
-        start = greedy_plus_plus(points, ks[-1], random)  # its first k are a start for k
-        for place, k in enumerate(ks):
-            centroids = lloyd(block := new_block(points, k), start[:k], ITERATIONS, 0.0).centroids
-            costs[number, place] = cost_of(block) / size
-            dividing[number] = np.fmax(dividing[number], valleys(terrain, centroids).dividing)
-    return Reference(sample.metric.objective(costs), dividing)
+
+def _gaussian(numbers: Array) -> Draw:
+    """With exactly the same mean and covariance, so that only shape tells the two apart."""
+    size, middle = len(numbers), numbers.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(numbers - middle, full_matrices=False)
+    colouring = (spreads[:, None] * axes)[: size - 1]
+
+    def draw(random: Random) -> Array:
+        noise = random.normal(size=(size, len(colouring)))
+        white, _ = np.linalg.qr(noise - noise.mean(axis=0))
+        coloured: Array = white @ colouring + middle
+        return coloured
+
+    return draw
+
+
+def _copula(numbers: Array) -> Draw:
+    """Each column's own values, in the order of a Gaussian that has the covariance of its ranks."""
+    from scipy.special import ndtri
+
+    ordered, ranks = np.sort(numbers, axis=0), np.empty_like(numbers)
+    for axis, (column, values) in enumerate(zip(ordered.T, numbers.T, strict=True)):
+        below, through = column.searchsorted(values), column.searchsorted(values, "right")
+        ranks[:, axis] = (below + through) / (2 * len(numbers))
+    latent = _gaussian(ndtri(ranks))
+
+    def draw(random: Random) -> Array:
+        dealt = np.empty_like(ordered)
+        np.put_along_axis(dealt, latent(random).argsort(axis=0), ordered, axis=0)
+        return dealt
+
+    return draw

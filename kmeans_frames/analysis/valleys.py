@@ -1,4 +1,4 @@
-"""Whether clusters are real: k-means will slice any cloud, but only real ones have gaps between.
+"""Whether rows thin out between clusters. k-means will slice any cloud, but leaves no valley there.
 
 Two neighbouring clusters are seen along the line between their means. Rows are counted in a
 window around each mean and in one between them, where a valley would be.
@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.passes import cost_matrix
-from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import assigned
-from kmeans_frames.engine.state import COUNT, MASS
+from kmeans_frames.engine.points import Categories, Points
+from kmeans_frames.engine.tally import measured
 
 NEIGHBOURS = 4
 # An axis with fewer distinct values holds kinds of thing, not rounded measurements.
@@ -26,70 +26,100 @@ ROUGHNESS = 0.06
 
 
 class Terrain(NamedTuple):
-    """Rows as evidence of where the data is dense."""
+    """Distinct weighted rows, as evidence of where the data is dense."""
 
     points: Points
-    variances: Array
-    """(n,) of each row's weight: its square if it is one observation, and less if it is many."""
+    units: Array
+    """(n,) the weight of one observation: all of a row's, unless it is many that coincide."""
     blurs: Array
-    """(n, d) the step that each value seems to be rounded to. Gaps that narrow are no valleys."""
+    """(n, d) the step that each number seems to be rounded to. Gaps that narrow are no valleys."""
 
     @classmethod
     def of(cls, points: Points, one_row: float) -> Self:
         """`one_row` is the most weight that counts as one observation."""
-        variances = points.weights * np.minimum(points.weights, one_row)
-        return cls(points, variances, np.column_stack(list(map(_steps, points.coordinates().T))))
+        blurs = np.zeros(points.values.shape)
+        for axis, values in enumerate(points.numbers().T):
+            blurs[:, axis] = _steps(values)
+        return cls(points, np.minimum(points.weights, one_row), blurs)
+
+    @property
+    def observations(self) -> Array:
+        counts: Array = self.points.weights / self.units
+        return counts
 
     def take(self, rows: Array) -> "Terrain":
-        return Terrain(self.points.take(rows), self.variances[rows], self.blurs.take(rows, axis=0))
+        return Terrain(self.points.take(rows), self.units[rows], self.blurs.take(rows, axis=0))
 
 
 class Valleys(NamedTuple):
-    """Depths are in standard errors: below 2 or so is chance, and below 0 is a ridge."""
+    """Depths are in standard errors, and below 0 is a ridge. NaN where there is nothing to see."""
 
     shallowest: float
     """Between any two neighbouring clusters."""
-    dividing: float
-    """The deepest that runs right through the data, with whole clusters on either side."""
+    dividing: Array
+    """(k - 1,) of the valleys that run right through the data. Each parts one more group."""
 
 
-def valleys(terrain: Terrain, centroids: Array, held_out: bool = False) -> Valleys:
-    """If the rows were `held_out` of the fit, they play no part in placing the lines either."""
-    block = assigned(terrain.points, centroids)
-    sums, labels = block.sums(), block.state.labels
-    if len(centroids) == 1 or not (held_out or sums[:, COUNT].all()):
-        return Valleys(math.nan, math.nan)
-    means = centroids if held_out else sums[:, :MASS] / sums[:, MASS, None]
-    members = [np.flatnonzero(labels == cluster) for cluster in range(len(means))]
-    depths = sorted(
-        (_depth(terrain.take(np.concatenate([members[a], members[b]])), means[a], means[b]), a, b)
-        for a, b in _neighbours(means)
-    )
-    # Join neighbours, shallowest valley first: the last that joins anything divides the whole.
-    part, dividing = np.arange(len(means)), math.nan
-    for depth, a, b in depths:
-        if part[a] != part[b]:
-            part[part == part[a]], dividing = part[b], depth
-    return Valleys(depths[0][0], dividing)
+def valleys(terrain: Terrain, borders: Borders) -> Valleys:
+    """Outliers place no line, but they are counted: trimming alone must not dig a valley."""
+    points, k = terrain.points, len(borders.centroids)
+    assignment = borders.assign(points)
+    _, tally = measured(points, assignment, borders.centroids)
+    if k == 1 or not tally.rows.all():
+        return Valleys(math.nan, np.full(k - 1, np.nan))
+    means, homes = tally.means, assignment.homes
+    rest = tally.masses[homes] - terrain.units
+    placing = (assignment.labels == homes) & (rest > 1e-9 * terrain.units)
+    pulls = np.divide(terrain.units, rest, out=np.zeros_like(rest), where=placing)
+    members = np.split(homes.argsort(kind="stable"), np.bincount(homes).cumsum()[:-1])
+
+    def depth(a: int, b: int) -> float:
+        near, far = members[a], members[b]
+        along = np.append(
+            _along(points.take(near), pulls[near], means[[a, b]]),
+            1 - _along(points.take(far), pulls[far], means[[b, a]]),
+        )
+        return _depth(terrain.take(np.append(near, far)), along, means[b] - means[a])
+
+    depths = sorted((depth(a, b), a, b) for a, b in _neighbours(means))
+    # Join neighbours, shallowest valley first: those that join two groups are what parted them.
+    group, dividing = np.arange(k), []
+    for found, a, b in depths:
+        if group[a] != group[b]:
+            group[group == group[a]] = group[b]
+            dividing.append(found)
+    return Valleys(depths[0][0], np.array(dividing))
 
 
-def _depth(pair: Terrain, start: Array, end: Array) -> float:
+def _along(points: Points, pulls: Array, ends: Array) -> Array:
+    """How far rows lie from their own mean to the other, each on the line drawn without it.
+
+    A row draws its mean towards itself. In many columns, that alone would open a valley.
+    """
+    categories = Categories(points.codes, points.spans, points.heights)
+    own, other = cost_matrix(Points.of(points.numbers(), None, EUCLIDEAN, categories), ends)
+    apart = np.square(ends[1] - ends[0]).sum()
+    onto = (own - other + apart) / 2
+    lengths = apart + pulls * (2 * onto + pulls * own)
+    shares: Array = (1 + pulls) * (onto + pulls * own) / np.where(lengths > 0, lengths, np.inf)
+    return shares
+
+
+def _depth(pair: Terrain, along: Array, line: Array) -> float:
     """How far the count between two clusters falls below the lesser of their own."""
-    line = (end - start) / np.square(end - start).sum()
-    along = (pair.points.coordinates() - start) @ line
-    blur = np.sqrt(np.square(pair.blurs) @ np.square(line)).clip(1e-9)
+    per_step = line[: pair.blurs.shape[1]] / np.square(line).sum()
+    blur = np.sqrt(np.square(pair.blurs) @ np.square(per_step)).clip(1e-9)
     offsets = np.abs(along - np.array([0, 1, *BETWEEN])[:, None])
     inside = np.clip(((WINDOW + blur) / 2 - offsets) / np.minimum(blur, WINDOW), 0, 1)
-    counts, variances = (inside @ pair.points.weights).tolist(), (inside @ pair.variances).tolist()
-    top, low = min(0, 1, key=counts.__getitem__), min(2, 3, 4, key=counts.__getitem__)
-    peak, valley = float(counts[top]), float(counts[low])
-    error = math.sqrt(variances[top] + variances[low] + (ROUGHNESS * max(peak, valley)) ** 2)
-    if valley > 0 or peak == 0:
-        return (peak - valley) / (error or 1.0)
-    # Even a few rows are telling, if they huddle in a corner of an empty stretch.
-    huddled = inside[top] > 0
-    breadth = max(np.ptp(along[huddled]) + blur[huddled].max(), WINDOW * error**2 / peak**2)
-    return peak / error * math.sqrt(math.log2(1 + max(WINDOW / breadth, 1)))
+    counts = inside @ pair.points.weights
+    compared = [counts[:2].argmin(), 2 + counts[2:].argmin()]
+    peak, valley = counts[compared]
+    if peak + valley == 0:
+        return 0.0
+    unit = (inside[compared] @ (pair.points.weights * pair.units)).sum() / (peak + valley)
+    # The root of a count has a variance of a quarter, however small the count.
+    error = math.sqrt(unit / 2 + ROUGHNESS**2 * max(peak, valley) / 4)
+    return (math.sqrt(peak) - math.sqrt(valley)) / error
 
 
 def _steps(values: Array) -> Array:
@@ -108,9 +138,10 @@ def _neighbours(means: Array) -> set[tuple[int, int]]:
     apart = cost_matrix(Points.of(means, None, EUCLIDEAN), means)
     nearest = apart.argsort(axis=1)[:, 1 : 1 + NEIGHBOURS].tolist()
     pairs = [(a, b) for a, others in enumerate(nearest) for b in others]
-    reached = np.arange(len(means)) == 0
+    reached, links = np.arange(len(means)) == 0, np.zeros(len(means), np.intp)
     while not reached.all():
-        a, b = divmod(int(np.where(reached[:, None] > reached, apart, np.inf).argmin()), len(means))
-        reached[b] = True
-        pairs.append((a, b))
+        gaps = apart[links, np.arange(len(means))]
+        joining = int(np.where(reached, np.inf, gaps).argmin())
+        pairs.append((int(links[joining]), joining))
+        reached[joining], links[apart[joining] < gaps] = True, joining
     return {(min(pair), max(pair)) for pair in pairs}

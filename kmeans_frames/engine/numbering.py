@@ -14,6 +14,8 @@ Numbering = Callable[[Array], Array]
 
 # Means that are equal on paper can differ by rounding, which must not decide an order.
 SAME = 1e-12
+# Matching holds a distance for every pair of centroids, and can take time as the cube of k.
+MOST_PAIRS = 25_000_000
 
 
 def by_position(keys: Array) -> Array:

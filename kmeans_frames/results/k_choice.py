@@ -1,45 +1,77 @@
 """What `choose_k` returns."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.choosing import Evidence
+from kmeans_frames.analysis.choosing import Evidence, Verdict
 from kmeans_frames.errors import counted
+from kmeans_frames.fitting.loading import Group
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.results.plots import studies
 from kmeans_frames.results.plots.style import axes_or_new
 from kmeans_frames.results.result import SmallFrame
+from kmeans_frames.results.strays import stray_note
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+PRINTED = ("k", "Cost", "Explained", "Silhouette", "Bend", "Merit", "Separation", "Smallest")
+
 
 class KChoice(printing.Printable):
-    """The evidence for each number of clusters."""
+    """Whether the data has clusters, how many serve best, and the evidence for each number."""
 
-    table: SmallFrame
-    """A row for each k. Separation is above 0 if rows thin out between all neighbours."""
+    verdict: Verdict
+    """Whether the k clusters are "separate" or "overlapping", or there are "none"."""
+    k: int
+    """The recommendation, which is 1 only where the verdict is "none"."""
+    runners_up: tuple[int, ...]
+    """The two next best values of k, if the data has clusters."""
     elbow: int | None
     """The bend of the cost curve, if it has one. Data without clusters has one too."""
-    k: int
-    """The recommendation: 1 where there are no clear clusters."""
+    table: SmallFrame
+    """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
 
-    def __init__(self, evidence: Evidence, template: Eager, cap: int | None) -> None:
-        self._columns, self.elbow, self.k, self._divided = evidence
-        self.table, self._cap = template.table(self._columns, like=()), cap
+    def __init__(self, evidence: Evidence, group: Group, template: Eager) -> None:
+        self.verdict, self.k = evidence.verdict, evidence.k
+        self.runners_up, self.elbow = evidence.runners_up, evidence.elbow
+        self.table = template.table(evidence.table, like=())
+        self._columns, self._notes = evidence.table, list(_notes(evidence, group))
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the cost and the silhouette, marking the elbow and `k`; return the axes."""
-        return studies.choice(self._columns, self.elbow, self.k, axes_or_new(ax))
+        marks = self.elbow, self.k, self.runners_up
+        return studies.choice(self._columns, *marks, self._finding().capitalize(), axes_or_new(ax))
+
+    def _finding(self) -> str:
+        return (
+            "no clear clusters" if self.verdict == "none" else f"{self.k} {self.verdict} clusters"
+        )
 
     def _page(self) -> printing.Page:
-        verdict = f"The data has {self.k} clear clusters."
-        if self.k == 1:
-            verdict = "The data has no clear clusters at any k that was tried."
-        elif self.k == self._columns["k"][-1] != self._cap:
-            verdict = "It is the largest k that was tried, so try larger ones too."
-        notes = [f"k stops at the {counted(self._cap, 'distinct row')}."] if self._cap else []
-        if self.k == 1 and self._divided:
-            notes.append("There are gaps in the data, but each k also cuts through dense rows.")
-        bend = f"The elbow is at {self.elbow}." if self.elbow else "The cost curve has no elbow."
-        return printing.Page(f"k = {self.k}. {verdict} {bend}", self._columns, notes)
+        title = f"k = {self.k}. The data has {self._finding()}"
+        if self.verdict == "none":
+            title += " at any k that was tried"
+        return printing.Page(f"{title}.", {x: self._columns[x] for x in PRINTED}, self._notes)
+
+
+def _notes(evidence: Evidence, group: Group) -> Iterator[str]:
+    yield _alternatives(evidence)
+    if evidence.k == evidence.table["k"][-1] != evidence.cap:
+        yield f"{evidence.k} is the largest k that was tried, so try larger ones too."
+    elif evidence.groups > evidence.k:
+        yield f"At a larger k, gaps part the rows into {evidence.groups} groups or more."
+    if evidence.cap:
+        yield f"k stops at the {counted(evidence.cap, 'distinct row')}."
+    if evidence.strays:
+        yield stray_note(evidence.strays, group)
+
+
+def _alternatives(evidence: Evidence) -> str:
+    elbow, others = evidence.elbow, " and ".join(map(str, evidence.runners_up))
+    if elbow and evidence.verdict == "none":
+        return f"To cut it into bands all the same, use the elbow: k={elbow}."
+    bend = f"The elbow is at {elbow}." if elbow else "The cost curve has no elbow."
+    runners_up = "Runners-up" if len(evidence.runners_up) > 1 else "Runner-up"
+    return f"{runners_up}: {others}. {bend}" if others else bend

@@ -17,18 +17,15 @@ DEFAULT_KS = range(1, 11)
 
 
 def k_choice(loaded: Loaded, options: Options, ks: Sequence[int]) -> KChoice:
-    evidence, distinct = _evidence(loaded, loaded.groups[0], options, ks)
-    return KChoice(evidence, loaded.frame.template, distinct if distinct <= ks[-1] else None)
+    (group,) = loaded.groups
+    return KChoice(_evidence(loaded, group, options, ks), group, loaded.frame.template)
 
 
 def chosen_k(loaded: Loaded, group: Group, options: Options) -> ChosenK:
-    evidence, _ = _evidence(loaded, group, options, DEFAULT_KS)
-    is_elbow = evidence.k == 1 and evidence.elbow is not None
-    return ChosenK(
-        evidence.elbow or 1 if is_elbow else evidence.k,
-        "none" if evidence.k == 1 else "separate",
-        is_elbow,
-    )
+    evidence = _evidence(loaded, group, options, DEFAULT_KS)
+    if evidence.verdict == "none" and evidence.elbow:
+        return ChosenK(evidence.elbow, evidence.verdict, is_elbow=True)
+    return ChosenK(evidence.k, evidence.verdict, is_elbow=False)
 
 
 def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> InitComparison:
@@ -43,16 +40,11 @@ def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> Init
     return InitComparison(found, loaded.frame.template)
 
 
-def _evidence(
-    loaded: Loaded, group: Group, options: Options, ks: Sequence[int]
-) -> tuple[Evidence, int]:
-    """With the number of distinct rows, if that is not far above the last k."""
+def _evidence(loaded: Loaded, group: Group, options: Options, ks: Sequence[int]) -> Evidence:
     recipe = options.recipe
     loaded.expect(ks[-1], sum(Plan(k).expected_passes * k for k in ks) / ks[-1])
     problem = group.problem(options.seed, rule_of(recipe))
-    distinct = problem.sample(ks[-1]).size
-    if distinct < ks[0]:
-        raise too_few_rows(recipe, ks[0], distinct)
-    possible = [k for k in ks if k <= distinct]
-    evidence = gather_evidence(problem, possible, group.space.number, recipe.weights is not None)
-    return evidence, distinct
+    try:
+        return gather_evidence(problem, ks, group.space.number, recipe.weights is not None)
+    except TooFewRows as shortage:
+        raise too_few_rows(recipe, ks[0], shortage.distinct) from None

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from kmeans_frames.analysis.scores import score
+from kmeans_frames.analysis.silhouette import PinnedRows
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.space import Encoded
+from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
@@ -68,7 +70,15 @@ def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
     problem = group.problem(fitted.options.seed)
     return {
         "k": np.array([len(tally.rows)]),
-        **score(problem, [group_model.borders.centroids.copy()], [tally]),
+        **score(problem, [group_model.borders], [tally], _pinned_rows(fit, group)),
         "Iterations": np.array([len(clustering.moved)]),
         "Converged": np.array([not clustering.stopped]),
     }
+
+
+def _pinned_rows(fit: GroupFit, group: Group) -> PinnedRows | None:
+    positions, homes = fit.clustering.pinned
+    if not (isinstance(group.rows, Table) and len(positions)):
+        return None
+    rows = group.rows.take(group.rows.positions().searchsorted(positions))
+    return PinnedRows(group.space.points(rows), homes)

@@ -11,8 +11,17 @@ from kmeans_frames.results.plots.style import COLOURS, name_axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+BINS = 30
 
-def choice(table: Mapping[str, Array], elbow: int | None, k: int, ax: "Axes") -> "Axes":
+
+def choice(
+    table: Mapping[str, Array],
+    elbow: int | None,
+    k: int,
+    runners_up: Sequence[int],
+    title: str,
+    ax: "Axes",
+) -> "Axes":
     ks, costs = table["k"], table["Cost"]
     ax.plot(ks, costs, "o-", color=COLOURS[0], label="Cost")
     # The silhouette shares the plot on a scale of its own, shown at the right.
@@ -27,21 +36,30 @@ def choice(table: Mapping[str, Array], elbow: int | None, k: int, ax: "Axes") ->
     if elbow is not None:
         ring = {"markersize": 16, "fillstyle": "none", "color": "black", "label": f"Elbow: {elbow}"}
         ax.plot(elbow, costs[ks == elbow], "o", **ring)  # type: ignore[arg-type]
-    ax.axvline(k, color=COLOURS[2], linestyle=":", linewidth=2, label=f"Recommended: {k}")
+    if k > 1:
+        ax.axvline(k, color=COLOURS[2], linewidth=2, zorder=1, label=f"Recommended: {k}")
+    for other in runners_up:
+        ax.axvline(other, color=COLOURS[2], linestyle=":", zorder=1, label=f"Runner-up: {other}")
     ax.set_ylim(0, 1.05 * top)
     ax.xaxis.get_major_locator().set_params(integer=True, nbins=13)  # type: ignore[call-arg]
-    name_axes(
-        ax, "No clear clusters" if k == 1 else f"{k} clusters", "Number of clusters, k", "Cost"
-    )
-    ax.legend(loc="upper right")
+    name_axes(ax, title, "Number of clusters, k", "Cost")
+    ax.legend(loc="best")
     return ax
 
 
 def starts(kinds: Sequence[str], costs: Array, ax: "Axes") -> "Axes":
-    """`costs` has a row of runs for each kind."""
-    bins = np.histogram_bin_edges(costs, 12, (costs.min(), costs.max() * (1 + 1e-6)))
-    colours = [*COLOURS[3:6], COLOURS[1], COLOURS[0]]
-    ax.hist(list(costs), bins.tolist(), color=colours, label=list(kinds), rwidth=0.85)
-    name_axes(ax, f"Final cost of {costs.shape[1]:,} runs from each start", "Cost", "Runs")
-    ax.legend(title="Start", loc="upper right")
+    """A histogram for each kind, one above another. `costs` has a row of runs for each."""
+    runs = costs.shape[1]
+    # Costs that differ only in their last digits belong in one bin.
+    edges = np.histogram_bin_edges(costs, BINS, (costs.min(), max(costs.max(), 1.01 * costs.min())))
+    for level, (kind, each) in enumerate(zip(kinds, costs, strict=True)):
+        heights, base = 0.9 * np.histogram(each, edges)[0] / runs, len(kinds) - 1 - level
+        ax.bar(
+            edges[:-1], heights, np.diff(edges), base, align="edge", color=COLOURS[0], label=kind
+        )
+        ax.axhline(base, color="grey", linewidth=0.5)
+    ax.set_yticks(np.arange(len(kinds))[::-1] + 0.45, kinds)
+    ax.tick_params(axis="y", length=0)
+    ax.set_ylim(0, len(kinds))
+    name_axes(ax, f"Final cost of {runs:,} runs from each start", "Cost", "Share of runs")
     return ax
