@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import kmeans_frames as kf
 from tests.helpers import MIXED_OPTIONS, XY, blobs, clusters, matrix, mixed_table, refusal, values
 
 
@@ -102,3 +103,9 @@ def test_names_follow_their_clusters(crossed, option):
     model, later = crossed
     frame = later.kmeans.fit(**{option: model.named({1: "Low"})}).frame
     assert values(frame, "ClusterName") == ["Low"] * 100 + ["Cluster 2"] * 100
+
+
+def test_too_many_centroids_to_match_are_refused_at_once(lib):
+    df = lib.frame(x=np.arange(30_000.0))
+    model = kf.Model.from_centroids(df)
+    assert "limit of 25,000,000" in refusal(df.kmeans.fit, align_to=model, distances="none")

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 from kmeans_frames.encoding.recipe import Recipe
+from kmeans_frames.engine.numbering import MOST_PAIRS
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
 from kmeans_frames.frames import CentroidFrame
@@ -80,6 +81,10 @@ def for_fit(check: Checker, columns: Any, k: Any, given: Mapping[str, Any]) -> O
     if start and plan.runs not in (None, 1):
         problem = f"n_init={quoted(plan.runs)} would repeat one run, as init is given."
         check.note(problem, "leave n_init out.")
+    if align_to and align_to.k * plan.k > MOST_PAIRS:
+        pairs = f"{align_to.k:,} by {plan.k:,} centroids"
+        problem = f"align_to would match {pairs}, which is over the limit of {MOST_PAIRS:,} pairs."
+        check.note(problem, "pass the model as init instead, which keeps its numbers unmatched.")
 
     call = values["seed"], values["schema"], values["progress"]
     options = Options(recipe, plan, *call, outputs, chooses_k, start, align_to)
