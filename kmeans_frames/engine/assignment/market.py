@@ -15,7 +15,7 @@ from kmeans_frames.engine.assignment.labelled import lengths, steps_between
 from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import unsplit
 from kmeans_frames.engine.backend import has_kernel
-from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.passes import cost_matrix, nearest
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
 
@@ -23,9 +23,10 @@ from kmeans_frames.engine.threads import parallel_map
 KEPT_CELLS, SOLVED_CELLS = 2**17, 2**20
 # Rows to give the solver for each one that is out of place, and for each cluster.
 ROWS_PER_MOVE, ROWS_PER_CLUSTER = 6, 8
-# A first guess at prices comes from one row in this many.
-THINNING = 8
-PROBED_ROWS = 2**13
+# Prices guessed from one row in eight leave about sqrt(n k) rows to move, so it pays to guess
+# them when a few times more are out of place.
+THINNING, GUESSED_MOVES = 8, 2
+PROBED_ROWS = 2**10
 
 transport = has_kernel(solver.transport)
 
@@ -51,23 +52,24 @@ class Market:
         self.homes = np.zeros(points.size, np.int32)
         self.total = self.masses[0] = float(points.weights.sum()) or points.size
         self.centroids = self.costs = self.leads = ABSENT
+        self.few: Market | None = None
 
     def clear(self, centroids: Array, limits: Limits) -> None:
         """Find the cheapest assignment within the limits. Then rows that it splits go one way."""
         self.move_to(centroids)
-        count, earlier = 0, np.inf
-        while True:
-            self.survey()
-            astray = self._astray(limits)
-            if astray <= limits.slack:
-                return
-            moves = astray * self.points.size / self.total
+        moves, count = self._moves_needed(limits), 0
+        if moves > GUESSED_MOVES * math.sqrt(self.points.size * self.k):
+            self._guess_prices(limits)
+            moves = self._moves_needed(limits)
+        while moves:
             wanted = min(ROWS_PER_MOVE * moves, SOLVED_CELLS / self.k) + ROWS_PER_CLUSTER * self.k
-            is_slow = earlier - moves < min(earlier / 2, count / ROWS_PER_MOVE**2)
-            count, earlier = 4 * count if is_slow else int(wanted), moves
+            count = max(count, int(wanted))
             rows, costs, reach = self.near_borders(count)
             if self._solve(rows, costs, limits, reach) or reach == np.inf:
                 return
+            earlier, moves = moves, self._moves_needed(limits)
+            if earlier - moves < count / (2 * ROWS_PER_MOVE):
+                count *= 4  # the borders that must move have few rows near them
 
     def move_to(self, centroids: Array) -> None:
         self.centroids, self.costs = centroids.copy(), cost_matrix(self.points, centroids)
@@ -88,12 +90,24 @@ class Market:
         self.centroids = self.centroids[order]
         self.homes = order.argsort().astype(np.int32)[self.homes]
 
-    def _astray(self, limits: Limits) -> float:
-        """The weight that must move, if each cluster that has a price is to be at its limit."""
+    def _moves_needed(self, limits: Limits) -> float:
+        """About how many rows must move, if each cluster that has a price is to be at its limit."""
+        self.survey()
         least = np.where(self.prices > 0, limits.most, limits.least)
         most = np.where(self.prices < 0, limits.least, limits.most)
         over, under = np.maximum(self.masses - most, 0.0), np.maximum(least - self.masses, 0.0)
-        return float(max(over.sum(), under.sum()))
+        astray = float(max(over.sum(), under.sum()))
+        return astray * self.points.size / self.total if astray > limits.slack else 0.0
+
+    def _guess_prices(self, limits: Limits) -> None:
+        """Take the prices that suit a few of the rows, which in hash order are a fair sample."""
+        self.few = self.few or market_for(self.points.take(slice(None, None, THINNING)), self.k)
+        scale = self.few.total / self.total
+        least, most = limits.least * scale, limits.most * scale
+        if len(self.points.weights) == 0:
+            least, most = np.floor(least), np.ceil(most)
+        self.few.prices = self.prices  # which it changes in place
+        self.few.clear(self.centroids, Limits(least, most, limits.slack))
 
     def _solve(self, rows: Array, costs: Array, limits: Limits, reach: float) -> bool:
         is_weighted, homes = len(self.points.weights) > 0, self.homes[rows]
@@ -101,7 +115,7 @@ class Market:
         others = self.masses - self._masses(homes, weights)
         shares, met = transport(costs, homes, weights, self.masses, self.prices, limits, reach)
         if is_weighted:
-            unsplit(shares, homes)
+            unsplit(shares.T, homes)
         self.homes[rows], self.masses = homes, others + self._masses(homes, weights)
         return met
 
@@ -124,12 +138,10 @@ class LargeMarket(Market):
         """Prices are counted from `floor` below the least, so that heights change slowly."""
         self.lifted = ABSENT
 
-    def clear(self, centroids: Array, limits: Limits) -> None:
-        if len(self.centroids) == 0:
-            self._guess_prices(centroids, limits)
-        super().clear(centroids, limits)
-
     def move_to(self, centroids: Array) -> None:
+        if len(self.centroids) == 0:
+            probes = self.points.take(slice(None, None, self.points.size // PROBED_ROWS + 1))
+            self.floor = float(np.median(nearest(probes, centroids)[1]))
         self.centroids = centroids.copy()
 
     def survey(self) -> None:
@@ -168,17 +180,6 @@ class LargeMarket(Market):
         super().renumber(order)
         self.lifted = self.lifted[order]
 
-    def _guess_prices(self, centroids: Array, limits: Limits) -> None:
-        few = market_for(self.points.take(np.arange(0, self.points.size, THINNING)), self.k)
-        scale = few.total / self.total
-        least, most = limits.least * scale, limits.most * scale
-        if len(few.points.weights) == 0:
-            least, most = np.floor(least), np.ceil(most)
-        few.clear(centroids, Limits(least, most, limits.slack))
-        probe = few.points.take(slice(max(KEPT_CELLS // self.k, 1)))
-        self.prices = few.prices
-        self.floor = float(np.median(cost_matrix(probe, centroids).min(axis=0)))
-
     def _solve(self, rows: Array, costs: Array, limits: Limits, reach: float) -> bool:
         homes = self.homes[rows]
         met = super()._solve(rows, costs, limits, reach)
@@ -187,8 +188,7 @@ class LargeMarket(Market):
 
 
 def market_for(points: Points, k: int) -> Market:
-    is_few = points.size * k <= KEPT_CELLS or points.size <= THINNING * k
-    return Market(points, k) if is_few else LargeMarket(points, k)
+    return Market(points, k) if points.size * k <= KEPT_CELLS else LargeMarket(points, k)
 
 
 def least_of(values: Array, count: int) -> tuple[Array, float]:

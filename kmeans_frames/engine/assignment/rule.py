@@ -22,6 +22,8 @@ class Rule:
     """Whether rows that tie may go different ways, so that their order must be set by value."""
     pass_cost = 1
     """How many plain passes of the search one of its passes is worth."""
+    patience = 1.0
+    """The share of the usual failed trials after which the search ends."""
 
     def rows(self, source: HeldSource, k: int) -> CostedRows:
         """Rows in memory as Lloyd sees them, assigned by this rule."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.rule import Rule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
@@ -18,7 +19,9 @@ from kmeans_frames.engine.state import BALANCE
 from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
-PIECE = 1 / SAMPLE_ROWS
+PIECE = 2 / SAMPLE_ROWS
+# Without kernels, a descent takes as long as this many plain passes, and a search k times that.
+INTERPRETED_PASSES = 600
 
 
 @dataclass(frozen=True)
@@ -26,28 +29,40 @@ class Sized(Rule):
     least: float | None = None
     most: float | None = None
     equal: bool = False
-    rough: bool = False
-    """Whether weighted sizes may miss the limits by a row, as they may during the search."""
+    searching: bool = False
+    """During the search, weighted sizes may miss the bounds by a row."""
 
     splits_ties = True
     pass_cost = 16
+    patience = 0.25  # limits leave fewer optima to choose from
+
+    def __str__(self) -> str:
+        least, most = (None if x is None else f"{x:.12g}" for x in (self.least, self.most))
+        return f"sizes=({least}, {most})"
 
     def rows(self, source: HeldSource, k: int) -> SizedRows:
         points = source.points
-        aims, limits = self._aims(points, k), self._limits(points, k)
+        descents = k if self.searching else 1
+        backend.expect(points.size, points.cells, k, INTERPRETED_PASSES * descents)
+        aims = self._aims(points, k)
         if _is_counted(points):
             return SizedRows(points._replace(weights=ABSENT), aims)
-        return WeightedSizedRows(points, aims, None if self.rough else limits)
+        return WeightedSizedRows(points, aims, None if self.searching else self._limits(points, k))
 
     def check(self, points: Points, k: int) -> None:
-        if not self.equal and (fault := self._shortfall(points, k)):
+        if not self.equal and (fault := self._too_heavy(points) or self._shortfall(points, k)):
             raise KMeansError(fault)
         if points.size < k:
             raise TooFewRows(points.size)
 
     def check_outcome(self, points: Points, masses: Array) -> None:
         if not self.allows(points, masses):
-            raise KMeansError(self._unpacked(points, masses))
+            problem = (
+                f"No way was found to meet {self} without splitting a row. The nearest sizes ran "
+                f"from {_shown(masses.min())} to {_shown(masses.max())}, and the heaviest row "
+                f"weighs {_shown(points.masses().max())}."
+            )
+            raise KMeansError(Fault(problem, 'widen the bounds, or pass sizes="equal".'))
 
     @property
     def may_not_bind(self) -> bool:
@@ -58,29 +73,25 @@ class Sized(Rule):
 
     def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, Rule]:
         """All the rows if they are few, since identical ones may have to part."""
-        points, rough = source.points, replace(self, rough=True)
+        points, rule = source.points, replace(self, searching=True)
         if points.size <= SAMPLE_ROWS:
-            return points._replace(weights=points.masses()), rough
-        pieces = np.ceil(sample.weights / (2 * PIECE * sample.weights.sum())).astype(np.intp)
-        weights = (sample.weights / pieces).repeat(pieces)
-        weights *= _total(points) / weights.sum()
-        cut = sample.take(np.arange(sample.size).repeat(pieces))
-        return ranked(cut._replace(weights=weights)), rough
+            return points._replace(weights=points.masses()), rule
+        weights = sample.weights * (_total(points) / sample.weights.sum())
+        pieces = np.ceil(weights / (PIECE * _total(points))).astype(np.intp)
+        cut = sample._replace(weights=weights / pieces).take(np.arange(sample.size).repeat(pieces))
+        return ranked(cut), rule
+
+    def _bounds(self, points: Points) -> tuple[float, float]:
+        """The stated bounds, drawn in to sizes that these rows could have."""
+        least = self.least or 0.0
+        most = _total(points) if self.most is None else min(self.most, _total(points))
+        return (math.ceil(least), math.floor(most)) if _is_counted(points) else (least, most)
 
     def _aims(self, points: Points, k: int) -> Limits:
         """The sizes that an assignment is solved for. No cluster may be empty."""
-        total = _total(points)
-        least, most = (
-            (total / k, total / k) if self.equal else (self.least or 0.0, self.most or total)
-        )
-        if _is_counted(points):
-            least, most = (
-                (math.floor(least), math.ceil(most))
-                if self.equal
-                else (math.ceil(least), math.floor(min(most, total)))
-            )
-        least, most = max(least, points.masses().min()), min(most, total)
-        return Limits(np.full(k, float(least)), np.full(k, float(most)), BALANCE * total)
+        least, most = _around_mean(points, k) if self.equal else self._bounds(points)
+        least = max(least, points.masses().min())
+        return Limits(np.full(k, float(least)), np.full(k, float(most)), BALANCE * _total(points))
 
     def _limits(self, points: Points, k: int) -> Limits:
         """The sizes that are promised."""
@@ -90,52 +101,32 @@ class Sized(Rule):
             least, most = np.maximum(least - heaviest, lightest), most + heaviest
         return Limits(least, most, k * slack)
 
-    def _shortfall(self, points: Points, k: int) -> Fault | None:
-        """Why arithmetic alone rules these bounds out, if it does."""
-        total, is_weighted = _total(points), len(points.weights) > 0
-        least, most = self.least or 0.0, min(self.most or total, total)
-        if _is_counted(points):
-            least, most = math.ceil(least), math.floor(most)
+    def _too_heavy(self, points: Points) -> Fault | None:
         heaviest = points.masses().max()
-        if heaviest > most * (1 + BALANCE):
-            problem = f"{self} allows less than the {_shown(heaviest)} of the heaviest row."
-            return Fault(problem, f"no row is split, so allow at least {_shown(heaviest)}.")
-        fewest = math.ceil(total / most * (1 - BALANCE))
-        greatest = math.floor(min(total / least * (1 + BALANCE), 1e18)) if least else math.inf
-        if fewest <= k <= greatest:
+        if self.most is None or heaviest <= self.most * (1 + BALANCE):
             return None
-        have = (
-            f"the weights total {_shown(total)}"
-            if is_weighted
-            else f"there {'is' if total == 1 else 'are'} {counted(points.size, 'row')}"
-        )
-        clusters, mean = counted(k, "cluster"), total / k
+        problem = f"{self} cannot be met: one row alone has a size of {_shown(heaviest)}."
+        return Fault(problem, "no row is split, so raise the upper bound to that or more.")
+
+    def _shortfall(self, points: Points, k: int) -> Fault | None:
+        """Why arithmetic rules these bounds out, if it does."""
+        total, (least, most) = _total(points), self._bounds(points)
+        fewest = math.ceil(total / most * (1 - BALANCE))
+        greatest = math.floor(total / max(least, points.masses().min()) * (1 + BALANCE))
+        (low, high), clusters = _around_mean(points, k), counted(k, "cluster")
         if k < fewest:
             need = f"{clusters} of at most {_shown(most)} can hold {_shown(k * most)}"
-            bound = f"raise the upper bound to {_shown(mean, math.ceil, is_weighted)} or more"
-        else:
+            bound = f"raise the upper bound to {_shown(high)} or more"
+        elif k * least > total * (1 + BALANCE):
             need = f"{clusters} of at least {_shown(least)} would need {_shown(k * least)}"
-            bound = f"lower the lower bound to {_shown(mean, math.floor, is_weighted)} or less"
-        would_do = (
-            f"pass k={min(max(k, fewest), greatest)}, or"
-            if fewest <= greatest
-            else "no k would do, so"
-        )
-        return Fault(f"{self} cannot be met: {need}, but {have}.", f"{would_do} {bound}.")
-
-    def _unpacked(self, points: Points, masses: Array) -> Fault:
-        low, high = _shown(masses.min()), _shown(masses.max())
-        return Fault(
-            f"No way was found to meet {self} without splitting a row. The nearest sizes ran "
-            f"from {low} to {high}, and the heaviest row weighs {_shown(points.weights.max())}.",
-            'widen the bounds, or pass sizes="equal".',
-        )
-
-    def __str__(self) -> str:
-        least, most = (
-            bound if bound is None else f"{bound:.12g}" for bound in (self.least, self.most)
-        )
-        return f"sizes=({least}, {most})"
+            bound = f"lower the lower bound to {_shown(low)} or less"
+        else:
+            return None
+        have = "the weights total" if len(points.weights) else "the rows number"
+        nearest = min(max(k, fewest), greatest)
+        other_k = f"pass k={nearest}, or" if fewest <= greatest else "no k would do, so"
+        problem = f"{self} cannot be met: {need}, but {have} {_shown(total)}."
+        return Fault(problem, f"{other_k} {bound}.")
 
 
 def _total(points: Points) -> float:
@@ -147,5 +138,10 @@ def _is_counted(points: Points) -> bool:
     return bool((points.weights == 1).all())
 
 
-def _shown(size: float, rounded=None, is_weighted: bool = True) -> str:
-    return f"{size if is_weighted else rounded(size):,.12g}"
+def _around_mean(points: Points, k: int) -> tuple[float, float]:
+    mean = _total(points) / k
+    return (math.floor(mean), math.ceil(mean)) if _is_counted(points) else (mean, mean)
+
+
+def _shown(size: float) -> str:
+    return f"{size:,.12g}"

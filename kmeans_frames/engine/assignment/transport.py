@@ -28,22 +28,36 @@ class Limits(NamedTuple):
     """The weight by which rounding may seem to break them."""
 
 
+class Paths(NamedTuple):
+    """Each field has an entry for each node."""
+
+    rises: Array
+    """What has been added to the prices."""
+    distances: Array
+    before: Array
+    """The node from which each was reached."""
+    waiting: Array
+    """The nodes that are not yet settled."""
+
+
 class Network(NamedTuple):
-    losses: Array
-    """(m, k) how much more than at home each row would pay in each cluster, at the old prices."""
+    """The pool is the last node."""
+
+    costs: Array
     shares: Array
-    """(m, k) the weight that each row has in each cluster."""
+    """(k, m) the weight that each row has in each cluster."""
+    arcs: Array
+    """(k + 1, k + 1) the least loss from one node to another, at the old prices."""
+    movers: Array
+    """(k, k) the row that has that loss."""
     queue_of: Array
-    """(k, k) which heap holds the rows that could move from one cluster to another."""
+    """(k, k) which heap holds all the rows that could make that move, once that is asked."""
     quotas: Array
     """(k,) the size, within its limits, that each cluster is meant to have."""
     excess: Array
-    """(k + 1,) weight over the quota. The pool is last."""
+    """(k + 1,) weight over the quota."""
     prices: Array
-    """(k + 1,) as they were."""
-    rises: Array
-    """(k + 1,) what has been added to them."""
-    reach: float
+    limits: Limits
 
 
 def transport(
@@ -55,157 +69,164 @@ def transport(
     limits: Limits,
     reach: float,
 ) -> tuple[Array, bool]:
-    """Each row's (m, k) shares of the clusters, and whether they meet the limits.
+    """Each row's (k, m) shares of the clusters, and whether they meet the limits.
 
     The (k, m) `costs` are those of the rows nearest a border, and any other row would lose at
     least `reach` by moving, so prices rise no further. `homes` and `prices` are updated in place;
     a row that is split gets one of its clusters. `masses` count all rows.
     """
     k, size = costs.shape
-    nodes = np.zeros((3, k + 1))
-    queue_of = np.full((k, k), NONE, np.int32)
-    losses, shares = np.empty((size, k)), np.zeros((size, k))
-    network = Network(losses, shares, queue_of, np.empty(k), nodes[0], nodes[1], nodes[2], reach)
+    shares, excess, arcs = np.zeros((k, size)), np.zeros(k + 1), np.full((k + 1, k + 1), np.inf)
+    movers, queue_of = np.full((k, k), NONE), np.full((k, k), NONE)
+    network = Network(costs, shares, arcs, movers, queue_of, np.zeros(k), excess, prices, limits)
     queues = [[(0.0, NONE)]]  # the first is never used, but tells Numba the type
     for cluster in range(k):
-        quota = quota_of(
-            masses[cluster], prices[cluster], limits.least[cluster], limits.most[cluster]
-        )
-        network.quotas[cluster], network.prices[cluster] = quota, prices[cluster]
-        network.excess[cluster] = masses[cluster] - quota
-        network.excess[k] -= network.excess[cluster]
+        # A cluster that has a price is at the limit that the price holds it to.
+        price = prices[cluster]
+        set_quota(network, cluster, price * np.inf if price else masses[cluster])
+        excess[cluster] = masses[cluster] - network.quotas[cluster]
+        excess[k] -= excess[cluster]
     for row in range(size):
-        home = homes[row]
-        for cluster in range(k):
-            dearer = costs[cluster, row] - costs[home, row]
-            losses[row, cluster] = dearer + (prices[cluster] - prices[home])
-        enter(network, queues, row, home, weights[row])
+        enter(network, row, homes[row], weights[row])
 
-    distances, before, risen = np.empty(k + 1), np.empty(k + 1, np.int64), 0.0
-    while not is_balanced(network.excess, limits.slack):
-        end, length = shortest_path(network, queues, limits, distances, before, reach - risen)
-        if length == np.inf:
-            break
-        for node in range(k + 1):
-            network.rises[node] += max(length - distances[node], 0.0)
+    paths = Paths(np.zeros(k + 1), np.zeros(k + 1), np.full(k + 1, NONE), np.full(k + 1, NONE))
+    while not is_balanced(excess, limits.slack):
+        end, length = shortest_path(arcs, excess, limits.slack, paths, reach)
         if end == NONE:
             break
-        risen += length
-        send(network, queues, limits, homes, before, end)
+        reach -= length
+        send(network, queues, homes, paths.before, end)
 
     for cluster in range(k):
-        price = prices[cluster] + (network.rises[cluster] - network.rises[k])
+        price = prices[cluster] + (paths.rises[cluster] - paths.rises[k])
         # Only a cluster at a limit has a price, whatever rounding has left.
-        price = min(price, 0.0) if network.quotas[cluster] < limits.most[cluster] else price
-        prices[cluster] = (
-            max(price, 0.0) if network.quotas[cluster] > limits.least[cluster] else price
-        )
-    return shares, is_balanced(network.excess, limits.slack)
-
-
-def quota_of(mass: float, price: float, least: float, most: float) -> float:
-    if price == 0:
-        return min(max(mass, least), most)
-    return most if price > 0 else least
+        is_free = arcs[cluster, k] < np.inf if price > 0 else arcs[k, cluster] < np.inf
+        prices[cluster] = 0.0 if is_free else price
+    return shares, is_balanced(excess, limits.slack)
 
 
 def is_balanced(excess: Array, slack: float) -> bool:
     over = under = False
-    for amount in excess:
-        over, under = over or amount > slack, under or amount < -slack
+    for node in range(len(excess)):
+        over, under = over or excess[node] > slack, under or excess[node] < -slack
     return not (over and under)
 
 
-def enter(network: Network, queues: Queues, row: int, cluster: int, weight: float) -> None:
-    """Give a row weight in a cluster, and queue it for those that it could go on to."""
-    losses, queue_of = network.losses, network.queue_of
-    if network.shares[row, cluster] == 0:
-        for other in range(len(queue_of)):
-            if other != cluster and losses[row, other] <= network.reach:
-                move = (losses[row, other] - losses[row, cluster], row)
-                if queue_of[cluster, other] == NONE:
-                    queue_of[cluster, other] = len(queues)
-                    queues.append([move])
-                else:
-                    heapq.heappush(queues[queue_of[cluster, other]], move)
-    network.shares[row, cluster] += weight
-
-
 def shortest_path(
-    network: Network,
-    queues: Queues,
-    limits: Limits,
-    distances: Array,
-    before: Array,
-    longest: float,
+    arcs: Array, excess: Array, slack: float, paths: Paths, longest: float
 ) -> tuple[int, float]:
-    """Dijkstra, from every node with excess to the nearest that lacks weight, if within reach."""
-    _, shares, queue_of, quotas, excess, prices, rises, _ = network
-    pool, settled = len(quotas), np.zeros(len(excess), np.bool_)
-    for node in range(pool + 1):
-        distances[node], before[node] = 0.0 if excess[node] > limits.slack else np.inf, NONE
-    while True:
-        node, distance = NONE, np.inf
-        for other in range(pool + 1):
-            if not settled[other] and distances[other] < distance:
-                node, distance = other, distances[other]
-        if node == NONE or distance > longest:
-            return NONE, longest
-        if excess[node] < -limits.slack:
-            return node, distance
-        settled[node] = True
-        for other in range(pool + 1):
-            if settled[other]:
-                continue
-            loss = np.inf
-            if node == pool or other == pool:
-                if room(quotas, limits, node, other) > 0:
-                    loss = prices[other] - prices[node]
-            elif queue_of[node, other] != NONE:
-                queue = queues[queue_of[node, other]]
-                while len(queue) and shares[queue[0][1], node] == 0:
-                    heapq.heappop(queue)  # that row has left
-                if len(queue):
-                    loss = queue[0][0]
-            through = distance + max(loss + (rises[other] - rises[node]), 0.0)
+    """Dijkstra, from every node with excess to the nearest that lacks weight, if within reach.
+
+    Returns that node and its distance, and raises the prices of the nodes that are nearer.
+    """
+    rises, distances, before, waiting = paths
+    count, nearest = len(excess), NONE
+    for node in range(count):
+        distances[node], before[node], waiting[node] = np.inf, NONE, node
+        if excess[node] > slack:
+            distances[node], nearest = 0.0, node
+    end, length = NONE, longest
+    while nearest != NONE:
+        node, count = waiting[nearest], count - 1
+        distance, waiting[nearest] = distances[node], waiting[count]
+        if distance > longest:
+            break
+        if excess[node] < -slack:
+            end, length = node, distance
+            break
+        nearest, least = NONE, np.inf
+        for place in range(count):
+            other = waiting[place]
+            through = distance + max(arcs[node, other] + (rises[other] - rises[node]), 0.0)
             if through < distances[other]:
                 distances[other], before[other] = through, node
+            if distances[other] < least:
+                nearest, least = place, distances[other]
+    for node in range(len(excess) if length < np.inf else 0):
+        rises[node] += max(length - distances[node], 0.0)
+    return end, length
 
 
-def room(quotas: Array, limits: Limits, node: int, other: int) -> float:
-    """What an arc to or from the pool can carry."""
-    if other == len(quotas):
-        return float(limits.most[node] - quotas[node])
-    return float(quotas[other] - limits.least[other])
-
-
-def send(
-    network: Network, queues: Queues, limits: Limits, homes: Array, before: Array, end: int
-) -> None:
+def send(network: Network, queues: Queues, homes: Array, before: Array, end: int) -> None:
     """Move as much weight along the path as its narrowest arc can carry."""
-    _, shares, queue_of, quotas, excess, _, _, _ = network
-    pool, amount, node = len(quotas), -excess[end], end
-    while before[node] != NONE:
-        source = before[node]
-        if source == pool or node == pool:
-            amount = min(amount, room(quotas, limits, source, node))
-        else:
-            amount = min(amount, shares[queues[queue_of[source, node]][0][1], source])
-        node = source
-    amount = min(amount, excess[node])
-    excess[node] -= amount
-    excess[end] += amount
+    pool, start, amount = len(network.quotas), end, -network.excess[end]
+    while before[start] != NONE:
+        amount = min(amount, capacity(network, before[start], start))
+        start = before[start]
+    amount = min(amount, network.excess[start])
+    network.excess[start] -= amount
+    network.excess[end] += amount
 
     node = end  # backwards, so that no row arrives at the head of a queue that is yet to be read
-    while before[node] != NONE:
+    while node != start:
         source = before[node]
         if node == pool:
-            quotas[source] = min(quotas[source] + amount, limits.most[source])
+            set_quota(network, source, network.quotas[source] + amount)
         elif source == pool:
-            quotas[node] = max(quotas[node] - amount, limits.least[node])
+            set_quota(network, node, network.quotas[node] - amount)
         else:
-            row = queues[queue_of[source, node]][0][1]
-            shares[row, source] -= amount
-            enter(network, queues, row, node, amount)
+            row = network.movers[source, node]
+            leave(network, queues, row, source, amount)
+            for other in range(pool if network.shares[node, row] == 0 else 0):
+                if network.queue_of[node, other] != NONE:
+                    move = loss_of(network, row, node, other), row
+                    heapq.heappush(queues[network.queue_of[node, other]], move)
+            enter(network, row, node, amount)
             homes[row] = node
         node = source
+
+
+def capacity(network: Network, source: int, target: int) -> float:
+    quotas, limits = network.quotas, network.limits
+    if target == len(quotas):
+        return float(limits.most[source] - quotas[source])
+    if source == len(quotas):
+        return float(quotas[target] - limits.least[target])
+    return float(network.shares[source, network.movers[source, target]])
+
+
+def set_quota(network: Network, cluster: int, wanted: float) -> None:
+    """Set a quota, as near as the limits allow, and the arcs that can change it further."""
+    pool, price = len(network.quotas), network.prices[cluster]
+    least, most = network.limits.least[cluster], network.limits.most[cluster]
+    network.quotas[cluster] = min(max(wanted, least), most)
+    network.arcs[cluster, pool] = -price if max(wanted, least) < most else np.inf
+    network.arcs[pool, cluster] = price if min(wanted, most) > least else np.inf
+
+
+def loss_of(network: Network, row: int, source: int, target: int) -> float:
+    dearer = network.costs[target, row] - network.costs[source, row]
+    return float(dearer + (network.prices[target] - network.prices[source]))
+
+
+def enter(network: Network, row: int, cluster: int, weight: float) -> None:
+    """Give a row weight in a cluster, from which it may be the cheapest to move on."""
+    network.shares[cluster, row] += weight
+    for other in range(len(network.quotas)):
+        loss = loss_of(network, row, cluster, other)
+        if loss < network.arcs[cluster, other] and other != cluster:
+            network.arcs[cluster, other], network.movers[cluster, other] = loss, row
+
+
+def leave(network: Network, queues: Queues, row: int, cluster: int, weight: float) -> None:
+    """Take weight of a row from a cluster. If none is left, the next rows stand for its arcs."""
+    shares, movers, queue_of = network.shares[cluster], network.movers, network.queue_of
+    shares[row] -= weight
+    for other in range(len(movers) if shares[row] == 0 else 0):
+        if movers[cluster, other] != row:
+            continue
+        if queue_of[cluster, other] == NONE:
+            queue_of[cluster, other] = len(queues)
+            queues.append(queue_for(network, cluster, other))
+        queue = queues[queue_of[cluster, other]]
+        while len(queue) and shares[queue[0][1]] == 0:
+            heapq.heappop(queue)
+        loss, mover = queue[0] if len(queue) else (np.inf, NONE)
+        network.arcs[cluster, other], movers[cluster, other] = loss, mover
+
+
+def queue_for(network: Network, source: int, target: int) -> list[tuple[float, int]]:
+    rows = network.shares[source].nonzero()[0]
+    queue = [(loss_of(network, row, source, target), row) for row in rows]
+    heapq.heapify(queue)
+    return queue

@@ -6,17 +6,19 @@ from numba.extending import register_jitable
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment import transport as solver
 from kmeans_frames.engine.assignment.transport import TIED
-from kmeans_frames.engine.kernels.compiler import OPTIONS, kernel
+from kmeans_frames.engine.kernels.compiler import OPTIONS, inner, kernel
 
 for _step in (
-    solver.quota_of,
     solver.is_balanced,
-    solver.enter,
     solver.shortest_path,
-    solver.room,
-    solver.send,
+    solver.capacity,
+    solver.set_quota,
+    solver.loss_of,
+    solver.enter,
 ):
-    register_jitable(**OPTIONS)(_step)
+    inner(_step)
+for _step in (solver.send, solver.leave, solver.queue_for):
+    register_jitable(forceinline=True, **OPTIONS)(_step)
 
 transport = kernel(solver.transport)
 
