@@ -1,10 +1,16 @@
-"""Category levels and group keys: their order, and when two spellings mean the same."""
+"""Category levels and group keys: their order, and when two of them are the same.
 
-import re
+They match by value, however a library or a file has stored them: 101, 101.0 and "101.0" are one
+code. Two texts are never read as numbers, since "007" and "7" may be two codes.
+"""
+
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from datetime import datetime, time
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
 from functools import cached_property
-from numbers import Number
+from itertools import combinations
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,75 +19,60 @@ from kmeans_frames.encoding.table import Coded, Table
 
 Key = tuple[Any, ...]
 
-
-def rank(level: Any) -> tuple[Any, ...]:
-    """A sort key under which mixed types can be compared, and a null comes last."""
-    kind = "" if isinstance(level, Number) else type(level).__name__
-    ordered = type(level).__lt__ is not object.__lt__  # type: ignore[operator]
-    return level is None, kind, level if ordered else str(level)
-
-
-def folded(level: Any) -> Hashable:
-    """What is left of a level when letter case, stray spaces and storage type are ignored."""
-    if level is None:
-        return None
-    if isinstance(level, tuple):
-        return tuple(map(folded, level))
-    if isinstance(level, float) and level.is_integer():
-        level = int(level)  # pandas stores integer codes as floats once they have a gap
-    if isinstance(level, datetime) and level.tzinfo is None and level.time() == time():
-        level = level.date()  # pandas stores dates as midnights
-    return str(level).strip().casefold()
-
-
-def lookalikes(levels: Iterable[Any]) -> list[Any]:
-    """The first two levels that differ only in what `folded` ignores, if any do."""
-    seen: dict[Hashable, Any] = {}
-    for level in sorted(levels, key=rank):
-        if (other := seen.setdefault(folded(level), level)) is not level:
-            return [other, level]
-    return []
+BOOLEANS = {"false": 0, "true": 1}
 
 
 class Lookup:
-    """Finds levels among known ones: as they are, or folded, or as codes read as numbers."""
+    """Finds levels among known ones. Group keys are `cased`: letter case tells them apart."""
 
-    def __init__(self, known: Sequence[Any]) -> None:
-        self.known = known
-        self.exact = {level: place for place, level in enumerate(known)}
+    def __init__(self, known: Sequence[Any], cased: bool = False) -> None:
+        self.known, self.cased = known, cased
+        self._places = {_identity(level): place for place, level in enumerate(known)}
 
     def find(self, level: Any) -> int:
-        """The level's position, or one past the last if it is unknown."""
-        if level in self.exact:
-            return self.exact[level]
-        if folded(level) in self._folded:
-            return self._folded[folded(level)]
-        place, *rivals = self._unpadded.get(_unpadded(folded(level)), [None])
-        if place is None or rivals or _types(level) == _types(self.known[place]):
-            return len(self.known)
-        return place
+        """The level's position, or one past the last if it is unknown or could be either of two."""
+        if (place := self._places.get(_identity(level))) is not None:
+            return place
+        places = self._by_value.get(_value(level), [])
+        places = [place for place in places if _agree(level, self.known[place], self.cased)]
+        if len(places) > 1:
+            places = [place for place in places if _spelt(self.known[place]) == _spelt(level)]
+        return places[0] if len(places) == 1 else len(self.known)
+
+    def near(self, level: Any) -> list[Any]:
+        """The known levels that an unknown one may have been meant for."""
+        return [self.known[place] for place in self._by_value.get(_value(level), [])]
 
     @cached_property
-    def _folded(self) -> dict[Hashable, int]:
-        return {folded(level): place for place, level in enumerate(self.known)}
-
-    @cached_property
-    def _unpadded(self) -> dict[Hashable, list[int]]:
+    def _by_value(self) -> dict[Hashable, list[int]]:
         places: dict[Hashable, list[int]] = {}
-        for level, place in self._folded.items():
-            places.setdefault(_unpadded(level), []).append(place)
+        for place, level in enumerate(self.known):
+            places.setdefault(_value(level), []).append(place)
         return places
 
 
-def _unpadded(level: Any) -> Hashable:
-    """A folded level as it would be had a file reader taken it for a number."""
+def lookalikes(levels: Iterable[Any], cased: bool = False) -> tuple[Any, ...]:
+    """The first two levels that a `Lookup` would take for each other, if any."""
+    known = list(levels)
+    if not any(isinstance(level, str) for level in known):
+        return ()
+    rivals = (places for places in Lookup(known)._by_value.values() if len(places) > 1)
+    ordered = (sorted((known[place] for place in places), key=rank) for places in rivals)
+    pairs = (pair for alike in ordered for pair in combinations(alike, 2) if _agree(*pair, cased))
+    return min(pairs, key=rank, default=())
+
+
+def rank(level: Any) -> tuple[Any, ...]:
+    """A sort key under which mixed types can be compared, and a null comes last."""
+    if isinstance(level, Real | Decimal):
+        return False, "", level
     if isinstance(level, tuple):
-        return tuple(map(_unpadded, level))
-    return {"true": "1", "false": "0"}.get(level, level and re.sub(r"^0+(?=\d+$)", "", level))
-
-
-def _types(level: Any) -> Any:
-    return tuple(map(type, level)) if isinstance(level, tuple) else type(level)
+        return False, "tuple", tuple(map(rank, level))
+    if isinstance(level, date | timedelta):
+        return False, *_time(level)
+    unordered = type(level).__lt__ is object.__lt__  # type: ignore[operator]
+    order = str(level) if unordered or isinstance(level, complex) else level
+    return level is None, type(level).__name__, order
 
 
 def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]]:
@@ -99,3 +90,62 @@ def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]
         for _, part in table.split(group):
             first = part.positions()[0]
             yield tuple(levels[codes[first]] for codes, levels in spelt), part
+
+
+def _identity(level: Any) -> Hashable:
+    """The level itself, but for times: Python's == confuses the two 1:30s of a clock change."""
+    if isinstance(level, tuple):
+        return tuple(map(_identity, level))
+    return _time(level) if isinstance(level, date | timedelta) else level
+
+
+def _value(level: Any) -> Hashable:
+    """What is left of a level when its type, letter case and surrounding spaces are ignored."""
+    if level is None or isinstance(level, int):
+        return level
+    if isinstance(level, tuple):
+        return tuple(map(_value, level))
+    if isinstance(level, date | timedelta):
+        return _time(level)
+    if isinstance(level, float):
+        return _number(level)
+    text = str(level).strip()
+    for read in (int, float, datetime.fromisoformat):
+        with suppress(ValueError):
+            return _value(read(text))
+    return BOOLEANS.get(text.casefold(), text.casefold())
+
+
+def _number(number: float) -> float:
+    """A float32 stands for the decimal that it was made from, and not for its longer expansion."""
+    if number.is_integer():
+        return int(number)
+    narrow = np.float32(number)
+    return float(str(narrow)) if float(narrow) == number else number
+
+
+def _time(level: date | timedelta) -> tuple[str, int]:
+    """What sort of time it is, and its nanoseconds. A date is its own midnight, as in pandas."""
+    if isinstance(level, timedelta):
+        whole = level // timedelta(microseconds=1)
+        return "duration", 1000 * whole + getattr(level, "nanoseconds", 0)
+    moment = level if isinstance(level, datetime) else datetime.combine(level, time())
+    sort, zone = ("instant", UTC) if moment.tzinfo else ("datetime", None)
+    return sort, _time(moment - datetime(1970, 1, 1, tzinfo=zone))[1]
+
+
+def _agree(one: Any, other: Any, cased: bool) -> bool:
+    """Whether two levels of one value are the same level."""
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return all(_agree(*pair, cased) for pair in zip(one, other, strict=True))
+    if not (isinstance(one, str) and isinstance(other, str)):
+        return True
+    one, other = one.strip(), other.strip()
+    return one == other if cased else one.casefold() == other.casefold()
+
+
+def _spelt(level: Any) -> Hashable:
+    """A level as it is most plainly written, which settles whether 7 is "7" or "007"."""
+    if isinstance(level, tuple):
+        return tuple(map(_spelt, level))
+    return str(_number(level) if isinstance(level, float) else level).strip()

@@ -5,23 +5,20 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from kmeans_frames.encoding.levels import groups_of
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import Tally, measured
-from kmeans_frames.errors import DataWarning, Fault, KMeansError, counted, refuse, warn
+from kmeans_frames.errors import DataWarning, Fault, refuse, warn
 from kmeans_frames.fitting.feed import feed_warnings
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.fitting.sheet import Sheet
 from kmeans_frames.frames.frame import Eager, Frame, Labels, Stream
-from kmeans_frames.model.group_model import GroupModel, group_name
+from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.model import Model
 from kmeans_frames.options.outputs import Outputs
-from kmeans_frames.validation.findings import Finding
 from kmeans_frames.validation.reading import Batch, Reading
 from kmeans_frames.validation.streamed import checked
 
@@ -57,10 +54,7 @@ class Labeller:
         """The labelled frame. The `faults` already known are raised with the frame's own."""
         if isinstance(frame, Stream):
             refuse(faults)
-            # Only the other columns can tell a blank row from a row of gaps.
-            return self.attach(
-                frame if self.reading.recipe.missing == "skip" else frame.seeing_all()
-            )
+            return self.attach(frame)
         return self.attach(frame, self(frame.template, faults))
 
     def attach(self, frame: Frame, labels: Labels | None = None) -> Any:
@@ -71,22 +65,9 @@ class Labeller:
         return frame.labelled(self.reading.names, self, dropped)
 
     def groups(self, batch: Batch) -> list[Members]:
-        """The rows of each group that the model knows. Others are refused, unless skipped."""
-        known, unknown = [], []
-        for key, table in groups_of(batch.table, batch.keys):
-            if group_model := self.model.find(key):
-                known.append(Members(group_model, table))
-            else:
-                unknown.append((key, table.positions()))
-        if unknown and self.reading.recipe.missing != "skip":
-            rows = Finding.of(np.bincount(np.concatenate([rows for _, rows in unknown])))
-            example = group_name(self.model.recipe.by, unknown[0][0])
-            problem = (
-                f"The model has no clusters for {counted(len(unknown), 'group')}, "
-                f"such as {example}, in {rows}."
-            )
-            raise KMeansError(Fault(problem, 'pass missing="skip" to leave those rows out.'))
-        return known
+        """The rows of each group that the model knows. Others were refused, or are skipped."""
+        found = ((self.model.find(key), rows) for key, rows in groups_of(batch.table, batch.keys))
+        return [Members(group_model, rows) for group_model, rows in found if group_model]
 
     def label(self, size: int, groups: Sequence[Members]) -> Labels:
         """Output columns for a frame of `size` rows."""

@@ -15,16 +15,15 @@ from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.rule import NEAREST, Rule
 from kmeans_frames.engine.problem import HeldProblem, Problem
 from kmeans_frames.engine.sampling import Census, count_block, merge_counts, salt_from
-from kmeans_frames.errors import Fault, counted, quoted, refuse
+from kmeans_frames.errors import Fault, quoted, refuse
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.model.group_model import group_name
 from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.fit_faults import fit_faults
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.reading import Batch, Reading
+from kmeans_frames.validation.reading import Reading
 from kmeans_frames.validation.schemas import own_schema_faults
 from kmeans_frames.validation.streamed import Streamed
-from kmeans_frames.validation.totals import total_faults
-from kmeans_frames.validation.value_faults import lookalike_faults, value_faults
 
 # A pass over fewer rows takes about as long as a pass over this many.
 OVERHEAD_ROWS = 2000
@@ -60,26 +59,19 @@ class Loaded:
 
 def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Fault]) -> Loaded:
     """Check the frame and learn its space. The `faults` already known are raised with its own."""
-    faults = [*faults, *header_faults(frame, recipe.names)]
+    frame, faults = frame.snapshot(), [*faults, *header_faults(frame, recipe.names)]
     if isinstance(frame, Stream):
         refuse([*faults, *_unstreamable(frame, recipe, schema)])
         return _load_stream(frame, recipe, seed)
     if schema is not None:
         faults.extend(own_schema_faults(schema, frame.template))
-    return _load_held(frame, frame.template, Reading(recipe).read(frame.template), recipe, faults)
+    return _load_held(frame, frame.template, recipe, faults)
 
 
-def _load_held(
-    frame: Frame, held: Eager, batch: Batch, recipe: Recipe, faults: list[Fault]
-) -> Loaded:
-    table, keys, report = batch
-    faults.extend(value_faults(report, Reading(recipe), held.remedies))
-    if len(keys) == len(recipe.by):
-        for name, coded in zip(recipe.by, keys, strict=True):
-            faults.extend(lookalike_faults(name, set(coded.levels), held.remedies))
-    if report.is_sound:
-        faults.extend(total_faults(held, table))
-    refuse([*faults, *_no_rows(report)])
+def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -> Loaded:
+    reading = Reading(recipe)
+    table, keys, report = reading.read(held)
+    refuse([*faults, *fit_faults(frame, reading, report, keys)])
 
     groups, wanted = [], wanted_by(recipe)
     for key, rows in groups_of(table, keys):
@@ -95,21 +87,11 @@ def _load_held(
 
 
 def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
-    def may_hide_gaps(report: Report) -> bool:
-        """Rows that are blank in the columns read may have values in the others."""
-        partly_seen = not frame.sees_all and len(frame.names) > len(recipe.names)
-        return bool(report.blank) and partly_seen and recipe.missing != "skip"
-
-    reading = Reading(recipe)
     if held := frame.held(recipe.names):
-        batch = reading.read(held)
-        if may_hide_gaps(batch.report):
-            return _load_stream(frame.seeing_all(), recipe, seed)
-        return _load_held(frame, held, batch, recipe, [])
+        return _load_held(frame, held, recipe, [])
+    reading = Reading(recipe)
     report, first_look = Streamed(frame, reading).scan(partial(_look, recipe, seed), _merge_looks)
-    if may_hide_gaps(report):
-        return _load_stream(frame.seeing_all(), recipe, seed)
-    refuse([*value_faults(report, reading, frame.template.remedies), *_no_rows(report)])
+    refuse(fit_faults(frame, reading, report))
     survey, census = first_look or (None, None)
     refuse(survey_faults(survey, "") if survey else _no_weight(recipe, ""))
     assert survey is not None
@@ -142,16 +124,6 @@ def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]
         yield frame.cannot_stream("trim= needs all the rows at every step")
     if schema is not None:
         yield frame.cannot_stream("schema= checks a whole frame")
-
-
-def _no_rows(report: Report) -> Iterator[Fault]:
-    if report.size == 0:
-        yield Fault("The frame has no rows.", "check the filter or the file that it came from.")
-    elif report.size == report.blank + report.skipped:
-        problem = (
-            f"No rows are left: each of the {counted(report.size, 'row')} is blank or has a gap."
-        )
-        yield Fault(problem, 'leave out the emptiest column, or pass missing="impute".')
 
 
 def _no_weight(recipe: Recipe, where: str) -> Iterator[Fault]:

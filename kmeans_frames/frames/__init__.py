@@ -1,6 +1,7 @@
-"""The only code that knows pandas, Polars, Dask and pandera."""
+"""An adapter for each dataframe library."""
 
 import sys
+from os import PathLike
 
 import pandas as pd
 import polars as pl
@@ -12,6 +13,17 @@ from kmeans_frames.frames.pandas_frame import PandasFrame
 from kmeans_frames.frames.polars_frame import PolarsFrame
 
 CentroidFrame = pd.DataFrame | pl.DataFrame
+
+# How to make a frame of a table from elsewhere, by a method that it has. The first that fits holds.
+CONVERSIONS = {
+    "to_frame": "df.to_frame()",
+    "toarray": "pd.DataFrame(df.toarray())",
+    "to_pandas": "df.to_pandas()",
+    "to_df": "df.to_df()",
+    "toPandas": "df.toPandas()",
+    "__arrow_c_stream__": "pl.DataFrame(df)",
+    "__len__": "pd.DataFrame(df)",
+}
 
 
 def adapt(df: object) -> Frame:
@@ -25,12 +37,20 @@ def adapt(df: object) -> Frame:
         from kmeans_frames.frames.dask_frame import DaskFrame
 
         return DaskFrame(df)
-    problem = f"Expected a pandas, Polars or Dask frame, not {type(df).__name__}."
-    code = "df = df.to_frame()" if hasattr(df, "to_frame") else "df = pd.DataFrame(df)"
-    raise KMeansError(Fault(problem, "make it one:", code))
+    raise KMeansError(_not_a_frame(df))
 
 
 def register_accessor(accessor: type) -> None:
     pd.api.extensions.register_dataframe_accessor("kmeans")(accessor)
     pl.api.register_dataframe_namespace("kmeans")(accessor)
     pl.api.register_lazyframe_namespace("kmeans")(accessor)
+
+
+def _not_a_frame(df: object) -> Fault:
+    problem = f"Expected a pandas, Polars or Dask frame, not {type(df).__name__}."
+    if isinstance(df, str | PathLike):
+        return Fault(problem, "if it names a file, read that first, as with pd.read_csv.")
+    for method, code in CONVERSIONS.items():
+        if hasattr(type(df), method):
+            return Fault(problem, "make it one:", f"df = {code}")
+    return Fault(problem, "pass a frame.")

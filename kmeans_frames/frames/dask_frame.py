@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 from dask.dataframe.extensions import register_dataframe_accessor
@@ -39,6 +39,9 @@ class DaskFrame(Stream):
     def template(self) -> Partition:
         return Partition(self.native._meta)
 
+    def snapshot(self) -> Self:
+        return type(self)(self.native.copy())
+
     def preview(self) -> Eager:
         return Partition(self.native.partitions[0].compute().head(PREVIEW_ROWS))
 
@@ -49,7 +52,9 @@ class DaskFrame(Stream):
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
         progress.step()
-        frame = self.native if self.sees_all else self.native[list(names)]
+        # Dask cannot select by other names, such as tuples.
+        can_select = all(isinstance(name, str | int) for name in self.native.columns)
+        frame = self.native[list(names)] if can_select else self.native
         # As one node of the graph, the work is sent to each worker once, not with each task.
         work = delayed(_Opaque(summarise), traverse=False)
         parts = [delayed(_summarise)(work, partition) for partition in frame.to_delayed()]

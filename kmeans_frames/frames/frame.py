@@ -5,23 +5,23 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import Coded
+from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault
 from kmeans_frames.frames.remedies import Remedies
 
-NotNumbers = Literal["text", "categories", "dates", "durations", "other values"]
+NotNumbers = Literal["text", "categories", "other values"]
 
 Labels = dict[str, Array | Coded]
 """Output columns: int64 numbers (0 is null), int8 flags (GAP is null), floats, or coded text."""
 Columns = Mapping[Any, Any]
-"""Arrays of numbers, matrices of vectors, and lists of levels or text. None and NaN are nulls."""
+"""Arrays of numbers or times, matrices of vectors, and lists of levels. None and NaN are nulls."""
 
-# Marks a centroid frame that cannot stand in for its model.
-NEEDS_MODEL = "_kmeans_needs_model"
 PREVIEW_ROWS = 20
 
 
@@ -30,6 +30,12 @@ class Vectors(NamedTuple):
     """(n,) -1 for a null row."""
     components: Array
     """Those of every row that is not null, end to end."""
+
+
+class Times(NamedTuple):
+    ticks: Array
+    """(n,) datetime64, in UTC if there is a zone, or timedelta64."""
+    type: TimeType
 
 
 class Frame(ABC):
@@ -60,6 +66,10 @@ class Frame(ABC):
     ) -> Any:
         """The native frame, less `dropped`, with the labels that follow from these columns."""
 
+    def snapshot(self) -> Self:
+        """The same rows, which no later edit of the user's frame can reach."""
+        return self
+
 
 class Stream(Frame):
     """A frame that is read in batches."""
@@ -67,13 +77,9 @@ class Stream(Frame):
     collect: ClassVar[str]
     """The name of the method that loads it whole."""
 
-    def __init__(self, native: Any, sees_all: bool = False) -> None:
-        self.native, self.sees_all = native, sees_all
+    def __init__(self, native: Any) -> None:
+        self.native = native
         self.names = self.template.names
-
-    def seeing_all(self) -> Self:
-        """The same, with batches that can tell whether a row is blank in every column."""
-        return type(self)(self.native, sees_all=True)
 
     def cannot_stream(self, reason: str) -> Fault:
         fix = "filter or sample the frame until it fits in memory, and load it:"
@@ -117,15 +123,65 @@ class Eager(Frame):
         """Those of the rows that have nothing but nulls and spaces in any column."""
         for place in range(len(self.names)):
             if len(rows):
-                rows = rows[self.is_blank(place, rows)]
+                rows = rows[self._is_blank(place, rows)]
         return rows
+
+    def as_levels(self, values: list[Any]) -> list[Any] | None:
+        """Values as `coded` would give them; None unless they are distinct, and none is null."""
+        levels = list(map(as_level, values))
+        is_sound = all(isinstance(x, Hashable) and pd.isna(x) is False for x in levels)
+        return levels if is_sound and len(set(levels)) == len(levels) else None
+
+    def time_type(self, name: Name) -> TimeType | None:
+        held = self.numbers(name)
+        return held.type if isinstance(held, Times) else None
+
+    def table(self, columns: Columns, like: Collection[Name] | Mapping[Name, Name]) -> Any:
+        """A new native frame.
+
+        Times, and the columns in `like`, take the type of this frame's column of the same name, or
+        of the name that `like` maps them to. Under a type of time, floats stand for days.
+        """
+        sources = like if isinstance(like, Mapping) else {name: name for name in like}
+
+        def series(name: Name, values: Any) -> Any:
+            source = sources.get(name, name)
+            if isinstance(values, list):
+                return self._levels(values, source if name in sources else None)
+            if name in sources and values.dtype.kind == "f" and (time := self.time_type(source)):
+                values = time.of_days(values)
+            return self._times(values, source) if values.dtype.kind in "mM" else values
+
+        return self._table({name: series(name, values) for name, values in columns.items()})
+
+    def with_index(self) -> Self:
+        """The frame with the named levels of its index, if any, as columns."""
+        return self
+
+    @property
+    def has_text_index(self) -> bool:
+        return False
 
     @abstractmethod
     def expand(self, choice: Any) -> list[Name] | None:
         """The names that a name or selector stands for; None if it is neither."""
 
     @abstractmethod
-    def numbers(self, name: Name) -> Array | Vectors | NotNumbers:
+    def dtype(self, name: Name) -> Any: ...
+
+    @abstractmethod
+    def may_hold_text(self, name: Name) -> bool: ...
+
+    @abstractmethod
+    def declares_levels(self, name: Name) -> bool:
+        """Whether it is a Categorical or an Enum, whose levels were told apart on purpose."""
+
+    @abstractmethod
+    def ordered_levels(self, name: Name) -> list[Any] | None:
+        """The levels of an ordered Categorical or an Enum, lowest first; None for other types."""
+
+    @abstractmethod
+    def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
         """A column as an (n, 1) array with NaN for nulls, or else what it holds."""
 
     @abstractmethod
@@ -133,21 +189,12 @@ class Eager(Frame):
         """A column's distinct values; None if they cannot be told apart."""
 
     @abstractmethod
-    def ordered_levels(self, name: Name) -> list[Any] | None:
-        """The levels of an ordered Categorical or an Enum, lowest first; None for other types."""
-
-    def as_levels(self, values: list[Any]) -> list[Any] | None:
-        """Values as `coded` would give them; None unless they are distinct, and none is null."""
-        levels = [x.item() if isinstance(x, np.generic) else x for x in values]
-        is_sound = all(isinstance(x, Hashable) and x is not None and x == x for x in levels)
-        return levels if is_sound and len(set(levels)) == len(levels) else None
-
-    @abstractmethod
-    def is_blank(self, place: int, rows: Array) -> Array: ...
-
-    @abstractmethod
     def cells(self) -> list[tuple[Any, ...]]:
         """Every row's values, and its index if it has one."""
+
+    @abstractmethod
+    def select(self, names: Sequence[Name]) -> Self:
+        """These columns alone, under these very names, with no copy."""
 
     @abstractmethod
     def take(self, rows: Array) -> Self: ...
@@ -159,14 +206,33 @@ class Eager(Frame):
     def attach(self, labels: Labels, dropped: Collection[Name]) -> Any: ...
 
     @abstractmethod
-    def table(self, columns: Columns, like: Collection[Name], needs_model: bool = False) -> Any:
-        """A new native frame. Columns named in `like` take the type of this frame's own."""
+    def _is_blank(self, place: int, rows: Array) -> Array: ...
 
-    @property
     @abstractmethod
-    def needs_model(self) -> bool:
-        """Whether `table` marked this as centroids that cannot stand in for their model."""
+    def _levels(self, values: list[Any], like: Name | None) -> Any:
+        """A native column of text, or else of the type of `like`, where that can hold them."""
 
-    def with_index(self) -> Self:
-        """The frame with the named levels of its index, if any, as columns."""
-        return self
+    @abstractmethod
+    def _times(self, ticks: Array, like: Name) -> Any:
+        """A native column in the unit and zone of `like`."""
+
+    @abstractmethod
+    def _table(self, columns: Columns) -> Any:
+        """A native frame of native columns and arrays."""
+
+
+def as_level(value: Any) -> Any:
+    """A NumPy scalar as a Python one, which for times is pandas' own: it keeps nanoseconds."""
+    if isinstance(value, np.datetime64):
+        return pd.Timestamp(value)
+    if isinstance(value, np.timedelta64):
+        return pd.Timedelta(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def rounded(ticks: Array, unit: str) -> Array:
+    """datetime64 or timedelta64 to the nearest of a unit, where a cast would cut it short."""
+    own, _ = np.datetime_data(ticks.dtype)
+    half = np.timedelta64(1, unit).astype(f"m8[{own}]") // 2  # type: ignore[call-overload]
+    nearest: Array = (ticks + half).astype(f"{ticks.dtype.char}8[{unit}]")
+    return nearest

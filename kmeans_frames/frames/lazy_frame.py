@@ -13,13 +13,12 @@ from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
-from kmeans_frames.frames.polars_frame import PolarsFrame, blank, label_series
+from kmeans_frames.frames.polars_frame import PolarsFrame, label_series
 
 HELD_BYTES = 64 * 2**20
 BATCH_CELLS = 2**21
 # A List's length is not in the schema, so its batches are sized for an embedding.
 LIST_CELLS = 256
-SCRATCH, END = "_kmeans_scratch", "_kmeans_end"
 
 
 class LazyFrame(Stream):
@@ -78,34 +77,30 @@ class LazyFrame(Stream):
         outputs = pl.Struct(
             {column.name: column.dtype for column in label_series(label(self.template))}
         )
-        labels = pl.struct(self._columns(names)).map_batches(
-            label_batch, outputs, is_elementwise=True
-        )
-        kept = cs.all() - cs.by_name(*map(str, dropped))
-        return self.native.select(kept, labels.alias(SCRATCH)).unnest(SCRATCH)
+        labels = pl.struct(_by_name(names)).map_batches(label_batch, outputs, is_elementwise=True)
+        kept = cs.all() - _by_name(dropped)
+        return self.native.select(kept, labels.alias(self._spare_name)).unnest(self._spare_name)
 
-    def _columns(self, names: Sequence[Name]) -> list[pl.Expr]:
-        """The named columns, and one that stands for the rest: null where they are all blank."""
-        columns: list[pl.Expr] = [cs.by_name(str(name)).as_expr() for name in names]
-        schema = self.template.native.schema
-        rest = [
-            blank(cs.by_name(x).as_expr(), dtype) for x, dtype in schema.items() if x not in names
-        ]
-        if self.sees_all and rest:
-            columns.append(pl.when(~pl.all_horizontal(rest)).then(True).alias(SCRATCH))
-        return columns
+    @property
+    def _spare_name(self) -> str:
+        return "_" * (1 + max((len(str(name)) for name in self.names), default=0))
 
     def _batches(self, names: Sequence[Name]) -> Iterator[pl.DataFrame]:
-        query = self.native.select(self._columns(names))
+        query, end = self.native.select(_by_name(names)), self._spare_name
         schema = query.collect_schema()
         cells = sum(getattr(t, "size", LIST_CELLS) if t.is_nested() else 1 for t in schema.dtypes())
         yield pl.DataFrame(schema=schema)  # an empty query gives no batch of its own
         # The batches simply stop if a reader panics, so a last row marks the true end.
-        marked = pl.concat([query, pl.LazyFrame({END: [True]})], how="diagonal")
+        marked = pl.concat([query, pl.LazyFrame({end: [True]})], how="diagonal")
         for batch in marked.collect_batches(chunk_size=max(BATCH_CELLS // cells, 1)):
-            if len(batch) and batch[END][-1]:
-                yield batch.drop(END).head(-1)
+            if len(batch) and batch[end][-1]:
+                yield batch.drop(end).head(-1)
                 return
-            yield batch.drop(END)
+            yield batch.drop(end)
         problem = "Polars stopped before the end of the source, which may be damaged or changing."
         raise KMeansError(Fault(problem, "check the files, and scan them again."))
+
+
+def _by_name(names: Collection[Name]) -> cs.Selector:
+    """Unlike `pl.col`, it takes no name for a pattern."""
+    return cs.by_name(*map(str, names))

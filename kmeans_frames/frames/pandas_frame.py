@@ -1,7 +1,7 @@
 """pandas DataFrames."""
 
 from collections.abc import Collection, Hashable, Sequence
-from numbers import Number
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,28 +10,18 @@ import pandas as pd
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import Coded
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.frames.frame import NEEDS_MODEL, Columns, Eager, Labels, NotNumbers, Vectors
+from kmeans_frames.frames.frame import (
+    Columns,
+    Eager,
+    Labels,
+    NotNumbers,
+    Times,
+    Vectors,
+    as_level,
+    rounded,
+)
+from kmeans_frames.frames.pandas_values import values_of
 from kmeans_frames.frames.remedies import PANDAS, Remedies
-
-# What `infer_dtype` may say of a column that has no plain numeric type.
-NUMBERS = {
-    "boolean",
-    "decimal",
-    "empty",
-    "floating",
-    "integer",
-    "integer-na",
-    "mixed-integer-float",
-}
-OTHERS: dict[str, NotNumbers] = {
-    "string": "text",
-    "categorical": "categories",
-    "date": "dates",
-    "datetime": "dates",
-    "datetime64": "dates",
-    "timedelta": "durations",
-    "timedelta64": "durations",
-}
 
 
 class PandasFrame(Eager):
@@ -40,14 +30,27 @@ class PandasFrame(Eager):
     native: pd.DataFrame
 
     def __init__(self, native: pd.DataFrame) -> None:
-        # While this copy lives, pandas copies before any write of the user's can reach its data.
         self.native = native.copy(deep=False)
         self.names = [_portable(name) for name in native.columns.tolist()]
         self.places = {name: place for place, name in enumerate(self.names)}
 
+    def snapshot(self) -> Self:
+        """Under copy-on-write, the shallow copy is one already."""
+        if pd.__version__.startswith("2.") and pd.get_option("mode.copy_on_write") is not True:
+            return type(self)(self.native.copy())
+        return self
+
+    def with_index(self) -> Self:
+        levels = [x for x in self.native.index.names if x is not None and x not in self.places]
+        return type(self)(self.native.reset_index(levels)) if levels else self
+
+    @property
+    def has_text_index(self) -> bool:
+        return self.native.index.dtype.kind in "OU"
+
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, np.generic):
-            return [choice.item()]
+            return [as_level(choice)]
         if isinstance(choice, pd.Period | pd.Interval):
             return [_portable(choice)]
         if isinstance(choice, tuple):
@@ -55,39 +58,41 @@ class PandasFrame(Eager):
             return [_portable(choice)] if is_name and _portable(choice) in self.places else None
         return [choice] if isinstance(choice, str) or pd.api.types.is_scalar(choice) else None
 
-    def numbers(self, name: Name) -> Array | Vectors | NotNumbers:
-        column = self._column(name)
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            return column.to_numpy()[:, None]
-        holds = "floating" if column.dtype.kind in "biuf" else _inferred(column)
-        if holds in NUMBERS:
-            return column.to_numpy(np.float64, na_value=np.nan)[:, None]
-        return OTHERS.get(holds) or _from_objects(column)
+    def dtype(self, name: Name) -> Any:
+        return self._column(name).dtype
 
-    def coded(self, name: Name) -> Coded | None:
-        try:
-            codes, levels = pd.factorize(self._column(name))
-        except (TypeError, NotImplementedError):  # lists and the like
-            return None
-        return Coded(codes, [x.item() if isinstance(x, np.generic) else x for x in levels.tolist()])
+    def may_hold_text(self, name: Name) -> bool:
+        return self.dtype(name).kind in "OU"
+
+    def declares_levels(self, name: Name) -> bool:
+        return isinstance(self.dtype(name), pd.CategoricalDtype)
 
     def ordered_levels(self, name: Name) -> list[Any] | None:
-        dtype = self._column(name).dtype
-        return (
-            list(dtype.categories)
-            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-            else None
-        )
+        dtype = self.dtype(name)
+        return list(dtype.categories) if getattr(dtype, "ordered", False) else None
 
-    def is_blank(self, place: int, rows: Array) -> Array:
-        cells = self.native.iloc[:, place].take(rows)
-        blank = cells.isna().to_numpy()
-        if cells.dtype.kind in "OU":
-            blank = blank | [isinstance(cell, str) and not cell.strip() for cell in cells.tolist()]
-        return blank
+    def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
+        return values_of(self._column(name))
+
+    def coded(self, name: Name) -> Coded | None:
+        cells: Any = self._column(name)
+        if cells.dtype == object or getattr(cells.dtype, "storage", None) == "python":
+            # Without a null among them, pandas 2 confuses texts that hold a NUL or a surrogate.
+            cells = np.append(cells.to_numpy(object), np.array([None]))
+        try:
+            codes, levels = pd.factorize(cells)
+        except (TypeError, NotImplementedError):  # lists and the like
+            return None
+        return Coded(codes[: self.size], list(map(as_level, levels.tolist())))
 
     def cells(self) -> list[tuple[Any, ...]]:
         return list(self.native.itertuples(name=None))
+
+    def select(self, names: Sequence[Name]) -> Self:
+        columns = dict(enumerate(map(self._column, names)))
+        chosen = pd.DataFrame(columns, self.native.index, copy=False)
+        chosen.columns = pd.Index(names, object, tupleize_cols=False)
+        return type(self)(chosen)
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.native.take(rows))
@@ -105,48 +110,64 @@ class PandasFrame(Eager):
         attached: Any = pd.concat([kept, added], axis=1)
         return attached.__finalize__(self.native)
 
-    def table(self, columns: Columns, like: Collection[Name], needs_model: bool = False) -> Any:
-        def series(name: Name, values: Any) -> Any:
-            if name in like:
-                return pd.Series(values, dtype=self._like(name))
-            if isinstance(values, list):
-                return pd.Series(values, dtype="str")
-            return pd.Series(list(values.copy()) if values.ndim > 1 else values)
+    def _column(self, name: Name) -> "pd.Series[Any]":
+        return self.native.iloc[:, self.places[name]]
 
-        table = pd.DataFrame(dict(enumerate(map(series, columns, columns.values()))))
-        nested = any(isinstance(name, tuple) for name in columns)
-        own = self.native.columns if nested or self.native.columns.nlevels == 1 else self.names
-        names = [own[self.places[name]] if name in self.places else name for name in columns]
-        table.columns = self._header(names) if nested else pd.Index(names)
-        if needs_model:
-            table.attrs[NEEDS_MODEL] = True
-        return table
-
-    @property
-    def needs_model(self) -> bool:
-        return NEEDS_MODEL in self.native.attrs
-
-    def with_index(self) -> Self:
-        levels = [x for x in self.native.index.names if x is not None and x not in self.places]
-        return type(self)(self.native.reset_index(levels)) if levels else self
+    def _is_blank(self, place: int, rows: Array) -> Array:
+        cells = self.native.iloc[:, place].take(rows)
+        blank = cells.isna().to_numpy()
+        if cells.dtype.kind in "OU":
+            blank = blank | [isinstance(cell, str) and not cell.strip() for cell in cells.tolist()]
+        return blank
 
     def _output(self, values: Array | Coded) -> Any:
         if isinstance(values, Coded):
-            return pd.Series([*values.levels, None]).array.take(values.codes)
+            return self._levels([*values.levels, None], None).array.take(values.codes)
         if values.dtype == np.int8:
             flags, gaps = values == 1, values < 0
-            return (
-                pd.arrays.BooleanArray(flags, gaps) if self.always_nullable or gaps.any() else flags
-            )
+            is_nullable = self.always_nullable or gaps.any()
+            return pd.arrays.BooleanArray(flags, gaps) if is_nullable else flags
         if values.dtype == np.int64 and (self.always_nullable or not values.all()):
             return pd.arrays.IntegerArray(values, values == 0)
         return values
 
-    def _column(self, name: Name) -> "pd.Series[Any]":
-        return self.native.iloc[:, self.places[name]]
+    def _levels(self, values: list[Any], like: Name | None) -> Any:
+        objects = pd.Series(values, dtype=object)
+        dtype = "str" if like is None else self._like(like)
+        if (known := getattr(dtype, "categories", None)) is not None and not all(
+            value is None or value in known for value in values
+        ):
+            return objects
+        with suppress(TypeError, ValueError):
+            typed = pd.Series(values, dtype=dtype)
+            if like is None or typed.dropna().tolist() == objects.dropna().tolist():
+                return typed
+        return objects
 
     def _like(self, name: Name) -> Any:
-        return self._column(name).dtype
+        return self.dtype(name)
+
+    def _times(self, ticks: Array, like: Name) -> Any:
+        own = self.numbers(like)
+        if np.datetime_data(ticks.dtype)[0] == "D":
+            return pd.Series(ticks.tolist(), dtype=self.dtype(like))
+        if not isinstance(own, Times):  # a Dask frame of objects shows no type
+            return pd.Series(ticks)
+        times = pd.Series(rounded(ticks, np.datetime_data(own.ticks.dtype)[0]))
+        if own.type.zone:
+            times = times.dt.tz_localize("UTC").dt.tz_convert(own.type.zone)
+        return times.astype(self.dtype(like))
+
+    def _table(self, columns: Columns) -> Any:
+        def series(values: Any) -> Any:
+            return pd.Series(list(values.copy()) if values.ndim > 1 else values, copy=True)
+
+        table = pd.DataFrame(dict(enumerate(map(series, columns.values()))))
+        nested = self.native.columns.nlevels > 1 and any(isinstance(x, tuple) for x in columns)
+        own = self.native.columns if nested or self.native.columns.nlevels == 1 else self.names
+        names = [own[self.places[name]] if name in self.places else name for name in columns]
+        table.columns = self._header(names) if nested else pd.Index(names, tupleize_cols=False)
+        return table
 
     def _header(self, names: list[Name]) -> "pd.Index[Any]":
         depth = self.native.columns.nlevels
@@ -163,29 +184,3 @@ def _portable(name: Name) -> Name:
     if isinstance(name, tuple):
         return _portable(name[0]) if set(name[1:]) == {""} else tuple(map(_portable, name))
     return str(name) if isinstance(name, pd.Period | pd.Interval) else name
-
-
-def _inferred(values: Any) -> str:
-    return pd.api.types.infer_dtype(values, skipna=True)
-
-
-def _from_objects(column: "pd.Series[Any]") -> Array | Vectors | NotNumbers:
-    """Cells of mixed types, which may yet be numbers or vectors of them."""
-    present = column.notna().to_numpy()
-    cells = column.to_numpy(object)[present]
-    kinds = set(map(type, cells))
-    if all(issubclass(kind, Number | np.bool_) and not issubclass(kind, complex) for kind in kinds):
-        return column.to_numpy(np.float64, na_value=np.nan)[:, None]
-    if not kinds <= {np.ndarray, list, tuple}:
-        return "text" if str in kinds else "other values"
-    lengths = np.full(len(column), -1)
-    try:
-        lengths[present] = list(map(len, cells))
-        components = np.concatenate(list(cells))
-    except (TypeError, ValueError):  # cells of unlike or no dimensions
-        return "other values"
-    if components.ndim == 1 and components.dtype.kind in "biuf":
-        return Vectors(lengths, components)
-    if components.ndim == 1 and _inferred(components) in NUMBERS:
-        return Vectors(lengths, pd.Series(components).to_numpy(np.float64, na_value=np.nan))
-    return "other values"

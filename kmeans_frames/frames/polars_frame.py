@@ -4,23 +4,27 @@ from collections.abc import Collection, Hashable, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars.selectors as cs
+from polars.exceptions import PolarsError
 
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import GAP, Coded
+from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.frames.frame import NEEDS_MODEL, Columns, Eager, Labels, NotNumbers, Vectors
+from kmeans_frames.frames.frame import (
+    Columns,
+    Eager,
+    Labels,
+    NotNumbers,
+    Times,
+    Vectors,
+    as_level,
+    rounded,
+)
 from kmeans_frames.frames.remedies import POLARS, Remedies
 
-OTHERS: dict[Any, NotNumbers] = {
-    pl.String: "text",
-    pl.Categorical: "categories",
-    pl.Enum: "categories",
-    pl.Date: "dates",
-    pl.Datetime: "dates",
-    pl.Duration: "durations",
-}
 # A longer column that NumPy cannot share is converted a block at a time.
 LONGEST_COPY = 2**21
 
@@ -31,7 +35,6 @@ class PolarsFrame(Eager):
 
     def __init__(self, native: pl.DataFrame) -> None:
         self.native, self.names = native.clone(), list(native.columns)
-        self._needs_model = hasattr(native, NEEDS_MODEL)
 
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, pl.Expr) and choice.meta.is_column():
@@ -40,8 +43,21 @@ class PolarsFrame(Eager):
             return list(cs.expand_selector(self.native, choice, strict=False))
         return [str(choice)] if isinstance(choice, str) else None
 
-    def numbers(self, name: Name) -> Array | Vectors | NotNumbers:
-        column = self.native.get_column(str(name))
+    def dtype(self, name: Name) -> Any:
+        return self._column(name).dtype
+
+    def may_hold_text(self, name: Name) -> bool:
+        return self.dtype(name) in (pl.String, pl.Categorical, pl.Enum)
+
+    def declares_levels(self, name: Name) -> bool:
+        return self.dtype(name) in (pl.Categorical, pl.Enum)
+
+    def ordered_levels(self, name: Name) -> list[Any] | None:
+        dtype = self.dtype(name)
+        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+
+    def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
+        column = self._column(name)
         dtype = column.dtype
         if _is_number(dtype):
             shareable = column.n_chunks() == 1 and not column.has_nulls() and dtype.is_float()
@@ -52,10 +68,16 @@ class PolarsFrame(Eager):
             lengths = column.arr.len() if isinstance(dtype, pl.Array) else column.list.len()
             components = column.drop_nulls().explode(empty_as_null=False)
             return Vectors(lengths.cast(pl.Int64).fill_null(-1).to_numpy(), _to_numpy(components))
-        return OTHERS.get(dtype.base_type(), "other values")
+        if isinstance(dtype, pl.Datetime):
+            return Times(column.to_numpy(), TimeType("datetime", dtype.time_zone))
+        if dtype in (pl.Date, pl.Duration):
+            return Times(column.to_numpy(), TimeType("date" if dtype == pl.Date else "duration"))
+        if dtype == pl.String:
+            return "text"
+        return "categories" if self.declares_levels(name) else "other values"
 
     def coded(self, name: Name) -> Coded | None:
-        column = self.native.get_column(str(name))
+        column = self._column(name)
         if column.dtype.is_nested() or column.dtype == pl.Object:
             return None
         if column.dtype.is_float():
@@ -65,19 +87,14 @@ class PolarsFrame(Eager):
             return Coded(np.full(len(column), GAP), [])
         if not isinstance(levels[0], Hashable):  # an extension type over nested values
             return None
-        codes = pl.int_range(len(levels), eager=True)
-        return Coded(column.replace_strict(levels, codes, default=GAP).to_numpy(), levels.to_list())
-
-    def ordered_levels(self, name: Name) -> list[Any] | None:
-        dtype = self.native.schema[str(name)]
-        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
-
-    def is_blank(self, place: int, rows: Array) -> Array:
-        cells = self.native.to_series(place).gather(rows)
-        return pl.select(blank(pl.lit(cells), cells.dtype)).to_series().to_numpy()
+        codes = column.replace_strict(levels, pl.int_range(len(levels), eager=True), default=GAP)
+        return Coded(codes.to_numpy(), _to_levels(levels))
 
     def cells(self) -> list[tuple[Any, ...]]:
         return self.native.rows()
+
+    def select(self, names: Sequence[Name]) -> Self:
+        return type(self)(pl.DataFrame({str(name): self._column(name) for name in names}))
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.native[rows])
@@ -86,30 +103,43 @@ class PolarsFrame(Eager):
         return type(self)(pl.concat([self.native, *(other.native for other in others)]))
 
     def attach(self, labels: Labels, dropped: Collection[Name]) -> pl.DataFrame:
-        kept = (
-            self.native.select(cs.all() - cs.by_name(*map(str, dropped)))
-            if dropped
-            else self.native
-        )
+        kept = self.native.drop(cs.by_name(*map(str, dropped))) if dropped else self.native
         attached = kept.hstack(label_series(labels))
         attached.__class__ = type(self.native)  # Polars' own methods do not all keep a subclass
         return attached
 
-    def table(self, columns: Columns, like: Collection[Name], needs_model: bool = False) -> Any:
-        def series(name: Name, values: Any) -> pl.Series:
-            if name in like:
-                return pl.Series(str(name), values, self.native.schema[str(name)])
-            dtype = pl.String if isinstance(values, list) else None
-            return pl.Series(str(name), values, dtype, nan_to_null=True)
+    def _column(self, name: Name) -> pl.Series:
+        """Nameless, since a Series' methods would take a name such as "^a.*$" for a pattern."""
+        return self.native.get_column(str(name)).alias("")
 
-        table = pl.DataFrame(list(map(series, columns, columns.values())))
-        if needs_model:
-            setattr(table, NEEDS_MODEL, True)
-        return table
+    def _is_blank(self, place: int, rows: Array) -> Array:
+        cells = self._column(name := self.names[place]).gather(rows)
+        if self.may_hold_text(name):
+            return (cells.cast(pl.String).str.strip_chars().fill_null("") == "").to_numpy()
+        blank = cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
+        return blank.to_numpy()
 
-    @property
-    def needs_model(self) -> bool:
-        return self._needs_model
+    def _levels(self, values: list[Any], like: Name | None) -> pl.Series:
+        dtype = pl.String if like is None else self.dtype(like)
+        if (
+            isinstance(dtype, pl.Datetime | pl.Duration)
+            and (times := _to_ticks(values)) is not None
+        ):
+            return self._times(times, like)
+        try:
+            return pl.Series(values, dtype=dtype)
+        except (TypeError, ValueError, OverflowError, PolarsError):
+            return pl.Series(values, strict=False)
+
+    def _times(self, ticks: Array, like: Name) -> pl.Series:
+        dtype = self.dtype(like)
+        times = pl.Series(rounded(ticks, getattr(dtype, "time_unit", "D")))
+        if zone := getattr(dtype, "time_zone", None):
+            return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return times
+
+    def _table(self, columns: Columns) -> pl.DataFrame:
+        return pl.DataFrame({str(name): x for name, x in columns.items()}, nan_to_null=True)
 
 
 class _Blockwise:
@@ -122,22 +152,16 @@ class _Blockwise:
         return _to_numpy(self.column[rows])[:, None]
 
 
-def blank(cells: pl.Expr, dtype: Any) -> pl.Expr:
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
-        return cells.cast(pl.String).str.strip_chars().fill_null("") == ""
-    return cells.is_nan().fill_null(True) if dtype.is_float() else cells.is_null()
-
-
 def label_series(labels: Labels) -> list[pl.Series]:
-    def series(name: str, values: Array | Coded) -> pl.Series:
+    def series(values: Array | Coded) -> pl.Series:
         if isinstance(values, Coded):
-            return pl.Series(name, [*values.levels, None], pl.String).gather(values.codes)
-        column = pl.Series(name, values, nan_to_null=True)
+            return pl.Series([*values.levels, None], dtype=pl.String).gather(values.codes)
+        column = pl.Series(values, nan_to_null=True)
         if values.dtype == np.int8:
             return column.replace(GAP, None).cast(pl.Boolean)
         return column.replace(0, None) if values.dtype == np.int64 and not values.all() else column
 
-    return list(map(series, labels, labels.values()))
+    return [series(values).alias(name) for name, values in labels.items()]
 
 
 def _is_number(dtype: Any) -> bool:
@@ -147,3 +171,21 @@ def _is_number(dtype: Any) -> bool:
 def _to_numpy(column: pl.Series) -> Array:
     shareable = column.dtype.is_float() or column.dtype in (pl.Int64, pl.Int32)
     return (column if shareable else column.cast(pl.Float64)).to_numpy()
+
+
+def _to_levels(column: pl.Series) -> list[Any]:
+    """Times are pandas' own, since Python's lack nanoseconds and confuse a repeated hour."""
+    if column.dtype not in (pl.Datetime, pl.Duration):
+        return column.to_list()
+    levels = list(map(as_level, column.to_numpy()))
+    zone = getattr(column.dtype, "time_zone", None)
+    return [level.tz_localize("UTC").tz_convert(zone) for level in levels] if zone else levels
+
+
+def _to_ticks(levels: list[Any]) -> Array | None:
+    """The reverse, if that is what they are."""
+    times = [level for level in levels if level is not None]
+    if not (times and all(isinstance(time, pd.Timestamp | pd.Timedelta) for time in times)):
+        return None
+    dtype = times[0].to_numpy().dtype
+    return np.array(["NaT" if level is None else level.to_numpy() for level in levels], dtype)

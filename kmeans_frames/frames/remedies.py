@@ -1,78 +1,73 @@
-"""The code that error messages offer, in each library's own terms."""
+"""The code that error messages offer, in each library's own terms. It is right, or it raises."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
 
 from kmeans_frames.encoding.recipe import Name
 
+Library = Literal["pandas", "polars"]
+
 
 class Remedies(NamedTuple):
-    library: str
-    column: str
+    library: Library
+    column: Callable[[Name], str]
     assignment: str
-    replacement: str
     expressions: Mapping[str, str]
     """Each is a template for a new value of the column, `x`."""
     statements: Mapping[str, str]
+    reader_options: str
+    """Those of `read_csv` that say how numbers and dates are written."""
 
     def change(self, name: Name, how: str, **details: object) -> str:
         """A statement that replaces a column of `df`."""
-        value = self.expressions[how].format(x=self.column.format(name), **details)
+        value = self.expressions[how].format(x=self.column(name), **details)
         return self.assignment.format(name=name, value=value)
 
-    def parse(self, name: Name, replacements: Sequence[tuple[str, str]]) -> str:
-        """A statement that turns text into numbers, after replacing these patterns."""
-        cleaning = "".join(self.replacement.format(*pair) for pair in replacements)
-        return self.change(name, "parse", cleaning=cleaning)
+
+def _polars_column(name: Name) -> str:
+    is_pattern = re.fullmatch(r"\*|\^.*\$", str(name), re.DOTALL)
+    return f"pl.selectors.by_name({name!r}).as_expr()" if is_pattern else f"pl.col({name!r})"
 
 
-_COMMON = {"clip": "{x}.clip(0)", "divide": "{x} / {by}"}
 _INFINITIES = '[float("inf"), float("-inf")]'
 
 PANDAS = Remedies(
     library="pandas",
-    column="df[{!r}]",
+    column="df[{!r}]".format,
     assignment="df[{name!r}] = {value}",
-    replacement='.str.replace(r"{}", "{}", regex=True)',
     expressions={
-        **_COMMON,
-        "parse": 'pd.to_numeric({x}.astype("str"){cleaning}, errors="coerce")',
-        "days": '(pd.to_datetime({x}, utc=True) - pd.Timestamp(0, tz="UTC")).dt.days',
-        "iso days": '(pd.to_datetime({x}.astype("str").str.strip().str[:10], format="%Y-%m-%d", '
-        'errors="coerce") - pd.Timestamp(0)).dt.days',
-        "seconds": "pd.to_timedelta({x}).dt.total_seconds()",
+        "parse": '{x}.astype("float64")',
+        "declare": '{x}.astype("category")',
+        "divide": "{x} / {by}",
         "finite": "{x}.replace(" + _INFINITIES + ', float("nan"))',
-        "tidy": '{x}.astype("str").str.strip().str.lower()',
     },
     statements={
         "separator": "df = pd.read_csv(path, sep={!r})",
         "title": "df = pd.read_csv(path, header={})",
         "title and separator": "df = pd.read_csv(path, header={}, sep={!r})",
-        "repeated": "df = df.loc[:, ~df.columns.duplicated()]",
         "index": "df = df.reset_index()",
         "drop row": "df = df.iloc[pd.RangeIndex(len(df)) != {}]",
     },
+    reader_options="thousands=, decimal=, na_values= or parse_dates=",
 )
 
 DASK = PANDAS._replace(
-    expressions={how: code.replace("pd.to_", "dd.to_") for how, code in PANDAS.expressions.items()},
-    statements={how: code.replace("pd.", "dd.") for how, code in PANDAS.statements.items()},
+    statements={
+        **{how: code.replace("pd.", "dd.") for how, code in PANDAS.statements.items()},
+        "keep objects": 'dask.config.set({"dataframe.convert-string": False})',
+    }
 )
 
 POLARS = Remedies(
     library="polars",
-    column="pl.col({!r})",
+    column=_polars_column,
     assignment="df = df.with_columns({value})",
-    replacement='.str.replace_all(r"{}", "{}")',
     expressions={
-        **_COMMON,
-        "parse": "{x}.cast(pl.String){cleaning}.cast(pl.Float64, strict=False)",
-        "days": '{x}.dt.epoch("d")',
-        "iso days": "{x}.cast(pl.String).str.strip_chars().str.head(10)"
-        '.str.to_date("%Y-%m-%d", strict=False).dt.epoch("d")',
-        "seconds": "{x}.dt.total_seconds()",
+        "parse": "{x}.cast(pl.String).str.strip_chars().cast(pl.Float64)",
+        "declare": "{x}.cast(pl.Categorical)",
+        "divide": "{x} / {by}",
         "finite": "{x}.replace(" + _INFINITIES + ", None)",
-        "tidy": "{x}.cast(pl.String).str.strip_chars().str.to_lowercase()",
     },
     statements={
         "separator": "df = pl.read_csv(path, separator={!r})",
@@ -80,4 +75,5 @@ POLARS = Remedies(
         "title and separator": "df = pl.read_csv(path, skip_rows={}, separator={!r})",
         "drop row": "df = df.filter(pl.row_index() != {})",
     },
+    reader_options="decimal_comma=, null_values= or try_parse_dates=",
 )

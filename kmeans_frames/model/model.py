@@ -15,6 +15,7 @@ from kmeans_frames.encoding.names import respelt
 from kmeans_frames.encoding.recipe import Missing, Name, Recipe
 from kmeans_frames.errors import counted
 from kmeans_frames.frames import CentroidFrame
+from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
 from kmeans_frames.model.group_model import GroupModel, stacked
 from kmeans_frames.model.naming import with_names
@@ -57,6 +58,10 @@ class Model(printing.Printable):
         """Write the model as JSON, for `kmeans_frames.load`. The write is atomic."""
         file.write(to_record(self.recipe, self.k, self.groups), Path(path).expanduser())
 
+    def schema(self, library: Library) -> Any:
+        """The pandera schema that `predict` applies, for "pandas" or "polars" frames."""
+        return self.reading().schema(library)
+
     @cached_property
     def cluster_ids(self) -> tuple[int, ...]:
         """The cluster numbers that get a distance column: k of them, even if groups fell short."""
@@ -75,7 +80,7 @@ class Model(printing.Printable):
     def reading(self, missing: Missing | None = None) -> Reading:
         """How `predict` reads a frame: weights play no part."""
         recipe = replace(self.recipe, missing=missing or self.recipe.missing, weights=None)
-        return Reading(recipe, self.forms)
+        return Reading(recipe, self.forms, groups=self._keys)
 
     def respelt(self, present: Sequence[Name]) -> Self:
         """The same model, with its columns' names spelt as a frame has them."""
@@ -105,7 +110,7 @@ class Model(printing.Printable):
 
     @cached_property
     def _keys(self) -> Lookup:
-        return Lookup([part.key for part in self.groups])
+        return Lookup([part.key for part in self.groups], cased=True)
 
     def _document(self) -> Any:
         return to_json(to_record(self.recipe, self.k, self.groups))

@@ -1,39 +1,38 @@
 """Columns that are not there, and the likely reason why."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
+from kmeans_frames.encoding.names import spellings_of
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.schemas import absent_and_repeated
+from kmeans_frames.validation.findings import Topic
+from kmeans_frames.validation.value_faults import Worded, told_once
 
 SEPARATORS = (";", "\t", "|", ",")
 
 
 def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
-    header = frame.template
-    any_absent, any_repeated = absent_and_repeated(frame.names, wanted)
-    if any_repeated:
-        repeated = [name for name in wanted if frame.names.count(name) > 1]
+    template, counts = frame.template, Counter(frame.names)
+    if repeated := [name for name in wanted if counts[name] > 1]:
         problem = f"More than one column is named {listed(repeated)}."
-        yield Fault(
-            problem, "rename them, or keep the first:", header.remedies.statements["repeated"]
-        )
-    if any_absent:
-        absent = [name for name in wanted if name not in frame.names]
-        cause = _wrong_separator(header, absent) or _title_as_header(frame.preview(), absent)
-        yield from [cause] if cause else (_unknown(header, name) for name in absent)
+        yield Fault(problem, "rename all but the one that you mean.")
+    if absent := [name for name in wanted if not counts[name]]:
+        cause = _wrong_separator(template, absent) or _title_as_header(frame.preview(), absent)
+        unknown = (Worded(Topic("absent", name), _unknown(template, name)) for name in absent)
+        yield from [cause] if cause else told_once(list(unknown))
 
 
-def _wrong_separator(header: Eager, absent: list[Name]) -> Fault | None:
-    for name in header.names:
+def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
+    for name in template.names:
         if separator := _separator_in(str(name), absent):
             return Fault(
                 f"There is no column {listed(absent)}, but there is one named {quoted(name)}: "
                 "the file was read with the wrong separator.",
                 "read it again:",
-                header.remedies.statements["separator"].format(separator),
+                template.remedies.statements["separator"].format(separator),
             )
     return None
 
@@ -57,19 +56,22 @@ def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
     return None
 
 
-def _unknown(header: Eager, name: Name) -> Fault:
-    if name in header.with_index().names:
+def _unknown(template: Eager, name: Name) -> Fault:
+    if name in template.with_index().names:
         problem = f"{quoted(name)} is the index, not a column."
-        return Fault(problem, "make it a column:", header.remedies.statements["index"])
+        return Fault(problem, "make it a column:", template.remedies.statements["index"])
+    if len(candidates := spellings_of(name, template.names)) > 1:
+        problem = f"{quoted(name)} could be any of the columns {listed(candidates)}."
+        return Fault(problem, "name the one that you mean exactly, or rename it.")
     problem = f"There is no column {quoted(name)}."
-    real = {_plain(candidate): candidate for candidate in header.names}
+    real = {_plain(candidate): candidate for candidate in template.names}
     if near := get_close_matches(_plain(name), real, n=1, cutoff=0.7):
         return Fault(problem, f"did you mean {real[near[0]]!r}?")
-    if not header.names:
+    if not template.names:
         return Fault(problem, "pass a frame that has columns; this one has none.")
-    if all(_is_number(str(candidate)) for candidate in header.names[-2:]):
+    if all(_is_number(str(candidate)) for candidate in template.names[-2:]):
         problem += " The names look like data, so the file may have no header row."
-    return Fault(problem, f"choose from {listed(header.names, most=20)}.")
+    return Fault(problem, f"choose from {listed(template.names, most=20)}.")
 
 
 def _separator_in(text: str, absent: list[Name]) -> str | None:

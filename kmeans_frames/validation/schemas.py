@@ -1,70 +1,60 @@
-"""Validation by pandera.
+"""The pandera schema of a call, for either library.
 
-A column meets our demands exactly when its extremes do, so the schema is shown only those: that
-takes the same time at any size. A frame that is plainly sound does not wait for pandera at all.
+Each check spans all the columns that it concerns: a blank row can be told no other way, and pandera
+spends up to half a millisecond on a check. It is imported only when a frame is first checked.
 """
 
 import copy
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import importlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from polars.exceptions import ColumnNotFoundError
+import polars as pl
+from polars.exceptions import PolarsError
 
-from kmeans_frames.encoding.recipe import LARGEST, Name
-from kmeans_frames.errors import Fault, quoted
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.remedies import Library
+from kmeans_frames.validation.inspection import Inspection, Terms
+from kmeans_frames.validation.rules import RULES, Rule
 
-NOT_NUMERIC, HAS_GAPS, OUT_OF_RANGE = "WRONG_DATATYPE", "SERIES_CONTAINS_NULLS", "DATAFRAME_CHECK"
 LONGEST_MESSAGE = 300
 
-
-class Demand(NamedTuple):
-    nullable: bool
-    least: float = -LARGEST
+Judge = Callable[[Rule, Any], Any]
+"""The outcome of a rule on the data that pandera hands to its check."""
 
 
-class Digest(NamedTuple):
-    """All that the demands can see of a column."""
-
-    low: float = 0.0
-    high: float = 0.0
-    has_gaps: bool = False
-    numeric: bool = True
+def public_schema(terms: Terms, library: Library) -> Any:
+    """For a user's whole frame. Its failures show the cells, or on Polars the rows, at fault."""
+    return _schema(terms, library, partial(_passing, terms))
 
 
-def absent_and_repeated(names: Sequence[Name], wanted: Sequence[Name]) -> tuple[bool, bool]:
-    """Whether any wanted column is not there, and whether any is there twice."""
-    counts = Counter(names)
-    if all(counts[name] == 1 for name in wanted):
-        return False, False
-    import pandera.pandas as pa
+def validate(
+    terms: Terms, frame: Eager, excused: Callable[[Array], Array] | None
+) -> tuple[Inspection, list[Rule]]:
+    """Run the schema on the frame's columns. Return what its checks read, and those that failed."""
+    present, library = set(frame.names), frame.remedies.library
+    terms = terms._replace(needs=[need for need in terms.needs if need.name in present])
+    read: list[Inspection] = []
 
-    labels = {name: str(place) for place, name in enumerate(wanted)}
-    header = pd.DataFrame(columns=[labels[name] for name in names if name in labels])
-    columns = {label: pa.Column() for label in labels.values()}
-    schema = pa.DataFrameSchema(columns, unique_column_names=True)
-    reasons = {failure.reason_code.name for failure in _failures(schema, header)}
-    return "COLUMN_NOT_IN_DATAFRAME" in reasons, "DUPLICATE_COLUMN_LABELS" in reasons
+    def passes(rule: Rule, data: Any) -> bool:
+        if not read:
+            read.append(Inspection(terms, _frame_of(data), excused))
+        return not any(rule.breaches(read[0]))
 
-
-def breaches(columns: Sequence[tuple[Demand, Digest]]) -> list[tuple[int, str]]:
-    """The position of each column that fails its demand, with the reason."""
-    doubtful = {str(place): pair for place, pair in enumerate(columns) if not _plainly_meets(*pair)}
-    if not doubtful:
-        return []
-    import pandera.pandas as pa
-
-    rules, extremes = {}, {}
-    for label, (demand, (low, high, has_gaps, numeric)) in doubtful.items():
-        in_range = pa.Check.in_range(demand.least, LARGEST)
-        rules[label] = pa.Column(float, in_range if numeric else None, nullable=demand.nullable)
-        values = [low, high, np.nan if has_gaps else low]
-        extremes[label] = pd.Series(values, dtype=float if numeric else "str")
-    failures = _failures(pa.DataFrameSchema(rules), pd.DataFrame(extremes))
-    return [(int(failure.schema.name), failure.reason_code.name) for failure in failures]
+    schema = _schema(terms, library, passes)
+    columns = frame.select(list(schema.columns)).native
+    # As a LazyFrame, or in place, the columns are not copied.
+    failures = _failures(schema, columns.lazy() if library == "polars" else columns, in_place=True)
+    failed = {getattr(failure.check, "name", None) for failure in failures}
+    # With no column there is no check; and pandera would hide an error in reading them.
+    inspection = read.pop() if read else Inspection(terms, frame, excused)
+    return inspection, [rule for rule in RULES if rule.name in failed]
 
 
 def own_schema_faults(schema: Any, frame: Eager) -> Iterator[Fault]:
@@ -77,29 +67,72 @@ def own_schema_faults(schema: Any, frame: Eager) -> Iterator[Fault]:
         yield Fault(problem, f"build it with pandera.{library}.DataFrameSchema.")
         return
     schema = copy.deepcopy(schema)
-    for part in (schema, *schema.columns.values()):
-        part.drop_invalid_rows = False  # no row leaves a fit, so they would pass unnoticed
-    for failure in _failures(schema, frame.native):
+    levels = getattr(schema.index, "indexes", ())
+    for part in (schema, *schema.columns.values(), schema.index, *levels):
+        if part is not None:
+            part.drop_invalid_rows = False  # no row leaves a fit, so they would pass unnoticed
+    try:
+        failures = _failures(schema, frame.native)
+    except PolarsError as error:  # as from coercing an absent column
+        failures = [error]
+    for failure in failures:
         message = " ".join(str(failure).split())
         message = message[:LONGEST_MESSAGE] + "..." * (len(message) > LONGEST_MESSAGE)
         yield Fault(f"Your schema refuses the frame: {message}", "correct the data or the schema.")
 
 
-def _plainly_meets(demand: Demand, digest: Digest) -> bool:
-    in_range = demand.least <= digest.low and digest.high <= LARGEST
-    return digest.numeric and in_range and (demand.nullable or not digest.has_gaps)
+def _schema(terms: Terms, library: Library, judge: Judge) -> Any:
+    pa = importlib.import_module(f"pandera.{library}")
+    checks = [
+        pa.Check(
+            partial(judge, rule),
+            name=rule.name,
+            error=f"{rule.says}, in {listed(names)}",
+            ignore_na=False,
+        )
+        for rule in RULES
+        if (names := dict.fromkeys(need.name for need in terms.needs if rule.covers(need, terms)))
+    ]
+    spell = str if library == "polars" else lambda name: name
+    columns = {spell(need.name): pa.Column(nullable=True) for need in terms.needs}
+    schema = pa.DataFrameSchema(columns, checks, name="kmeans_frames")
+    for column in schema.columns.values():
+        column.regex = False  # whatever its name looks like
+    return schema
 
 
-def _failures(schema: Any, frame: Any) -> list[Any]:
-    from pandera.config import ValidationDepth, config_context
+def _frame_of(data: Any) -> Eager:
+    is_pandas = isinstance(data, pd.DataFrame)
+    return adapt(data if is_pandas else data.lazyframe.collect(engine="in-memory")).template
+
+
+def _passing(terms: Terms, rule: Rule, data: Any) -> Any:
+    """True, or else which cells pass, in the form that pandera takes for the library."""
+    frame = _frame_of(data)
+    if not (breaches := list(rule.breaches(Inspection(terms, frame)))):
+        return True
+    passes = np.ones((frame.size, len(frame.names)), bool)
+    covered = [need.name for need in terms.needs if rule.covers(need, terms)]
+    for topic, rows, _ in breaches:
+        for name in covered if topic.name is None else [topic.name]:
+            passes[:, frame.names.index(name)] &= ~rows
+    if passes.all():  # the type is at fault, in a column with no value
+        return False
+    if isinstance(data, pd.DataFrame):
+        return pd.DataFrame(passes, data.index, data.columns)
+    return pl.LazyFrame({"passes": passes.all(axis=1)})
+
+
+def _failures(schema: Any, frame: Any, in_place: bool = False) -> list[Any]:
+    from pandera.config import CONFIG, ValidationDepth, config_context
     from pandera.errors import SchemaErrors
 
+    # The other back ends never copy, and warn of the option.
+    in_place &= isinstance(frame, pd.DataFrame) and not CONFIG.use_narwhals_backend
     # Environment variables could otherwise switch the checks off.
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
         try:
-            schema.validate(frame, lazy=True)
+            schema.validate(frame, lazy=True, inplace=in_place)
         except SchemaErrors as errors:
             return list(errors.schema_errors)
-        except ColumnNotFoundError as error:  # from coercing an absent Polars column
-            return [error]
     return []

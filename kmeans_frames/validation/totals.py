@@ -1,55 +1,76 @@
-"""A spreadsheet's row of totals, which would pass for an outlier and take a cluster."""
+"""A spreadsheet's row of totals, which would pass for an outlier and take a cluster.
 
-import math
+It is labelled as a total, and is about the sum of the others: half the sum of the whole column.
+That lies beyond the greatest value of nearly every other table, which is then not read again.
+"""
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Table
-from kmeans_frames.errors import Fault, listed
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.validation.findings import Finding, Report, Topic
+from kmeans_frames.validation.reading import Reading
 
-LABEL = re.compile(r"\W*(grand )?(totals?|sum|all)\b", re.IGNORECASE)
-# Without a label, a sum of fewer terms could be chance.
-FEWEST_TERMS = 10
-ROUNDING = 1e-9
-# A total outweighs its terms, so a glance at this many rules out nearly every row.
-GLANCE = 1000
-
-
-def total_faults(frame: Eager, table: Table) -> Iterator[Fault]:
-    """A fault if the first or the last row adds up the others."""
-    for row in (0, table.size - 1) if table.size > 2 else ():
-        position = int(table.take(np.array([row])).positions()[0])
-        sums = {name: terms for name in table.numeric if (terms := _terms(table, name, position))}
-        if sums and (max(sums.values()) >= FEWEST_TERMS or _is_labelled(frame, position)):
-            yield Fault(
-                f"The row at position {position} looks like a total: "
-                f"in {listed(sums)}, it holds the sum of the other rows.",
-                "drop it:",
-                frame.remedies.statements["drop row"].format(position),
-            )
+# The whole cell, so that "All Saints" is a name; but "Total (EUR)" and "TOTAL 2024:" are labels.
+LABEL = re.compile(r"\W*((grand|overall)\W?)?(totals?|sum|all)[\W\d]*(\(.*\)\W*)?", re.IGNORECASE)
+# A total and its terms may each have been rounded.
+ROUNDING = 0.01
 
 
-def _terms(table: Table, name: Name, position: int) -> int:
-    """How many values the row's is the sum of, if it is the sum of several."""
-    column = table.numeric[name]
-    value = float(column[position : position + 1][0, 0])
-    if (
-        column.shape[1] > 1
-        or not value
-        or (np.abs(column[:GLANCE], dtype=float) > abs(value)).any()
+def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fault]:
+    halves = {
+        name: total / 2
+        for name, (total, low, high) in report.amounts.items()
+        if total and _is_about(min(max(total / 2, low), high), total / 2)
+    }
+    template = frame.template
+    texts = [x for x in dict.fromkeys(frame.names) if template.may_hold_text(x)] if halves else []
+    if not (texts or (halves and template.has_text_index)):
+        return
+    search = partial(_totals_in, reading, halves, texts)
+    found = frame.fold(list(dict.fromkeys([*reading.names, *texts])), search, Report.merged)
+    for topic, rows in list(found.problems.items())[:1]:
+        position = rows.positions[0]
+        problem = (
+            f"The row at position {position}, labelled {quoted(topic.detail)}, looks like a total: "
+            f"in {listed(rows.values)}, it holds the sum of the other rows."
+        )
+        if isinstance(frame, Eager):
+            yield Fault(problem, "drop it:", frame.remedies.statements["drop row"].format(position))
+        else:
+            yield Fault(problem, "filter it out.")
+
+
+def _totals_in(
+    reading: Reading, halves: Mapping[Name, float], texts: list[Name], frame: Eager
+) -> Report:
+    table, report = reading.read(frame).table, Report(frame.size)
+    sums = {name: _is_about(table.numbers(name)[:, 0], half) for name, half in halves.items()}
+    rows = np.flatnonzero(np.logical_or.reduce(list(sums.values())))
+    positions = table.take(rows).positions()
+    for row, position, cells in zip(
+        rows, positions.tolist(), frame.select(texts).take(positions).cells(), strict=True
     ):
-        return 0
-    values = column[:][:, 0]
-    if not math.isclose(np.nansum(values, dtype=float), 2 * value, rel_tol=ROUNDING):
-        return 0
-    terms = int(np.count_nonzero(np.nan_to_num(values))) - 1
-    return terms if terms > 1 else 0
+        if label := _label_among(cells):
+            names = tuple(name for name, is_sum in sums.items() if is_sum[row])
+            report.problems[Topic("total", detail=label)] = Finding(1, (position,), names)
+            break
+    return report
 
 
-def _is_labelled(frame: Eager, position: int) -> bool:
-    (cells,) = frame.take(np.array([position])).cells()
-    return any(isinstance(cell, str) and LABEL.match(cell) for cell in cells)
+def _is_about(values: Any, half: float) -> Any:
+    """Half the column's sum is midway between a total and the sum of the others."""
+    return np.abs(np.subtract(values, half, dtype=np.float64)) <= abs(half) * ROUNDING / 2
+
+
+def _label_among(cells: tuple[Any, ...]) -> str | None:
+    parts = (part for cell in cells for part in (cell if isinstance(cell, tuple) else [cell]))
+    return next(
+        (x for x in parts if isinstance(x, str) and len(x) < 99 and LABEL.fullmatch(x)), None
+    )

@@ -1,117 +1,160 @@
 """A report of bad values, put into words with a fix for each."""
 
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import Any, NamedTuple
 
 from kmeans_frames.encoding.levels import lookalikes
 from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
-from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.errors import Fault, counted, listed, quoted
 from kmeans_frames.frames.remedies import Remedies
+from kmeans_frames.validation.columns import Need
 from kmeans_frames.validation.findings import Finding, Report, Topic
 from kmeans_frames.validation.reading import Reading
-from kmeans_frames.validation.text_faults import text_fault
+from kmeans_frames.validation.type_faults import text_fault, title, type_fault
+
+# When more columns than this share a fault, it is told once.
+MOST_REPEATS = 3
+
+
+class Worded(NamedTuple):
+    topic: Topic
+    fault: Fault
 
 
 def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[Fault]:
     """Every fault in the report, in the order of the columns."""
-    places = {name: place for place, name in enumerate(reading.names)}
-    faults = [
-        (topic.name, _fault(topic, finding, reading, remedies))
-        for topic, finding in report.problems.items()
-        if topic.kind != "text"
+    worded = [
+        Worded(topic, fault)
+        for need in reading.terms.needs
+        for topic, fault in _column_faults(need, report, remedies)
     ]
-    for name in {topic.name for topic in report.problems if topic.kind == "text"}:
-        found = {x.detail: rows for x, rows in report.problems.items() if x[:2] == ("text", name)}
-        faults.append((name, text_fault(name, found, remedies)))
-    for name in report.vectors:
-        faults.extend((name, fault) for fault in _length_faults(name, report, reading))
-    for name, levels in report.levels.items():
-        if name not in reading.widths:  # a model takes any levels
-            faults.extend((name, fault) for fault in level_faults(name, levels, remedies))
-    faults.sort(key=lambda pair: (places.get(pair[0], len(places)), pair[1]))
-    return [fault for _, fault in faults]
+    faults = told_once(worded)
+    for topic, rows in report.problems.items():
+        if topic.kind == "zero":
+            problem = f"every column is under {SMALLEST:g} or zero in {rows}."
+            fix = 'drop those rows, or pass metric="euclidean".'
+            faults.append(Fault(f"Cosine needs a direction, but {problem}", fix))
+        elif topic.kind == "group":
+            faults.append(_group_fault(topic.detail, rows, reading))
+    return faults
 
 
-def level_faults(name: Name, levels: set[object], remedies: Remedies) -> Iterator[Fault]:
-    if len(levels) > MOST_LEVELS:
-        yield Fault(
-            f"Column {quoted(name)} has over {MOST_LEVELS:,} levels: it is likely an identifier.",
-            "leave it out of the columns, or merge its rare levels.",
-        )
-    else:
-        yield from lookalike_faults(name, levels, remedies)
+def told_once(worded: Sequence[Worded]) -> list[Fault]:
+    """The faults in order, with one that many columns share told for the first of them alone."""
+    alike: dict[Topic, list[Name]] = {}
+    for topic, _ in worded:
+        alike.setdefault(topic._replace(name=None), []).append(topic.name)
+    faults = []
+    for topic, fault in worded:
+        first, *others = alike[topic._replace(name=None)]
+        if len(others) < MOST_REPEATS:
+            faults.append(fault)
+        elif topic.name == first:
+            more = f"The same goes for {counted(len(others), 'more column')}: {listed(others)}."
+            faults.append(fault._replace(problem=f"{fault.problem} {more}"))
+    return faults
 
 
-def lookalike_faults(name: Name, levels: set[object], remedies: Remedies) -> Iterator[Fault]:
-    if pair := lookalikes(levels):
-        yield Fault(
-            f"Column {quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, "
-            "which differ only in letter case, spaces or type.",
-            "if they are different, rename one; if they are the same, spell them alike:",
-            remedies.change(name, "tidy"),
-        )
+def lookalike_fault(name: Name, pair: Sequence[Any], remedies: Remedies) -> Fault:
+    return Fault(
+        f"Column {quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, "
+        "which differ only in letter case, spaces or type.",
+        "if they are the same, spell them alike; if not, make the column a Categorical:",
+        remedies.change(name, "declare"),
+    )
 
 
-def _fault(topic: Topic, finding: Finding, reading: Reading, remedies: Remedies) -> Fault:
-    kind, name, detail = topic
-    column = f"{'Weight column' if detail == 'weight' else 'Column'} {quoted(name)}"
-    examples = f"such as {listed(finding.values)}"
+def _column_faults(need: Need, report: Report, remedies: Remedies) -> Iterator[tuple[Topic, Fault]]:
+    name, role = need.name, need.role
+    problems = {topic: x for topic, x in report.problems.items() if topic[1:3] == (name, role)}
+    for topic in sorted(problems, key=lambda topic: (topic.kind, str(topic.detail))):
+        if topic.kind == "text":
+            words = problems.get(topic._replace(kind="words"))
+            yield topic, text_fault(need, problems[topic], words, remedies)
+        elif topic.kind == "type":
+            yield topic, type_fault(need, *topic.detail)
+        elif fault := _value_fault(need, topic, problems[topic], remedies):
+            yield topic, fault
+    if fault := _length_fault(need, report):
+        yield Topic("length", name, role), fault
+    if role != "key" and len(levels := report.levels.get(name, ())) > MOST_LEVELS:
+        problem = f"{title(need)} has over {MOST_LEVELS:,} levels: it is likely an identifier."
+        fix = "leave it out of the columns, or merge its rare levels."
+        yield Topic("levels", name), Fault(problem, fix)
+    elif role == "feature" and name not in report.declared and (pair := lookalikes(levels)):
+        yield Topic("lookalikes", name), lookalike_fault(name, pair, remedies)
+
+
+def _value_fault(need: Need, topic: Topic, found: Finding, remedies: Remedies) -> Fault | None:
+    column, demand, where = title(need), need.demand, f"in {found}, such as {listed(found.values)}"
 
     def with_code(problem: str, fix: str, how: str, **details: object) -> Fault:
-        if detail == "vector":
+        if topic.detail != "numbers":
             return Fault(problem, "correct or drop those rows.")
-        return Fault(problem, fix, remedies.change(name, how, **details))
+        return Fault(problem, fix, remedies.change(need.name, how, **details))
 
-    match kind, detail:
-        case "gap", _:
-            can_learn = detail != "weight" and not reading.widths  # a model has done its learning
+    match topic.kind:
+        case "gap":
+            can_learn = need.role == "feature" and need.form is None
             fill = ', or missing="impute" to fill the gaps' * can_learn
-            problem = f"{column} has no value in {finding}."
+            problem = f"{column} has no value in {found}."
             return Fault(problem, f'pass missing="skip" to leave those rows out{fill}.')
-        case "infinite", _:
+        case "infinite":
             fix = 'turn the infinities into gaps, and pass missing="skip":'
-            return with_code(f"{column} is infinite in {finding}.", fix, "finite")
-        case "huge", _:
-            problem = f"{column} is beyond the limit of ±{LARGEST:g} in {finding}, {examples}."
-            unit = f"1e{int(math.log10(max(map(abs, finding.values))))}"
-            return with_code(problem, "give it in larger units:", "divide", by=unit)
-        case "negative", "weight":
-            problem = f"{column} is negative in {finding}, {examples}."
-            return with_code(problem, "give those rows no weight:", "clip")
-        case "negative", _:
-            problem = f'{column} is negative in {finding}, {examples}, so "log" cannot scale it.'
-            return with_code(
-                problem, 'scale it by "robust", or raise those values to zero:', "clip"
-            )
-        case "not numbers", "dates":
-            return with_code(f"{column} holds dates, not numbers.", "count them in days:", "days")
-        case "not numbers", "durations":
-            problem = f"{column} holds durations, not numbers."
-            return with_code(problem, "count them in seconds:", "seconds")
-        case "not numbers", "categories":
-            return Fault(f"{column} holds categories.", f"pass categorical={name!r}.")
-        case "not numbers", _:
-            return Fault(f"{column} holds values that are not numbers.", "choose another column.")
-        case "not levels", _:
-            problem = f"{column} holds lists or other nested values, which cannot be levels."
-            return Fault(problem, "choose another column.")
-    problem = (
-        f"Cosine needs a direction, but every column is under {SMALLEST:g} or zero in {finding}."
-    )
-    return Fault(problem, 'drop those rows, or pass metric="euclidean".')
+            return with_code(f"{column} is infinite in {found}.", fix, "finite")
+        case "huge":
+            beyond = f"{column} is beyond the limit of ±{LARGEST:g}"
+            if (largest := max(map(abs, found.values))) == sys.float_info.max:
+                return Fault(f"{beyond} in {found}.", "correct or drop those rows.")
+            unit = f"1e{int(math.log10(largest))}"
+            return with_code(f"{beyond} {where}.", "give it in larger units:", "divide", by=unit)
+        case "range" if demand.advice:
+            span = f"{demand.least:g} to {demand.most:g}"
+            return Fault(f"{column} is outside {span} {where}.", demand.advice)
+        case "range" if need.role == "weight":
+            return Fault(f"{column} is negative {where}.", "correct those rows, or weigh them 0.")
+        case "range":
+            problem = f'{column} is negative {where}, so "log" cannot scale it.'
+            return Fault(problem, 'correct those rows, or fit it with the scale "robust".')
+        case "unlisted":
+            problem = f"{column} has a level that is not in its ordinal list {where}."
+            fix = f"correct those rows, or fit with it among the levels {listed(demand.levels)}."
+            return Fault(problem, fix)
+    return None
 
 
-def _length_faults(name: Name, report: Report, reading: Reading) -> Iterator[Fault]:
-    found = {topic.detail: rows for topic, rows in report.lengths.items() if topic.name == name}
-    usual = max(found, key=lambda length: (length != 0, found[length].rows))
-    expected = reading.widths.get(name, usual)
+def _length_fault(need: Need, report: Report) -> Fault | None:
+    """Batches that are each even may yet differ, so all their lengths are weighed here."""
+    own = Topic("length", need.name, need.role)
+    if not need.demand.vectors:
+        return None
+    if need.form:
+        expected, odd = need.form.width, [report.problems[own]] if own in report.problems else []
+    else:
+        found = {x.detail: rows for x, rows in report.lengths.items() if x[:3] == own[:3]}
+        expected = max(found, key=lambda length: (length != 0, found[length].rows), default=1)
+        odd = [rows for length, rows in found.items() if length != expected]
     if expected == 0:
-        yield Fault(f"Column {quoted(name)} holds only empty vectors.", "choose another column.")
-    elif odd := [rows for length, rows in found.items() if length != expected]:
-        norm = "as the model has" if name in reading.widths else "as most rows have"
-        yield Fault(
-            f"Column {quoted(name)} does not have length {expected}, {norm}, "
-            f"in {reduce(Finding.plus, odd)}.",
-            "drop those rows, or give every vector the same length.",
-        )
+        return Fault(f"{title(need)} holds only empty vectors.", "choose another column.")
+    if not odd:
+        return None
+    norm = "as the model has" if need.form else "as most rows have"
+    return Fault(
+        f"{title(need)} does not have length {expected}, {norm}, in {reduce(Finding.plus, odd)}.",
+        "drop those rows, or give every vector the same length.",
+    )
+
+
+def _group_fault(count: int, unknown: Finding, reading: Reading) -> Fault:
+    def named(key: tuple[Any, ...]) -> str:
+        return ", ".join(f"{x}={quoted(y)}" for x, y in zip(reading.recipe.by, key, strict=True))
+
+    key, fix = unknown.values[0], 'pass missing="skip" to leave those rows out.'
+    groups = f"{counted(count, 'group')}, such as {named(key)}"
+    problem = f"The model has no clusters for {groups}, in {unknown}."
+    if reading.groups and (near := reading.groups.near(key)):
+        return Fault(f"{problem} It has {named(near[0])}.", f"spell the key that way, or {fix}")
+    return Fault(problem, fix)

@@ -1,0 +1,111 @@
+"""What a pandas column holds, which its dtype may not say."""
+
+import sys
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kmeans_frames.encoding.times import TimeType
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.frames.frame import NotNumbers, Times, Vectors
+
+NUMBERS = (Real, Decimal, np.bool_)
+
+
+def values_of(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumbers:
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "categories"
+    if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
+        return "text"
+    if dtype.kind in "biuf":
+        is_plain = isinstance(dtype, np.dtype)
+        numbers = column.to_numpy() if is_plain else column.to_numpy(np.float64, na_value=np.nan)
+        return numbers[:, None]
+    return _times(column) if dtype.kind in "mM" else _from_objects(column)
+
+
+def _times(column: "pd.Series[Any]") -> Times:
+    array: Any = column.array
+    if isinstance(column.dtype, pd.ArrowDtype):
+        zone = getattr(column.dtype.pyarrow_dtype, "tz", None)
+        ticks = array.__arrow_array__().to_numpy()
+    elif isinstance(column.dtype, pd.DatetimeTZDtype):
+        zone, ticks = _name_of(array.tz), array.tz_convert(None).to_numpy()
+    else:
+        zone, ticks = None, column.to_numpy()
+    if ticks.dtype.kind == "m":
+        return Times(ticks, TimeType("duration"))
+    return Times(ticks, TimeType("date" if column.dtype.type is date else "datetime", zone))
+
+
+def _name_of(zone: tzinfo | None) -> str:
+    """A zone with neither a name nor one offset is shown as UTC."""
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return str(name)
+    if zone and zone.utcoffset(None):
+        return datetime(2000, 1, 1, tzinfo=zone).isoformat()[19:]
+    return "UTC"
+
+
+def _from_objects(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumbers:
+    present = column.notna().to_numpy()
+    cells = column.to_numpy(object)[present]
+    kinds = set(map(type, cells))
+
+    def all_are(*wanted: Any) -> bool:
+        return all(issubclass(kind, wanted) for kind in kinds)
+
+    def with_gaps(values: Array, gap: Any) -> Array:
+        whole = np.full(len(column), gap, values.dtype)
+        whole[present] = values
+        return whole
+
+    if all_are(timedelta, np.timedelta64) and kinds:  # NumPy's durations pass for integers
+        return Times(with_gaps(cells.astype("m8[us]"), "NaT"), TimeType("duration"))
+    if all_are(*NUMBERS):
+        return with_gaps(_floats(cells), np.nan)[:, None]
+    if all_are(date, np.datetime64) and (times := _moments(cells, kinds)):
+        return times._replace(ticks=with_gaps(times.ticks, "NaT"))
+    if all_are(np.ndarray, list, tuple) and (vectors := _vectors(cells)):
+        return vectors._replace(lengths=with_gaps(vectors.lengths, -1))
+    return "text" if any(issubclass(kind, str) for kind in kinds) else "other values"
+
+
+def _floats(cells: Array) -> Array:
+    try:
+        return cells.astype(np.float64)
+    except OverflowError:  # an integer may be beyond every float, and yet no infinity
+        most = sys.float_info.max
+        return np.array([min(max(cell, -most), most) for cell in cells], np.float64)
+
+
+def _moments(cells: Array, kinds: set[type]) -> Times | None:
+    """None if only some have a zone."""
+    if kinds == {date}:
+        return Times(cells.astype("M8[D]"), TimeType("date"))
+    zones = [getattr(cell, "tzinfo", None) for cell in cells]
+    if not any(zones):
+        return Times(cells.astype("M8[us]"), TimeType("datetime"))
+    if not all(zones):
+        return None
+    name, *others = set(map(_name_of, zones))
+    ticks = np.array([cell.astimezone(UTC).replace(tzinfo=None) for cell in cells], "M8[us]")
+    return Times(ticks, TimeType("datetime", "UTC" if others else name))
+
+
+def _vectors(cells: Array) -> Vectors | None:
+    try:
+        lengths, components = np.array(list(map(len, cells))), np.concatenate(list(cells))
+    except (TypeError, ValueError):  # cells of unlike or no dimensions
+        return None
+    if components.ndim > 1:
+        return None
+    if components.dtype.kind in "biuf":
+        return Vectors(lengths, components)
+    numbers = _from_objects(pd.Series(components, dtype=object))
+    return Vectors(lengths, numbers[:, 0]) if isinstance(numbers, np.ndarray) else None

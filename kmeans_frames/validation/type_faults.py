@@ -1,0 +1,74 @@
+"""A column that holds another kind of value than is due. Nothing is cast, and nothing guessed."""
+
+from kmeans_frames.encoding.times import TimeType
+from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.frames.remedies import Remedies
+from kmeans_frames.validation.columns import Content, Need
+from kmeans_frames.validation.findings import Finding
+
+CONTENTS = {
+    "ordered": "ordered categories",
+    "other values": "values that are no numbers, dates or text",
+}
+
+
+def title(need: Need) -> str:
+    return f"{'Weight column' if need.role == 'weight' else 'Column'} {quoted(need.name)}"
+
+
+def text_fault(need: Need, text: Finding, words: Finding | None, remedies: Remedies) -> Fault:
+    """`words` are those of the texts that are no plain numbers."""
+    problem = f"{title(need)} holds text, such as {listed(text.values)}, in {text}."
+    if words and words.rows < text.rows:
+        problem = (
+            f"{title(need)} holds text in {text.rows:,} rows. "
+            f"It is no plain number in {words}, such as {listed(words.values)}."
+        )
+    if words and str(need.name) in words.values:
+        problem += " The header seems to be repeated among the rows."
+    if (code := remedies.statements.get("keep objects")) and text.values[0].startswith(("[", "(")):
+        return Fault(problem, "Dask turns vectors into text, unless you first run:", code)
+
+    fix = f"read the file with {remedies.reader_options}, if these are numbers or dates"
+    if need.form and need.form.time:
+        return Fault(problem, f"parse them as {_times(need.form.time)}, which the model has.")
+    if _is_open(need):
+        name = repr(need.name)
+        fix = f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}; or {fix}"
+    conversion = remedies.change(need.name, "parse")
+    return Fault(problem, f"{fix}; or use this, which raises on what is no number:", conversion)
+
+
+def type_fault(need: Need, holds: Content, time: TimeType | None) -> Fault:
+    name, form = need.name, need.form
+    if need.demand.reads != "numbers":
+        problem = f"{title(need)} holds lists or other nested values, which cannot be levels."
+        return Fault(problem, "choose another column.")
+    problem = f"{title(need)} holds {_times(time) if time else CONTENTS.get(holds, holds)}"
+    if form:
+        learnt = _times(form.time) if form.time else "vectors" if form.is_vector else "numbers"
+        fix = f"give it as {learnt}, or fit a new model."
+        return Fault(f"{problem}, but the model was fitted on {learnt}.", fix)
+    if holds == "ordered" and _is_open(need):
+        fix = f"pass ordinal={name!r} to keep their order, or categorical={name!r} to ignore it."
+    elif holds == "categories" and _is_open(need):
+        fix = f"pass categorical={name!r}, or ordinal={{{name!r}: [lowest, ..., highest]}}."
+    elif time and need.demand.times:
+        problem += ", which have no zero to take a direction from"
+        fix = 'subtract a date from it, or pass metric="euclidean".'
+    else:
+        problem += ", where plain numbers are due" * (holds != "other values")
+        fix = "work out the numbers that you mean, such as .dt.hour, or choose another column."
+        fix = fix if time else "choose another column."
+    return Fault(f"{problem}.", fix)
+
+
+def _is_open(need: Need) -> bool:
+    """Whether nothing has settled that the column is of numbers: not an option, and no model."""
+    return need.role == "feature" and need.form is None and need.demand.vectors
+
+
+def _times(time: TimeType) -> str:
+    if time.kind == "datetime":
+        return f"datetimes {'with' if time.zone else 'without'} a time zone"
+    return f"{time.kind}s"
