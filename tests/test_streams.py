@@ -1,7 +1,5 @@
 """LazyFrames and Dask frames give the answers that frames in memory do."""
 
-import dask
-import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import pytest
@@ -9,52 +7,11 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kmeans_frames as kf
-import kmeans_frames.dask
 from kmeans_frames.engine.rows import streamed as streamed_rows
-from kmeans_frames.frames import lazy_frame
-from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, overlapping, refusal, values
+from tests.helpers import POLARS, XY, blobs, clusters, matrix, overlapping, refusal, values
+from tests.streams import Dask, Lazy, loaded
 
 SIZE = 60_000
-
-
-class Lazy:
-    lib, collect = POLARS, "collect"
-
-    def __init__(self, monkeypatch):
-        monkeypatch.setattr(lazy_frame, "HELD_BYTES", -1)
-        self.monkeypatch, self.rows_read = monkeypatch, 0
-
-    def of(self, df, parts=4):
-        self.monkeypatch.setattr(lazy_frame, "BATCH_CELLS", 2 * len(df) // parts + 1)
-        return df.lazy()
-
-    def watched(self, df):
-        return self.of(df).map_batches(self.count, streamable=True)
-
-    def count(self, rows):
-        self.rows_read += len(rows)
-        return rows
-
-
-class Dask:
-    lib, collect = PANDAS, "compute"
-
-    def __init__(self, monkeypatch):
-        self.counts = []
-
-    def of(self, df, parts=4):
-        with dask.config.set({"dataframe.convert-string": False}):
-            return dd.from_pandas(df, npartitions=parts)
-
-    def watched(self, df):
-        counts = self.counts
-        return self.of(df).map_partitions(
-            lambda rows: (counts.append(len(rows)), rows)[1], meta=df[:0]
-        )
-
-    @property
-    def rows_read(self):
-        return sum(self.counts)
 
 
 @pytest.fixture(params=[Lazy, Dask])
@@ -62,10 +19,6 @@ def stream(request, monkeypatch):
     """Frames that stream however small they are, and can hold few of their rows."""
     monkeypatch.setattr(streamed_rows, "LIST_BYTES", 500_000)
     return request.param(monkeypatch)
-
-
-def loaded(stream, frame):
-    return getattr(frame, stream.collect)()
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kmeans_frames.encoding.column_stats import Wanted
 from kmeans_frames.encoding.levels import rank
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.survey import Survey, survey_clusters
 from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import parallel_map
@@ -33,12 +34,8 @@ class Trait(NamedTuple):
 def traits_of(rows: Tables, group_model: GroupModel, names: Sequence[Name]) -> list[list[Trait]]:
     """For each cluster, the same traits in the order of the columns."""
     wanted = dict.fromkeys(names, Wanted(moments=True, median=True))
-    if isinstance(rows, Table):
-        surveys = _survey_clusters(group_model, partial(Survey.held, wanted), rows)
-    else:
-        survey = partial(Survey.of, wanted, True)
-        surveys = rows.fold(partial(_survey_clusters, group_model, survey), _merge)
-    overall = Survey.merged([each.without_quantiles() for each in surveys.values()])
+    surveys = survey_clusters(rows, wanted, partial(_split, group_model))
+    overall = surveys[len(group_model.cluster_ids)]
     return [
         [trait for name in names for trait in _traits(name, surveys[cluster], overall)]
         for cluster in range(len(group_model.cluster_ids))
@@ -62,18 +59,12 @@ def profile_columns(cluster: str, numbers: Array, traits: list[list[Trait]]) -> 
     }
 
 
-def _survey_clusters(
-    group_model: GroupModel, survey: "partial[Survey]", table: Table
-) -> dict[int, Survey]:
-    space, centers = group_model.space, group_model.borders.centroids.copy()
+def _split(group_model: GroupModel, table: Table) -> list[tuple[int, Table]]:
+    """Each cluster's rows, and then all the rows."""
+    space, centers = group_model.space, group_model.borders.centroids
     blocks = table.blocks(sum(centers.shape))
     labels = parallel_map(lambda x: group_model.borders.assign(space.points(x)).labels, blocks)
-    return {cluster: survey(rows) for cluster, rows in table.split(np.concatenate(labels))}
-
-
-def _merge(parts: list[dict[int, Survey]]) -> dict[int, Survey]:
-    clusters = sorted({cluster for part in parts for cluster in part})
-    return {c: Survey.merged([part[c] for part in parts if c in part]) for c in clusters}
+    return [*table.split(np.concatenate(labels)), (len(centers), table)]
 
 
 def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
@@ -88,12 +79,10 @@ def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
             shares = {"Share": share, "OverallShare": usual, "Lift": share / usual}
             yield Trait(str(name), str(level), difference, **shares)
         return
-    own, whole = cluster.stats[name], overall.stats[name].moments
-    assert own.moments is not None
-    assert whole is not None
-    figures = np.broadcast_arrays(own.moments.mean, own.median, whole.mean, whole.deviation)
+    own, whole = cluster.stats[name], overall.stats[name]
+    figures = np.broadcast_arrays(own.mean, own.median, whole.mean, whole.deviation)
     for part, (mean, median, usual, deviation) in enumerate(np.transpose(figures).tolist()):
-        label = f"{name}[{part}]" if len(whole.mass) > 1 else str(name)
+        label = f"{name}[{part}]" if len(whole.mean) > 1 else str(name)
         yield Trait(label, None, _standardised(mean - usual, deviation), mean, median, usual)
 
 

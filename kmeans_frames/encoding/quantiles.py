@@ -1,57 +1,182 @@
-"""Weighted quantiles from summaries that merge."""
+"""Exact weighted quantiles, from histograms that merge.
 
+A histogram of too many values rounds them down into buckets. That still tells which bucket holds
+a quantile, and the next pass counts only the values in that bucket, 16 bits more finely or better.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from kmeans_frames.encoding import sums
 from kmeans_frames.engine.arrays import Array
 
+# Of the weight that is not at the median, clipping takes at most this share at each end.
+MOST_CLIPPED = 0.25
 
-class Histogram(NamedTuple):
-    """Distinct values in ascending order, with their total weights.
 
-    Past a limit on their number, values lose low bits until they fit. The bits lost depend on
-    the whole set alone, so the outcome is the same however the rows were batched.
-    """
+class Windows(NamedTuple):
+    """Ranges of values in ascending order, each given by the floats just outside it."""
+
+    below: Array
+    above: Array
+
+    def confine(self, values: Array) -> Array:
+        """Move the values outside to the nearest edge, which changes no rank inside."""
+        nearest = ((self.above[:-1] + self.below[1:]) / 2).searchsorted(values)
+        confined: Array = values.clip(self.below[nearest], self.above[nearest])
+        return confined
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Distinct values in ascending order, with their total weights."""
 
     values: Array
     weights: Array
+    """(pieces, values) as `sums.pieces` cuts them, so that running totals are exact."""
+    gaps: Array
+    """The partial sums of the weight that has no value."""
+    row: float
+    """The weight that counts as one row: 1, or the lightest row's if that is less."""
     limit: float
-    lost_bits: int = 0
+    """How many values there may be. They lose low bits until they fit."""
+    lost_bits: int
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None, limit: float, lost_bits: int = 0) -> Self:
+    def of(
+        cls,
+        values: Array,
+        weights: Array | None,
+        limit: float = math.inf,
+        windows: Windows | None = None,
+    ) -> Self:
+        seen = ~np.isnan(values)
+        values = values[seen].astype(np.float64, copy=False)
         if weights is None:
-            values, weights = np.sort(values), np.ones(len(values))
+            values.sort()
+            gaps, row = np.array([[len(seen) - len(values)]], float), 1.0
         else:
-            order = values.argsort()
-            values, weights = values[order], weights[order]
-        values = values + 0.0  # adding zero turns -0.0 into 0.0
-        while len(values):
-            coarse = (values.view(np.int64) >> lost_bits << lost_bits).view(np.float64)
-            changes = coarse[1:] != coarse[:-1]
-            if np.count_nonzero(changes) < limit:
-                starts = np.flatnonzero(np.concatenate(([True], changes)))
-                return cls(coarse[starts], np.add.reduceat(weights, starts), limit, lost_bits)
-            lost_bits += 2
-        return cls(values, weights, limit, lost_bits)
+            gaps, row = sums.partials(weights[~seen, None]), weights.min(initial=1.0)
+            values, weights = _in_order(values, weights[seen])
+        if windows:
+            values, limit = windows.confine(values), (limit + 2) * len(windows.below)
+        return cls._of_sorted(values, weights, gaps, row, limit, 0)
 
     @classmethod
-    def merged(cls, parts: list[Self]) -> Self:
-        values, weights, limits, lost_bits = zip(*parts, strict=True)
-        return cls.of(np.concatenate(values), np.concatenate(weights), limits[0], max(lost_bits))
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        values, weights = _in_order(
+            np.concatenate([part.values for part in parts for _ in part.weights]),
+            np.concatenate([part.weights.ravel() for part in parts]),
+        )
+        gaps, row = sums.merged([part.gaps for part in parts]), min(part.row for part in parts)
+        lost_bits = max(part.lost_bits for part in parts)
+        return cls._of_sorted(values, weights, gaps, row, parts[0].limit, lost_bits)
 
-    def plus(self, value: float, weight: float) -> "Histogram":
-        if weight == 0:
+    @classmethod
+    def _of_sorted(
+        cls,
+        values: Array,
+        weights: Array | None,
+        gaps: Array,
+        row: float,
+        limit: float,
+        lost_bits: int,
+    ) -> Self:
+        if len(values) == 0:
+            return cls(values, np.zeros((1, 0)), gaps, row, limit, lost_bits)
+        values += 0.0  # adding zero turns -0.0 into 0.0
+        if len(values) > limit:
+            # Neighbours stay apart for as long as they keep a bit in which they differ.
+            differences = values[1:].view(np.uint64) ^ values[:-1].view(np.uint64)
+            lost_bits = max(lost_bits, int(np.sort(differences)[-int(limit)]).bit_length())
+        if lost_bits:
+            values = _rounded_down(values, lost_bits)
+        edges = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1], [True])))
+        if weights is None:
+            totals = np.subtract(edges[None, 1:], edges[:-1], dtype=float)
+        else:
+            totals = np.array([np.add.reduceat(each, edges[:-1]) for each in sums.pieces(weights)])
+        return cls(values[edges[:-1]], totals, gaps, row, limit, lost_bits)
+
+    def filled(self) -> "Histogram":
+        """The same column, with its median in every gap."""
+        if not (self.gaps.any() and len(self.values)):
             return self
-        return Histogram.of(np.append(self.values, value), np.append(self.weights, weight), np.inf)
+        fill = np.array([self.quantile(0.5)])
+        return self.merged([self, Histogram(fill, self.gaps, self.gaps, self.row, self.limit, 0)])
 
     def quantile(self, share: float) -> float:
         """Interpolated as `np.quantile` is, with a weight counting as that many rows."""
+        low, high, way = self._bracket(share)
+        return low + (high - low) * way if way < 0.5 else high - (high - low) * (1 - way)
+
+    def clipped_range(self, share: float, precision: float) -> tuple[float, float]:
+        """The least and greatest values that are left once this share is cut from each end.
+
+        Less is cut from a column that is mostly one value, whose other values are all it says.
+        """
         if len(self.values) == 0:
-            return np.nan
-        reached, row = self.weights.cumsum(), min(1.0, self.weights.min())
-        start = share * (reached[-1] - row)
-        lower = min(int(reached.searchsorted(start, "right")), len(reached) - 1)
-        low, high = self.values[lower], self.values[min(lower + 1, len(reached) - 1)]
-        return float(low + (high - low) * np.clip((start + row - reached[lower]) / row, 0, 1))
+            return math.nan, math.nan
+        mass, median = self._mass, self.quantile(0.5)
+        noise = 2 * precision * abs(median)
+        first = int(self.values.searchsorted(median - noise))
+        last = int(self.values.searchsorted(median + noise, "right"))
+        unusual = self._mass_before(first) + (mass - self._mass_before(last))
+        rows = math.ceil(share * (mass + sums.totals(self.gaps)[0]) / self.row)
+        cut = min(rows * self.row, MOST_CLIPPED * unusual)
+        low, high = self._place(cut + self.row / 2), self._place(mass - cut - self.row / 2)
+        return self.values[low], self.values[high]
+
+    def neighbours(self, share: float) -> tuple[float, float]:
+        """The two values between which a quantile is interpolated; one twice, if it is no other."""
+        return self._bracket(share)[:2]
+
+    def windows(self, values: Sequence[float]) -> Windows:
+        """The buckets that these values fall in."""
+        lows = np.unique(_rounded_down(np.array(values), self.lost_bits))
+        highs = (lows.view(np.int64) ^ ((1 << self.lost_bits) - 1)).view(np.float64)
+        return Windows(np.nextafter(lows, -np.inf), np.nextafter(highs, np.inf))
+
+    def _bracket(self, share: float) -> tuple[float, float, float]:
+        """A quantile's neighbours, and how far it lies from the first to the second."""
+        if len(self.values) == 0:
+            return math.nan, math.nan, 0.0
+        start = share * (self._mass - self.row)
+        lower = self._place(start)
+        beyond = (start - self._mass_before(lower + 1)) / self.row + 1
+        way = round(min(max(beyond, 0.0), 1.0), 9)  # weights of 0.1 balance only up to rounding
+        upper = min(lower + (way > 0), len(self.values) - 1)
+        return self.values[lower], self.values[upper], way
+
+    def _place(self, mass: float) -> int:
+        """The position of the first value at which the running total passes this."""
+        return bisect_right(range(1, len(self.values)), mass, key=self._mass_before)
+
+    def _mass_before(self, place: int) -> float:
+        return math.fsum(self._running[place - 1].tolist()) if place else 0.0
+
+    @property
+    def _mass(self) -> float:
+        return self._mass_before(len(self.values))
+
+    @cached_property
+    def _running(self) -> Array:
+        return self.weights.cumsum(axis=1).T
+
+
+def _in_order(values: Array, weights: Array) -> tuple[Array, Array]:
+    order = values.argsort()
+    return values[order], weights[order]
+
+
+def _rounded_down(values: Array, lost_bits: int) -> Array:
+    """The least float that has the same bits but for the last few."""
+    bits, lost = values.view(np.int64), (1 << lost_bits) - 1
+    rounded: Array = (bits & ~lost | bits >> 63 & lost).view(np.float64)
+    return rounded

@@ -9,13 +9,13 @@ from kmeans_frames.encoding.kinds import wanted_by
 from kmeans_frames.encoding.levels import Key, groups_of
 from kmeans_frames.encoding.recipe import Recipe
 from kmeans_frames.encoding.space import Encoded, Space, survey_faults
-from kmeans_frames.encoding.survey import Survey
+from kmeans_frames.encoding.survey import Look, Survey
 from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.rule import NEAREST, Rule
 from kmeans_frames.engine.problem import HeldProblem, Problem
 from kmeans_frames.engine.sampling import Census, count_block, merge_counts, salt_from
-from kmeans_frames.errors import Fault, quoted, refuse
+from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.model.group_model import group_name
 from kmeans_frames.validation.findings import Report
@@ -77,7 +77,7 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
     for key, rows in groups_of(table, keys):
         where = f" where {group_name(recipe.by, key)}" if key else ""
         counted_rows = rows.with_weight()
-        survey = Survey.held(wanted, counted_rows) if counted_rows.size else None
+        survey = Survey.of(counted_rows, wanted) if counted_rows.size else None
         found = list(survey_faults(survey, where) if survey else _no_weight(recipe, where))
         if survey and not found:
             groups.append(Group(key, rows, Space.learn(recipe, survey, report.forms), survey.rows))
@@ -92,25 +92,27 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     reading = Reading(recipe)
     report, first_look = Streamed(frame, reading).scan(partial(_look, recipe, seed), _merge_looks)
     refuse(fit_faults(frame, reading, report))
-    survey, census = first_look or (None, None)
-    refuse(survey_faults(survey, "") if survey else _no_weight(recipe, ""))
-    assert survey is not None
-    space = Space.learn(recipe, survey, report.forms)
+    if first_look is None:
+        raise KMeansError(*_no_weight(recipe, ""))
+    look, census = first_look
     rows = Streamed(frame, reading, report.size)
+    survey = Survey.of(rows, wanted_by(recipe), look)
+    refuse(survey_faults(survey, ""))
+    space = Space.learn(recipe, survey, report.forms)
     group = Group((), rows, space, survey.rows, census if space.is_unchanged else None)
     return Loaded(frame, recipe, report, [group])
 
 
-def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Survey, Census | None]:
-    """A survey and, if the columns may be clustered as they stand, a census: it saves a pass."""
-    survey = Survey.of(wanted_by(recipe), True, table)
+def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, Census | None]:
+    """With a census, if the columns may be clustered as they stand: that saves a pass."""
+    look = Look.first(wanted_by(recipe), table)
     space = Space.as_it_stands(recipe, table)
-    return survey, count_block(salt_from(seed), space.points(table)) if space else None
+    return look, count_block(salt_from(seed), space.points(table)) if space else None
 
 
-def _merge_looks(looks: list[tuple[Survey, Census | None]]) -> tuple[Survey, Census | None]:
+def _merge_looks(looks: list[tuple[Look, Census | None]]) -> tuple[Look, Census | None]:
     counts = [census for _, census in looks if census]
-    return Survey.merged([survey for survey, _ in looks]), merge_counts(counts) if counts else None
+    return Look.merged([look for look, _ in looks]), merge_counts(counts) if counts else None
 
 
 def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]:

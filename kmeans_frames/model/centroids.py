@@ -66,7 +66,7 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
         for problem, fix, _ in faults
     )
 
-    survey = Survey.held(wanted_by(reading.recipe), table._replace(all_weights=None))
+    survey = Survey.of(table._replace(all_weights=None), wanted_by(reading.recipe))
     space = Space.learn(reading.recipe, survey, report.forms)
     ours = space.renamed({theirs: name for name, theirs in spelt.items()})
     names = _names(frame, f"{number}Name" if number else f"{prefix}ClusterName", unread)

@@ -1,5 +1,6 @@
 """The kinds of column. Each file says how one is checked, encoded, shown and saved."""
 
+from kmeans_frames.encoding.column_stats import Wanted
 from kmeans_frames.encoding.demand import Demand
 from kmeans_frames.encoding.kinds.category import Category, CategoryRecord
 from kmeans_frames.encoding.kinds.cyclic import Cyclic, CyclicRecord
@@ -8,7 +9,6 @@ from kmeans_frames.encoding.kinds.ordinal import Ordinal, OrdinalRecord
 from kmeans_frames.encoding.kinds.place import Place, PlaceRecord
 from kmeans_frames.encoding.kinds.quantity import Quantity, QuantityRecord
 from kmeans_frames.encoding.recipe import Name, Recipe
-from kmeans_frames.encoding.survey import Wanted
 
 KINDS: dict[str, type[Feature]] = {
     "numeric": Quantity,

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from kmeans_frames.encoding.column_stats import Wanted
 from kmeans_frames.encoding.demand import Demand, Form
 from kmeans_frames.encoding.kinds.feature import Feature, Record, emphasis
 from kmeans_frames.encoding.levels import Lookup, rank
 from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.block import AS_COMMON

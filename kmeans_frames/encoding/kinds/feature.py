@@ -7,9 +7,10 @@ from typing import Any, Self
 
 import msgspec
 
+from kmeans_frames.encoding.column_stats import Wanted
 from kmeans_frames.encoding.demand import Demand, Form
 from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
 

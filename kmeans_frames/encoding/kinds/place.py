@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from kmeans_frames.encoding.column_stats import Wanted
 from kmeans_frames.encoding.demand import Demand, Form
 from kmeans_frames.encoding.kinds.cyclic import around, on_circle
 from kmeans_frames.encoding.kinds.feature import Feature, Record
 from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey, Wanted
+from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
 

@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from kmeans_frames.encoding.column_stats import ColumnStats, Wanted
 from kmeans_frames.encoding.demand import Demand, Form
 from kmeans_frames.encoding.kinds.feature import Feature, Record, emphasis
 from kmeans_frames.encoding.recipe import LARGEST, SMALLEST, Name, Recipe, Spec
-from kmeans_frames.encoding.survey import ColumnStats, Survey, Wanted
+from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.encoding.times import TimeKind, TimeType
 from kmeans_frames.engine.arrays import Array

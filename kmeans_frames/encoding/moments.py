@@ -1,0 +1,63 @@
+"""Weighted means and deviations, from exact sums that merge."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from kmeans_frames.encoding import sums
+from kmeans_frames.engine.arrays import Array
+
+
+@dataclass(frozen=True)
+class Moments:
+    origin: Array | float
+    """What values are measured from."""
+    partials: tuple[Array, ...]
+    """Of the gaps' weight, the values' weight, the values and their squares, by component."""
+
+    @classmethod
+    def of(cls, values: Array, weights: Array | None, origin: Array | float) -> Self:
+        excess = values - origin
+        is_gap = np.isnan(excess)
+        gaps = np.zeros((1, excess.shape[1]))
+        if is_gap.any():
+            excess[is_gap] = 0.0
+            gaps = _weight_where(is_gap, weights)
+        mass = len(values) - gaps if weights is None else _weight_where(~is_gap, weights)
+        weighted = excess if weights is None else excess * weights[:, None]
+        return cls(origin, (gaps, mass, sums.partials(weighted), sums.partials(weighted * excess)))
+
+    @classmethod
+    def merged(cls, parts: list[Self]) -> Self:
+        by_sum = zip(*(part.partials for part in parts), strict=True)
+        return cls(parts[0].origin, tuple(map(sums.merged, by_sum)))
+
+    def mean_and_deviation(self, fill: Array | None = None) -> tuple[Array, Array]:
+        """The deviation is the population's. Gaps count as `fill`, or else not at all."""
+        gaps, mass, excess, variance = self._totals
+        if fill is not None:
+            filled, seen = gaps / (mass + gaps), mass / (mass + gaps)
+            step = (fill - self.origin) - excess
+            excess, variance = excess + filled * step, seen * (variance + filled * step * step)
+        return self.origin + excess, np.sqrt(variance)
+
+    @property
+    def gap_share(self) -> float:
+        """Of the weight, in the first component."""
+        gaps, mass, _, _ = self._totals
+        return float(gaps[0] / (gaps[0] + mass[0]))
+
+    @cached_property
+    def _totals(self) -> tuple[Array, ...]:
+        gaps, mass, excess, squares = map(sums.totals, self.partials)
+        mass[mass == 0] = np.nan
+        excess /= mass
+        return gaps, mass, excess, np.maximum(squares / mass - excess * excess, 0.0)
+
+
+def _weight_where(chosen: Array, weights: Array | None) -> Array:
+    if weights is None:
+        return np.asarray(chosen.sum(axis=0, dtype=float, keepdims=True))
+    return sums.partials(chosen * weights[:, None])
