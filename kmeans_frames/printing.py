@@ -54,7 +54,7 @@ def figure(number: float) -> str:
 def _laid_out(page: Page) -> tuple[str, list[list[str]], list[str]]:
     """The title, the cells of each column under its name, and the notes."""
     shown = islice(page.table.items(), MOST_COLUMNS)
-    columns = [[_clipped(str(name)), *_cells(values[:MOST_ROWS])] for name, values in shown]
+    columns = [[clipped(str(name)), *_cells(values[:MOST_ROWS])] for name, values in shown]
     more_rows = len(next(iter(page.table.values()))) - MOST_ROWS
     hidden = ((more_rows, "more row"), (len(page.table) - MOST_COLUMNS, "more column"))
     more = " and ".join(counted(count, noun) for count, noun in hidden if count > 0)
@@ -63,9 +63,9 @@ def _laid_out(page: Page) -> tuple[str, list[list[str]], list[str]]:
 
 def _cells(values: Any) -> list[str]:
     if not (isinstance(values, np.ndarray) and values.dtype.kind == "f"):
-        return [_clipped("null" if value is None else str(value)) for value in values]
+        return [clipped("null" if value is None else str(value)) for value in values]
     if values.ndim > 1:
-        return [_clipped("[" + ", ".join(f"{x:.3g}" for x in row[:9]) + "]") for row in values]
+        return [clipped("[" + ", ".join(f"{x:.3g}" for x in row[:9]) + "]") for row in values]
     # One number of decimals for the column: enough for its largest value and for its range.
     finite = values[np.isfinite(values)]
     largest = float(np.abs(finite).max(initial=0.0))
@@ -77,6 +77,22 @@ def _cells(values: Any) -> list[str]:
     return ["" if math.isnan(value) else f"{value:,.{decimals}f}" for value in values]
 
 
-def _clipped(text: str) -> str:
-    text = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:99])
-    return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
+def clipped(text: str, longest: int = LONGEST_CELL) -> str:
+    """On one line, with an escape for whatever cannot be shown."""
+    text = legible(text[: longest + 1]).replace("\n", "\\n")
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
+def legible(text: str) -> str:
+    return "".join(x if x.isprintable() or x == "\n" else repr(x)[1:-1] for x in text)
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def percent(share: float) -> str:
+    """Whole percents, which never round some to none or most to all."""
+    if 0 < share < 0.005 or 0.995 <= share < 1 - 1e-9:
+        return "<1%" if share < 0.5 else ">99%"
+    return f"{share:.0%}"

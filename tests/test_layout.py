@@ -22,7 +22,7 @@ ORDER = [
     ),
 ]
 HOMES = {
-    "pandas": ("frames", "validation", "model.values"),
+    "pandas": ("frames", "validation", "model.values", "analysis.rules.query"),
     "polars": ("frames", "validation"),
     "dask": "frames",
     "pandera": "validation",

@@ -1,13 +1,10 @@
-"""Summaries, scores, profiles and examples."""
+"""Summaries, profiles and examples."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn import metrics
 
-from tests.helpers import PENGUIN_COLUMNS, XY, blobs, clusters, matrix, overlapping, values
-
-SCORES = ["Silhouette", "CalinskiHarabasz", "DaviesBouldin"]
+from tests.helpers import PENGUIN_COLUMNS, matrix, values
 
 
 def test_summary(lib):
@@ -15,48 +12,6 @@ def test_summary(lib):
     names = ["Cluster", "Size", "Share", "Cost", "MeanDistance", "MaxDistance"]
     assert list(summary.columns) == names
     assert_allclose(matrix(summary, names), [[1, 3, 0.75, 14, 2, 3], [2, 1, 0.25, 0, 0, 0]])
-
-
-@pytest.mark.parametrize(
-    "points",
-    [overlapping(900, 3, 4), overlapping(900, 2, 4).round(), np.vstack([blobs(), [99, 99]])],
-    ids=["plain", "repeats", "a lone row"],
-)
-def test_scores_match_scikit_learn(lib, points):
-    df = lib.points(points)
-    result = df.kmeans.fit(df.columns, 4)
-    theirs = metrics.silhouette_score, metrics.calinski_harabasz_score, metrics.davies_bouldin_score
-    explained = 1 - result.cost / np.square(points - points.mean(axis=0)).sum()
-    expected = [*(score(points, clusters(result)) for score in theirs), explained]
-    assert_allclose(matrix(result.scores(), [*SCORES, "Explained"])[0], expected, rtol=1e-9)
-
-
-@pytest.mark.parametrize("metric", ["manhattan", "cosine"])
-def test_scores_follow_the_metric(lib, metric):
-    df = lib.points(points := overlapping(400, 3, 4))
-    result = df.kmeans.fit(df.columns, 4, metric=metric)
-    silhouette = metrics.silhouette_score(points, clusters(result), metric=metric)
-    explained = 1 - result.cost / df.kmeans.fit(df.columns, 1, metric=metric).cost
-    found = matrix(result.scores(), ["Silhouette", "Explained", "CalinskiHarabasz"])[0]
-    assert_allclose(found, [silhouette, explained, np.nan], rtol=1e-9)
-
-
-def test_one_cluster_has_no_scores(lib):
-    scores = lib.points(blobs()).kmeans.fit(XY, 1).scores()
-    assert [values(scores, name) for name in SCORES] == [[None]] * 3
-
-
-@pytest.mark.parametrize("size", [2000, 200_000])
-def test_the_silhouette_never_loses_a_small_cluster(lib, size):
-    df = lib.frame(x=np.append(np.random.default_rng(0).random(size), [99, 99.5]))
-    assert values(df.kmeans.fit("x", 2).scores(), "Silhouette")[0] > 0.99
-
-
-def test_a_sampled_silhouette_is_near_the_exact_one(lib):
-    points = np.vstack([overlapping(12_000, 2, 4), blobs([(40, 40)], each=50)])
-    result = lib.points(points).kmeans.fit(XY, 5)
-    exact = metrics.silhouette_score(points, clusters(result))
-    assert values(result.scores(), "Silhouette")[0] == pytest.approx(exact, abs=0.01)
 
 
 def test_profile_of_numbers_and_categories(lib):

@@ -1,90 +1,197 @@
 """What sets each cluster apart, column by column."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.column_stats import Wanted
-from kmeans_frames.encoding.levels import rank
+from kmeans_frames.analysis.sample import detached
+from kmeans_frames.analysis.standing import Standing, standardised, standing_in_space
+from kmeans_frames.encoding.kinds.cyclic import Cyclic, around, on_circle
+from kmeans_frames.encoding.kinds.ordinal import Ordinal
+from kmeans_frames.encoding.kinds.place import Place
+from kmeans_frames.encoding.levels import Lookup, rank
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.survey import Survey, survey_clusters
-from kmeans_frames.encoding.table import Table, Tables
+from kmeans_frames.encoding.space import Space
+from kmeans_frames.encoding.survey import Survey, Wanted, survey_clusters
+from kmeans_frames.encoding.table import GAP, Coded, Table, Tables
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.threads import parallel_map
-from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.fitting.state import GroupFit
+from kmeans_frames.frames.frame import Eager
 
 
 class Trait(NamedTuple):
-    """One row of a profile. A level's difference is that of a column that is 1 for the level."""
+    """A quantity, a component or a level. Each array has an entry for each cluster."""
 
-    Column: str
-    Level: str | None
-    Difference: float
-    Mean: float = math.nan
-    Median: float = math.nan
-    OverallMean: float = math.nan
-    Share: float = math.nan
-    OverallShare: float = math.nan
-    Lift: float = math.nan
+    name: Name
+    column: str
+    level: Any
+    differences: Array
+    """In standard deviations. A level's are those of a column that is 1 for the level."""
+    means: Array
+    """In the column's own units; or a level's shares."""
+    overall: float
+    medians: Array | None = None
+    """None for a level."""
+    column_differences: Array | None = None
+    """Of an ordered level's whole column, by which its levels are ranked together."""
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.column_differences is not None
+
+    @property
+    def prominence(self) -> Array:
+        ranked = self.differences if self.column_differences is None else self.column_differences
+        return np.asarray(np.abs(ranked))
+
+    @property
+    def label(self) -> str:
+        return self.column if self.level is None else f"{self.column} = {self.level}"
 
 
-def traits_of(rows: Tables, group_model: GroupModel, names: Sequence[Name]) -> list[list[Trait]]:
-    """For each cluster, the same traits in the order of the columns."""
+class Circle(NamedTuple):
+    period: float
+    start: float
+
+    def mean(self, points: Array) -> Array:
+        return self.wrapped(around(self.period, points))
+
+    def wrapped(self, values: Array) -> Array:
+        return np.asarray(np.mod(values - self.start, self.period) + self.start)
+
+
+def traits_of(fit: GroupFit, rows: Tables, names: Sequence[Name], template: Eager) -> list[Trait]:
+    """In the order of the columns. The whole, too, leaves out the outliers."""
+    circles = {name: x for name, x in _circles(fit.model.space).items() if name in names}
     wanted = dict.fromkeys(names, Wanted(moments=True, median=True))
-    surveys = survey_clusters(rows, wanted, partial(_split, group_model))
-    overall = surveys[len(group_model.cluster_ids)]
-    return [
-        [trait for name in names for trait in _traits(name, surveys[cluster], overall)]
-        for cluster in range(len(group_model.cluster_ids))
-    ]
+    for name, circle in circles.items():
+        wanted[name] = Wanted(moments=True, through=partial(on_circle, circle.period))
+    found = survey_clusters(rows, wanted, partial(_clusters_and_whole, fit))
+    surveys = [found[place] for place in range(len(fit.tally.rows) + 1)]
+    in_space, ordinals = standing_in_space(fit), _ordinals(fit.model.space)
+    circular = _circular(fit, rows, circles, surveys, in_space)
+
+    def traits(name: Name) -> Iterator[Trait]:
+        if name in circular:
+            yield circular[name]
+        elif name in surveys[-1].stats:
+            yield from _quantities(name, surveys, in_space.get(name))
+        elif order := ordinals.get(name) or template.ordered_levels(name):
+            yield from _in_order(list(_levels(name, surveys, order)), in_space.get(name))
+        else:
+            yield from _seen_as(_levels(name, surveys), fit.model.space, in_space.get(name))
+
+    return [trait for name in names for trait in traits(name)]
 
 
-def profile_columns(cluster: str, numbers: Array, traits: list[list[Trait]]) -> dict[Name, Any]:
-    """The traits as a table, each cluster's most distinctive first."""
+def most_distinctive(traits: Sequence[Trait], most: int) -> list[Trait]:
+    """Those in which some cluster stands out most, in their own order."""
+    reach = np.array([np.nan_to_num(np.abs(trait.differences)).max() for trait in traits])
+    return [traits[place] for place in np.sort(np.argsort(-reach, kind="stable")[:most])]
 
-    def ordinariness(trait: Trait) -> tuple[float, float]:
-        difference = 0.0 if math.isnan(trait.Difference) else round(trait.Difference, 9)
-        return -abs(difference), -difference
 
-    ranked = [trait for each in traits for trait in sorted(each, key=ordinariness)]
-    columns, levels, *figures = zip(*ranked, strict=True)
-    return {
-        cluster: np.repeat(numbers, len(traits[0])),
-        "Column": list(columns),
-        "Level": list(levels),
-        **dict(zip(Trait._fields[2:], map(np.array, figures), strict=True)),
+def _circles(space: Space) -> dict[Name, Circle]:
+    cycles = {x.name: Circle(x.period, 0.0) for x in space.features if isinstance(x, Cyclic)}
+    return cycles | {
+        x.columns[1]: Circle(360, -180) for x in space.features if isinstance(x, Place)
     }
 
 
-def _split(group_model: GroupModel, table: Table) -> list[tuple[int, Table]]:
-    """Each cluster's rows, and then all the rows."""
-    space, centers = group_model.space, group_model.borders.centroids
-    blocks = table.blocks(sum(centers.shape))
-    labels = parallel_map(lambda x: group_model.borders.assign(space.points(x)).labels, blocks)
-    return [*table.split(np.concatenate(labels)), (len(centers), table)]
+def _ordinals(space: Space) -> dict[Name, Sequence[Any]]:
+    return {x.name: x.levels for x in space.features if isinstance(x, Ordinal)}
 
 
-def _traits(name: Name, cluster: Survey, overall: Survey) -> Iterator[Trait]:
-    if name in overall.levels:
-        ours, everyone = cluster.levels[name], overall.levels[name]
-        our_mass, whole_mass = sum(ours.values()) or math.nan, sum(everyone.values())
-        if not everyone:
-            yield Trait(str(name), None, math.nan)
-        for level in sorted(everyone, key=rank):
-            share, usual = ours[level] / our_mass, everyone[level] / whole_mass
-            difference = _standardised(share - usual, math.sqrt(usual * (1 - usual)))
-            shares = {"Share": share, "OverallShare": usual, "Lift": share / usual}
-            yield Trait(str(name), str(level), difference, **shares)
+def _clusters_and_whole(fit: GroupFit, table: Table) -> Iterator[tuple[int, Table]]:
+    """Each cluster's rows, and after the last cluster all of them. Ranks are levels again."""
+    labels, table = fit.labels(table), detached(table)
+    ranked = {
+        name: Coded(np.nan_to_num(table.numbers(name)[:, 0], nan=GAP).astype(int), list(levels))
+        for name, levels in _ordinals(fit.model.space).items()
+    }
+    table = table._replace(categorical={**table.categorical, **ranked})
+    yield from (part for part in table.split(labels) if part[0] != OUTLIER)
+    (kept,) = np.nonzero(labels != OUTLIER)
+    if len(kept):
+        yield len(fit.tally.rows), table if len(kept) == table.size else table.take(kept)
+
+
+def _quantities(name: Name, surveys: list[Survey], in_space: Standing | None) -> Iterator[Trait]:
+    *clusters, whole = (survey.stats[name] for survey in surveys)
+    shape = whole.mean.shape  # a cluster of null vectors has only one component
+    means = np.array([np.broadcast_to(stats.mean, shape) for stats in clusters])
+    medians = np.array([np.broadcast_to(stats.median, shape) for stats in clusters])
+    differences = (in_space or Standing(means, whole.mean, whole.deviation)).differences
+    for part, own in enumerate(differences.T):
+        column = f"{name}[{part}]" if shape[0] > 1 else str(name)
+        figures = means[:, part], whole.mean[part], medians[:, part]
+        yield Trait(name, column, None, own, *figures)
+
+
+def _levels(name: Name, surveys: list[Survey], order: Sequence[Any] = ()) -> Iterator[Trait]:
+    *clusters, whole = (survey.levels[name] for survey in surveys)
+    masses = np.array([sum(levels.values()) or np.nan for levels in clusters])
+    for level in sorted(whole, key=Lookup(order).find if order else rank):
+        shares = np.array([levels.get(level, 0.0) for levels in clusters]) / masses
+        usual = whole[level] / math.fsum(whole.values())
+        differences = standardised(shares - usual, np.sqrt(usual * (1 - usual)))
+        yield Trait(name, str(name), level, differences, shares, usual)
+    if not whole:
+        yield Trait(name, str(name), None, masses, masses, np.nan)
+
+
+def _in_order(levels: list[Trait], ranks: Standing | None) -> Iterator[Trait]:
+    shared = ranks.differences[:, 0] if ranks else np.max([x.prominence for x in levels], axis=0)
+    return (trait._replace(column_differences=shared) for trait in levels)
+
+
+def _seen_as(levels: Iterator[Trait], space: Space, in_space: Standing | None) -> Iterator[Trait]:
+    """A clustered category's differences are those of its axes, on which gaps are filled."""
+    if in_space is None:
+        yield from levels
         return
-    own, whole = cluster.stats[name], overall.stats[name]
-    figures = np.broadcast_arrays(own.mean, own.median, whole.mean, whole.deviation)
-    for part, (mean, median, usual, deviation) in enumerate(np.transpose(figures).tolist()):
-        label = f"{name}[{part}]" if len(whole.mean) > 1 else str(name)
-        yield Trait(label, None, _standardised(mean - usual, deviation), mean, median, usual)
+    differences, known = (
+        in_space.differences,
+        {x.name: Lookup(x.levels) for x, _ in space.categories},
+    )
+    for trait in levels:
+        own = differences[:, known[trait.name].find(trait.level)]
+        yield trait._replace(differences=own)
 
 
-def _standardised(difference: float, deviation: float) -> float:
-    return difference / deviation if deviation else difference * 0.0
+def _circular(
+    fit: GroupFit,
+    rows: Tables,
+    circles: Mapping[Name, Circle],
+    surveys: list[Survey],
+    in_space: Mapping[Name, Standing],
+) -> dict[Name, Trait]:
+    """A circular median is that of the values within half a turn of their mean."""
+    if not circles:
+        return {}
+    points = {name: np.array([survey.stats[name].mean for survey in surveys]) for name in circles}
+    means = {name: circle.mean(points[name]) for name, circle in circles.items()}
+    wanted = dict.fromkeys(circles, Wanted(median=True))
+    unwrapped = survey_clusters(rows, wanted, partial(_unwrapped, fit, circles, means))
+    traits = {}
+    for name, circle in circles.items():
+        medians = np.array([unwrapped[x].stats[name].median[0] for x in range(len(surveys) - 1)])
+        surveyed = Standing(points[name][:-1], points[name][-1], surveys[-1].stats[name].deviation)
+        turns = in_space.get(name, surveyed).turns
+        figures = means[name][:-1], means[name][-1], circle.wrapped(medians)
+        traits[name] = Trait(name, str(name), None, turns, *figures)
+    return traits
+
+
+def _unwrapped(
+    fit: GroupFit, circles: Mapping[Name, Circle], means: Mapping[Name, Array], table: Table
+) -> Iterator[tuple[int, Table]]:
+    labels, table = fit.labels(table), detached(table)
+    numeric = {}
+    for name, (period, _) in circles.items():
+        values = table.numbers(name)
+        numeric[name] = values - period * np.round((values - means[name][labels, None]) / period)
+    return table._replace(numeric=numeric).split(labels)

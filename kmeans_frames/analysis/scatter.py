@@ -1,21 +1,29 @@
 """Where rows and centroids go in a picture of a clustering."""
 
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.picking import pick
 from kmeans_frames.analysis.projection import principal_axes
+from kmeans_frames.analysis.sample import Sample
+from kmeans_frames.encoding.kinds.category import Category
+from kmeans_frames.encoding.kinds.cyclic import Cyclic
+from kmeans_frames.encoding.kinds.ordinal import Ordinal
+from kmeans_frames.encoding.kinds.place import Place
 from kmeans_frames.encoding.kinds.quantity import Quantity
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Table
+from kmeans_frames.encoding.space import Space
+from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.fitting.state import FitState
+from kmeans_frames.frames.frame import Eager
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.validation.streamed import checked
 
-PLOTTED_ROWS, FEWEST_PER_CLUSTER = 10_000, 100
+# A principal component is described by this many axes at most, which make this share of it.
+MOST_PARTS, MOST_OF_IT = 4, 0.8
 
 
 class Axis(NamedTuple):
@@ -23,64 +31,112 @@ class Axis(NamedTuple):
     rows: Array
     centroids: Array
     log: bool = False
+    time: TimeType | None = None
+    levels: Sequence[Any] = ()
+    """What its ranks stand for."""
+    is_longitude: bool = False
+    """If so, it runs on past 180 where that keeps places together."""
+    parts: Sequence[tuple[str, float]] = ()
+    """What chiefly makes a principal component, with the loading of each."""
 
 
 class Scatter(NamedTuple):
     axes: list[Axis]
     """One or two."""
-    clusters: Array
-    """Each drawn row's position in `numbers`."""
-    numbers: Array
-    sizes: Array
-    """Each cluster's rows, drawn or not."""
+    labels: Array
+    """Each drawn row's cluster, by position, or OUTLIER."""
+    aspect: float | None = None
+    """On a map, the length of a degree up over that of one across."""
 
 
-def scatter(fitted: FitState, group: int, chosen: tuple[Name, ...]) -> Scatter:
-    if len(chosen) > 2:
-        raise KMeansError(Fault("A plot has two axes.", "choose one or two columns, or none."))
-    group_model, _, tally, _ = fitted.fits[group]
-    features = group_model.space.features
-    plain = all(isinstance(part, Quantity) and not part.is_vector for part in features)
+def scatter(model: GroupModel, sample: Sample, chosen: Sequence[Name], template: Eager) -> Scatter:
+    features = model.space.features
+    place = features[0].columns if isinstance(features[0], Place) else ()
+    plain = not (model.space.categories or any(part.form.is_vector for part in features))
     if not chosen and plain and len(features) <= 2:
-        chosen = fitted.recipe.columns
-    reading = fitted.reading_with(chosen)
-
-    quotas = [np.zeros(len(fit.tally.rows)) for fit in fitted.fits]
-    share = PLOTTED_ROWS / tally.rows.sum()
-    quotas[group] = np.maximum(np.ceil(tally.rows * share), FEWEST_PER_CLUSTER)
-    picked = pick(fitted, reading.names, np.concatenate(quotas), typical=False)
-    table = checked(picked.frame, reading).table
-    clusters = picked.clusters[table.rows] - sum(map(len, quotas[:group]))
-    if chosen:
-        axes = [_column_axis(name, table, clusters, group_model) for name in chosen]
-    else:
-        per_row = tally.masses / np.bincount(clusters, minlength=len(tally.rows)).clip(1)
-        axes = _principal_axes(table, per_row[clusters], group_model)
-    return Scatter(axes, clusters, group_model.cluster_ids, tally.rows)
+        chosen = place[::-1] or [feature.name for feature in features]
+    if not chosen:
+        return Scatter(_principal_axes(model, sample), sample.labels)
+    axes = [_column_axis(name, model, sample, template) for name in chosen]
+    if set(chosen) != set(place):
+        return Scatter(axes, sample.labels)
+    latitudes = axes[list(chosen).index(place[0])].rows[sample.labels != OUTLIER]
+    parallel = max(math.cos(math.radians((latitudes.min() + latitudes.max()) / 2)), 0.1)
+    return Scatter(axes, sample.labels, 1 / parallel if axes[0].is_longitude else parallel)
 
 
-def _column_axis(name: Name, table: Table, clusters: Array, group_model: GroupModel) -> Axis:
-    """Where a centroid has no value in the column's units, its cluster's mean stands in."""
+def _column_axis(name: Name, model: GroupModel, sample: Sample, template: Eager) -> Axis:
+    """A clustered column has its gaps filled, as the fit had."""
+    table, label = sample.table, str(name)
     if name not in table.numeric or table.numeric[name].shape[1] > 1:
         problem = f"Column {quoted(name)} does not hold plain numbers, so it cannot be an axis."
         raise KMeansError(Fault(problem, "choose a numeric column, or see plot_profile()."))
-    values, k = table.numbers(name)[:, 0].astype(float), len(group_model.cluster_ids)
-    for feature in group_model.space.features if not group_model.space.metric.spherical else ():
-        if feature.name == name and isinstance(feature, Quantity):
-            return Axis(str(name), values, group_model.decoded[name].ravel(), feature.log)
-    weights = ~np.isnan(values) * (1.0 if table.weights is None else table.weights)
-    masses, sums = (np.bincount(clusters, x, k) for x in (weights, weights * np.nan_to_num(values)))
-    return Axis(str(name), values, sums / np.where(masses, masses, np.nan))
+    feature = next((part for part in model.space.features if name in part.columns), None)
+    if isinstance(feature, Place):
+        part = feature.columns.index(name)
+        degrees = table.filled(name, feature.fill and feature.fill[part])[:, 0].astype(float)
+        axis = Axis(label, degrees, model.decoded[name], is_longitude=part == 1)
+        return _untorn(axis) if axis.is_longitude else axis
+    fill = feature.fill if isinstance(feature, Quantity | Cyclic) else None
+    values = table.filled(name, fill)[:, 0].astype(float)
+    if isinstance(feature, Cyclic):
+        return Axis(label, values % feature.period, model.decoded[name])
+    has_centroid = feature and not model.space.metric.spherical
+    centroids = model.decoded[name].ravel() if has_centroid else _means(values, sample)
+    if isinstance(feature, Ordinal):
+        return Axis(label, values, centroids, levels=feature.levels)
+    if isinstance(feature, Quantity):
+        return Axis(label, values, centroids, feature.log, feature.time)
+    return Axis(label, values, centroids, time=template.time_type(name))
 
 
-def _principal_axes(table: Table, weights: Array, group_model: GroupModel) -> list[Axis]:
-    coordinates = group_model.space.points(table).coordinates()
-    middle, axes, shares = principal_axes(coordinates, weights)
+def _means(values: Array, sample: Sample) -> Array:
+    """They stand in where centroids have no value in a column's units."""
+    weights = sample.weights * ~np.isnan(values) * (sample.labels != OUTLIER)
+    clusters = sample.labels.clip(0)
+    masses, sums = (np.bincount(clusters, x) for x in (weights, weights * np.nan_to_num(values)))
+    return np.divide(sums, np.where(masses, masses, np.nan))
+
+
+def _untorn(axis: Axis) -> Axis:
+    """Cut the globe at the widest gap between longitudes."""
+    degrees = np.sort((np.append(axis.rows, axis.centroids) + 180) % 360 - 180)
+    gaps = np.diff(degrees, prepend=degrees[-1] - 360)
+    cut = degrees[gaps.argmax()] - gaps.max() / 2
+    rows, centroids = (x - 360 * np.floor((x - cut) / 360) for x in (axis.rows, axis.centroids))
+    return axis._replace(rows=rows, centroids=centroids)
+
+
+def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
+    coordinates, kept = model.space.points(sample.table).coordinates(), sample.labels != OUTLIER
+    middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept])
     return [
         Axis(
             f"Principal component {number} ({share:.0%} of the spread)",
             (coordinates - middle) @ axis,
-            (group_model.borders.centroids - middle) @ axis,
+            (model.borders.centroids - middle) @ axis,
+            parts=_chief_parts(axis, model.space),
         )
         for number, axis, share in zip((1, 2), axes, shares, strict=False)
     ]
+
+
+def _chief_parts(loadings: Array, space: Space) -> list[tuple[str, float]]:
+    """A circle has no sign, so its two axes count as one with a loading of NaN."""
+    names, sizes, signed = [], [], []
+    for feature, axes in space.spans:
+        own = loadings[axes]
+        if isinstance(feature, Cyclic):
+            parts, own = [str(feature.name)], np.hypot(*own)[None]
+        elif isinstance(feature, Category):
+            parts, own = [f"{feature.name} = {level}" for level in feature.levels], own[:-1]
+        elif feature.width > 1:
+            parts = [f"{feature.name}[{component}]" for component in range(feature.width)]
+        else:
+            parts = [str(feature.name)]
+        names += parts
+        sizes += np.square(own).tolist()
+        signed += [math.nan] if isinstance(feature, Cyclic) else own.tolist()
+    order = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_PARTS]
+    needed = 1 + np.count_nonzero(np.take(sizes, order).cumsum() < MOST_OF_IT)
+    return [(names[part], signed[part]) for part in order[:needed]]

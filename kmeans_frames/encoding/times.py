@@ -54,7 +54,7 @@ class TimeType(NamedTuple):
         if self.zone is None:
             return str(np.datetime64(round(seconds), "s")).replace("T", " ")
         moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(seconds))
-        return str(moment.astimezone(_zone_named(self.zone)))
+        return str(moment.astimezone(zone_named(self.zone)))
 
 
 def days_of(times: Array) -> Array:
@@ -69,5 +69,5 @@ def _counted(ticks: Array, dtype: str) -> Array:
     return np.where(np.isnan(ticks), np.iinfo(np.int64).min, whole).view(dtype)
 
 
-def _zone_named(zone: str) -> tzinfo | None:
+def zone_named(zone: str) -> tzinfo | None:
     return datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)

@@ -1,66 +1,100 @@
 """What a reader of a fit should know before trusting it."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
-from kmeans_frames.errors import counted, quoted
-from kmeans_frames.fitting.state import FitState
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames import printing
+from kmeans_frames.errors import counted
+from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
 from kmeans_frames.model.group_model import group_name
+from kmeans_frames.results.column_notes import column_notes
+from kmeans_frames.results.layout import logged_columns
 
-DOMINANT = 0.95
+# A cluster is tiny under this part of an even share, or under the first if it has very few rows.
+SMALL, MINUTE, FEW_ROWS = 0.1, 0.01, 10
+MOST_NAMED = 4
 
 
 def notes_on(fitted: FitState) -> Iterator[str]:
+    if logged_columns(fitted):
+        yield "* A typical value on the log scale, and below the mean, which profile() gives."
     if reason := why_unconverged(fitted):
         yield reason
-    blank, skipped, imputed = fitted.report.blank, fitted.report.skipped, fitted.report.imputed
-    if fitted.recipe.missing == "skip" and not isinstance(fitted.frame, Eager):
-        blank, skipped = 0, blank + skipped  # the other columns were not read to tell them apart
-    if skipped:
-        yield f"Skipped {counted(skipped, 'row')} with gaps."
-    if imputed:
-        yield f"Imputed gaps in {counted(imputed, 'row')}."
-    if blank:
-        yield f"Passed over {counted(blank, 'blank row')}."
+    yield from _choice_of_k(fitted)
+    yield from row_notes(fitted)
     k = fitted.labeller.model.k
-    if short := sum(len(fit.tally.rows) < k for fit in fitted.fits):
+    if short := sum(len(fit.tally.rows) < k and not fit.chosen for fit in fitted.fits):
         yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
-    if not fitted.recipe.metric.spherical:
-        yield from _imbalance(fitted)
+    yield from _tiny_clusters(fitted)
+    yield from column_notes(fitted)
 
 
 def why_unconverged(fitted: FitState) -> str | None:
     stopped = [fit for fit in fitted.fits if fit.clustering.stopped]
     if not stopped:
         return None
-    group_model, clustering, *_ = stopped[0]
-    example = group_name(fitted.recipe.by, group_model.key)
-    where = f" in {counted(len(stopped), 'group')}, such as {example}" * bool(example)
-    return f"The fit did not converge{where}: {clustering.stopped}."
+    return f"The fit did not converge{_where(fitted, stopped)}: {stopped[0].clustering.stopped}."
 
 
-def _imbalance(fitted: FitState) -> Iterator[str]:
-    recipe = fitted.recipe
-    spreads = np.zeros(len(recipe.columns))
-    for group_model, _, tally, _ in fitted.fits:
-        by_axis = np.sum(tally.within_and_between(group_model.borders.centroids), axis=0)
-        spreads += [by_axis[axes].sum() for _, axes in group_model.space.spans]
-    if np.count_nonzero(spreads) < 2:
+def row_notes(fitted: FitState) -> Iterator[str]:
+    """On the rows that are in no cluster, or were not clustered as they stood."""
+    report, tallies = fitted.report, [fit.tally for fit in fitted.fits]
+    if outliers := int(sum(tally.outliers for tally in tallies)):
+        aside = sum(tally.outlier_mass for tally in tallies)
+        share = aside / (aside + sum(tally.masses.sum() for tally in tallies))
+        whole = "rows" if fitted.recipe.weights is None else "weight"
+        yield f"Set aside {counted(outliers, 'outlier')}, {share:.1%} of the {whole}."
+    if report.skipped:
+        yield f"Skipped {counted(report.skipped, 'row')} with gaps."
+    if report.imputed:
+        yield f"Imputed gaps in {counted(report.imputed, 'row')}."
+    if report.blank:
+        yield f"Passed over {counted(report.blank, 'row')} with no value in any clustered column."
+
+
+def _choice_of_k(fitted: FitState) -> Iterator[str]:
+    chosen = [fit.chosen for fit in fitted.fits if fit.chosen]
+    if len(chosen) == 1:
+        yield f'k="auto" took {chosen[0].k}, {_reason(chosen[0])}.'
         return
-    shares = spreads / spreads.sum()
-    name, in_categories = (
-        recipe.columns[shares.argmax()],
-        np.array([x in recipe.of_kind("categorical") for x in recipe.columns]),
-    )
-    advice = 'Pass scale="standard" to give every column a say.'
-    if recipe.is_scaled:
-        advice = "Pass another scale= to give every column a say."
-    if shares.max() > DOMINANT and name not in recipe.of_kind("categorical"):
-        share = min(shares.max(), 0.9999)
-        drowned = ", which drowns the categories" * bool(recipe.of_kind("categorical"))
-        yield f"{quoted(name)} holds {share:.2%} of the spread{drowned}. {advice}"
-    elif 0 < shares[in_categories].sum() < 1 - DOMINANT and not recipe.is_scaled:
-        share = shares[in_categories].sum()
-        yield f"The numbers drown the categories, which hold {share:.2%} of the spread. {advice}"
+    for reason in Counter(map(_reason, chosen)):
+        ks = [each.k for each in chosen if _reason(each) == reason]
+        span = f"{min(ks)} to {max(ks)}" if min(ks) < max(ks) else ks[0]
+        yield f'In {counted(len(ks), "group")}, k="auto" took {span}, {reason}.'
+
+
+def _reason(chosen: ChosenK) -> str:
+    if chosen.is_elbow:
+        return "the elbow: the data has no natural clusters, so these are bands"
+    if chosen.verdict == "none":
+        return "as the data has no natural clusters, and its costs no elbow"
+    return f"as choose_k found that many {chosen.verdict} clusters"
+
+
+def _tiny_clusters(fitted: FitState) -> Iterator[str]:
+    found = {place: tiny for place, fit in enumerate(fitted.fits) if (tiny := _tiny(fit))}
+    if not found:
+        return
+    first = next(iter(found.values()))
+    named = [f"{number} ({counted(rows, 'row')})" for number, rows in first[:MOST_NAMED]]
+    named += [f"{len(first) - MOST_NAMED:,} more"] * (len(first) > MOST_NAMED)
+    clusters = f"Clusters {printing.joined(named)} are" if named[1:] else f"Cluster {named[0]} is"
+    advice = "A greater trim=" if fitted.recipe.trim else "Passing trim=0.01 or so"
+    if fitted.recipe.sizes:
+        advice = "A lower bound in sizes= would keep a few odd rows from taking a cluster."
+    else:
+        advice += " would set odd rows aside as outliers."
+    yield f"{clusters} tiny{_where(fitted, [fitted.fits[place] for place in found])}. {advice}"
+
+
+def _tiny(fit: GroupFit) -> list[tuple[int, int]]:
+    """The number and the rows of each tiny cluster."""
+    masses, rows = fit.tally.masses, fit.tally.rows.astype(int)
+    parts = masses / masses.mean()
+    is_tiny = (parts < MINUTE) | ((parts < SMALL) & (rows < FEW_ROWS))
+    return list(zip(fit.model.cluster_ids[is_tiny].tolist(), rows[is_tiny].tolist(), strict=True))
+
+
+def _where(fitted: FitState, fits: list[GroupFit]) -> str:
+    example = group_name(fitted.recipe.by, fits[0].model.key)
+    return f" in {counted(len(fits), 'group')}, such as {example}" * bool(example)

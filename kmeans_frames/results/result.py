@@ -1,30 +1,27 @@
 """What a fit returns."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cached_property
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-
 from kmeans_frames import printing
-from kmeans_frames.analysis.picking import pick
-from kmeans_frames.analysis.profile import Trait, profile_columns, traits_of
-from kmeans_frames.analysis.scatter import scatter
+from kmeans_frames.analysis.confidence import with_margins
+from kmeans_frames.analysis.examples import examples
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Table
-from kmeans_frames.engine import backend
 from kmeans_frames.engine.threads import threads
-from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
-from kmeans_frames.fitting.loading import Group
-from kmeans_frames.fitting.state import FitState, GroupFit
-from kmeans_frames.model.group_model import group_name, stacked
+from kmeans_frames.fitting.state import FitState
 from kmeans_frames.model.model import Model
-from kmeans_frames.options.checker import Checker
-from kmeans_frames.results import tables
+from kmeans_frames.results import arguments, tables
+from kmeans_frames.results.arguments import NO_GROUP
+from kmeans_frames.results.group_view import GroupView, resampling, views_of
+from kmeans_frames.results.layout import Layout
 from kmeans_frames.results.notes import notes_on
-from kmeans_frames.results.plots import clusters
 from kmeans_frames.results.plots.style import axes_or_new
+from kmeans_frames.results.profile_table import ProfileTable
+from kmeans_frames.results.report.page import write_report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,8 +29,6 @@ if TYPE_CHECKING:
 FrameT = TypeVar("FrameT")
 SmallFrame = Any
 """An eager frame of the input's library: Polars for a LazyFrame, and pandas for Dask."""
-
-ONLY_GROUP: Any = ...
 
 
 class Result(printing.Printable, Generic[FrameT]):
@@ -46,16 +41,14 @@ class Result(printing.Printable, Generic[FrameT]):
     """The input, then Cluster, Distance and Distance_1 to Distance_k."""
 
     def __init__(self, frame: FrameT, fitted: FitState) -> None:
-        self.frame, self._fitted = frame, fitted
+        self.frame, self._fitted, self._layout = frame, fitted, Layout(fitted)
 
     @cached_property
     def centroids(self) -> SmallFrame:
         """A row for each cluster: its number and its centre, in the columns' own units."""
-        recipe, template = self._fitted.recipe, self._fitted.frame.template
-        prefix = self._fitted.labeller.outputs.prefix
-        parts = [self.model.cluster_columns(x, prefix) | x.centroids for x in self.model.groups]
-        typed = (*recipe.by, *recipe.of_kind("categorical"), *recipe.of_kind("ordinal"))
-        return template.table(self._stacked(parts), typed)
+        recipe = self._fitted.recipe
+        typed = {x: x for x in (*recipe.of_kind("categorical"), *recipe.of_kind("ordinal"))}
+        return self._layout.by_cluster([part.centroids for part in self.model.groups], typed)
 
     @property
     def model(self) -> Model:
@@ -81,20 +74,31 @@ class Result(printing.Printable, Generic[FrameT]):
     def history(self) -> SmallFrame:
         """A row for each iteration: the rows that it Moved, and the Cost at its centroids."""
         with threads():
-            return self._table(list(tables.histories(self._fitted)))
+            return self._layout.table(list(tables.histories(self._fitted)))
 
     @cached_property
     def drift(self) -> SmallFrame | None:
         """How far each centroid Moved from that in `init` or `align_to`, beside its Radius.
 
-        None if the fit had neither.
+        It also has each cluster's ShareBefore and ShareAfter. None if the fit had neither option.
         """
-        earlier = self._fitted.options.earlier
-        return self._by_cluster(lambda fit: tables.drift(fit, earlier)) if earlier else None
+        if (earlier := self._fitted.options.earlier) is None:
+            return None
+        return self._layout.by_cluster([tables.drift(fit, earlier) for fit in self._fitted.fits])
+
+    def named(self, names: Mapping[Any, str | None]) -> "Result[FrameT]":
+        """The same result with these clusters named, such as {1: "Savers"}. Its model keeps them.
+
+        With `by`, a key may also be (group, cluster). None takes a name away.
+        """
+        fitted = self._fitted.named(names)
+        with threads():
+            return Result(fitted.labelled(), fitted)
 
     def summary(self) -> SmallFrame:
         """A row for each cluster: Size, Share, Cost, MeanDistance and MaxDistance, all weighted."""
-        return self._by_cluster(self._summary)
+        parts = [tables.summary(fit, self._layout.weighted) for fit in self._fitted.fits]
+        return self._layout.by_cluster(parts)
 
     def scores(self) -> SmallFrame:
         """A row for each fit: Cost, Explained, Silhouette, CalinskiHarabasz, DaviesBouldin...
@@ -102,60 +106,88 @@ class Result(printing.Printable, Generic[FrameT]):
         The silhouette is exact up to 10,000 rows, and from a sample of every cluster above that.
         """
         with threads():
-            return self._table(
-                [tables.scores(self._fitted, *pair) for pair in self._fitted.groups()]
-            )
+            parts = [tables.scores(self._fitted, *pair) for pair in self._fitted.groups()]
+        return self._layout.table(parts)
 
     def profile(self, columns: Any = None) -> SmallFrame:
         """A row for each cluster and column or level, the most distinctive first.
 
-        `columns` are those clustered unless given, and may be any others. Gaps are left out.
+        `columns` are those clustered unless given, and may be any others. Their Difference is as
+        the fit saw them, and the other figures are in their own units, with gaps left out.
         """
-        names = self._names(columns) or self._fitted.recipe.columns
+        names = arguments.names(self._fitted, columns) or self._fitted.recipe.columns
         with threads():
-            parts = [
-                profile_columns(self._cluster, fit.model.cluster_ids, _traits(fit, group, names))
-                for fit, group in self._fitted.groups(names)
-            ]
-        return self._table(parts)
+            traits = [view.traits(names) for view in views_of(self._fitted, names)]
+        table = ProfileTable([x for each in traits for x in each], self._fitted.frame.template)
+        clusters, parts = zip(*map(table.rows, traits), strict=True)
+        return self._layout.by_cluster(parts, table.like, clusters)
 
     def examples(self, n: int = 5) -> SmallFrame:
         """The `n` rows nearest each centroid, nearest first, with the columns of `frame`."""
-        fitted, check = self._fitted, Checker(self._fitted.frame)
-        n = check.whole("n", n, example=5)
-        refuse(check.faults)
-        quotas = np.full(sum(len(fit.tally.rows) for fit in fitted.fits), n)
         with threads():
-            return fitted.labeller.attach(
-                pick(fitted, fitted.frame.names, quotas, typical=True).frame
-            )
+            return examples(self._fitted, arguments.whole(self._fitted, "n", n, example=5))
+
+    def confidence(self) -> FrameT:
+        """`frame`, with each row's nearest other cluster as RunnerUp, and its Margin over that.
+
+        The margin is 1 - Distance / the runner-up's distance: 0 on a border, and 1 on a centroid.
+        """
+        with threads():
+            frame: FrameT = with_margins(self._fitted)
+        return frame
+
+    def stability(self, runs: int = 50) -> SmallFrame:
+        """Each cluster's mean Jaccard overlap with its best match, over bootstrap refits."""
+        runs = arguments.whole(self._fitted, "runs", runs, example=50)
+        with resampling(self._fitted, runs * len(self._fitted.fits)):
+            parts = [{"Stability": view.stability(runs)} for view in views_of(self._fitted)]
+        return self._layout.by_cluster(parts)
+
+    def rules(self, n: int | None = None) -> SmallFrame:
+        """At most `n` rules, by default 2k, that divide the rows and reach every cluster.
+
+        Each runs in pandas' `query`. Purity is the share of its rows that are in its cluster, and
+        Coverage the share of the cluster that it takes in.
+        """
+        most = arguments.rule_count(self._fitted, n)
+        with threads():
+            found = [(view.fit, view.rules(most)) for view in views_of(self._fitted)]
+        parts = [tables.rules(fit, rules, self._layout.weighted) for fit, rules in found]
+        clusters = [[rule.cluster for rule in rules] for _, rules in found]
+        return self._layout.by_cluster(parts, clusters=clusters)
 
     def plot(
-        self, x: Name = None, y: Name = None, *, group: Any = ONLY_GROUP, ax: "Axes | None" = None
+        self, x: Name = None, y: Name = None, *, group: Any = NO_GROUP, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the rows, coloured by cluster, and the centroids; return the axes.
 
         Without `x` and `y`, more than two columns are shown by their principal components.
         After a fit with `by`, `group` is the key to draw. About 10,000 rows are drawn at most.
         """
-        place, title = self._group(group)
+        names = arguments.axes(self._fitted, x, y)
         with threads():
-            layout = scatter(self._fitted, place, self._names(x) + self._names(y))
-        return clusters.clusters(layout, title, axes_or_new(ax))
+            return self._view(group, names).plot(names, partial(axes_or_new, ax))
 
     def plot_profile(
-        self, columns: Any = None, *, group: Any = ONLY_GROUP, ax: "Axes | None" = None
+        self, columns: Any = None, *, group: Any = NO_GROUP, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the profile's standardised differences as a heat map; return the axes."""
-        place, title = self._group(group)
-        names = self._names(columns) or self._fitted.recipe.columns
+        names = arguments.names(self._fitted, columns) or self._fitted.recipe.columns
         with threads():
-            fit, rows = self._fitted.groups(names)[place]
-            return clusters.profile(_traits(fit, rows, names), fit.model.cluster_ids, title, ax)
+            return self._view(group, names).plot_profile(names, partial(axes_or_new, ax))
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Tables are made again, since pickle would lose the mark on centroids that need a model.
-        return {"frame": self.frame, "_fitted": self._fitted}
+    def plot_confidence(self, *, group: Any = NO_GROUP, ax: "Axes | None" = None) -> "Axes":
+        """Draw each cluster's margins in order; return the axes."""
+        with threads():
+            return self._view(group).plot_confidence(partial(axes_or_new, ax))
+
+    def report(self, path: str | os.PathLike[str], *, group: Any = NO_GROUP) -> None:
+        """Write one self-contained HTML page that explains the clusters to someone else.
+
+        After a fit with `by`, it covers every group, or the one whose key is `group`.
+        """
+        places = arguments.reported_groups(self._fitted, group)
+        write_report(self._fitted, places, Path(path).expanduser())
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.frame, self.centroids))
@@ -163,9 +195,8 @@ class Result(printing.Printable, Generic[FrameT]):
     if not TYPE_CHECKING:  # type checkers should go on reporting these themselves
 
         def __getattr__(self, name):
-            frame = self.__dict__.get("frame")
             if not name.startswith("_") and (
-                hasattr(type(frame), name) or name in self._frame_names
+                hasattr(type(self.__dict__.get("frame")), name) or name in self._layout.frame_names
             ):
                 raise AttributeError(f"A Result is not a frame. Use result.frame.{name}")
             raise AttributeError(f"A Result has no attribute {name!r}.", name=name, obj=self)
@@ -174,72 +205,9 @@ class Result(printing.Printable, Generic[FrameT]):
             use = "frame, centroids = result" if isinstance(key, int) else f"result.frame[{key!r}]"
             raise TypeError(f"A Result is not a frame or a tuple. Use {use}")
 
-    @property
-    def _frame_names(self) -> list[Name]:
-        return [
-            *self._fitted.frame.names,
-            *self._fitted.labeller.added,
-        ]
-
-    @property
-    def _cluster(self) -> str:
-        return self._fitted.labeller.outputs.cluster
-
-    def _summary(self, fit: GroupFit) -> dict[Name, Any]:
-        return tables.summary(fit, weighted=self._fitted.recipe.weights is not None)
-
-    def _stacked(self, parts: list[dict[Name, Any]]) -> dict[Name, Any]:
-        keys = [fit.model.key for fit in self._fitted.fits]
-        return stacked(self._fitted.recipe.by, list(zip(keys, parts, strict=True)))
-
-    def _table(self, parts: list[dict[Name, Any]]) -> SmallFrame:
-        return self._fitted.frame.template.table(self._stacked(parts), self._fitted.recipe.by)
-
-    def _by_cluster(self, columns: Callable[[GroupFit], dict[Name, Any]]) -> SmallFrame:
-        fits = self._fitted.fits
-        return self._table([{self._cluster: fit.model.cluster_ids, **columns(fit)} for fit in fits])
-
-    def _names(self, choice: Any) -> tuple[Name, ...]:
-        check = Checker(self._fitted.frame)
-        names = check.names("columns", choice)
-        refuse(check.faults)
-        return names
-
-    def _group(self, key: Any) -> tuple[int, str]:
-        """The position and the title of the group that a plot is of."""
-        by, everyone = self._fitted.recipe.by, self.model.groups
-        if key is ONLY_GROUP:
-            found = everyone[0] if len(everyone) == 1 else None
-        elif by:
-            parts = key if isinstance(key, tuple | list) else [key]
-            found = self.model.find(tuple(None if _is_nan(part) else part for part in parts))
-        else:
-            raise KMeansError(Fault("group= needs a fit that was made with by=.", "leave it out."))
-        if found is None:
-            keys = [part.key if len(by) > 1 else part.key[0] for part in everyone]
-            problem = f"A plot shows one group, and the groups are {listed(keys)}."
-            raise KMeansError(Fault(problem, f"pass group={quoted(keys[0])}."))
-        return everyone.index(found), group_name(by, found.key)
+    def _view(self, group: Any, extras: tuple[Name, ...] = ()) -> GroupView:
+        place = arguments.group(self._fitted, group)
+        return views_of(self._fitted, extras)[place]
 
     def _page(self) -> printing.Page:
-        fits = self._fitted.fits
-        rows = counted(int(sum(fit.tally.rows.sum() for fit in fits)), "row")
-        groups = f" in each of {counted(len(fits), 'group')}" * bool(self._fitted.recipe.by)
-        title = f"k-means: {rows}, {counted(self.model.k, 'cluster')}{groups}"
-        parts = []
-        for fit in fits:
-            centroids = fit.model.printed
-            name, sizes = "Size_" if "Size" in centroids else "Size", self._summary(fit)["Size"]
-            parts.append({self._cluster: fit.model.cluster_ids, name: sizes, **centroids})
-        title += f", cost {printing.figure(self.cost)}"
-        return printing.Page(title, self._stacked(parts), list(notes_on(self._fitted)))
-
-
-def _is_nan(value: Any) -> bool:
-    return isinstance(value, float) and math.isnan(value)
-
-
-def _traits(fit: GroupFit, group: Group, names: tuple[Name, ...]) -> list[list[Trait]]:
-    rows = group.rows.with_weight() if isinstance(group.rows, Table) else group.rows
-    backend.expect(group.size, group.space.width, len(fit.tally.rows), passes=1)
-    return traits_of(rows, fit.model, names)
+        return self._layout.page(list(notes_on(self._fitted)))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.analysis.scores import score
 from kmeans_frames.analysis.silhouette import PinnedRows
 from kmeans_frames.encoding.recipe import Name
@@ -15,7 +16,6 @@ from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
-from kmeans_frames.fitting.clustering import adopted
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.model import Model
@@ -33,10 +33,10 @@ def summary(fit: GroupFit, weighted: bool) -> dict[Name, Any]:
 
 
 def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
-    groups = fitted.groups() if not fitted.recipe.metric.squared else []
+    groups = fitted.groups() if any(fit.clustering.path for fit in fitted.fits) else []
     for place, (group_model, clustering, tally, _) in enumerate(fitted.fits):
         steps = np.arange(1, len(clustering.moved) + 1)
-        if groups:
+        if clustering.path:
             _, group = groups[place]
             backend.expect(group.size, group.space.width, len(tally.rows), len(steps))
             source = Encoded(group.rows, group.space)
@@ -50,18 +50,31 @@ def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
 
 def drift(fit: GroupFit, earlier: Model) -> dict[Name, Any]:
     now, metric = fit.model, fit.model.space.metric
-    moved, radii = np.full(len(now.cluster_ids), np.nan), fit.tally.radii(metric)
-    if before := adopted(earlier, now):
-        centers, numbers = before
-        _, ours, theirs = np.intersect1d(now.cluster_ids, numbers, return_indices=True)
-        points = Points.of(now.borders.centroids[ours], None, metric)
-        moved[ours] = metric.distances(own_costs(points, theirs, centers))
-    moved[moved <= SAME * np.abs(now.borders.centroids).max(axis=1)] = (
-        0.0  # the rounding of rescaling
-    )
+    centroids, radii = now.borders.centroids, fit.tally.radii(metric)
+    moved, shares_before = np.full((2, len(centroids)), np.nan)
+    if before := earlier.find(now.key):
+        _, ours, theirs = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
+        adopted = now.space.adopt(before.space, before.borders.centroids)
+        costs = own_costs(Points.of(centroids[ours], None, metric), theirs, adopted)
+        lengths = np.sqrt(costs) if metric.squared else costs
+        costs[lengths <= SAME * np.abs(centroids[ours]).max(axis=1)] = 0.0  # rounding of rescaling
+        moved[ours] = metric.distances(costs)
+        if before.shares is not None:
+            shares_before[ours] = before.shares[theirs]
     with np.errstate(divide="ignore"):  # a cluster that has shrunk to a point has no radius
         ratios = moved / np.where(moved > 0, radii, 1.0)
-    return {"Moved": moved, "Radius": radii, "Ratio": ratios}
+    shares = {"ShareBefore": shares_before, "ShareAfter": fit.tally.masses / fit.tally.masses.sum()}
+    return {"Moved": moved, "Radius": radii, "Ratio": ratios, **shares}
+
+
+def rules(fit: GroupFit, found: list[Rule], weighted: bool) -> dict[Name, Any]:
+    clusters, texts, sizes, hits = zip(*found, strict=True)
+    return {
+        "Rule": list(texts),
+        "Size": np.array(sizes, float if weighted else np.int64),
+        "Purity": np.minimum(np.divide(hits, sizes), 1.0),
+        "Coverage": np.minimum(hits / fit.tally.masses[list(clusters)], 1.0),
+    }
 
 
 def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:

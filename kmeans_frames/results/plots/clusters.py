@@ -1,88 +1,133 @@
-"""Plots of a clustering."""
+"""The rows of each cluster, and the centroids."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kmeans_frames.analysis.profile import Trait
+from kmeans_frames import printing
 from kmeans_frames.analysis.scatter import Scatter
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.errors import counted
+from kmeans_frames.results.plots import scales
 from kmeans_frames.results.plots.style import (
-    COLOURS,
-    MARKERS,
-    MOST_ANNOTATED_CLUSTERS,
-    MOST_IN_LEGEND,
-    MOST_TRAITS,
     PLAIN,
-    TAG,
-    axes_or_new,
+    SIZE,
+    Canvas,
+    Captions,
+    colour_of,
+    marker_of,
     name_axes,
-    side_legend,
 )
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_IN_LEGEND, MOST_IN_A_COLUMN = 40, 16
+TAG = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
+# These are shares of the clusters' range. Outliers beyond the first are drawn at the second.
+FAR, EDGE = 4.0, 0.3
+# Rows that coincide are fanned out once the average row lies in a pile of this many.
+PILE = 2
+# A fan's least and greatest radius, and the room that each point of a mark's width needs in it.
+FAN, ROOM = (0.025, 0.1), 0.002
+GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
-def clusters(scatter: Scatter, title: str, ax: "Axes") -> "Axes":
-    across, *others = scatter.axes
-    drawn, numbers = len(scatter.clusters), scatter.numbers
-    if others:
-        heights, centroid_heights, label = others[0].rows, others[0].centroids, others[0].label
-    else:
-        jitter = np.random.default_rng(0).uniform(-0.3, 0.3, drawn)
-        heights, centroid_heights, label = numbers[scatter.clusters] + jitter, numbers, "Cluster"
-        ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    size = float(np.clip(12_000 / drawn, 4, 30))
-    for place, (number, rows) in enumerate(zip(numbers.tolist(), scatter.sizes, strict=True)):
-        members, turn = scatter.clusters == place, number - 1
-        ax.scatter(
-            across.rows[members],
-            heights[members],
-            s=size,
-            color=COLOURS[turn % len(COLOURS)],
-            marker=MARKERS[turn // len(COLOURS) % len(MARKERS)],
-            alpha=0.75,
-            linewidths=0,
-            label=f"{number} ({rows:,.0f})",
-            zorder=2 - rows / scatter.sizes.sum(),  # small clusters lie on top
-        )
-        middle = (across.centroids[place], centroid_heights[place])
-        ax.annotate(str(number), middle, (7, 7), textcoords="offset points", bbox=TAG, size="small")
-    marks = {"s": 90, "c": "black", "edgecolors": "white", "zorder": 3, "label": "Centroid"}
-    ax.scatter(across.centroids, centroid_heights, marker="X", **marks)  # type: ignore[arg-type]
-    for axis, set_scale in zip(scatter.axes, (ax.set_xscale, ax.set_yscale), strict=False):
-        if axis.log:
-            set_scale("symlog", linthresh=1)
-    if drawn < scatter.sizes.sum():
-        title = f"{title}\nA sample of {drawn:,} of {scatter.sizes.sum():,.0f} rows".strip()
-    name_axes(ax, title, across.label, label)
-    if len(numbers) <= MOST_IN_LEGEND:
-        legend = side_legend(ax, title="Cluster (rows)", ncols=1 + (len(numbers) > 16))
-        for handle in legend.legend_handles[:-1]:
-            handle.set_sizes([40])
+
+def draw(scatter: Scatter, captions: Captions, canvas: Canvas) -> "Axes":
+    labels, k = scatter.labels, len(captions.numbers)
+    columns = -(-k // MOST_IN_A_COLUMN) if k <= MOST_IN_LEGEND else 0
+    legend_width = columns * (0.5 + 0.075 * max(map(len, captions.with_sizes)))
+    ax = canvas((SIZE[0] - 1 + legend_width, SIZE[1] + 0.4))
+    sides = [scales.fitted_to(axis, side) for axis, side in zip(scatter.axes, (ax.xaxis, ax.yaxis))]  # noqa: B905
+    rows = np.array([side.even(side.axis.rows) for side in sides])
+    notes = [_drawn_in(rows, labels)]
+    if len(sides) == 2:
+        notes.append(_fanned_out(rows, labels))
+    across, *up = (side.drawn(values) for side, values in zip(sides, rows, strict=True))
+    centroids = [side.drawn(side.even(side.axis.centroids)) for side in sides]
+    if not up:
+        up = [labels + np.random.default_rng(0).uniform(-0.3, 0.3, len(labels))]
+        centroids.append(np.arange(k))
+        scales.name_clusters(ax.yaxis, captions.names, outliers=bool(captions.outliers))
+    _mark_rows(ax, across, up[0], labels, captions)
+    _mark_centroids(ax, centroids[0], centroids[1], captions)
+    if scatter.aspect:
+        ax.set_aspect(scatter.aspect, adjustable="datalim")
+    x_label, y_label, *_ = [*(side.label for side in sides), "Cluster"]
+    name_axes(ax, captions.title_with(len(labels), *filter(None, notes)), x_label, y_label)
+    if columns:
+        _add_legend(ax, f"Cluster ({captions.unit})", columns)
     return ax
 
 
-def profile(traits: list[list[Trait]], numbers: Array, title: str, ax: "Axes | None") -> "Axes":
-    differences = np.array([[trait.Difference for trait in each] for each in traits]).T
-    reach = np.nan_to_num(np.abs(differences)).max(axis=1)
-    shown = np.sort(np.argsort(-reach, kind="stable")[:MOST_TRAITS])
-    if len(shown) < len(reach):
-        title = f"{title}\nThe {len(shown)} most distinctive of {len(reach):,} traits".strip()
-    names = [t.Column if t.Level is None else f"{t.Column} = {t.Level}" for t in traits[0]]
-    width = 3 + 0.09 * max(len(names[row]) for row in shown) + 0.55 * len(numbers)
-    ax = axes_or_new(ax, (min(width, 16), 1.8 + 0.32 * len(shown)))
-    limit = float(np.clip(reach.max(), 1, 3))  # or one extreme cluster would wash out the rest
-    image = ax.imshow(differences[shown], "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
-    ax.set_yticks(range(len(shown)), [names[row] for row in shown], **PLAIN)
-    ticks = range(0, len(numbers), 1 + len(numbers) // 30)
-    ax.set_xticks(ticks, [str(numbers[place]) for place in ticks])
-    if len(numbers) <= MOST_ANNOTATED_CLUSTERS:
-        for (row, place), value in np.ndenumerate(differences[shown]):
-            ink = "white" if abs(value) > 0.6 * limit else "black"
-            text = "" if np.isnan(value) else f"{value:+z.1f}"
-            ax.text(place, row, text, color=ink, ha="center", va="center", size="small")
-    ax.figure.colorbar(image, ax=ax, label="Standard deviations from\nthe overall mean")
-    name_axes(ax, title, "Cluster", "")
-    return ax
+def _mark_rows(ax: "Axes", across: Array, up: Array, labels: Array, captions: Captions) -> None:
+    size = _mark_area(len(labels))
+    for place, (number, label) in enumerate(
+        zip(captions.numbers, captions.with_sizes, strict=True)
+    ):
+        members = labels == place
+        marks: dict[str, Any] = {"color": colour_of(number), "marker": marker_of(number)}
+        marks["zorder"] = 2 - members.mean()  # small clusters lie on top
+        ax.scatter(across[members], up[members], size, alpha=0.75, lw=0, label=label, **marks)
+    if captions.outliers:
+        aside, label = labels == OUTLIER, f"Outliers ({printing.figure(captions.outliers)})"
+        marks = {"color": "#555555", "marker": "+", "zorder": 2, "label": label}
+        ax.scatter(across[aside], up[aside], max(size, 14), lw=0.7, **marks)
+
+
+def _mark_centroids(ax: "Axes", across: Array, up: Array, captions: Captions) -> None:
+    ax.scatter(across, up, 90, "black", marker="X", edgecolors="white", zorder=3, label="Centroid")
+    for number, *middle in zip(captions.numbers, across, up, strict=True):
+        tag: dict[str, Any] = {"textcoords": "offset points", "bbox": TAG, "size": "small"}
+        ax.annotate(str(number), (middle[0], middle[1]), (7, 7), **tag)
+
+
+def _add_legend(ax: "Axes", title: str, columns: int) -> None:
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    spacing: dict[str, Any] = {"handletextpad": 0.2, "columnspacing": 0.6, "labelspacing": 0.4}
+    legend: Any = ax.legend(title=title, ncols=columns, frameon=False, **place, **spacing)
+    for handle in legend.legend_handles[:-1]:
+        handle.set_sizes([40])
+    for text in (legend.get_title(), *legend.get_texts()):
+        text.set(**PLAIN)
+
+
+def _drawn_in(rows: Array, labels: Array) -> str:
+    """Bring far outliers to the edge, in place, where they would shrink the clusters to a dot."""
+    moved = np.zeros(len(labels), bool)
+    for values in rows:
+        low, high = _extremes(values[labels != OUTLIER])
+        span = high - low
+        if span and ((values < low - FAR * span) | (values > high + FAR * span)).any():
+            moved |= (values < low - EDGE * span) | (values > high + EDGE * span)
+            values.clip(low - EDGE * span, high + EDGE * span, out=values)
+    return f"{counted(int(moved.sum()), 'far outlier')} drawn at the edge" * bool(moved.any())
+
+
+def _fanned_out(rows: Array, labels: Array) -> str:
+    """Spread each pile of rows over a disc, in place, so that its area shows how many they are."""
+    lows, highs = np.transpose([_extremes(values) for values in rows])
+    spans = np.where(highs > lows, highs - lows, 1.0)[:, None]
+    (seen,) = np.nonzero(~np.isnan(rows).any(axis=0))
+    spots = ((rows[:, seen] - lows[:, None]) / spans).round(9)
+    _, piles, sizes = np.unique(spots.T @ [1, 1j], return_inverse=True, return_counts=True)
+    if sizes @ sizes < PILE * max(len(seen), 1):
+        return ""
+    order = np.lexsort((labels[seen], piles))
+    turns = np.arange(len(seen)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    steps = [np.median(np.diff(np.unique(np.append(values, 1.0)))) for values in spots]
+    widest = np.clip(0.45 * min(steps), *FAN)
+    room = min(ROOM * math.sqrt(_mark_area(len(labels))), widest / math.sqrt(sizes.max()))
+    radii, angles = room * np.sqrt(turns), GOLDEN_ANGLE * turns
+    rows[:, seen[order]] += spans * radii * np.array([np.cos(angles), np.sin(angles)])
+    return "Rows that coincide are fanned out"
+
+
+def _mark_area(rows: int) -> float:
+    return float(np.clip(12_000 / rows, 4, 30))
+
+
+def _extremes(values: Array) -> tuple[float, float]:
+    return np.fmin.reduce(values), np.fmax.reduce(values)

@@ -1,0 +1,72 @@
+"""How clearly each row belongs to its own cluster, and not to the next nearest."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kmeans_frames.encoding.table import Table
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment
+from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.points import Points
+from kmeans_frames.errors import KMeansError
+from kmeans_frames.fitting.labelling import Labeller
+from kmeans_frames.fitting.state import FitState, GroupFit
+from kmeans_frames.frames.frame import Eager, Labels
+from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.validation.streamed import checked
+
+
+def with_margins(fitted: FitState) -> Any:
+    """The labelled native frame, with RunnerUp and Margin. A stream stays lazy."""
+    frame, recipe, labeller = fitted.frame, fitted.recipe, fitted.labeller
+    judge = _Judge(labeller, fitted.fits)
+    if faults := list(labeller.outputs.name_faults(frame, recipe, judge.added)):
+        raise KMeansError(*(fault._replace(fix=f"fit again, and {fault.fix}") for fault in faults))
+    dropped = labeller.outputs.dropped(frame, recipe, labeller.added + judge.added)
+    return frame.labelled(labeller.reading.names, judge, dropped)
+
+
+def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array]:
+    """Each row's nearest other cluster, and its margin. OUTLIER and NaN where there is none."""
+    if len(centroids) == 1:
+        return np.full(points.size, OUTLIER), np.full(points.size, np.nan)
+    costs, rows = cost_matrix(points, centroids.copy()), np.arange(points.size)
+    own = points.metric.distances(costs[labels, rows])
+    costs[labels, rows] = np.inf
+    rivals = costs.argmin(axis=0)
+    theirs = points.metric.distances(costs[rivals, rows])
+    with np.errstate(divide="ignore", invalid="ignore"):  # size limits can make centroids coincide
+        lead = np.where(own == theirs, 0.0, 1 - own / theirs)
+    aside = labels == OUTLIER
+    rivals[aside], lead[aside] = OUTLIER, np.nan
+    return rivals, lead
+
+
+@dataclass(frozen=True)
+class _Judge:
+    """Gives the output columns for a frame in memory, or for one batch of a stream."""
+
+    labeller: Labeller
+    fits: list[GroupFit]
+
+    @property
+    def added(self) -> list[str]:
+        return [f"{self.labeller.outputs.prefix}{name}" for name in ("RunnerUp", "Margin")]
+
+    def __call__(self, frame: Eager) -> Labels:
+        runners_up, leads = np.zeros(frame.size, np.int64), np.full(frame.size, np.nan)
+
+        def write(model: GroupModel, block: Table, points: Points, found: Assignment) -> None:
+            rivals, leads[block.rows] = margins(points, found.labels, model.borders.centroids)
+            runners_up[block.rows] = np.append(model.cluster_ids, 0).take(rivals)
+
+        groups = self.labeller.groups(checked(frame, self.labeller.reading))
+        # A stream's batch may have no rows, and so no group.
+        members = [fit.members(x.table) for fit, x in zip(self.fits, groups, strict=False)]
+        labels = self.labeller.label(frame.size, members)
+        for group in members:
+            group.map(partial(write, group.model))
+        return labels | dict(zip(self.added, (runners_up, leads), strict=True))

@@ -1,0 +1,170 @@
+"""What a rule can be about, and what it can ask of each such subject."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmeans_frames.analysis.rules import query, thresholds
+from kmeans_frames.analysis.rules.splits import Column
+from kmeans_frames.analysis.rules.thresholds import Threshold
+from kmeans_frames.encoding.kinds.ordinal import Ordinal
+from kmeans_frames.encoding.levels import Lookup
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.space import Space
+from kmeans_frames.encoding.table import GAP, Table
+from kmeans_frames.encoding.times import TimeType
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.frames.frame import Eager
+
+
+class Condition(NamedTuple):
+    allowed: Array
+    """One for each of a subject's codes, and then one for a gap."""
+    low: Threshold | None = None
+    high: Threshold | None = None
+
+    def narrowed(self, side: Array, low: Threshold | None, high: Threshold | None) -> "Condition":
+        return Condition(self.allowed & side, low or self.low, high or self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject(ABC):
+    name: Name
+
+    @abstractmethod
+    def read(self, table: Table) -> Array:
+        """The rows' (n,) values, as `admits` and `gaps` take them."""
+
+    @abstractmethod
+    def column(self, table: Table) -> Column:
+        """The sample's rows, for the tree."""
+
+    @abstractmethod
+    def admits(self, condition: Condition, values: Array) -> Array: ...
+
+    @abstractmethod
+    def gaps(self, values: Array) -> Array: ...
+
+    @abstractmethod
+    def text(self, condition: Condition, has_gaps: bool) -> str:
+        """`has_gaps` is whether there are any that the condition has to let in, or keep out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Amount(Subject):
+    """Numbers, times, or one component of a vector."""
+
+    component: int | None
+    time: TimeType | None
+    dtype: Any
+    distinct: Array
+    """The sample's values, ascending."""
+
+    def read(self, table: Table) -> Array:
+        values = table.numbers(self.name)
+        return values[:, min(self.component or 0, values.shape[1] - 1)]  # null vectors have one
+
+    def column(self, table: Table) -> Column:
+        codes = self.distinct.searchsorted(self.read(table))  # NaN sorts last
+        return Column(codes, len(self.distinct), is_ordered=True)
+
+    def threshold(self, low_code: int, high_code: int) -> Threshold:
+        low, high = self.distinct[[low_code, high_code]].tolist()
+        if self.time:
+            return thresholds.between_times(low, high, self.time)
+        is_single = "float32" in str(self.dtype).lower()
+        return thresholds.between_numbers(low, high, np.float32 if is_single else np.float64)
+
+    def admits(self, condition: Condition, values: Array) -> Array:
+        allowed, low, high = condition
+        admitted = np.full(len(values), allowed[:GAP].any())
+        if low:
+            admitted &= values > low.value
+        if high:
+            admitted &= values <= high.value
+        if allowed[GAP] or not (low or high):
+            admitted[self.gaps(values)] = allowed[GAP]
+        return admitted
+
+    def gaps(self, values: Array) -> Array:
+        return np.isnan(values)
+
+    def text(self, condition: Condition, has_gaps: bool) -> str:
+        allowed, low, high = condition
+        operand = query.column(self.name)
+        if self.component is not None:
+            operand += f".str[{self.component}]"
+        if not allowed[:GAP].any():
+            return f"{operand}.isna()"
+        cast = query.comparable(operand, self.dtype if self.component is None else None, self.time)
+        if self.distinct.tolist() == [0, 1] and "bool" in str(self.dtype).lower() and (low or high):
+            within = query.among(operand, [bool(low)])
+        else:
+            within = query.within(cast, low, high)
+        return f"({within} or {operand}.isna())" if has_gaps and allowed[GAP] else within
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Subject):
+    """Categories, or ordered answers. A level that the sample lacks counts as a gap."""
+
+    levels: list[list[Any]]
+    """For each code, the ways in which the frame spells it."""
+    is_ordered: bool
+
+    def read(self, table: Table) -> Array:
+        if self.is_ordered:
+            return np.nan_to_num(table.numbers(self.name)[:, 0], nan=len(self.levels)).astype(int)
+        codes, levels = table.coded(self.name)
+        gap = len(self.levels)
+        ours: Array = np.array([*(self._codes.get(level, gap) for level in levels), gap])[codes]
+        return ours
+
+    def column(self, table: Table) -> Column:
+        return Column(self.read(table), len(self.levels), self.is_ordered)
+
+    def admits(self, condition: Condition, values: Array) -> Array:
+        return condition.allowed.take(values)
+
+    def gaps(self, values: Array) -> Array:
+        return np.equal(values, len(self.levels))
+
+    def text(self, condition: Condition, has_gaps: bool) -> str:
+        inside, outside = (
+            [level for code in np.flatnonzero(side) for level in self.levels[code]]
+            for side in (condition.allowed[:GAP], ~condition.allowed[:GAP])
+        )
+        is_briefer = len(outside) < len(inside) and not self.is_ordered
+        negated = bool(condition.allowed[GAP]) if has_gaps else is_briefer
+        return query.among(query.column(self.name), outside if negated else inside, negated)
+
+    @cached_property
+    def _codes(self) -> dict[Any, int]:
+        return {level: code for code, (level,) in enumerate(self.levels)}
+
+
+def subjects_of(space: Space, sample: Table, template: Eager) -> Iterator[Subject]:
+    for feature in space.features:
+        for name in feature.columns:
+            if isinstance(feature, Ordinal):
+                yield Choice(name, _as_spelt(feature, template), is_ordered=True)
+            elif name in sample.categorical:
+                yield Choice(name, [[x] for x in sample.coded(name).levels], is_ordered=False)
+            else:
+                _, is_vector, time = feature.form
+                for part, values in enumerate(sample.numbers(name).T.astype(np.float64)):
+                    component, distinct = part if is_vector else None, values[~np.isnan(values)]
+                    yield Amount(name, component, time, template.dtype(name), np.unique(distinct))
+
+
+def _as_spelt(feature: Ordinal, template: Eager) -> list[list[Any]]:
+    """The levels that were declared match the frame's loosely, but a query matches exactly."""
+    spellings: list[list[Any]] = [[] for _ in range(len(feature.levels) + 1)]
+    find, coded = Lookup(feature.levels).find, template.coded(feature.name)
+    for level in sorted(coded.levels if coded else [], key=str):
+        spellings[find(level)].append(level)
+    return [found or [level] for found, level in zip(spellings, feature.levels, strict=False)]

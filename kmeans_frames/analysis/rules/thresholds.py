@@ -1,0 +1,86 @@
+"""The roundest threshold between two values, and how a query writes it."""
+
+import math
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from fractions import Fraction
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.encoding.times import DAY, LONGEST_IN_NANOSECONDS, TimeType, days_of, zone_named
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
+NANOSECONDS = {
+    "days": 1000 * DAY,
+    "hours": 3600 * 10**9,
+    "minutes": 60 * 10**9,
+    "seconds": 10**9,
+    "ms": 10**6,
+    "us": 10**3,
+    "ns": 1,
+}
+# The fields of a datetime, each with the value that it starts from.
+FIELDS = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
+
+
+class Threshold(NamedTuple):
+    value: float
+    """The greatest value on the low side, as a table holds it."""
+    text: str
+    is_low: bool = True
+    """Whether the text itself is on the low side."""
+
+
+def between_numbers(low: float, high: float, precision: type[np.floating]) -> Threshold:
+    """A column is compared with a threshold in its own `precision`."""
+    decimal = float(roundest(*(Fraction(str(precision(x))) for x in (low, high))))
+    if not low <= float(precision(decimal)) < high:
+        decimal = low
+    return Threshold(float(precision(decimal)), repr(decimal).removesuffix(".0"))
+
+
+def between_times(low: float, high: float, time: TimeType) -> Threshold:
+    """`low` and `high` are in days."""
+    return _duration(low, high) if time.kind == "duration" else _moment(low, high, time.zone)
+
+
+def roundest(low: Fraction, high: Fraction) -> Fraction:
+    """The decimal with the fewest digits from `low` up to, but short of, `high`."""
+    if low <= 0 < high:
+        return Fraction(0)
+    powers = count(math.ceil(math.log10(max(-low, high))), -1)
+    steps = (Fraction(10) ** power / part for power in powers for part in (1, 2))
+    step = next(step for step in steps if math.ceil(low / step) * step < high)
+    return min(round((low + high) / 2 / step), math.ceil(high / step) - 1) * step
+
+
+def _duration(low: float, high: float) -> Threshold:
+    # A long duration's count of days is too coarse to tell nanoseconds apart.
+    tick = 1 if max(-low, high) < LONGEST_IN_NANOSECONDS else 1000
+    shortest, longest = (round(days * DAY * 1000 / tick) * tick for days in (low, high))
+    counts = {x: (-(-shortest // size), -(-longest // size)) for x, size in NANOSECONDS.items()}
+    unit = next((unit for unit, (first, beyond) in counts.items() if first < beyond), "ns")
+    first, beyond = counts[unit]
+    number = int(roundest(Fraction(first), Fraction(max(beyond, first + 1))))
+    return Threshold(number * NANOSECONDS[unit] / NANOSECONDS["days"], f"'{number} {unit}'")
+
+
+def _moment(low: float, high: float, zone: str | None) -> Threshold:
+    """The start of a year, or else of a month, a day and so on, in the column's own zone."""
+    early, late = (EPOCH + round(days * DAY) * MICROSECOND for days in (low, high))
+    middle = early + (late - early) / 2
+    local = (moment.astimezone(zone_named(zone) if zone else UTC) for moment in (middle, late))
+    starts = (start for pair in zip(*map(_starts, local), strict=True) for start in pair)
+    start = next((x for x in starts if early < x.astimezone(UTC) <= late), late)
+    text = str(start if zone else start.replace(tzinfo=None)).removesuffix(" 00:00:00")
+    days = days_of(np.array([(start - EPOCH) // MICROSECOND], "M8[us]"))[0]
+    return Threshold(math.nextafter(days, -math.inf), f"'{text}'", is_low=False)
+
+
+def _starts(moment: datetime) -> Iterator[datetime]:
+    """Of its year, its month, and so on down to the moment itself."""
+    for kept in range(len(FIELDS) + 1):
+        yield moment.replace(**dict(list(FIELDS.items())[kept:]))  # type: ignore[arg-type]
