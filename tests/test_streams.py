@@ -1,5 +1,7 @@
 """LazyFrames and Dask frames give the answers that frames in memory do."""
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kmeans_frames as kf
 from kmeans_frames.engine.rows import streamed as streamed_rows
-from tests.helpers import POLARS, XY, blobs, clusters, matrix, overlapping, refusal, values
+from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, overlapping, refusal, values
 from tests.streams import Dask, Lazy, loaded
 
 SIZE = 60_000
@@ -106,7 +108,7 @@ def test_analyses(stream, table):
 def test_bad_data_anywhere_raises_as_in_memory(stream, bad, columns):
     points = blobs()
     model = stream.lib.points(points).kmeans.fit(XY, 3).model
-    points[[170, 299]] = bad
+    points[[170, 299], 0] = bad
     df = stream.lib.points(points, id=["row"] * 300)
     expected = refusal(df.kmeans.fit, columns, 3)
     assert refusal(stream.of(df).kmeans.fit, columns, 3) == expected
@@ -138,6 +140,48 @@ def test_a_source_that_changes_is_noticed(monkeypatch, tmp_path):
     df.head(100).write_csv(path)
     for analysis in (result.profile, result.examples):
         assert "no longer gives the rows" in refusal(analysis)
+
+
+def changing(df, change):
+    """A Dask frame that gives other values once it has been read."""
+    versions = iter([df])
+    part = dask.delayed(lambda: next(versions, change(df)))()
+    return dd.from_delayed([part], meta=df[:0], verify_meta=False)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda df: df.assign(x=df.x + 100),
+        lambda df: df.assign(x=df.x.mask(df.index == 7, df.x + 0.01)),
+        lambda df: df.assign(y=df.y.to_numpy()[::-1]),
+        lambda df: df.assign(x=-df.x, y=-df.y),
+        lambda df: df.assign(x=df.x.mask(df.index == 7)),
+        lambda df: df.assign(kind=df.kind.replace(1, 5)),
+        lambda df: df.assign(w=df.w[::-1].to_numpy()),
+    ],
+    ids=["shift", "one value", "one column's order", "signs", "gap", "level", "weights"],
+)
+def test_values_that_change_between_passes_are_noticed(change):
+    df = PANDAS.points(blobs(), kind=np.arange(300) % 2, w=np.arange(1, 301))
+    options = {"categorical": "kind", "weights": "w", "missing": "impute"}
+    message = refusal(changing(df, change).kmeans.fit, [*XY, "kind"], 3, **options)
+    assert "no longer gives the rows" in message
+
+
+def test_another_order_and_other_rounding_are_no_change():
+    """A query that adds up floats on many threads gives both."""
+    df = PANDAS.points(blobs())
+    result = changing(df, lambda df: df[::-1] * (1 + 2**-52)).kmeans.fit(XY, 3, scale="robust")
+    assert values(result.summary(), "Size") == [100] * 3
+
+
+def test_a_small_source_whose_values_change_is_noticed(tmp_path):
+    df, path = POLARS.points(blobs()), tmp_path / "rows.csv"
+    df.write_csv(path)
+    result = pl.scan_csv(path).kmeans.fit(XY, 3)
+    (df + 1).write_csv(path)
+    assert "no longer gives the rows" in refusal(result.profile)
 
 
 def test_batches_that_end_early_are_noticed(monkeypatch):

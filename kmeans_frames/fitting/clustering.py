@@ -62,7 +62,8 @@ def fit_and_label(
         labelled = labeller.attach(frame)
     kept = (each._replace(blocks=()) for each in clusterings)
     fits = list(map(GroupFit, group_models, kept, tallies, chosen))
-    return labelled, FitState(frame, labeller, replace(options, schema=None), loaded.report, fits)
+    options = replace(options, schema=None)
+    return labelled, FitState(frame, labeller, options, loaded.report, fits, loaded.fingerprint)
 
 
 def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:

@@ -19,11 +19,12 @@ from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.model.group_model import group_name
 from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.fit_faults import fit_faults
 from kmeans_frames.validation.header_faults import header_faults
 from kmeans_frames.validation.reading import Reading
 from kmeans_frames.validation.schemas import own_schema_faults
-from kmeans_frames.validation.streamed import Streamed
+from kmeans_frames.validation.streamed import Streamed, scan
 
 # A pass over fewer rows takes about as long as a pass over this many.
 OVERHEAD_ROWS = 2000
@@ -50,6 +51,8 @@ class Loaded:
     recipe: Recipe
     report: Report
     groups: list[Group]
+    fingerprint: Fingerprint | None
+    """Of a stream's rows, which analyses will read again."""
 
     def expect(self, k: int, passes: float) -> None:
         """Choose the back end, once for the call."""
@@ -83,24 +86,25 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
             groups.append(Group(key, rows, Space.learn(recipe, survey, report.forms), survey.rows))
         faults.extend(found)
     refuse(faults[:20])  # thousands of groups may share a fault
-    return Loaded(frame, recipe, report, groups)
+    fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
+    return Loaded(frame, recipe, report, groups, fingerprint)
 
 
 def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     if held := frame.held(recipe.names):
         return _load_held(frame, held, recipe, [])
     reading = Reading(recipe)
-    report, first_look = Streamed(frame, reading).scan(partial(_look, recipe, seed), _merge_looks)
+    report, fingerprint, found = scan(frame, reading, partial(_look, recipe, seed), _merge_looks)
     refuse(fit_faults(frame, reading, report))
-    if first_look is None:
+    if fingerprint is None:
         raise KMeansError(*_no_weight(recipe, ""))
-    look, census = first_look
-    rows = Streamed(frame, reading, report.size)
+    look, census = found
+    rows = Streamed(frame, Reading(recipe, report.forms), fingerprint)
     survey = Survey.of(rows, wanted_by(recipe), look)
     refuse(survey_faults(survey, ""))
     space = Space.learn(recipe, survey, report.forms)
     group = Group((), rows, space, survey.rows, census if space.is_unchanged else None)
-    return Loaded(frame, recipe, report, [group])
+    return Loaded(frame, recipe, report, [group], fingerprint)
 
 
 def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, Census | None]:

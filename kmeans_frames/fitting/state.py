@@ -17,6 +17,7 @@ from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.header_faults import header_faults
 from kmeans_frames.validation.reading import Reading
 from kmeans_frames.validation.streamed import Streamed, checked
@@ -61,6 +62,8 @@ class FitState:
     options: Options
     report: Report
     fits: list[GroupFit]
+    fingerprint: Fingerprint | None
+    """Of the rows, if the frame is a stream."""
 
     @property
     def recipe(self) -> Recipe:
@@ -69,9 +72,12 @@ class FitState:
     def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[GroupFit, Group]]:
         """Each fit with its rows, which hold these columns too."""
         reading = self.reading_with(extras)
-        tables: list[Tables] = [Streamed(self.frame, reading, self.report.size)]
-        if isinstance(self.frame, Eager):
-            tables = [group.table for group in self.labeller.groups(checked(self.frame, reading))]
+        tables: list[Tables]
+        if self.fingerprint:
+            tables = [Streamed(self.frame, reading, self.fingerprint)]
+        else:
+            batch = checked(self.frame.template, reading)
+            tables = [group.table for group in self.labeller.groups(batch)]
         return [(fit, fit.group(rows)) for fit, rows in zip(self.fits, tables, strict=True)]
 
     def reading_with(self, extras: tuple[Name, ...]) -> Reading:

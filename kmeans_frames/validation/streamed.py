@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
@@ -10,8 +10,17 @@ from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault, KMeansError, refuse
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.reading import Batch, Reading
 from kmeans_frames.validation.value_faults import value_faults
+
+
+class Scan(NamedTuple):
+    """What one pass found. Unless there were rows and all were sound, that is only a report."""
+
+    report: Report
+    fingerprint: Fingerprint | None = None
+    summary: Any = None
 
 
 class Streamed(NamedTuple):
@@ -19,25 +28,28 @@ class Streamed(NamedTuple):
 
     frame: Frame
     reading: Reading
-    size: int = 0
-    """The rows that the first pass found."""
-
-    def scan(
-        self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]
-    ) -> tuple[Report, Summary | None]:
-        """One pass: its report and, if there were rows and all were sound, their summary."""
-        work = partial(_scan_batch, self.reading, summarise, merge)
-        report, summary = self.frame.fold(self.reading.names, work, partial(_merge_scans, merge))
-        return report, summary
+    fingerprint: Fingerprint
+    """Of the rows that the first pass found."""
 
     def fold(
         self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
-        report, summary = self.scan(summarise, merge)
-        refuse(value_faults(report, self.reading, self.frame.template.remedies))
-        if summary is None or report.size != self.size:
+        found = scan(self.frame, self.reading, summarise, merge)
+        refuse(value_faults(found.report, self.reading, self.frame.template.remedies))
+        if not (found.fingerprint and self.fingerprint.matches(found.fingerprint)):
             raise source_changed()
+        summary: Summary = found.summary
         return summary
+
+
+def scan(
+    frame: Frame,
+    reading: Reading,
+    summarise: Callable[[Table], Summary],
+    merge: Callable[[list[Summary]], Summary],
+) -> Scan:
+    work = partial(_scan_batch, reading, summarise, merge)
+    return frame.fold(reading.names, work, partial(_merge_scans, merge))
 
 
 def source_changed() -> KMeansError:
@@ -57,19 +69,19 @@ def _scan_batch(
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
     frame: Eager,
-) -> tuple[Report, Summary | None]:
+) -> Scan:
     backend.load_kernels()  # a Dask worker has seen nothing else of the call
     table, _, report = reading.read(frame)
     if value_faults(report, reading, frame.remedies) or not (table := table.with_weight()).size:
-        return report, None
-    return report, table.fold(summarise, merge)
+        return Scan(report)
+    return Scan(report, Fingerprint.of(reading.recipe, table), table.fold(summarise, merge))
 
 
-def _merge_scans(
-    merge: Callable[[list[Summary]], Summary], scans: list[tuple[Report, Summary | None]]
-) -> tuple[Report, Summary | None]:
-    report = Report.merged([report for report, _ in scans])
-    summaries = [summary for _, summary in scans if summary is not None]
+def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -> Scan:
+    report = Report.merged([each.report for each in scans])
+    fingerprints = [each.fingerprint for each in scans if each.fingerprint]
+    summaries = [each.summary for each in scans if each.fingerprint]
     if not (summaries and report.is_sound):
-        return report, None
-    return report, merge(summaries) if len(summaries) > 1 else summaries[0]
+        return Scan(report)
+    summary = merge(summaries) if len(summaries) > 1 else summaries[0]
+    return Scan(report, Fingerprint.merged(fingerprints), summary)
