@@ -15,7 +15,7 @@ from kmeans_frames.engine.assignment.labelled import lengths, steps_between
 from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import unsplit
 from kmeans_frames.engine.backend import has_kernel
-from kmeans_frames.engine.passes import cost_matrix, nearest
+from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
 
@@ -26,6 +26,8 @@ ROWS_PER_MOVE, ROWS_PER_CLUSTER = 6, 8
 # Prices guessed from one row in eight leave about sqrt(n k) rows to move, so it pays to guess
 # them when a few times more are out of place.
 THINNING, GUESSED_MOVES = 8, 2
+# Bounds understate leads, so that many rows which seem near a border are not.
+BOUNDS_PER_ROW = 2
 PROBED_ROWS = 2**10
 
 transport = has_kernel(solver.transport)
@@ -68,8 +70,8 @@ class Market:
             if self._solve(rows, costs, limits, reach) or reach == np.inf:
                 return
             earlier, moves = moves, self._moves_needed(limits)
-            if earlier - moves < count / (2 * ROWS_PER_MOVE):
-                count *= 4  # the borders that must move have few rows near them
+            if moves > earlier / 4:  # the borders that must move have few rows near them
+                count *= 4 if moves > 0.9 * earlier else 2
 
     def move_to(self, centroids: Array) -> None:
         self.centroids, self.costs = centroids.copy(), cost_matrix(self.points, centroids)
@@ -101,7 +103,7 @@ class Market:
 
     def _guess_prices(self, limits: Limits) -> None:
         """Take the prices that suit a few of the rows, which in hash order are a fair sample."""
-        self.few = self.few or market_for(self.points.take(slice(None, None, THINNING)), self.k)
+        self.few = self.few or market_for(every(THINNING, self.points), self.k)
         scale = self.few.total / self.total
         least, most = limits.least * scale, limits.most * scale
         if len(self.points.weights) == 0:
@@ -140,41 +142,51 @@ class LargeMarket(Market):
 
     def move_to(self, centroids: Array) -> None:
         if len(self.centroids) == 0:
-            probes = self.points.take(slice(None, None, self.points.size // PROBED_ROWS + 1))
-            self.floor = float(np.median(nearest(probes, centroids)[1]))
+            probes = every(self.points.size // PROBED_ROWS + 1, self.points)
+            self.floor = float(np.median(cost_matrix(probes, centroids).min(axis=0)))
         self.centroids = centroids.copy()
 
     def survey(self) -> None:
         if np.ptp(self.prices) > 2 * self.floor:
             self.floor = float(np.ptp(self.prices))
-        lift = self.floor - self.prices.min()
-        lifted = np.column_stack([self.centroids, lengths(self.points, self.prices + lift)])
+        heights = lengths(self.points, self.prices + self._lift())
+        lifted = np.column_stack([self.centroids, heights])
         if len(self.lifted):
             longest = np.sort(steps_between(self.points, self.lifted, lifted))[-2:]
             self.travel = (self.travel + longest.sum()) * (1 + TIED)
         self.lifted = lifted
         due = np.flatnonzero(self.due <= self.travel)
         if len(due) == self.points.size:
-            self.travel = 0.0
+            self.travel = 0.0  # or a long step would drown the short ones after it
+        self._measure(due, -np.inf)
 
-        def survey_part(rows: Array) -> Array:
+    def near_borders(self, count: int) -> tuple[Array, Array, float]:
+        rows, due = least_of(self.due, BOUNDS_PER_ROW * count)
+        lead = max(due - self.travel, 0.0)
+        reach = lead * (lead + 2 * math.sqrt(self.floor)) if self.points.squared else lead
+        rows = self._measure(rows, reach)
+        return rows, cost_matrix(self.points.take(rows), self.centroids), reach
+
+    def _measure(self, rows: Array, reach: float) -> Array:
+        """Give these rows their best offers and new bounds. Returns those that lead by little."""
+        lift = self._lift()
+
+        def measure_part(rows: Array) -> tuple[Array, Array]:
             points, old = self.points.take(rows), self.homes[rows]
             homes = old.copy()
             own, next_best = take_offers(cost_matrix(points, self.centroids), self.prices, homes)
             leads = lengths(points, next_best + lift) * (1 - 1e-10) - lengths(points, own + lift)
             self.homes[rows], self.due[rows] = homes, leads + self.travel
-            gained: Array = self._masses(homes, points.weights) - self._masses(old, points.weights)
-            return gained
+            gained = self._masses(homes, points.weights) - self._masses(old, points.weights)
+            return gained, rows[next_best - own <= reach]
 
         step = max(KEPT_CELLS // self.k, 1)
-        parts = [due[first : first + step] for first in range(0, len(due), step)]
-        self.masses = self.masses + sum(parallel_map(survey_part, parts))
+        parts = parallel_map(measure_part, [rows[x : x + step] for x in range(0, len(rows), step)])
+        self.masses = self.masses + sum(gained for gained, _ in parts)
+        return np.concatenate([rows[:0], *(near for _, near in parts)])
 
-    def near_borders(self, count: int) -> tuple[Array, Array, float]:
-        rows, due = least_of(self.due, count)
-        lead = max(due - self.travel, 0.0)
-        reach = lead * (lead + 2 * math.sqrt(self.floor)) if self.points.squared else lead
-        return rows, cost_matrix(self.points.take(rows), self.centroids), reach
+    def _lift(self) -> float:
+        return float(self.floor - self.prices.min())
 
     def renumber(self, order: Array) -> None:
         super().renumber(order)
@@ -189,6 +201,10 @@ class LargeMarket(Market):
 
 def market_for(points: Points, k: int) -> Market:
     return Market(points, k) if points.size * k <= KEPT_CELLS else LargeMarket(points, k)
+
+
+def every(stride: int, points: Points) -> Points:
+    return points.take(np.arange(0, points.size, stride))
 
 
 def least_of(values: Array, count: int) -> tuple[Array, float]:

@@ -58,6 +58,7 @@ class Network(NamedTuple):
     """(k + 1,) weight over the quota."""
     prices: Array
     limits: Limits
+    reach: float
 
 
 def transport(
@@ -78,7 +79,9 @@ def transport(
     k, size = costs.shape
     shares, excess, arcs = np.zeros((k, size)), np.zeros(k + 1), np.full((k + 1, k + 1), np.inf)
     movers, queue_of = np.full((k, k), NONE), np.full((k, k), NONE)
-    network = Network(costs, shares, arcs, movers, queue_of, np.zeros(k), excess, prices, limits)
+    network = Network(
+        costs, shares, arcs, movers, queue_of, np.zeros(k), excess, prices, limits, reach
+    )
     queues = [[(0.0, NONE)]]  # the first is never used, but tells Numba the type
     for cluster in range(k):
         # A cluster that has a price is at the limit that the price holds it to.
@@ -226,7 +229,10 @@ def leave(network: Network, queues: Queues, row: int, cluster: int, weight: floa
 
 
 def queue_for(network: Network, source: int, target: int) -> list[tuple[float, int]]:
-    rows = network.shares[source].nonzero()[0]
-    queue = [(loss_of(network, row, source, target), row) for row in rows]
+    """A heap of the rows in one cluster that prices could send to another."""
+    losses = network.costs[target] - network.costs[source]
+    losses += network.prices[target] - network.prices[source]
+    (rows,) = ((network.shares[source] > 0) & (losses <= network.reach)).nonzero()
+    queue = [(losses[row], row) for row in rows]
     heapq.heapify(queue)
     return queue

@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +12,11 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.assignment.labelled import LabelledRows, lengths, steps_between
 from kmeans_frames.engine.assignment.rule import Rule
-from kmeans_frames.engine.passes import add_up, means, nearest, own_costs
+from kmeans_frames.engine.passes import add_up, means, own_costs
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import assigned
+from kmeans_frames.engine.rows.block import Block, assigned
 from kmeans_frames.engine.rows.held import HeldRows, HeldSource, ranked
+from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.state import BALANCE, MASS
 from kmeans_frames.engine.threads import parallel_map
 
@@ -20,6 +24,8 @@ from kmeans_frames.engine.threads import parallel_map
 TIED = 1 + 1e-12
 # More than rounding can take from a bound, as a share of the lengths that it is made of.
 ROUNDING = 1e-9
+# A mean is known to this share of its coordinates, so rows that near it all lie on it.
+BLUR = 1e-13
 CENTERING_STEPS = 3
 
 
@@ -50,19 +56,21 @@ class Trimmed(Rule):
 
         By chance it may hold more than their share of them, and the excess would take a cluster.
         """
-        points, middle = source.points, self._middle(sample)
-        if sample.size == points.size:
+        points = source.points
+        if points.size <= SAMPLE_ROWS:
             return sample, self
-        costs = np.concatenate(parallel_map(lambda part: nearest(part, middle)[1], source.parts))
+        middle = self._middle(sample)
+        costs = np.concatenate(parallel_map(partial(_costs_from, middle), source.parts))
         cutoff = cutoff_of(costs, points.weights, self.allowance(points))
-        is_remote = nearest(sample, middle)[1] > cutoff
-        true = np.bincount(costs > cutoff, points.weights if len(points.weights) else None, 2)
-        drawn = np.bincount(is_remote, sample.weights, 2)
-        side = is_remote.astype(np.intp)
-        return sample._replace(weights=sample.weights * (true[side] / drawn[side])), self
+        true = np.array(
+            [_weight(points.weights, side) for side in (costs <= cutoff, costs > cutoff)]
+        )
+        sides = (_costs_from(middle, sample) > cutoff).astype(np.intp)
+        drawn = np.bincount(sides, sample.weights, 2)
+        return sample._replace(weights=sample.weights * (true[sides] / drawn[sides])), self
 
     def shaping(self, points: Points, centroids: Array) -> tuple[Points, float]:
-        costs = assigned(points, centroids).costs()
+        costs = _costs_from(centroids, points)
         cutoff = cutoff_of(costs, points.weights, self.allowance(points))
         return ranked(points.take(np.flatnonzero(costs <= cutoff))), cutoff
 
@@ -77,6 +85,44 @@ class Trimmed(Rule):
         return middle
 
 
+class Measured(NamedTuple):
+    """The rows of one block that may have crossed the cutoff."""
+
+    rows: Array | slice
+    costs: Array
+    weights: Array
+    set_aside: float
+    """The weight of those that were outliers."""
+
+
+class TrimmedBlock:
+    """A block's rows with their nearest centroids, and which of them are set aside."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self.aside = np.zeros(block.points.size, bool)
+        self.due = np.zeros(block.points.size)
+        """(n,) the travel at which a row may have crossed the cutoff."""
+
+    def measure(self, centroids: Array, travel: float) -> Measured:
+        self.block.assign(centroids)
+        points, due = self.block.points, np.flatnonzero(self.due <= travel)
+        rows = due if 2 * len(due) < points.size else slice(None)  # all are quicker than most
+        points = points.take(rows)
+        costs = own_costs(points, self.block.state.labels[rows], centroids)
+        return Measured(rows, costs, points.weights, _weight(points.weights, self.aside[rows]))
+
+    def judge(self, measured: Measured, cutoff: float, travel: float, labels: Array) -> None:
+        """Set aside the rows beyond the cutoff, and write every row's label."""
+        points, (rows, costs, _, _) = self.block.points, measured
+        self.aside[rows] = costs > cutoff
+        edge = lengths(points, np.array(cutoff))
+        gaps = np.abs(lengths(points, costs) - edge)
+        self.due[rows] = gaps * (1 - ROUNDING) + (travel - ROUNDING * edge)
+        k = np.int32(len(self.block.sums()))
+        np.maximum(self.block.state.labels, self.aside * k, out=labels)
+
+
 class TrimmedRows(LabelledRows):
     """Each row has its nearest centroid, or is set aside.
 
@@ -87,51 +133,44 @@ class TrimmedRows(LabelledRows):
     def __init__(self, source: HeldSource, k: int, allowance: float) -> None:
         super().__init__(source.points, k)
         self.nearest, self.allowance = HeldRows(source, k), allowance
+        self.parts = [TrimmedBlock(block) for block in self.nearest.blocks]
         self.cutoff, self.travel = np.inf, 0.0
-        self.due = np.zeros(self.points.size)
-        """(n,) the travel at which a row may have crossed the cutoff."""
-        self.aside = np.zeros(self.points.size, bool)
+        self.chosen = np.empty(self.points.size, np.int32)
 
     def choose(self, centroids: Array) -> Array:
-        self.nearest.assign(centroids)
-        homes = np.concatenate([block.state.labels for block in self.nearest.blocks])
-        rows: Array | slice = self._due_rows(centroids)
-        if 2 * np.size(rows) > self.points.size:
-            rows, self.travel, allowance = slice(None), 0.0, self.allowance
-            points = self.points
-            costs = np.concatenate(parallel_map(lambda block: block.costs(), self.nearest.blocks))
-        else:
-            points = self.points.take(rows)
-            settled = self._sums[self.k, MASS] - points.masses()[self.aside[rows]].sum()
-            allowance = self.allowance - settled
-            costs = own_costs(points, homes[rows], centroids)
-        self.cutoff = cutoff_of(costs, points.weights, allowance)
-        self.aside[rows] = costs > self.cutoff
-        edge = lengths(points, np.array(self.cutoff))
-        gaps = np.abs(lengths(points, costs) - edge)
-        self.due[rows] = gaps * (1 - ROUNDING) + (self.travel - ROUNDING * edge)
-        np.putmask(homes, self.aside, self.k)
-        return homes
+        if len(self.centroids):
+            longest = steps_between(self.points, self.centroids, centroids).max()
+            self.travel = (self.travel + 2 * longest) * TIED
+        measured = parallel_map(lambda part: part.measure(centroids, self.travel), self.parts)
+        _, costs, weights, set_aside = zip(*measured, strict=True)
+        left = self.allowance - (self._sums[self.k, MASS] - sum(set_aside))
+        self.cutoff = cutoff_of(np.concatenate(costs), np.concatenate(weights), left)
+        blur = BLUR * float(np.abs(centroids).max())
+        self.cutoff = max(self.cutoff, blur * blur if self.points.squared else blur)
+        if sum(map(len, costs)) == self.points.size:
+            self.travel = 0.0  # or a long step would drown the short ones after it
+        edges = list(accumulate((len(part.aside) for part in self.parts), initial=0))
+
+        def judge(place: int) -> None:
+            labels = self.chosen[edges[place] : edges[place + 1]]
+            self.parts[place].judge(measured[place], self.cutoff, self.travel - 2 * blur, labels)
+
+        parallel_map(judge, range(len(self.parts)))
+        return self.chosen
 
     def borders(self) -> Borders:
         return Borders(self.centroids, cutoff=self.cutoff)
 
     def chances(self) -> Array:
         """Outliers may be a cluster yet to be found, but count as if they lay at the cutoff."""
-        chances: Array = super().chances() + self.aside * self.points.masses() * self.cutoff
-        return chances
+        at_cutoff = self.points.masses() * self.cutoff
+        return np.where(self.labels == self.k, at_cutoff, super().chances())
 
     def costliest(self) -> tuple[float, Array]:
         """Of the rows that are kept, unless they all lie on their centroids."""
-        kept = self.points.take(np.flatnonzero(~self.aside))
+        kept = self.points.take(np.flatnonzero(self.labels < self.k))
         cost, row = assigned(kept, self.centroids).costliest()
         return (cost, row) if cost > 0 else self.nearest.costliest()
-
-    def _due_rows(self, centroids: Array) -> Array:
-        if len(self.centroids):
-            longest = steps_between(self.points, self.centroids, centroids).max()
-            self.travel = (self.travel + 2 * longest) * TIED
-        return np.flatnonzero(self.due <= self.travel)
 
 
 def cutoff_of(costs: Array, weights: Array, allowance: float) -> float:
@@ -142,3 +181,11 @@ def cutoff_of(costs: Array, weights: Array, allowance: float) -> float:
         return float(costs[order[min(beyond, len(costs) - 1)]]) * TIED
     last_kept = max(len(costs) - 1 - int(allowance), 0)
     return float(np.partition(costs, last_kept)[last_kept]) * TIED
+
+
+def _costs_from(centroids: Array, points: Points) -> Array:
+    return assigned(points, centroids).costs()
+
+
+def _weight(weights: Array, chosen: Array) -> float:
+    return float(weights[chosen].sum() if len(weights) else np.count_nonzero(chosen))
