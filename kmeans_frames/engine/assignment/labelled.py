@@ -93,6 +93,14 @@ class LabelledRows(ABC):
         add_up(self.points, self.labels, self._sums)
 
 
+def total_weight(points: Points) -> float:
+    return float(points.weights.sum() if len(points.weights) else points.size)
+
+
+def has_whole_weights(points: Points) -> bool:
+    return np.array_equal(points.weights, points.weights.round())
+
+
 def lengths(points: Points, costs: Array) -> Array:
     """Costs as lengths, which obey the triangle inequality."""
     return np.sqrt(costs) if points.squared else costs

@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment import transport as solver
-from kmeans_frames.engine.assignment.labelled import lengths, steps_between
+from kmeans_frames.engine.assignment.labelled import lengths, steps_between, total_weight
 from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import unsplit
 from kmeans_frames.engine.backend import has_kernel
@@ -52,7 +52,7 @@ class Market:
         self.points, self.k = points, k
         self.prices, self.masses = np.zeros(k), np.zeros(k)
         self.homes = np.zeros(points.size, np.int32)
-        self.total = self.masses[0] = float(points.weights.sum()) or points.size
+        self.total = self.masses[0] = total_weight(points)
         self.centroids = self.costs = self.leads = ABSENT
         self.few: Market | None = None
 

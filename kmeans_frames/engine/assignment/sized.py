@@ -7,6 +7,7 @@ import numpy as np
 
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import ABSENT, Array
+from kmeans_frames.engine.assignment.labelled import has_whole_weights, total_weight
 from kmeans_frames.engine.assignment.rule import Rule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
 from kmeans_frames.engine.assignment.transport import Limits
@@ -76,29 +77,34 @@ class Sized(Rule):
         points, rule = source.points, replace(self, searching=True)
         if points.size <= SAMPLE_ROWS:
             return points._replace(weights=points.masses()), rule
-        weights = sample.weights * (_total(points) / sample.weights.sum())
-        pieces = np.ceil(weights / (PIECE * _total(points))).astype(np.intp)
+        weights = sample.weights * (total_weight(points) / sample.weights.sum())
+        pieces = np.ceil(weights / (PIECE * total_weight(points))).astype(np.intp)
         cut = sample._replace(weights=weights / pieces).take(np.arange(sample.size).repeat(pieces))
         return ranked(cut), rule
 
     def _bounds(self, points: Points) -> tuple[float, float]:
         """The stated bounds, drawn in to sizes that these rows could have."""
         least = self.least or 0.0
-        most = _total(points) if self.most is None else min(self.most, _total(points))
-        return (math.ceil(least), math.floor(most)) if _is_counted(points) else (least, most)
+        most = total_weight(points) if self.most is None else min(self.most, total_weight(points))
+        return (math.ceil(least), math.floor(most)) if has_whole_weights(points) else (least, most)
 
     def _aims(self, points: Points, k: int) -> Limits:
         """The sizes that an assignment is solved for. No cluster may be empty."""
         least, most = _around_mean(points, k) if self.equal else self._bounds(points)
         least = max(least, points.masses().min())
-        return Limits(np.full(k, float(least)), np.full(k, float(most)), BALANCE * _total(points))
+        return Limits(
+            np.full(k, float(least)), np.full(k, float(most)), BALANCE * total_weight(points)
+        )
 
     def _limits(self, points: Points, k: int) -> Limits:
         """The sizes that are promised."""
         least, most, slack = self._aims(points, k)
         if self.equal and not _is_counted(points):
-            heaviest, lightest = points.weights.max(), points.weights.min()
-            least, most = np.maximum(least - heaviest, lightest), most + heaviest
+            mean, heaviest = total_weight(points) / k, points.weights.max()
+            least, most = (
+                np.full(k, max(mean - heaviest, points.weights.min())),
+                np.full(k, mean + heaviest),
+            )
         return Limits(least, most, k * slack)
 
     def _too_heavy(self, points: Points) -> Fault | None:
@@ -110,7 +116,7 @@ class Sized(Rule):
 
     def _shortfall(self, points: Points, k: int) -> Fault | None:
         """Why arithmetic rules these bounds out, if it does."""
-        total, (least, most) = _total(points), self._bounds(points)
+        total, (least, most) = total_weight(points), self._bounds(points)
         fewest = math.ceil(total / most * (1 - BALANCE))
         greatest = math.floor(total / max(least, points.masses().min()) * (1 + BALANCE))
         (low, high), clusters = _around_mean(points, k), counted(k, "cluster")
@@ -129,18 +135,14 @@ class Sized(Rule):
         return Fault(problem, f"{other_k} {bound}.")
 
 
-def _total(points: Points) -> float:
-    return float(points.weights.sum() if len(points.weights) else points.size)
-
-
 def _is_counted(points: Points) -> bool:
     """Whether every row weighs 1, so that sizes are whole."""
     return bool((points.weights == 1).all())
 
 
 def _around_mean(points: Points, k: int) -> tuple[float, float]:
-    mean = _total(points) / k
-    return (math.floor(mean), math.ceil(mean)) if _is_counted(points) else (mean, mean)
+    mean = total_weight(points) / k
+    return (math.floor(mean), math.ceil(mean)) if has_whole_weights(points) else (mean, mean)
 
 
 def _shown(size: float) -> str:

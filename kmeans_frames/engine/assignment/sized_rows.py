@@ -1,7 +1,5 @@
 """Rows as Lloyd sees them when the clusters' sizes are limited."""
 
-import zlib
-
 import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
@@ -107,9 +105,10 @@ class WeightedSizedRows(SizedRows):
         if self.is_settled:
             return self.labels
         homes = self._within_limits(centroids)
-        fingerprint = zlib.crc32(homes.data)
-        self.is_settled = fingerprint in self.seen or self.setbacks > PATIENCE
-        self.seen.add(fingerprint)
+        # Running sums can hide a repeat of the centroids, and identical rows one of the homes.
+        fingerprints = {hash(homes.tobytes()), hash(centroids.tobytes())}
+        self.is_settled = bool(fingerprints & self.seen) or self.setbacks > PATIENCE
+        self.seen |= fingerprints
         if self.is_settled or (self._breaks(homes) and not self._breaks(self.labels)):
             return self.labels
         return homes

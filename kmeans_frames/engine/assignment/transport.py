@@ -17,6 +17,8 @@ from kmeans_frames.engine.arrays import Array
 
 Queues = list[list[tuple[float, int]]]
 NONE = -1
+# Whole rows need one path each at most. This ends any dance of ever smaller parts of tied ones.
+PATHS_PER_ROW = 32
 # Offers this close, as a share of their terms, are tied, and a row stays where it is.
 TIED = 1e-13
 
@@ -49,7 +51,7 @@ class Network(NamedTuple):
     arcs: Array
     """(k + 1, k + 1) the least loss from one node to another, at the old prices."""
     movers: Array
-    """(k, k) the row that has that loss."""
+    """(k + 1, k + 1) the row that has that loss."""
     queue_of: Array
     """(k, k) which heap holds all the rows that could make that move, once that is asked."""
     quotas: Array
@@ -78,7 +80,7 @@ def transport(
     """
     k, size = costs.shape
     shares, excess, arcs = np.zeros((k, size)), np.zeros(k + 1), np.full((k + 1, k + 1), np.inf)
-    movers, queue_of = np.full((k, k), NONE), np.full((k, k), NONE)
+    movers, queue_of = np.full((k + 1, k + 1), NONE), np.full((k, k), NONE)
     network = Network(
         costs, shares, arcs, movers, queue_of, np.zeros(k), excess, prices, limits, reach
     )
@@ -93,8 +95,10 @@ def transport(
         enter(network, row, homes[row], weights[row])
 
     paths = Paths(np.zeros(k + 1), np.zeros(k + 1), np.full(k + 1, NONE), np.full(k + 1, NONE))
-    while not is_balanced(excess, limits.slack):
-        end, length = shortest_path(arcs, excess, limits.slack, paths, reach)
+    for _ in range(PATHS_PER_ROW * (size + k * k)):
+        if is_balanced(excess, limits.slack):
+            break
+        end, length = shortest_path(network, paths, reach)
         if end == NONE:
             break
         reach -= length
@@ -115,14 +119,13 @@ def is_balanced(excess: Array, slack: float) -> bool:
     return not (over and under)
 
 
-def shortest_path(
-    arcs: Array, excess: Array, slack: float, paths: Paths, longest: float
-) -> tuple[int, float]:
+def shortest_path(network: Network, paths: Paths, longest: float) -> tuple[int, float]:
     """Dijkstra, from every node with excess to the nearest that lacks weight, if within reach.
 
     Returns that node and its distance, and raises the prices of the nodes that are nearer.
     """
     rises, distances, before, waiting = paths
+    arcs, movers, excess, slack = network.arcs, network.movers, network.excess, network.limits.slack
     count, nearest = len(excess), NONE
     for node in range(count):
         distances[node], before[node], waiting[node] = np.inf, NONE, node
@@ -138,10 +141,12 @@ def shortest_path(
             end, length = node, distance
             break
         nearest, least = NONE, np.inf
+        # A row that came here can go on directly. Through here, a sliver of it could limit the path.
+        arriving = NONE if before[node] == NONE else movers[before[node], node]
         for place in range(count):
             other = waiting[place]
             through = distance + max(arcs[node, other] + (rises[other] - rises[node]), 0.0)
-            if through < distances[other]:
+            if through < distances[other] and (arriving == NONE or movers[node, other] != arriving):
                 distances[other], before[other] = through, node
             if distances[other] < least:
                 nearest, least = place, distances[other]
@@ -215,7 +220,7 @@ def leave(network: Network, queues: Queues, row: int, cluster: int, weight: floa
     """Take weight of a row from a cluster. If none is left, the next rows stand for its arcs."""
     shares, movers, queue_of = network.shares[cluster], network.movers, network.queue_of
     shares[row] -= weight
-    for other in range(len(movers) if shares[row] == 0 else 0):
+    for other in range(len(queue_of) if shares[row] == 0 else 0):
         if movers[cluster, other] != row:
             continue
         if queue_of[cluster, other] == NONE:

@@ -10,7 +10,13 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
-from kmeans_frames.engine.assignment.labelled import LabelledRows, lengths, steps_between
+from kmeans_frames.engine.assignment.labelled import (
+    LabelledRows,
+    has_whole_weights,
+    lengths,
+    steps_between,
+    total_weight,
+)
 from kmeans_frames.engine.assignment.rule import Rule
 from kmeans_frames.engine.passes import add_up, means, own_costs
 from kmeans_frames.engine.points import Points
@@ -41,9 +47,7 @@ class Trimmed(Rule):
 
     def allowance(self, points: Points) -> float:
         """The most weight that may be set aside. Whole weights count as repeated rows."""
-        weights = points.weights
-        allowed = self.share * float(weights.sum() if len(weights) else points.size)
-        is_whole = np.array_equal(weights, weights.round())
+        allowed, is_whole = self.share * total_weight(points), has_whole_weights(points)
         return (math.ceil(allowed * (1 - BALANCE)) if is_whole else allowed) * (1 + BALANCE)
 
     def seedable(self, sample: Points, k: int) -> Points:
