@@ -114,7 +114,7 @@ def test_bad_data_anywhere_raises_as_in_memory(stream, bad, columns):
     assert refusal(stream.of(df).kmeans.fit, columns, 3) == expected
     if columns == XY:
         lazy = stream.of(df).kmeans.predict(model)
-        problem = expected.split("\n")[1].removeprefix("1. ").partition(" in ")[0]
+        problem = expected.partition(" in ")[0]
         assert f"rame: {problem}" in refusal(loaded, stream, lazy)  # "In one batch of the ..."
 
 

@@ -1,0 +1,211 @@
+"""A scikit-learn estimator, which is a thin layer over `fit` and `predict`."""
+
+import warnings
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kmeans_frames import api
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.encoding.space import Encoded
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.problem import Plan
+from kmeans_frames.engine.tally import tallies_of
+from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted
+from kmeans_frames.frames import CentroidFrame, adapt
+from kmeans_frames.frames.frame import Eager
+from kmeans_frames.options.outputs import Outputs
+from kmeans_frames.results.result import Result
+from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.streamed import checked
+
+__all__ = ["KMeans"]
+
+NO_CLUSTER = -1
+# Added columns are read and thrown away, so their names need only be free.
+OUTPUTS = Outputs(prefix="kmeans_frames_")
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-means by `kmeans_frames.fit`, with scikit-learn's conventions.
+
+    >>> KMeans(n_clusters=2).fit([[1], [2], [50], [51]]).labels_.tolist()
+    [0, 0, 1, 1]
+
+    Args:
+        n_clusters: The number of clusters, or "auto".
+        init: As in `fit`; or "random", an array of centres, or a function that returns one.
+        random_state: None is the seed 0, so that a fit is repeatable by default.
+
+    The other parameters are those of `fit`. They name an array's columns by position.
+
+    Attributes:
+        labels_: From 0, and -1 for a row that is skipped or is an outlier.
+        cluster_centers_: In the columns' own units.
+        inertia_: The fit's cost, which is measured after any scaling.
+        n_iter_: Lloyd's iterations on all the rows, with the last one, which moves none.
+        model_: The `kmeans_frames.Model`, whose clusters count from 1.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | Literal["auto"] = 8,
+        *,
+        init: Any = Plan.init,
+        n_init: Any = "auto",
+        max_iter: int = Plan.max_iter,
+        random_state: Any = None,
+        scale: Any = None,
+        categorical: Any = None,
+        ordinal: Any = None,
+        cyclic: Any = None,
+        importance: Any = None,
+        metric: str = "euclidean",
+        center: str | None = None,
+        missing: str = "raise",
+        sizes: Any = None,
+        trim: float = 0.0,
+    ) -> None:
+        self.n_clusters, self.init, self.n_init = n_clusters, init, n_init
+        self.max_iter, self.random_state = max_iter, random_state
+        self.scale, self.categorical, self.ordinal = scale, categorical, ordinal
+        self.cyclic, self.importance, self.metric = cyclic, importance, metric
+        self.center, self.missing, self.sizes, self.trim = center, missing, sizes, trim
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Cluster an array, or a pandas or Polars frame. `y` is ignored."""
+        result = self._fit(self._frame(X, reset=True), sample_weight)
+        self.model_, self.inertia_ = result.model, result.cost
+        self.n_iter_ = min(result.iterations + 1, self.max_iter)
+        self.labels_ = self._labels(result.frame)
+        self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
+        self.cluster_centers_ = _side_by_side(result.model.groups[0].centroids)[self._positions]
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> Array:
+        """Each row's cluster, as in `labels_`."""
+        frame = self._frame(X).native
+        return self._labels(
+            api.predict(frame, self.model_, distances="none", prefix=OUTPUTS.prefix)
+        )
+
+    def transform(self, X: Any) -> Array:
+        """(rows, n_clusters) distances to the centres, which are NaN for a row that is skipped."""
+        labelled = api.predict(self._frame(X).native, self.model_, prefix=OUTPUTS.prefix)
+        names = OUTPUTS.distance_names(self.model_.cluster_ids)[1:]
+        return np.column_stack([labelled[names[place]].to_numpy() for place in self._positions])
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the cost of these rows. As in `inertia_`, those with no cluster add nothing."""
+        frame, weights = _weighted(self._frame(X), sample_weight)
+        reading = Reading(replace(self.model_.recipe, weights=weights), self.model_.forms)
+        table, (group,) = checked(frame, reading).table.with_weight(), self.model_.groups
+        if table.size == 0:
+            return 0.0
+        return -tallies_of(Encoded(table, group.space), [group.borders])[0].cost
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing != "raise"
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def _fit(self, frame: Eager, sample_weight: Any) -> Result[Any]:
+        options = self.get_params(deep=False)
+        k, seed = options.pop("n_clusters"), options.pop("random_state")
+        if isinstance(k, Integral) and 0 < frame.size < int(k):
+            problem = f"n_samples={frame.size} is fewer than n_clusters={k}."
+            raise KMeansError(Fault(problem, f"pass n_clusters={frame.size}."))
+        if not isinstance(seed, Integral):
+            seed = 0 if seed is None else check_random_state(seed).randint(2**31 - 1)
+        weighted, weights = _weighted(frame, sample_weight)
+        options |= self._start(frame, seed)
+        options |= {"weights": weights, "by": None, "seed": seed, "progress": False}
+        options |= {"distances": "none", "prefix": OUTPUTS.prefix}
+        try:
+            return api.fit(weighted.native, frame.names, k, **options)
+        except TooManyClusters as shortage:
+            k = shortage.distinct
+        message = f"There are only {counted(k, 'distinct row')}, so some clusters are empty."
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return api.fit(weighted.native, frame.names, k, **options | {"init": Plan.init})
+
+    def _start(self, frame: Eager, seed: int) -> dict[str, Any]:
+        """`init` and `n_init` as `fit` takes them."""
+        init = self.init
+        if isinstance(init, str):
+            return {"init": "sample" if init == "random" else init}
+        if callable(init):
+            init = init(frame.native.to_numpy(), self.n_clusters, check_random_state(seed))
+        if isinstance(init, np.ndarray | list | tuple):
+            init = pd.DataFrame(np.asarray(init), columns=frame.names).infer_objects()
+        return {"init": init, "n_init": "auto"}  # more runs from one start would be the same run
+
+    def _frame(self, X: Any, reset: bool = False) -> Eager:
+        """A frame keeps its columns' types. Anything else is checked as scikit-learn does."""
+        if not reset:
+            check_is_fitted(self)
+        names = None if reset else self.model_.columns
+        if isinstance(X, CentroidFrame) and names in (None, list(X.columns)):
+            return adapt(validate_data(self, X, reset=reset, skip_check_array=True)).template
+        has_levels = self.categorical is not None or self.ordinal is not None
+        values = validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=None if has_levels else [np.float64, np.float32],
+            ensure_all_finite=self.missing == "raise" or "allow-nan",
+        )
+        frame = pd.DataFrame(values, columns=names, copy=False)
+        return adapt(frame.infer_objects() if has_levels else frame).template
+
+    def _labels(self, labelled: Any) -> Array:
+        numbers = adapt(labelled).template.numbers(OUTPUTS.cluster)
+        places = np.searchsorted(self.model_.cluster_ids, np.ravel(numbers[:]))  # NaN sorts last
+        return np.where(places < self.model_.k, places, NO_CLUSTER).astype(np.int32)
+
+    @property
+    def _positions(self) -> Array:
+        """Each cluster's place in the model. Any that are empty repeat its last."""
+        return np.minimum(np.arange(self._n_features_out), self.model_.k - 1)
+
+
+def _weighted(frame: Eager, sample_weight: Any) -> tuple[Eager, Name]:
+    """The frame with any weights as a column, and that column's name."""
+    if sample_weight is None:
+        return frame, None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(frame.size, sample_weight)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (frame.size,):
+        problem = f"sample_weight has shape {weights.shape}, for {counted(frame.size, 'row')}."
+        raise KMeansError(Fault(problem, "pass one weight for each row."))
+    name = "sample_weight"
+    while name in frame.names:
+        name += "_"
+    return adapt(frame.attach({name: weights}, ())).template, name
+
+
+def _side_by_side(columns: dict[Name, Any]) -> Array:
+    """Floats, unless some column holds levels or times."""
+    are_numbers = all(np.asarray(each).dtype.kind in "fiu" for each in columns.values())
+    dtype = float if are_numbers else object
+    return np.column_stack([np.array(each, dtype) for each in columns.values()])

@@ -1,0 +1,157 @@
+"""The scikit-learn estimator, beside scikit-learn's own."""
+
+import datetime as dt
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
+
+import kmeans_frames as kf
+from kmeans_frames.sklearn import KMeans
+from tests.helpers import PENGUIN_COLUMNS, XY, blobs, clusters, matrix, overlapping, python, refusal
+
+
+@estimator_checks.parametrize_with_checks([KMeans()])
+@pytest.mark.filterwarnings("ignore:There are only")
+def test_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_global_output_transform_pandas",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names", "ignore:X has feature")
+def test_conventions_of_names(check):
+    getattr(estimator_checks, check)("KMeans", KMeans(2))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_from_one_start_it_is_scikit_learn(seed, weighted):
+    points, later = overlapping(400, 3, 4, seed), overlapping(50, 3, 4, seed + 9)
+    weights = np.random.default_rng(seed).uniform(0.1, 3, 400) if weighted else None
+    ours = KMeans(4, init=points[:4], n_init=1).fit(points, sample_weight=weights)
+    theirs = cluster.KMeans(4, init=points[:4], n_init=1, tol=0).fit(points, sample_weight=weights)
+    for name in ("labels_", "cluster_centers_", "inertia_", "n_iter_"):
+        assert_allclose(getattr(ours, name), getattr(theirs, name), err_msg=name)
+    for name in ("predict", "transform", "score"):
+        assert_allclose(getattr(ours, name)(later), getattr(theirs, name)(later), err_msg=name)
+    assert ours.score(points, sample_weight=weights) == pytest.approx(-ours.inertia_)
+    assert ours.get_feature_names_out().tolist() == theirs.get_feature_names_out().tolist()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scale": "standard", "missing": "skip"},
+        {"scale": "robust", "missing": "impute", "metric": "manhattan"},
+        {"scale": "log", "missing": "skip", "trim": 0.05, "importance": {"body_mass_g": 2}},
+        {"metric": "cosine", "missing": "skip"},
+    ],
+    ids=str,
+)
+def test_it_is_fit_counted_from_zero(penguins, options):
+    df = penguins[PENGUIN_COLUMNS]
+    result, estimator = df.kmeans.fit(PENGUIN_COLUMNS, 3, **options), KMeans(3, **options).fit(df)
+    expected = [-1 if number is None else number - 1 for number in clusters(result)]
+    assert estimator.labels_.tolist() == estimator.predict(df).tolist() == expected
+    assert estimator.model_ == result.model
+    assert_array_equal(estimator.cluster_centers_, matrix(result.centroids, PENGUIN_COLUMNS))
+    to_each = matrix(result.frame, ["Distance_1", "Distance_2", "Distance_3"])
+    assert_array_equal(estimator.transform(df), to_each)
+    assert -estimator.score(df) == pytest.approx(estimator.inertia_) == result.cost
+
+
+def test_haversine_and_sizes():
+    places = blobs([(-17, 179), (-34, 151)], each=30)
+    estimator = KMeans(4, metric="haversine", sizes="equal").fit(places)
+    assert np.bincount(estimator.labels_).tolist() == [15] * 4
+    assert -estimator.score(places) == pytest.approx(estimator.inertia_, rel=0.02)
+
+
+def test_levels_and_times_stay_what_they_are(lib):
+    days = [dt.date(2026, 1, day) for day in (1, 3, 21, 23)]
+    df = lib.frame(x=[1, 2, 50, 51], kind=["a", "a", "b", "b"], day=days)
+    if lib.name == "pandas":
+        df = df.astype({"day": "datetime64[ns]"})
+    centers = KMeans(2, categorical="kind").fit(df).cluster_centers_
+    assert centers[:, :2].tolist() == [[1.5, "a"], [50.5, "b"]]
+    assert [(each.month, each.day) for each in centers[:, 2]] == [(1, 2), (1, 22)]
+
+
+def test_options_name_the_columns_of_an_array_by_position():
+    rows = np.array([[0.0, "a"], [9.0, "a"], [1.0, "b"], [8.0, "b"]], object)
+    assert KMeans(2, categorical=[1]).fit_predict(rows).tolist() == [0, 1, 0, 1]
+    assert KMeans(2, categorical=[1], scale={0: 100}).fit_predict(rows).tolist() == [0, 0, 1, 1]
+
+
+def test_luck():
+    points = overlapping(300, 2, 6)
+
+    def cost(random_state, init="random"):
+        return KMeans(6, init=init, n_init=1, random_state=random_state).fit(points).inertia_
+
+    assert cost(None) == cost(0)
+    assert len({cost(seed) for seed in range(5)}) > 1
+    assert cost(np.random.RandomState(1)) == cost(np.random.RandomState(1))
+    assert cost(0, lambda rows, k, random_state: rows[:k]) == cost(0, points[:6].tolist())
+
+
+def test_a_refit_keeps_its_labels(lib):
+    df = lib.points(blobs())
+    first = KMeans(3, init=np.array([[10, 0], [0, 0], [0, 10]])).fit(df, sample_weight=2)
+    assert first.labels_[::100].tolist() == [1, 2, 0]
+    assert_array_equal(KMeans(3, init=first.model_).fit(df).labels_, first.labels_)
+    assert_array_equal(clusters(kf.predict(df, first.model_)), first.labels_ + 1)
+
+
+def test_k_may_be_chosen():
+    assert KMeans("auto").fit_transform(blobs()).shape == (300, 3)
+
+
+def test_too_few_distinct_rows_warn_as_in_scikit_learn():
+    with pytest.warns(ConvergenceWarning, match="only 2 distinct rows"):
+        estimator = KMeans(3).fit([[0], [0], [5], [5]])
+    assert estimator.cluster_centers_.tolist() == [[0], [5], [5]]
+    assert estimator.transform([[4]]).tolist() == [[4, 1, 1]]
+    assert estimator.predict([[4]]).tolist() == [1]
+    assert "n_samples=2" in refusal(KMeans(3).fit, [[0], [1]])
+
+
+def test_columns_may_have_the_names_that_fit_adds(lib):
+    df = lib.frame(Cluster=[1, 2, 50, 51], sample_weight=[0, 0, 0, 0])
+    estimator = KMeans(2).fit(df, sample_weight=[1, 3, 1, 1])
+    assert estimator.cluster_centers_.tolist() == [[1.75, 0], [50.5, 0]]
+    assert list(df.columns) == ["Cluster", "sample_weight"]
+
+
+def test_in_a_pipeline_under_a_parallel_grid_search(lib):
+    """No line parts the corners of a square in pairs, but the distances to four centres do."""
+    df = lib.points(blobs([(0, 0), (9, 9), (0, 9), (9, 0)], each=30))
+    pipeline = make_pipeline(StandardScaler(), KMeans(), LogisticRegression(C=100))
+    pipeline.set_output(transform=lib.name)
+    search = GridSearchCV(pipeline, {"kmeans__n_clusters": [1, 4]}, n_jobs=2, error_score="raise")
+    search.fit(df, np.repeat([0, 1], 60))
+    assert search.best_params_ == {"kmeans__n_clusters": 4}
+    assert search.best_score_ > 0.95
+    assert search.best_estimator_[1].model_.columns == XY
+
+
+def test_the_package_does_not_import_scikit_learn():
+    assert python("-c", "import sys, kmeans_frames; print('sklearn' in sys.modules)") == "False\n"
