@@ -96,13 +96,16 @@ def generated():
 
 
 def known():
-    heading("choose_k on sets with known clusters, k=1..25, and on the loans")
+    heading("choose_k on sets with known clusters, k=1..25, and on customers")
     for name, true in KNOWN.items():
         if (df := measurements(name)) is not None:
             ks = [answers(kf.choose_k(df, df.columns, range(1, 26), seed=x)) for x in FIT_SEEDS]
             right = sum(k == true for k, _, _ in ks)
             target(f"{name}: seeds that give {true}", right, at_least=len(ks), unit="")
             print(f"  the elbow {ks[0][1]}, the best silhouette {ks[0][2]}")
+    if (df := real("Mall_Customers")) is not None:
+        fives = sum(kf.choose_k(df, df.columns[3:5], seed=seed).k == 5 for seed in range(30))
+        target("Mall_Customers: seeds that give 5", fives, at_least=30, unit="")
     if (df := measurements("clustering")) is not None:
         choices = [kf.choose_k(df, df.columns, KS, seed=seed) for seed in FIT_SEEDS]
         right = sum((each.verdict, each.elbow) == ("none", 3) for each in choices)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.reference import beats_one_mode, gap_statistic
-from kmeans_frames.analysis.sweep import Sweep, sweep
+from kmeans_frames.analysis.sweep import Sweep, quality, sweep
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.engine.finish import TooFewRows
@@ -124,8 +124,7 @@ def _favourite(found: Sweep) -> int:
 
 def _runners_up(found: Sweep, k: int) -> tuple[int, ...]:
     """By merit without the bend, which says little once the sharpest has been taken."""
-    ranked = _ranked(found, found.table["Explained"] * found.table["Silhouette"])
-    return tuple(other for other in ranked if other != k)[:2]
+    return tuple(other for other in _ranked(found, quality(found.table)) if other != k)[:2]
 
 
 def _groups(found: Sweep) -> int:

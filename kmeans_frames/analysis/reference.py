@@ -20,18 +20,18 @@ from kmeans_frames.engine.seeding import greedy_plus_plus
 Random = np.random.Generator
 Draw = Callable[[Random], Array]
 
-UNIFORM_TABLES, ONE_MODE_TABLES = 10, 20
-# The cap also keeps a large table from showing structure too slight to matter.
-MOST_ROWS = 1000
-ROWS_PER_CLUSTER = 20
-ITERATIONS = 30
+UNIFORM_TABLES, UNIFORM_ROWS, ROWS_PER_CLUSTER = 10, 1000, 20
+# On more rows than this, a shape too slight to matter would stand out from chance.
+ONE_MODE_TABLES, ONE_MODE_ROWS = 20, 500
+# With only one start, its luck would swamp the differences between tables.
+STARTS, ITERATIONS = 3, 30
 
 
 def gap_statistic(
     sample: Points, rows: float, ks: Sequence[int], costs: Array, random: Random
 ) -> dict[str, Array]:
     """Tibshirani, Walther and Hastie's, for the data's `costs` per row."""
-    size = int(min(rows, max(MOST_ROWS, ROWS_PER_CLUSTER * ks[-1])))
+    size = int(min(rows, max(UNIFORM_ROWS, ROWS_PER_CLUSTER * ks[-1])))
     like, draw = sample.take(systematic_draw(sample.weights, size)), _uniform(sample, size)
     tables = (_table(draw(random), like, random) for _ in range(UNIFORM_TABLES))
     uniform = sample.metric.objective(np.array([_costs(each, ks, random) for each in tables]))
@@ -47,31 +47,34 @@ def beats_one_mode(terrain: Terrain, ks: Sequence[int], margin: float, random: R
     but not their skew; a Gaussian copula has their columns' own values, but less covariance.
     """
     rows = _observed(terrain)
-
-    def unexplained(make: Callable[[], Points]) -> Array:
-        costs = np.array([_costs(make(), [1, *ks], random) for _ in range(ONE_MODE_TABLES)])
-        return np.log(np.maximum(costs[:, 1:] / costs[:, :1], 1e-12))
-
-    def beats(draw: Draw) -> Array:
-        theirs = unexplained(lambda: _table(draw(random), rows, random))
-        # The allowance is for references that are the rows themselves, in another order.
-        wins: Array = theirs.mean(axis=0) - ours > margin * theirs.std(axis=0, ddof=1) + 1e-9
-        return wins
-
     numbers = rows.numbers()
     if not np.ptp(numbers, axis=0).any():
         return False
     # The rows get the same quick fits as the references: a better search would pass for clusters.
-    ours = np.median(unexplained(lambda: rows), axis=0)
+    ours = _unexplained(rows, ks, random)
+
+    def beats(draw: Draw) -> Array:
+        tables = (_table(draw(random), rows, random) for _ in range(ONE_MODE_TABLES))
+        theirs = np.array([_unexplained(table, ks, random) for table in tables])
+        # The allowance is for references that are the rows themselves, in another order.
+        wins: Array = theirs.mean(axis=0) - ours > margin * theirs.std(axis=0, ddof=1) + 1e-9
+        return wins
+
     wins = beats(_copula(numbers))
     return bool(wins.any() and (wins & beats(_gaussian(numbers))).any())
+
+
+def _unexplained(points: Points, ks: Sequence[int], random: Random) -> Array:
+    """The logarithm of each k's cost over that of one cluster."""
+    costs = np.min([_costs(points, ks, random) for _ in range(STARTS)], axis=0)
+    return np.asarray(np.log(np.maximum(costs / _costs(points, [1], random), 1e-12)))
 
 
 def _observed(terrain: Terrain) -> Points:
     """Rows of equal weight, none more often than it was observed."""
     weights = terrain.points.weights
     effective = weights.sum() / np.average(terrain.units, weights=weights)
-    draws = np.bincount(systematic_draw(weights, min(round(effective), MOST_ROWS)))
+    draws = np.bincount(systematic_draw(weights, min(round(effective), ONE_MODE_ROWS)))
     repeats = np.minimum(draws, terrain.observations[: len(draws)].round().astype(np.intp))
     rows = terrain.points.take(np.repeat(np.arange(len(draws)), repeats))
     return ranked(rows._replace(weights=np.ones(rows.size)))

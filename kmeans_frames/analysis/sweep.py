@@ -48,9 +48,14 @@ def sweep(problem: Problem, ks: Sequence[int], number: Numbering, one_row: float
     bends = _bends(np.array(tried), np.array([tallies[k].cost for k in tried]))
     table["Separation"] = np.array([each.shallowest for each in found])
     table["Bend"] = bends[np.isin(tried, ks)]
-    table["Merit"] = table["Explained"] * table["Silhouette"] * table["Bend"]
+    table["Merit"] = quality(table) * table["Bend"]
     table["Smallest"] = np.array([tallies[k].rows.min() for k in ks], np.int64)
     return Sweep(table, [each.dividing for each in found], clusterings, tallies, terrain)
+
+
+def quality(table: dict[str, Array]) -> Array:
+    """How much each k explains, and how cleanly. More clusters explain more, so they must pay."""
+    return np.asarray(table["Explained"] * table["Silhouette"] / np.sqrt(table["k"]))
 
 
 def _bends(ks: Array, costs: Array) -> Array:
