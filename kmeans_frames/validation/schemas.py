@@ -30,7 +30,7 @@ Judge = Callable[[Rule, Any], Any]
 
 
 def public_schema(terms: Terms, library: Library) -> Any:
-    """For a user's whole frame. Its failures show the cells, or on Polars the rows, at fault."""
+    """For a user's whole frame. Its failures show the rows at fault."""
     return _schema(terms, library, partial(_passing, terms))
 
 
@@ -107,20 +107,14 @@ def _frame_of(data: Any) -> Eager:
 
 
 def _passing(terms: Terms, rule: Rule, data: Any) -> Any:
-    """True, or else which cells pass, in the form that pandera takes for the library."""
-    frame = _frame_of(data)
-    if not (breaches := list(rule.breaches(Inspection(terms, frame)))):
+    """True, or else which rows pass, in the form that pandera takes for the library."""
+    breaches = [breach.rows for breach in rule.breaches(Inspection(terms, _frame_of(data)))]
+    if not breaches:
         return True
-    passes = np.ones((frame.size, len(frame.names)), bool)
-    covered = [need.name for need in terms.needs if rule.covers(need, terms)]
-    for topic, rows, _ in breaches:
-        for name in covered if topic.name is None else [topic.name]:
-            passes[:, frame.names.index(name)] &= ~rows
-    if passes.all():  # the type is at fault, in a column with no value
-        return False
-    if isinstance(data, pd.DataFrame):
-        return pd.DataFrame(passes, data.index, data.columns)
-    return pl.LazyFrame({"passes": passes.all(axis=1)})
+    if (passes := ~np.logical_or.reduce(breaches)).all():
+        return False  # the type is at fault, in a column with no value
+    is_pandas = isinstance(data, pd.DataFrame)
+    return pd.Series(passes, data.index) if is_pandas else pl.LazyFrame({"passes": passes})
 
 
 def _failures(schema: Any, frame: Any, in_place: bool = False) -> list[Any]:
