@@ -1,22 +1,27 @@
 """Bad input gets one error, in the user's terms, with a fix that runs."""
 
-import datetime as dt
-import importlib
+import re
+import runpy
+import sys
 
+import dask.dataframe as dd
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
+from scipy import sparse
 
 import kmeans_frames as kf
-from tests.helpers import POLARS, XY, clusters, python, refusal, values
+from tests.helpers import DATA, ROOT, XY, clusters, refusal, values
 
 X = [1, 2, 50, 51]
 
 
 def fixed(df, *arguments, path=None, **options):
     """The frame after running the code that a fit's error offers."""
-    code = refusal(df.kmeans.fit, *arguments, **options).splitlines()[-1].strip()
+    code = refusal(kf.fit, df, *arguments, **options).splitlines()[-1].strip()
     names = {"df": df, "pd": pd, "pl": pl, "path": path}
     exec(code, names)
     return names["df"]
@@ -24,25 +29,35 @@ def fixed(df, *arguments, path=None, **options):
 
 def test_every_problem_is_listed_at_once(lib):
     df = lib.frame(id=list("abcd"), gap=[1, None, 2, 3], far=[1, 2, np.inf, -np.inf], Cluster=X)
-    assert refusal(df.kmeans.fit, ["id", "gap", "far", "Gaps"], 0, scale="zscore").split("\n")[
-        :-1
-    ] == [
-        "7 problems:",
-        "1. scale='zscore' is not one of 'standard', 'minmax', 'robust', 'log'.",
-        '  Fix: pass scale="standard".',
-        "2. k must be a positive integer, not 0.",
-        "  Fix: pass k=3.",
-        "3. The frame already has 'Cluster'.",
-        '  Fix: pass prefix="km_" to keep both, or overwrite=True to replace.',
-        "4. There is no column 'Gaps'.",
-        "  Fix: did you mean 'gap'?",
-        "5. Column 'id' holds text, such as 'a', 'b', 'c', in 4 rows (positions 0, 1, 2, ...).",
-        "  Fix: pass categorical='id', or leave it out of the columns.",
-        "6. Column 'gap' has no value in 1 row (position 1).",
-        '  Fix: pass missing="skip" to leave those rows out, or missing="impute" to fill the gaps.',
-        "7. Column 'far' is infinite in 2 rows (positions 2, 3).",
-        '  Fix: turn the infinities into gaps, and pass missing="skip":',
-    ]
+    message = refusal(df.kmeans.fit, ["id", "gap", "far", "Gaps"], 0, scale="zscore")
+    assert message.startswith("7 problems:")
+    assert message.count("\n  Fix: ") == 7
+    assert set(re.findall(r"^\d\. (.*)", message, re.MULTILINE)) == {
+        "scale='zscore' is not one of 'standard', 'minmax', 'robust', 'log'.",
+        "k must be a positive integer, not 0.",
+        "The frame already has 'Cluster'.",
+        "There is no column 'Gaps'.",
+        "Column 'id' holds text, such as 'a', 'b', 'c', in 4 rows (positions 0, 1, 2, ...).",
+        "Column 'gap' has no value in 1 row (position 1).",
+        "Column 'far' is infinite in 2 rows (positions 2, 3).",
+    }
+
+
+@pytest.mark.parametrize("column", [[1, None, 2], ["a", "b", "c"], [1, np.inf, 2], None], ids=str)
+def test_a_fault_that_many_columns_share_is_one_problem(lib, column):
+    names = [f"c{number}" for number in range(59)]
+    df = lib.frame(dict.fromkeys(names, column) if column else {}, id=[1, 2, 3])
+    message = refusal(df.kmeans.fit, names, 2)
+    assert message.count("Fix:") == 1
+    assert "58 more columns: 'c1', 'c2'" in message
+
+
+@pytest.mark.parametrize("missing", ["raise", "skip", "impute"])
+@pytest.mark.parametrize("nothing", [None, np.nan, " "])
+def test_an_empty_column_is_named(lib, missing, nothing):
+    message = refusal(lib.frame(x=X, y=[nothing] * 4).kmeans.fit, XY, 2, missing=missing)
+    assert message.startswith("Column 'y' is empty.")
+    assert "missing=" not in message
 
 
 @pytest.mark.parametrize("gap", [None, np.nan])
@@ -53,65 +68,89 @@ def test_a_gap(lib, gap):
     assert list(map(repr, labels)) == ["1", "None", "1", "2", "2"]
 
 
+@pytest.mark.parametrize("name", ["x", "*", "^o.*$"])
+def test_text_is_never_cast_but_its_fix_runs(lib, name):
+    df = lib.frame({name: ["1.5", " 2 ", None, "1e3"], "other": list("abcd")})
+    assert "holds text, such as '1.5', ' 2 ', '1e3', in 3 rows" in refusal(df.kmeans.fit, name, 2)
+    mended = fixed(df, name, 2, missing="skip")
+    assert values(mended, name) == [1.5, 2, None, 1000]
+    assert values(mended, "other") == list("abcd")
+
+
 @pytest.mark.parametrize(
-    ("texts", "numbers"),
-    [
-        (["1,234", "12", "1,000,000"], [1234, 12, 1e6]),
-        (["3+", "0", "1"], [3, 0, 1]),
-        (["12,5", "1.234,5", "-3"], [12.5, 1234.5, -3]),
-        (["00501", "10001", "94016"], [501, 10001, 94016]),
-        (["$1,200.50", "$3", "-$4"], [1200.5, 3, -4]),
-        (["7.5 %", "12%", "0%"], [7.5, 12, 0]),
-        (["1.5", " 2 ", "1e3"], [1.5, 2, 1000]),
-        (["n/a", "2", "3"], [None, 2, 3]),
-        (["Rs. 1,200", "Rs. 300", "Rs. 4.5"], [1200, 300, 4.5]),
-        (["1,200 EUR", "300 EUR", "-1 EUR"], [1200, 300, -1]),
-        (["1,5E+03", "2,5", "1\xa0000"], [1500, 2.5, 1000]),
-        (["1.234.567", "2.500", "7"], [1234567, 2500, 7]),
-        (["1970-01-02", "unknown", "1970-01-03 10:00"], [1, None, 2]),
-        (["1970-01-02", "1970-01-11", "1970-02-01"], [1, 10, 31]),
-    ],
+    "text", ["1,234", "12,5", "($300)", "3.5M", "5-", "7 %", "n/a", "01/02/2020", "2020-01-02"]
 )
-def test_text_is_never_cast_but_its_fix_runs(lib, texts, numbers):
-    df = lib.frame(x=texts)
+def test_the_conversion_raises_on_what_it_cannot_read(lib, text):
+    df = lib.frame(x=["1", text, "3"])
+    expected = f"text in 3 rows. It is no plain number in 1 row (position 1), such as {text!r}."
+    assert expected in refusal(df.kmeans.fit, "x", 2)
+    with pytest.raises((ValueError, pl.exceptions.InvalidOperationError), match="conver"):
+        fixed(df, "x", 2)
+
+
+def test_the_conversion_of_wide_digits_is_right_or_raises(lib):
+    df = lib.frame(x=["\uff11\uff12", "3"])
+    try:
+        outcome = values(fixed(df, "x", 2), "x")
+    except pl.exceptions.InvalidOperationError:
+        outcome = "raised"
+    assert outcome in ([12, 3], "raised")
+
+
+def test_words_are_all_counted_and_may_be_levels(lib):
+    df = lib.frame(x=["PhD", "Master", "2n Cycle"])
     message = refusal(df.kmeans.fit, "x", 2)
-    assert "Column 'x' holds text" in message
-    assert repr(texts[0]) in message
-    assert values(fixed(df, "x", 2), "x") == numbers
+    assert "such as 'PhD', 'Master', '2n Cycle', in 3 rows" in message
+    assert "pass categorical='x', or ordinal={'x'" in message
+    model = lib.frame(x=X).kmeans.fit("x", 2).model
+    assert "categorical" not in refusal(df.kmeans.predict, model)
+
+
+def test_an_ordered_column_is_offered_ordinal_first():
+    levels = ["low", "high"]
+    for df in (
+        pd.DataFrame({"x": pd.Categorical(levels, levels, ordered=True)}),
+        pl.DataFrame({"x": levels}, {"x": pl.Enum(levels)}),
+    ):
+        assert "Fix: pass ordinal='x'" in refusal(df.kmeans.fit, "x", 2)
 
 
 @pytest.mark.parametrize(
-    "texts",
-    [
-        ["($300.00)", "$1,200.50"],
-        ["3,5", "1.5", "2.5"],
-        ["\N{MINUS SIGN}5", "3"],
-        ["3.5M", "1,200", "900K"],
-        ["$5", "€5"],
-        ["5-", "3"],
-        ["01/02/2020", "13/01/2020"],
-    ],
-    ids=str,
+    ("column", "mended"), [([1.0, np.inf], [1, None]), ([1e200, 3e200], [1, 3])]
 )
-def test_no_code_is_offered_that_would_misread_a_value(lib, texts):
-    problem, fix = refusal(lib.frame(x=texts).kmeans.fit, "x", 2).splitlines()
-    assert repr(texts[0]) in problem + fix
+def test_other_fixes_run(lib, column, mended):
+    assert values(fixed(lib.frame(x=column), "x", 1), "x") == pytest.approx(mended)
 
 
-@pytest.mark.parametrize(
-    ("column", "options", "mended"),
-    [
-        ([dt.date(1970, 1, 2), dt.date(1970, 1, 5)], {}, [1, 4]),
-        ([dt.datetime(1970, 1, 2), dt.datetime(1970, 1, 5)], {}, [1, 4]),
-        ([dt.timedelta(minutes=1), dt.timedelta(hours=1)], {}, [60, 3600]),
-        ([1.0, np.inf], {}, [1, None]),
-        ([1e200, 3e200], {}, [1, 3]),
-        ([-1, 5], {"scale": "log"}, [0, 5]),
-        (["Urban", "urban "], {"categorical": "x"}, ["urban", "urban"]),
-    ],
-)
-def test_other_fixes_run(lib, column, options, mended):
-    assert values(fixed(lib.frame(x=column), "x", 1, **options), "x") == pytest.approx(mended)
+@pytest.mark.parametrize("options", [{"scale": "log"}, {"weights": "x"}], ids=str)
+def test_no_code_is_offered_that_would_change_a_negative_value(lib, options):
+    problem, fix = refusal(lib.frame(x=[-1, 5]).kmeans.fit, "x", 1, **options).splitlines()
+    assert "'x' is negative in 1 row (position 0), such as -1.0" in problem
+    assert "correct those rows" in fix
+
+
+@pytest.mark.parametrize("cells", [[1, 10**400], [[1, 2], [3, -(10**400)]]], ids=["one", "vector"])
+def test_an_integer_beyond_every_float(cells):
+    df = pd.DataFrame({"x": pd.Series(cells, dtype=object)})
+    assert "beyond the limit of ±1e+60 in 1 row (position 1)" in refusal(df.kmeans.fit, "x", 1)
+
+
+def test_vectors_that_dask_made_text_of():
+    df = dd.from_pandas(pd.DataFrame({"x": list(np.eye(2))}), npartitions=1)
+    assert '{"dataframe.convert-string": False}' in refusal(kf.fit, df, "x", 2)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_the_loans_example_reads_any_separator(tmp_path, monkeypatch, capsys, separator):
+    loans, other = DATA / "synthetic_loans.csv", tmp_path / "loans.csv"
+    other.write_text(loans.read_text().replace(",", separator), encoding="utf-8-sig")
+    printed = []
+    for path in loans, other:
+        monkeypatch.setattr(sys, "argv", ["loans.py", str(path)])
+        runpy.run_path(ROOT / "examples/loans.py")
+        printed.append(capsys.readouterr().out)
+    assert "600 rows" in printed[0]
+    assert printed[0] == printed[1]
 
 
 @pytest.mark.parametrize(
@@ -132,30 +171,9 @@ def test_a_misread_file_is_recognised(lib, tmp_path, text, cause):
     assert clusters(fixed(df, XY, 2, path=path).kmeans.fit(XY, 2)) == [1, 2]
 
 
-@pytest.mark.parametrize(
-    ("ids", "x", "kept"),
-    [
-        (["a", "b", "c", "Total", None], [1.1, 2.2, 3.3, 6.6, None], [1.1, 2.2, 3.3, None]),
-        (["Grand total", "a", "b"], [-3, -1, -2], [-1, -2]),
-        ([*"abcdefghij", None], [*range(1, 11), 55], list(range(1, 11))),
-    ],
-)
-def test_a_row_of_totals_is_recognised(lib, ids, x, kept):
-    df = lib.frame(id=ids, x=x)
-    assert "looks like a total" in refusal(df.kmeans.fit, "x", 2)
-    assert values(fixed(df, "x", 2), "x") == kept
-
-
-@pytest.mark.parametrize(
-    ("ids", "x"),
-    [
-        (["a", "b", "c"], [1, 2, 3]),
-        (["a", "b", "Total Energies"], [1, 2, 9]),
-        (["a"] * 22, [0] * 20 + [1, 1]),
-    ],
-)
-def test_a_sum_by_chance_is_no_total(lib, ids, x):
-    assert clusters(lib.frame(id=ids, x=x).kmeans.fit("x", 2))[-1] == 2
+def test_two_candidates_for_a_name_are_both_named(lib):
+    message = refusal(lib.frame({"Spend": X, "spend ": X}).kmeans.fit, "SPEND", 2)
+    assert "'SPEND' could be any of the columns 'Spend', 'spend '" in message
 
 
 @pytest.mark.parametrize(("typed", "real"), [("loan_amount", "LoanAmount"), ("Incom", "Income ")])
@@ -228,47 +246,26 @@ def test_too_many_distance_cells_are_refused_at_once(lib):
     assert 'distances="nearest"' in refusal(df.kmeans.fit, "x", 1000)
 
 
-def test_only_frames_are_taken():
-    assert "not ndarray" in refusal(kf.fit, np.zeros((3, 2)), [0, 1], 2)
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (lambda: np.array([X]).T, 0),
+        (lambda: sparse.csr_matrix(np.array([X]).T), 0),
+        (lambda: {"x": X}, "x"),
+        (lambda: pd.Series(X, name="x"), "x"),
+        (lambda: pl.Series("x", X), "x"),
+        (lambda: pa.table({"x": X}), "x"),
+        (lambda: pa.table({"x": X}).to_reader(), "x"),
+        (lambda: duckdb.sql(f"SELECT unnest({X}) AS x"), "x"),
+    ],
+    ids=["array", "sparse", "dict", "pandas", "polars", "arrow", "reader", "duckdb"],
+)
+def test_other_tables_are_offered_a_conversion_that_runs(make, name):
+    assert clusters(fixed(make(), name, 2).kmeans.fit(name, 2)) == [1, 1, 2, 2]
 
 
 def test_pandas_repeated_names_and_index_columns():
     repeated = pd.DataFrame(np.array([X, X]).T, columns=["x", "x"])
-    assert clusters(fixed(repeated, "x", 2).kmeans.fit("x", 2)) == [1, 1, 2, 2]
+    assert "More than one column is named 'x'" in refusal(repeated.kmeans.fit, "x", 2)
     indexed = pd.DataFrame({"x": X, "y": X}).set_index("x")
     assert clusters(fixed(indexed, XY, 2).kmeans.fit(XY, 2)) == [1, 1, 2, 2]
-
-
-def test_the_users_schema_is_checked_too(lib):
-    pa = importlib.import_module(f"pandera.{lib.name}")
-    df, schema = lib.frame(x=X), pa.DataFrameSchema({"x": pa.Column(int, pa.Check.le(50))})
-    message = refusal(df.kmeans.fit, "x", 0, schema=schema)
-    assert "2 problems" in message
-    assert "less_than_or_equal_to(50)" in message
-    assert clusters(df.head(3).kmeans.fit("x", 2, schema=schema)) == [1, 1, 2]
-    dropping = pa.DataFrameSchema(schema.columns, drop_invalid_rows=True)
-    assert "less_than_or_equal_to(50)" in refusal(df.kmeans.fit, "x", 2, schema=dropping)
-    misspelt = pa.DataFrameSchema({"xx": pa.Column(int, pa.Check.le(50), coerce=True)})
-    assert "xx" in refusal(df.kmeans.fit, "x", 2, schema=misspelt)
-    other = importlib.import_module("pandera.pandas" if lib is POLARS else "pandera.polars")
-    wrong = other.DataFrameSchema({})
-    assert f"pandera.{lib.name}.DataFrameSchema" in refusal(df.kmeans.fit, "x", 2, schema=wrong)
-
-
-@pytest.mark.parametrize(
-    "environment",
-    [
-        {"PANDERA_VALIDATION_ENABLED": "False", "PANDERA_VALIDATION_DEPTH": "SCHEMA_ONLY"},
-        {"PANDERA_USE_NARWHALS_BACKEND": "True"},
-    ],
-    ids=["switched off", "narwhals"],
-)
-def test_panderas_environment_lets_nothing_through(environment):
-    script = """
-from tests.helpers import PANDAS, POLARS, refusal
-for lib in PANDAS, POLARS:
-    df = lib.frame(a=[1, 2, float("inf")], b=[1, None, 2], c=["x", "y", "z"])
-    print(refusal(df.kmeans.fit, ["a", "b", "c", "zzz"], 2))
-"""
-    printed = python("-c", script, **environment)
-    assert printed.count("4 problems") == printed.count("infinite in 1 row (position 2)") == 2

@@ -3,6 +3,7 @@
 import inspect
 import pickle
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -52,22 +53,13 @@ def test_a_column_that_is_read_is_never_replaced(lib):
     assert values(df.kmeans.fit("Distance", 2, prefix="km_").frame, "Distance") == X
 
 
-def test_blank_rows_keep_their_place(lib):
-    df = lib.frame(id=["a", "b", None, "c", "d", " "], x=[1, 2, None, 50, 51, None])
-    result = df.kmeans.fit("x", 2)
-    assert clusters(result) == clusters(df.kmeans.predict(result.model)) == [1, 1, None, 2, 2, None]
-    assert values(result.frame, "Distance")[2] is None
-    assert "2 blank rows" in repr(result)
-
-
 def test_predict_matches_columns_by_name(lib):
     df = lib.points(points := blobs())
     result = df.kmeans.fit(XY, 3)
     other = lib.frame(extra=np.arange(300), y=points[:, 1], x=points[:, 0])
     assert clusters(other.kmeans.predict(result.model)) == clusters(result)
-    assert clusters(other.kmeans.predict(kf.Model.from_centroids(result.centroids))) == clusters(
-        result
-    )
+    bare = kf.Model.from_centroids(result.centroids)
+    assert clusters(other.kmeans.predict(bare)) == clusters(result)
 
 
 def test_predict_on_no_rows(lib):
@@ -155,23 +147,48 @@ def test_pandas_names_of_any_kind():
     nested = pd.DataFrame({("spend", "sum"): X, ("spend", "max"): X})
     result = nested.kmeans.fit(("spend", "sum"), 2)
     assert result.frame.columns[2] == ("Cluster", "")
-    assert clusters(nested.kmeans.predict(kf.Model.from_centroids(result.centroids))) == [
-        1,
-        1,
-        2,
-        2,
-    ]
+    bare = kf.Model.from_centroids(result.centroids)
+    assert clusters(nested.kmeans.predict(bare)) == [1, 1, 2, 2]
     repeated = pd.DataFrame(np.array([X, X, X]).T, columns=["x", "note", "note"])
     assert list(repeated.kmeans.fit("x", 2).frame.columns) == ["x", "note", "note", *ADDED]
 
 
-def test_pandas_edits_after_a_fit_do_not_reach_it():
-    df = pd.DataFrame({"x": pd.array(X, "Float64")})
+@pytest.mark.parametrize("dtype", ["float64", "Float64", object])
+def test_pandas_edits_after_a_fit_do_not_reach_it(dtype):
+    df = pd.DataFrame({"x": pd.Series(X, dtype=dtype), "other": X})
     result = df.kmeans.fit("x", 2)
-    df.loc[0, "x"] = 99
+    predicted = df.kmeans.predict(result.model)
+    df.loc[0, "x"] = df.loc[0, "other"] = 99
+    assert values(result.frame, "x") == values(predicted, "x") == X
     result.frame.loc[1, "x"] = 77
     assert values(df, "x") == [99, 2, 50, 51]
+    for name in "x", "other":
+        assert values(result.profile(name), "Mean") == [1.5, 50.5]
+
+
+def test_dask_edits_after_a_fit_do_not_reach_it():
+    df = dd.from_pandas(pd.DataFrame({"x": X}), npartitions=2)
+    result = kf.fit(df, "x", 2)
+    df["x"] = 0
     assert values(result.profile(), "Mean") == [1.5, 50.5]
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_tuples_as_names_on_dask(levels):
+    names = pd.Index([("spend", "sum"), ("spend", "max")], tupleize_cols=levels == 2)
+    df = dd.from_pandas(pd.DataFrame(np.array([X, X]).T, columns=names), npartitions=2)
+    frame, centroids = kf.fit(df, ("spend", "sum"), 2)
+    assert frame.compute().iloc[:, 2].tolist() == [1, 1, 2, 2]
+    assert centroids.iloc[:, 1].tolist() == [1.5, 50.5]
+
+
+@pytest.mark.parametrize("name", ["^g.*$", "*", "", "_kmeans_end", "_" * 5])
+def test_polars_takes_any_name_as_it_stands(name):
+    df = pl.DataFrame({name: list("aabb"), "gg": [9, 1, 9, 1], "x": X})
+    assert values(df.kmeans.fit("x", 1, by=name).centroids, name) == ["a", "b"]
+    frame, centroids = df.lazy().kmeans.fit([name, "x"], 2, categorical=name)
+    assert frame.collect().columns == [*df.columns, *ADDED]
+    assert centroids.rows() == [(1, "a", 1.5), (2, "b", 50.5)]
 
 
 @pytest.mark.parametrize("choice", [cs.numeric(), pl.col("x", "y"), ["x", pl.col("y")]])

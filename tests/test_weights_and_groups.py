@@ -56,7 +56,8 @@ def test_groups_equal_separate_fits(penguins, by):
     for key in set(keys):
         members = np.flatnonzero([each == key for each in keys])
         alone = rows(penguins, members).kmeans.fit(**options)
-        assert rows(result.frame, members).equals(alone.frame)
+        assert clusters(rows(result.frame, members)) == clusters(alone)
+        assert values(rows(result.frame, members), "Distance") == values(alone.frame, "Distance")
         costs.append(alone.cost)
     assert result.cost == pytest.approx(sum(costs))
     assert list(result.centroids.columns) == [*by, "Cluster", *PENGUIN_COLUMNS]

@@ -26,7 +26,7 @@ def fit_faults(
         report = frame.fold(frame.names, partial(_report_of, reading), Report.merged)
 
     empty = list(_empty_columns(frame, reading, report))
-    told = {worded.topic._replace(kind="gap") for worded in empty}
+    told = {topic._replace(kind="gap") for topic, _ in empty}
     problems = {topic: rows for topic, rows in report.problems.items() if topic not in told}
     faults = [
         *told_once(empty),
@@ -50,7 +50,7 @@ def _empty_columns(frame: Frame, reading: Reading, report: Report) -> Iterator[W
     for need in reading.terms.needs:
         if need.role in ("feature", "weight") and need.name in empty:
             fault = Fault(f"{title(need)} is empty.", "leave it out, or check how it was read.")
-            yield Worded(Topic("empty", need.name, need.role), fault)
+            yield Topic("empty", need.name, need.role), fault
 
 
 def _lookalike_keys(frame: Eager, reading: Reading, keys: Sequence[Coded]) -> Iterator[Fault]:

@@ -9,7 +9,7 @@ from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.findings import Topic
-from kmeans_frames.validation.value_faults import Worded, told_once
+from kmeans_frames.validation.value_faults import told_once
 
 SEPARATORS = (";", "\t", "|", ",")
 
@@ -21,7 +21,7 @@ def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
         yield Fault(problem, "rename all but the one that you mean.")
     if absent := [name for name in wanted if not counts[name]]:
         cause = _wrong_separator(template, absent) or _title_as_header(frame.preview(), absent)
-        unknown = (Worded(Topic("absent", name), _unknown(template, name)) for name in absent)
+        unknown = ((Topic("absent", name), _unknown(template, name)) for name in absent)
         yield from [cause] if cause else told_once(list(unknown))
 
 

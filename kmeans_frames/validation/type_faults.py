@@ -29,14 +29,19 @@ def text_fault(need: Need, text: Finding, words: Finding | None, remedies: Remed
     if (code := remedies.statements.get("keep objects")) and text.values[0].startswith(("[", "(")):
         return Fault(problem, "Dask turns vectors into text, unless you first run:", code)
 
-    fix = f"read the file with {remedies.reader_options}, if these are numbers or dates"
     if need.form and need.form.time:
         return Fault(problem, f"parse them as {_times(need.form.time)}, which the model has.")
-    if _is_open(need):
-        name = repr(need.name)
-        fix = f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}; or {fix}"
-    conversion = remedies.change(need.name, "parse")
-    return Fault(problem, f"{fix}; or use this, which raises on what is no number:", conversion)
+    name = repr(need.name)
+    as_levels = (
+        f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}; "
+        "or, for numbers or dates, "
+    )
+    as_numbers = (
+        f"read the file with {remedies.reader_options}; "
+        "or convert it, which raises on what is no number:"
+    )
+    fix = as_levels + as_numbers if _is_open(need) else as_numbers
+    return Fault(problem, fix, remedies.change(need.name, "parse"))
 
 
 def type_fault(need: Need, holds: Content, time: TimeType | None) -> Fault:
@@ -56,10 +61,13 @@ def type_fault(need: Need, holds: Content, time: TimeType | None) -> Fault:
     elif time and need.demand.times:
         problem += ", which have no zero to take a direction from"
         fix = 'subtract a date from it, or pass metric="euclidean".'
+    elif time:
+        problem += ", where plain numbers are due"
+        fix = "work out the numbers that you mean, such as .dt.hour."
+    elif holds == "other values":
+        fix = "choose another column."
     else:
-        problem += ", where plain numbers are due" * (holds != "other values")
-        fix = "work out the numbers that you mean, such as .dt.hour, or choose another column."
-        fix = fix if time else "choose another column."
+        fix = "give it as one plain number in each row."
     return Fault(f"{problem}.", fix)
 
 

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from kmeans_frames.encoding.levels import lookalikes
 from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
@@ -19,19 +19,13 @@ from kmeans_frames.validation.type_faults import text_fault, title, type_fault
 MOST_REPEATS = 3
 
 
-class Worded(NamedTuple):
-    topic: Topic
-    fault: Fault
+Worded = tuple[Topic, Fault]
 
 
 def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[Fault]:
     """Every fault in the report, in the order of the columns."""
-    worded = [
-        Worded(topic, fault)
-        for need in reading.terms.needs
-        for topic, fault in _column_faults(need, report, remedies)
-    ]
-    faults = told_once(worded)
+    needs = reading.terms.needs
+    faults = told_once([each for need in needs for each in _column_faults(need, report, remedies)])
     for topic, rows in report.problems.items():
         if topic.kind == "zero":
             problem = f"every column is under {SMALLEST:g} or zero in {rows}."
@@ -67,7 +61,7 @@ def lookalike_fault(name: Name, pair: Sequence[Any], remedies: Remedies) -> Faul
     )
 
 
-def _column_faults(need: Need, report: Report, remedies: Remedies) -> Iterator[tuple[Topic, Fault]]:
+def _column_faults(need: Need, report: Report, remedies: Remedies) -> Iterator[Worded]:
     name, role = need.name, need.role
     problems = {topic: x for topic, x in report.problems.items() if topic[1:3] == (name, role)}
     for topic in sorted(problems, key=lambda topic: (topic.kind, str(topic.detail))):
@@ -80,7 +74,8 @@ def _column_faults(need: Need, report: Report, remedies: Remedies) -> Iterator[t
             yield topic, fault
     if fault := _length_fault(need, report):
         yield Topic("length", name, role), fault
-    if role != "key" and len(levels := report.levels.get(name, ())) > MOST_LEVELS:
+    levels = report.levels.get(name, set()) if role in ("feature", "extra") else set()
+    if len(levels) > MOST_LEVELS:
         problem = f"{title(need)} has over {MOST_LEVELS:,} levels: it is likely an identifier."
         fix = "leave it out of the columns, or merge its rare levels."
         yield Topic("levels", name), Fault(problem, fix)
