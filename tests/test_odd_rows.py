@@ -35,7 +35,7 @@ def test_a_row_with_no_clustered_value_gets_no_cluster(source, missing):
     named = source.of(source.lib.frame(id=list("abcde"), x=x, y=x))
     result = bare.kmeans.fit(XY, 2, missing=missing)
     assert labels(source, result.frame) == expected
-    assert ("Skipped 1 row" if missing == "skip" else "1 blank row") in repr(result)
+    assert ("Skipped 1 row" if missing == "skip" else "1 row with no value") in repr(result)
     assert labels(source, named.kmeans.predict(result.model)) == expected
     if missing == "raise":
         assert "'x' has no value in 1 row (position 2)" in refusal(named.kmeans.fit, XY, 2)

@@ -4,6 +4,7 @@ They match by value, however a library or a file has stored them: 101, 101.0 and
 code. Two texts are never read as numbers, since "007" and "7" may be two codes.
 """
 
+import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
@@ -108,7 +109,7 @@ def _value(level: Any) -> Hashable:
     if isinstance(level, date | timedelta):
         return _time(level)
     if isinstance(level, float):
-        return _number(level)
+        return "nan" if math.isnan(level) else _number(level)
     text = str(level).strip()
     for read in (int, float, datetime.fromisoformat):
         with suppress(ValueError):
@@ -140,8 +141,7 @@ def _agree(one: Any, other: Any, cased: bool) -> bool:
         return all(_agree(*pair, cased) for pair in zip(one, other, strict=True))
     if not (isinstance(one, str) and isinstance(other, str)):
         return True
-    one, other = one.strip(), other.strip()
-    return one == other if cased else one.casefold() == other.casefold()
+    return len({text.strip() if cased else text.strip().casefold() for text in (one, other)}) == 1
 
 
 def _spelt(level: Any) -> Hashable:

@@ -24,12 +24,14 @@ class Partition(PandasFrame):
     remedies: ClassVar[Remedies] = DASK
     always_nullable: ClassVar[bool] = True  # every partition must have the same types
 
+    def ordered_levels(self, name: Name) -> list[Any] | None:
+        return None if self._has_unknown_levels(name) else super().ordered_levels(name)
+
     def _like(self, name: Name) -> Any:
-        dtype = super()._like(name)
-        is_unknown = isinstance(dtype, pd.CategoricalDtype) and not has_known_categories(
-            self._column(name)
-        )
-        return "category" if is_unknown else dtype
+        return "category" if self._has_unknown_levels(name) else super()._like(name)
+
+    def _has_unknown_levels(self, name: Name) -> bool:
+        return self.declares_levels(name) and not has_known_categories(self._column(name))
 
 
 class DaskFrame(Stream):

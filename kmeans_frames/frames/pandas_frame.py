@@ -91,7 +91,7 @@ class PandasFrame(Eager):
     def select(self, names: Sequence[Name]) -> Self:
         columns = dict(enumerate(map(self._column, names)))
         chosen = pd.DataFrame(columns, self.native.index, copy=False)
-        chosen.columns = pd.Index(names, object, tupleize_cols=False)
+        chosen.columns = pd.Index(list(names), dtype=object, tupleize_cols=False)
         return type(self)(chosen)
 
     def take(self, rows: Array) -> Self:
@@ -153,7 +153,7 @@ class PandasFrame(Eager):
             return pd.Series(ticks.tolist(), dtype=self.dtype(like))
         if not isinstance(own, Times):  # a Dask frame of objects shows no type
             return pd.Series(ticks)
-        times = pd.Series(rounded(ticks, np.datetime_data(own.ticks.dtype)[0]))
+        times: Any = pd.Series(rounded(ticks, np.datetime_data(own.ticks.dtype)[0]))
         if own.type.zone:
             times = times.dt.tz_localize("UTC").dt.tz_convert(own.type.zone)
         return times.astype(self.dtype(like))

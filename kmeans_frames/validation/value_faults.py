@@ -130,7 +130,7 @@ def _length_fault(need: Need, report: Report) -> Fault | None:
         expected, odd = need.form.width, [report.problems[own]] if own in report.problems else []
     else:
         found = {x.detail: rows for x, rows in report.lengths.items() if x[:3] == own[:3]}
-        expected = max(found, key=lambda length: (length != 0, found[length].rows), default=1)
+        expected = max(sorted(found), key=lambda x: (x != 0, found[x].rows), default=1)
         odd = [rows for length, rows in found.items() if length != expected]
     if expected == 0:
         return Fault(f"{title(need)} holds only empty vectors.", "choose another column.")
