@@ -61,6 +61,11 @@ def test_nothing_else_refuses_what_pandera_passes(lib, pa, monkeypatch):
     assert clusters(df.kmeans.fit("x", 1, weights="w")) == [1] * 4
 
 
+def test_the_last_of_many_columns_is_checked(lib):
+    df = lib.frame({f"c{number}": [1.0, 2.0] for number in range(99)}, last=[1.0, np.inf])
+    assert "'last' is infinite" in refusal(df.kmeans.fit, df.columns, 1)
+
+
 SOUND = {
     "x": [1.0, 2.0, 50.0, 51.0],
     "v": [[1.0, 0.0]] * 4,

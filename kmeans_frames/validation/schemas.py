@@ -15,6 +15,7 @@ import pandas as pd
 import polars as pl
 from polars.exceptions import PolarsError
 
+from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.frames import adapt
@@ -24,6 +25,8 @@ from kmeans_frames.validation.inspection import Inspection, Terms
 from kmeans_frames.validation.rules import RULES, Rule
 
 LONGEST_MESSAGE = 300
+# pandera is slow to confirm that each of more columns is present, which a call knows already.
+MOST_DECLARED = 50
 
 Judge = Callable[[Rule, Any], Any]
 """The outcome of a rule on the data that pandera hands to its check."""
@@ -31,7 +34,7 @@ Judge = Callable[[Rule, Any], Any]
 
 def public_schema(terms: Terms, library: Library) -> Any:
     """For a user's whole frame. Its failures show the rows at fault."""
-    return _schema(terms, library, partial(_passing, terms))
+    return _schema(terms, library, partial(_passing, terms), _names(terms))
 
 
 def validate(
@@ -47,8 +50,9 @@ def validate(
             read.append(Inspection(terms, _frame_of(data), excused))
         return not any(rule.breaches(read[0]))
 
-    schema = _schema(terms, library, passes)
-    columns = frame.select(list(schema.columns)).native
+    names = _names(terms)
+    schema = _schema(terms, library, passes, names[:MOST_DECLARED])
+    columns = frame.select(names).native
     # As a LazyFrame, or in place, the columns are not copied.
     failures = _failures(schema, columns.lazy() if library == "polars" else columns, in_place=True)
     failed = {getattr(failure.check, "name", None) for failure in failures}
@@ -81,7 +85,11 @@ def own_schema_faults(schema: Any, frame: Eager) -> Iterator[Fault]:
         yield Fault(f"Your schema refuses the frame: {message}", "correct the data or the schema.")
 
 
-def _schema(terms: Terms, library: Library, judge: Judge) -> Any:
+def _names(terms: Terms) -> list[Name]:
+    return list(dict.fromkeys(need.name for need in terms.needs))
+
+
+def _schema(terms: Terms, library: Library, judge: Judge, declared: list[Name]) -> Any:
     pa = importlib.import_module(f"pandera.{library}")
     checks = [
         pa.Check(
@@ -93,8 +101,7 @@ def _schema(terms: Terms, library: Library, judge: Judge) -> Any:
         for rule in RULES
         if (names := dict.fromkeys(need.name for need in terms.needs if rule.covers(need, terms)))
     ]
-    spell = str if library == "polars" else lambda name: name
-    columns = {spell(need.name): pa.Column(nullable=True) for need in terms.needs}
+    columns = {str(x) if library == "polars" else x: pa.Column(nullable=True) for x in declared}
     schema = pa.DataFrameSchema(columns, checks, name="kmeans_frames")
     for column in schema.columns.values():
         column.regex = False  # whatever its name looks like
