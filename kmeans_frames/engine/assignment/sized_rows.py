@@ -42,7 +42,10 @@ class SizedRows(LabelledRows):
 
     def borders(self) -> Borders:
         prices = self.market.prices
-        return Borders(self.centroids, prices + self._nudges() if prices.any() else ABSENT)
+        if not prices.any():
+            return Borders(self.centroids)
+        # Only differences count, and one remote cluster must not swamp those between the others.
+        return Borders(self.centroids, prices - np.median(prices) + self._nudges())
 
     def pinned(self, borders: Borders, positions: Array) -> Pinned:
         """The rows that the borders would put elsewhere, given each row's original position."""

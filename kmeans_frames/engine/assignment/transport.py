@@ -141,7 +141,7 @@ def shortest_path(network: Network, paths: Paths, longest: float) -> tuple[int, 
             end, length = node, distance
             break
         nearest, least = NONE, np.inf
-        # A row that came here can go on directly. Through here, a sliver of it could limit the path.
+        # The row that came here can go on directly. By way of here, a sliver could limit the path.
         arriving = NONE if before[node] == NONE else movers[before[node], node]
         for place in range(count):
             other = waiting[place]

@@ -52,8 +52,8 @@ class Trimmed(Rule):
 
     def seedable(self, sample: Points, k: int) -> Points:
         """All but the rows farthest from the middle, which k-means++ would be quickest to draw."""
-        core, _ = self.shaping(sample, self._middle(sample))
-        return core if core.size >= k else sample
+        core, cutoff = self.shaping(sample, middle := self._middle(sample))
+        return core if core.size >= k and cutoff > _blur(sample, middle) else sample
 
     def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, Rule]:
         """The sample, with its remotest rows given just the weight that they have in the source.
@@ -149,21 +149,25 @@ class TrimmedRows(LabelledRows):
         _, costs, weights, set_aside = zip(*measured, strict=True)
         left = self.allowance - (self._sums[self.k, MASS] - sum(set_aside))
         self.cutoff = cutoff_of(np.concatenate(costs), np.concatenate(weights), left)
-        blur = BLUR * float(np.abs(centroids).max())
-        self.cutoff = max(self.cutoff, blur * blur if self.points.squared else blur)
+        blur = _blur(self.points, centroids)
+        self.cutoff = max(self.cutoff, blur)
         if sum(map(len, costs)) == self.points.size:
             self.travel = 0.0  # or a long step would drown the short ones after it
+        travel = self.travel - 2 * float(lengths(self.points, np.array(blur)))
         edges = list(accumulate((len(part.aside) for part in self.parts), initial=0))
 
         def judge(place: int) -> None:
             labels = self.chosen[edges[place] : edges[place + 1]]
-            self.parts[place].judge(measured[place], self.cutoff, self.travel - 2 * blur, labels)
+            self.parts[place].judge(measured[place], self.cutoff, travel, labels)
 
         parallel_map(judge, range(len(self.parts)))
         return self.chosen
 
     def borders(self) -> Borders:
         return Borders(self.centroids, cutoff=self.cutoff)
+
+    def cost(self) -> float:
+        return super().cost() if self.cutoff > _blur(self.points, self.centroids) else 0.0
 
     def chances(self) -> Array:
         """Outliers may be a cluster yet to be found, but count as if they lay at the cutoff."""
@@ -185,6 +189,12 @@ def cutoff_of(costs: Array, weights: Array, allowance: float) -> float:
         return float(costs[order[min(beyond, len(costs) - 1)]]) * TIED
     last_kept = max(len(costs) - 1 - int(allowance), 0)
     return float(np.partition(costs, last_kept)[last_kept]) * TIED
+
+
+def _blur(points: Points, centroids: Array) -> float:
+    """The cost that a row on one of these centroids may seem to have."""
+    length = BLUR * float(np.abs(centroids).max())
+    return length * length if points.squared else length
 
 
 def _costs_from(centroids: Array, points: Points) -> Array:

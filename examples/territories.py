@@ -1,0 +1,23 @@
+"""Eight sales territories with equal numbers of customers, drawn on made-up towns."""
+
+import numpy as np
+import pandas as pd
+
+import kmeans_frames as kf
+
+random = np.random.default_rng(0)
+cities = np.array([(52.5, 13.4), (53.6, 10.0), (48.1, 11.6), (51.2, 7.0), (50.1, 8.7)])
+places = random.normal(cities[random.choice(5, 600, p=[0.2, 0.1, 0.15, 0.4, 0.15])], (0.5, 0.8))
+towns = pd.DataFrame(places, columns=["lat", "lon"])
+towns["customers"] = random.lognormal(4, 0.7, len(towns)).round()
+
+options = {"k": 8, "metric": "haversine", "weights": "customers"}
+plain = kf.fit(towns, ["lat", "lon"], **options)
+equal = kf.fit(towns, ["lat", "lon"], sizes="equal", **options)
+for name, result in {"Nearest centre": plain, "Equal sizes": equal}.items():
+    sizes = result.summary()["Size"]
+    kilometres = np.average(result.frame["Distance"], weights=towns["customers"])
+    print(f"{name}: {sizes.min():,.0f} to {sizes.max():,.0f} customers, {kilometres:.0f} km away")
+
+# The model keeps the territories' borders, so a new town goes to whoever serves its neighbours.
+print(kf.predict(pd.DataFrame({"lat": [51.0, 49.0], "lon": [7.2, 12.1]}), equal.model))
