@@ -20,4 +20,5 @@ for name, result in {"Nearest centre": plain, "Equal sizes": equal}.items():
     print(f"{name}: {sizes.min():,.0f} to {sizes.max():,.0f} customers, {kilometres:.0f} km away")
 
 # The model keeps the territories' borders, so a new town goes to whoever serves its neighbours.
-print(kf.predict(pd.DataFrame({"lat": [51.0, 49.0], "lon": [7.2, 12.1]}), equal.model))
+new_towns = pd.DataFrame({"lat": [51.0, 49.0], "lon": [7.2, 12.1]})
+print(kf.predict(new_towns, equal.model, distances="nearest"))

@@ -6,7 +6,7 @@ from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.borders import Borders, Pinned
 from kmeans_frames.engine.assignment.labelled import LabelledRows
 from kmeans_frames.engine.assignment.market import KEPT_CELLS, market_for
-from kmeans_frames.engine.assignment.transport import Limits
+from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import breaches, repaired
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
@@ -42,10 +42,7 @@ class SizedRows(LabelledRows):
 
     def borders(self) -> Borders:
         prices = self.market.prices
-        if not prices.any():
-            return Borders(self.centroids)
-        # Only differences count, and one remote cluster must not swamp those between the others.
-        return Borders(self.centroids, prices - np.median(prices) + self._nudges())
+        return Borders(self.centroids, prices + self._nudges() if prices.any() else ABSENT)
 
     def pinned(self, borders: Borders, positions: Array) -> Pinned:
         """The rows that the borders would put elsewhere, given each row's original position."""
@@ -79,7 +76,8 @@ class SizedRows(LabelledRows):
         rows, costs, _ = market.near_borders(NUDGED_ROWS_PER_CLUSTER * self.k)
         homes, places = self.labels[rows], np.arange(len(rows))
         offers = costs + market.prices[:, None]
-        leads = np.full((self.k, self.k), NUDGE * np.median(costs[homes, places]))
+        most = NUDGE * np.median(costs[homes, places]) + TIED * np.abs(market.prices).max()
+        leads = np.full((self.k, self.k), most)
         np.minimum.at(leads, homes, np.maximum(offers - offers[homes, places], 0.0).T)
         for via in range(self.k):
             np.minimum(leads, leads[:, via, None] + leads[via], out=leads)
