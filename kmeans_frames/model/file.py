@@ -63,7 +63,7 @@ def read(path: Path) -> Contents:
         del document["format"]
         layout = VERSIONS[document.pop("version")]
         return from_record(msgspec.convert(from_json(document), layout).current())
-    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+    except (msgspec.ValidationError, ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise refusal(f"it does not follow format version {version} ({error})") from None
 
 
