@@ -8,14 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import kmeans_frames as kf
+from kmeans_frames.engine import search
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.seeding import plain_plus_plus
-from kmeans_frames.fitting import clustering
-from tests.helpers import XY, blobs, clusters, group_means, matrix, overlapping, values
+from tests.helpers import PANDAS, XY, blobs, clusters, group_means, matrix, overlapping, values
 
 INITS = ["k-means++", "plain-k-means++", "sample", "uniform"]
 
@@ -135,14 +136,59 @@ def test_predict_gives_the_bits_of_the_fit(lib, form, name, metric, k):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
-def test_the_search_compiled_whole_gives_the_same_bits(lib, form, monkeypatch, metric):
-    df = lib.points(overlapping(1200, 3, 4), kind=np.arange(1200) % 5, shop=np.arange(1200) % 12)
+@pytest.mark.parametrize("compiled_rows", [0, 1000], ids=["pass by pass", "whole"])
+def test_a_trial_gives_the_same_bits_however_it_is_run(form, monkeypatch, metric, compiled_rows):
+    df = PANDAS.points(overlapping(1200, 3, 4), kind=np.arange(1200) % 5, shop=np.arange(1200) % 9)
     options = {"by": "shop", "metric": metric, "categorical": ["kind"] * (metric != "cosine")}
     with form("numpy"):
         plain = df.kmeans.fit(df.columns[:4], 4, **options)
-    monkeypatch.setattr(clustering, "FUSED_GROUPS", 1)
+    monkeypatch.setattr(search, "COMPILED_ROWS", compiled_rows)
     with form("numba"):
         assert df.kmeans.fit(df.columns[:4], 4, **options).model == plain.model
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_both_forms_agree_on_wild_values_and_weights(form, seed):
+    """These strain the screen's range and precision, and leave clusters nearly weightless."""
+    random = np.random.default_rng(seed)
+    points = overlapping(150, random.integers(1, 7), 4, seed).round(seed % 3)
+    points[:3] *= 10.0 ** random.integers(0, 25, (3, 1))
+    points *= 10.0 ** random.integers(-30, 30)
+    df = PANDAS.points(points, w=10.0 ** random.uniform(-2 * seed, 2 * seed, 150))
+    options = {"weights": "w", "metric": ["euclidean", "manhattan"][seed % 4 == 3]}
+    with form("numpy"):
+        plain = df.kmeans.fit(df.columns[:-1], 6, **options)
+    with form("numba"):
+        assert df.kmeans.fit(df.columns[:-1], 6, **options).model == plain.model
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize(("width", "k"), [(0, 5), (3, 5), (2, 90)])
+def test_categories_cost_what_their_one_hot_columns_do(lib, form, metric, width, k):
+    random = np.random.default_rng(0)
+    codes = {"few": random.integers(3, size=900), "many": random.integers(150, size=900)}
+    points = overlapping(900, 3, 5)[:, :width]
+    df = lib.points(points, **codes)
+    options = {"categorical": list(codes), "metric": metric, "n_init": 1}
+    with form("numpy"):
+        plain = df.kmeans.fit(df.columns, k, **options)
+    with form("numba"):
+        compiled = df.kmeans.fit(df.columns, k, **options)
+        assert df.kmeans.predict(plain.model).equals(plain.frame)
+    assert compiled.model == plain.model
+    assert compiled.frame.equals(plain.frame)
+
+    labels, squared = np.array(clusters(plain)), metric == "euclidean"
+    one_hot = [np.eye(150)[each] * (0.5**0.5 if squared else 0.5) for each in codes.values()]
+    dense, centers = np.hstack([points, *one_hot]), []
+    for members in (labels == number for number in range(1, k + 1)):
+        modes = [np.eye(150)[hot[members].sum(axis=0).argmax()] / 2 for hot in one_hot]
+        middle = np.hstack([np.median(points[members], axis=0), *modes])
+        centers.append(dense[members].mean(axis=0) if squared else middle)
+    expected = cdist(dense, centers, "euclidean" if squared else "cityblock")
+    to_each = matrix(plain.frame, [f"Distance_{number}" for number in range(1, k + 1)])
+    assert_allclose(to_each, expected, atol=1e-7)
+    assert_array_equal(labels, to_each.argmin(axis=1) + 1)
 
 
 def test_plain_plus_plus_draws_in_proportion_to_squared_distance():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kmeans_frames as kf
+from kmeans_frames.engine.assignment import borders
 from tests.helpers import XY, blobs, clusters, matrix, refusal, same_partition, values
 
 THREE = np.repeat([1, 2, 3], 100).tolist()
@@ -95,18 +96,20 @@ def test_no_cluster_is_left_empty(lib, x, start, cost):
 
 
 def test_ties_go_to_the_lowest_number(lib):
-    centroids = lib.frame(Cluster=[3, 2, 1], x=[0, 10, 20])
-    assert clusters(lib.frame(x=[5, 15]).kmeans.predict(kf.Model.from_centroids(centroids))) == [
-        2,
-        1,
-    ]
+    model = kf.Model.from_centroids(lib.frame(Cluster=[3, 2, 1], x=[0, 10, 20]))
+    assert clusters(lib.frame(x=[5, 15]).kmeans.predict(model)) == [2, 1]
 
 
-def test_near_ties_are_settled_exactly(lib):
-    offsets = np.arange(-200, 201) * 2.0**-50
-    df = lib.frame(x=0.5 + offsets, y=np.zeros(401))
-    labelled = df.kmeans.predict(kf.Model.from_centroids(lib.frame(x=[0, 1], y=[0, 0])))
-    assert clusters(labelled) == np.where(offsets > 0, 2, 1).tolist()
+def test_near_ties_are_settled_exactly(lib, monkeypatch):
+    """Each row is nearer one of a pair of centroids, by far less than float32 can tell."""
+    random = np.random.default_rng(0)
+    pairs = random.normal(0, 100, (100, 1, 8)) + random.normal(size=(100, 2, 8))
+    sides = random.integers(2, size=100)
+    middles = pairs.mean(axis=1)
+    df = lib.points(middles + 1e-10 * (pairs[np.arange(100), sides] - middles))
+    model = kf.Model.from_centroids(lib.points(pairs.reshape(200, 8)))
+    monkeypatch.delattr(borders, "nearest")  # that way measures every distance, and screens none
+    assert clusters(df.kmeans.predict(model)) == (2 * np.arange(100) + sides + 1).tolist()
 
 
 @pytest.mark.parametrize("scale", [None, "standard", "minmax", "robust", "log"])

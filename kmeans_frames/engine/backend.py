@@ -2,38 +2,61 @@
 
 A pass that `has_kernel` is written once in NumPy and once as a kernel of the same name. A
 `jittable` function is logic around such passes, written once, which Numba can also compile.
-Either back end gives the same bits, so a process may change to kernels at any moment.
+Either back end gives the same bits, so a process may change from one to the other at any moment.
 """
 
 import functools
+import threading
+import traceback
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from kmeans_frames.engine import progress
+from kmeans_frames.errors import warn
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # About a second of NumPy, which is what importing Numba and loading cached kernels costs.
 NUMPY_WORK_LIMIT = 5e8
 
+PASSES: list[Callable[..., Any]] = []
 JITTABLE: list[Callable[..., Any]] = []
 
 kernels: ModuleType | None = None
 """Once they are loaded, every pass uses them."""
 
+_work_so_far = 0.0
+_failed = threading.Lock()
+"""Taken for good when Numba first fails."""
+
 
 def expect(rows: float, width: int, k: int, passes: float) -> None:
-    """Load the kernels if this much work would end sooner with them."""
-    if rows * (width + 3) * (k + 2) * passes > NUMPY_WORK_LIMIT:
+    """Load the kernels once this work, with all that came before, would have repaid them."""
+    global _work_so_far
+    _work_so_far += rows * (width + 3) * (k + 2) * passes
+    if _work_so_far > NUMPY_WORK_LIMIT:
         load_kernels()
 
 
 def load_kernels() -> None:
     global kernels
-    from kmeans_frames.engine import kernels as loaded
+    if kernels or _failed.locked():
+        return
+    try:
+        from kmeans_frames.engine import kernels as loaded
+    except Exception as error:
+        _go_on_in_numpy(error)
+    else:
+        kernels = loaded if loaded.ENABLED else None
 
-    kernels = loaded
+
+def excuse(error: Exception) -> None:
+    """Go on in NumPy if the error is a failure to compile, and otherwise raise it."""
+    frames = traceback.walk_tb(error.__traceback__)
+    if not any(frame.f_globals.get("__name__", "").startswith("numba.") for frame, _ in frames):
+        raise error
+    _go_on_in_numpy(error)
 
 
 def has_kernel(numpy_form: F) -> F:
@@ -42,8 +65,14 @@ def has_kernel(numpy_form: F) -> F:
     @functools.wraps(numpy_form)
     def either_form(*arguments: Any) -> Any:
         progress.step()
-        return (getattr(kernels, numpy_form.__name__) if kernels else numpy_form)(*arguments)
+        if loaded := kernels:
+            try:
+                return getattr(loaded, numpy_form.__name__)(*arguments)
+            except Exception as error:
+                excuse(error)
+        return numpy_form(*arguments)
 
+    PASSES.append(either_form)
     return cast(F, either_form)
 
 
@@ -51,3 +80,15 @@ def jittable(function: F) -> F:
     """Mark a function as keeping to what Numba can compile, with the same bits either way."""
     JITTABLE.append(function)
     return function
+
+
+def _go_on_in_numpy(error: Exception) -> None:
+    global kernels
+    kernels = None
+    if _failed.acquire(blocking=False):
+        cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+        warn(
+            f"Numba could not build the kernels ({cause}). Fits go on in NumPy, with the same "
+            "answers but more slowly. Upgrade kmeans-frames, or install an earlier Numba.",
+            RuntimeWarning,
+        )

@@ -8,13 +8,13 @@ After the numeric axes, each category in turn adds one term, which is looked up 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.backend import has_kernel, jittable
+from kmeans_frames.engine.backend import has_kernel
 from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import BALANCE, COUNT, MASS, AssignmentState
+from kmeans_frames.engine.threads import block_slices
 
 
-@jittable
 def total(terms: Array) -> float:
     return float(terms.cumsum()[-1]) if len(terms) else 0.0
 
@@ -86,45 +86,17 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
     """Give each row its nearest centroid, ties to the first; return rows moved and cost saved."""
     state.centroids[:] = centroids
     state.due[:], state.horizon[:] = 0.0, -np.inf  # a kernel that takes over must trust no bound
-    costs = _costs(points, centroids)
-    labels = costs.argmin(axis=0)
-    (rows,) = (labels != state.labels).nonzero()
-    if len(rows) == 0:
-        return 0, 0.0
-    old, new = state.labels[rows], labels[rows]
-    state.labels[rows] = new
-
-    columns, shares = _shares(points.take(rows))
-    if old[0] < 0:
-        _add(state.sums, new, columns, shares)
-        return len(rows), 0.0
-    out_and_in = np.concatenate([-shares, shares], axis=1)
-    _add(state.sums, np.array([old, new]).T, columns.repeat(2, axis=0), out_and_in)
-    return len(rows), total((costs[old, rows] - costs[new, rows]) * shares[:, MASS])
+    moved, saved = 0, 0.0
+    for rows in block_slices(points.size, len(centroids)):
+        savings = _reassign(points.take(rows), state.labels[rows], state.sums, centroids)
+        moved, saved = moved + len(savings), total(np.append(saved, savings))
+    return moved, saved
 
 
 @has_kernel
 def add_up(points: Points, labels: Array, sums: Array) -> None:
     """Add each row to its cluster's sums."""
     _add(sums, labels, *_shares(points))
-
-
-@has_kernel
-def alternatives(
-    points: Points, labels: Array, centroids: Array, mass: Array
-) -> tuple[Array, Array, Array]:
-    """Each row's own cost, the other cluster that is cheapest to join, and the cost there.
-
-    A joining row pulls a mean towards itself, which discounts a squared distance.
-    """
-    costs = _costs(points, centroids)
-    rows = np.arange(points.size)
-    own = costs[labels, rows]
-    if points.squared:
-        costs *= mass[:, None] / (mass[:, None] + points.masses())
-    costs[labels, rows] = np.inf
-    rivals = costs.argmin(axis=0)
-    return own, rivals, costs[rivals, rows]
 
 
 @has_kernel
@@ -160,8 +132,27 @@ def hashes(points: Points, salt: np.uint64) -> Array:
     for column in points.numbers().T:
         state = mix(state ^ (column + offset).view(np.uint64))
     for codes in points.codes.T:
-        state = mix(state ^ codes.astype(np.uint64))
+        state = mix(state ^ codes.astype(np.float64).view(np.uint64))
     return state
+
+
+def _reassign(points: Points, labels: Array, sums: Array, centroids: Array) -> Array:
+    """Update the labels and sums, and return the cost saved by each row that moves."""
+    costs = _costs(points, centroids)
+    chosen = costs.argmin(axis=0)
+    (rows,) = (chosen != labels).nonzero()
+    if len(rows) == 0:
+        return np.zeros(0)
+    old, new = labels[rows], chosen[rows]
+    labels[rows] = new
+    columns, shares = _shares(points.take(rows))
+    if old[0] < 0:
+        _add(sums, new, columns, shares)
+        return np.zeros(len(rows))
+    out_and_in = np.concatenate([-shares, shares], axis=1)
+    _add(sums, np.array([old, new]).T, columns.repeat(2, axis=0), out_and_in)
+    savings: Array = (costs[old, rows] - costs[new, rows]) * shares[:, MASS]
+    return savings
 
 
 def _shares(points: Points) -> tuple[Array, Array]:

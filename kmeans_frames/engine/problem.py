@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from kmeans_frames.engine import backend, sampling
+from kmeans_frames.engine import sampling
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, CostedRows, Rule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows
@@ -35,8 +35,6 @@ class Plan:
     runs: int | None = None
     """Plain Lloyd runs to take the best of, or None for one start and the search."""
     max_iter: int = 10_000
-    fused: bool = False
-    """Whether to compile the search whole, which pays only over very many small problems."""
 
     @property
     def expected_passes(self) -> int:
@@ -94,12 +92,7 @@ class Problem:
         if not 1 < plan.k < sample.size:
             return start if plan.k == 1 else sample.coordinates().copy()
         sample, rule = self._for_search(sample)
-        effort = effort_for(sample, plan.k, random, self.rule.pass_cost)
-        if plan.fused and rule is None and backend.kernels and sample.values.dtype == np.float64:
-            from kmeans_frames.engine.kernels.fused import fused_search
-
-            return fused_search(sample, start, effort, None)
-        return search(sample, start, effort, rule)
+        return search(sample, start, effort_for(sample, plan.k, random, self.rule), rule)
 
     def sample(self, k: int) -> Points:
         """Distinct weighted rows that stand for them all, when there are `k` clusters to find."""
@@ -114,8 +107,8 @@ class Problem:
     def _draw(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.census, size, self.seed)
 
-    def _for_search(self, sample: Points) -> tuple[Points, Rule | None]:
-        return sample, None
+    def _for_search(self, sample: Points) -> tuple[Points, Rule]:
+        return sample, NEAREST
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
         return finish(rows, start, self.metric, limit, number)
@@ -172,8 +165,8 @@ class HeldProblem(Problem):
     def _draw(self, size: int) -> Points:
         return self.distinct or super()._draw(size)
 
-    def _for_search(self, sample: Points) -> tuple[Points, Rule | None]:
-        return (sample, None) if self.rule is NEAREST else self.rule.for_search(self.source, sample)
+    def _for_search(self, sample: Points) -> tuple[Points, Rule]:
+        return self.rule.for_search(self.source, sample)
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
         clustering = super()._finish(rows, start, limit, number)

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 
@@ -50,7 +49,6 @@ SEEDERS: dict[Init, Seeder] = {
 }
 
 
-@jittable
 def draw(running_total: Array, uniforms: Array) -> Array:
     """Rows drawn in proportion to the terms of a cumulative sum."""
     rows = np.searchsorted(running_total, uniforms * running_total[-1], side="right")

@@ -8,6 +8,8 @@ from kmeans_frames.engine.arrays import Array
 MASS, COUNT = -2, -1
 # Fractional weights that balance on paper must also balance after rounding.
 BALANCE = 1e-12
+# A single row's move must gain, and must leave behind, more than this share.
+WORTHWHILE = 1e-9
 
 
 class AssignmentState(NamedTuple):

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from kmeans_frames.engine.quota import cpu_quota
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
@@ -22,10 +24,11 @@ _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", de
 
 
 def thread_count() -> int:
-    """The processors that this process may use, or OMP_NUM_THREADS if that is fewer."""
+    """The processors that this process may use, or its quota or OMP_NUM_THREADS if fewer."""
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(usable or 1, int(asked)) if asked.isdecimal() and int(asked) else usable or 1
+    limits = usable or 1, cpu_quota(), int(asked) if asked.isdecimal() else None
+    return min(limit for limit in limits if limit)
 
 
 @contextmanager

@@ -34,8 +34,8 @@ from kmeans_frames.model.model import Model
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.reading import Reading
 
-# With fewer small groups than this, compiling the search whole would not pay.
-FUSED_GROUPS = 500
+# With fewer small groups than this, threads are better spent within each.
+SHARED_GROUPS = 8
 
 
 def fit_and_label(
@@ -83,12 +83,12 @@ def _cluster_groups(
         progress.expect(len(groups), "groups")
     small = [place for place, group in enumerate(groups) if group.size <= SAMPLE_ROWS]
     done = {}
-    if backend.kernels and plan.runs is None and len(small) >= FUSED_GROUPS:
+    if backend.kernels and len(small) >= SHARED_GROUPS:
         # Threads share out the small groups, and then each large one in turn.
-        def fused(place: int) -> tuple[GroupModel, Clustering]:
-            return _fit_group(options, replace(plans[place], fused=True), groups[place])
+        def fit_small(place: int) -> tuple[GroupModel, Clustering]:
+            return _fit_group(options, plans[place], groups[place])
 
-        done = dict(zip(small, parallel_map(fused, small), strict=True))
+        done = dict(zip(small, parallel_map(fit_small, small), strict=True))
     return [
         done.get(place) or _fit_group(options, plans[place], group)
         for place, group in enumerate(groups)

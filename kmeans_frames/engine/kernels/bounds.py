@@ -8,119 +8,84 @@ due are listed, and the others are not even tested.
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.kernels.compiler import inner
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.kernels.exact import term
+from kmeans_frames.engine.kernels.internals.compiler import inner, subroutine
+from kmeans_frames.engine.kernels.internals.lanes import TILE, lowest_bit, not_above
+from kmeans_frames.engine.kernels.internals.memory import look_up, read
+from kmeans_frames.engine.kernels.rows import PADDING
 from kmeans_frames.engine.state import AssignmentState
 
 DOUBLE_ROUNDING = 2.0**-53
 STEPS_WATCHED = 8
-WORD = 64
+# Rows in their own order are tested about this many times as fast as listed ones.
+IN_ORDER = 3
 
 
 @inner
-def list_shifted(state: AssignmentState, centroids: Array, shifted: Array, travel: Array) -> int:
-    """Note the travel so far, and which centroids have since moved; return how many have."""
-    count = 0
-    for cluster in range(len(centroids)):
-        travel[cluster], shifted[count] = state.travel[cluster], cluster
-        differs = False
-        for column in range(centroids.shape[1]):
-            differs |= centroids[cluster, column] != state.centroids[cluster, column]
-        count += differs
-    return count if state.labels[0] >= 0 else len(centroids)
-
-
-@inner
-def add_travel(state: AssignmentState, centroids: Array, squared: bool) -> float:
+def add_travel(state: AssignmentState, centroids: Array, squared: bool, steps: Array) -> float:
     """A lead narrows by at most its own centroid's step plus the longest step of any other.
 
-    Returns the most that any lead narrowed.
+    Writes each step, and returns the most that any lead narrowed.
     """
     k, width = centroids.shape
     longest, runner_up, leader = 0.0, 0.0, 0
     for cluster in range(k):
         step = 0.0
         for column in range(width):
-            gap = centroids[cluster, column] - state.centroids[cluster, column]
-            step += gap * gap if squared else abs(gap)
+            step += term(centroids[cluster, column] - state.centroids[cluster, column], squared)
             state.centroids[cluster, column] = centroids[cluster, column]
-        step = math.sqrt(step) if squared else step
-        state.travel[cluster] += step
-        runner_up = max(runner_up, min(longest, step))
+        steps[cluster] = step = math.sqrt(step) if squared else step
         if step > longest:
-            longest, leader = step, cluster
+            longest, runner_up, leader = step, longest, cluster
+        elif step > runner_up:
+            runner_up = step
     for cluster in range(k):
-        state.travel[cluster] += runner_up if cluster == leader else longest
-        state.travel[cluster] *= 1 + (width + 8) * DOUBLE_ROUNDING  # never lose a small step
-        if state.labels[0] < 0:
-            state.travel[cluster] = 0.0  # after a first assignment, `due` is each row's lead
+        travel = state.travel[cluster] + steps[cluster]
+        travel += runner_up if cluster == leader else longest
+        state.travel[cluster] = travel * (1 + (width + 8) * DOUBLE_ROUNDING)  # lose no small step
     return longest + runner_up
 
 
 @inner
-def watch(state: AssignmentState, step: float) -> Index:
-    """Renew the list of watched rows if it has run out, or was far too long.
-
-    Returns how many rows are to be tested.
-    """
-    labels, travel, horizon, watched = state.labels, state.travel, state.horizon, state.watched
-    if labels[0] < 0:
-        horizon[0] = -np.inf
-        return len(labels)
+def queue_due(state: AssignmentState, step: float, queue: Array) -> int:
+    """List the rows that are due, and return how many they are."""
+    labels, _, _, travel, due, horizon, watched = state
     stale = False
     for cluster in range(len(travel)):
         stale |= travel[cluster] > horizon[cluster]
         stale |= 0 < 4 * STEPS_WATCHED * step < horizon[cluster] - travel[cluster]
-    if stale:
+    if stale:  # the list has run out, or was far too long
         for cluster in range(len(travel)):
             horizon[cluster] = travel[cluster] + STEPS_WATCHED * step
-        watched[0] = _select(state, horizon, False, 0, len(labels), watched, 1) - 1
-    return np.intp(watched[0]) if _list_pays(state) else len(labels)
-
-
-@inner
-def queue_due(state: AssignmentState, first: int, last: int, queue: Array, queued: int) -> int:
-    """Queue those that are due from a stretch of the watched rows; return the queue's length."""
-    if state.horizon[0] < 0:
-        for row in range(first, last):
-            queue[np.uintp(queued + row - first)] = row
-        return queued + last - first
-    return _select(state, state.travel, _list_pays(state), first, last, queue, queued)
-
-
-@inner
-def _list_pays(state: AssignmentState) -> bool:
-    """Rows in their own order are tested about three times as fast as listed ones."""
-    return bool(3 * state.watched[0] < len(state.labels))
-
-
-@inner
-def _select(
-    state: AssignmentState,
-    travel: Array,
-    listed: bool,
-    first: int,
-    last: int,
-    chosen: Array,
-    count: int,
-) -> int:
-    """Append the rows that are due at this travel, from a stretch of all or of the `listed` ones.
-
-    Tests are gathered into the bits of a word, so that no branch or store waits for each one.
-    """
-    rows = state.watched[1:]
-    for head in range(first, last, WORD):
-        bits = np.uint64(0)
-        for bit in range(np.uintp(min(WORD, last - head))):
-            place = np.uintp(head) + np.uintp(bit)
-            row = np.uintp(rows[place]) if listed else place
-            is_due = state.due[row] <= travel[np.uint32(state.labels[row])]
-            bits |= np.uint64(is_due) << np.uint64(bit)
-        while bits:
-            place = np.uintp(head) + trailing_zeros(bits)
-            chosen[np.uintp(count)] = rows[place] if listed else place
-            bits &= bits - np.uint64(1)
-            count += 1
+        watched[0] = _select(labels, due, horizon, watched[1:], len(labels) // IN_ORDER)
+    if watched[0] > len(labels) // IN_ORDER:
+        return _select(labels, due, travel, queue, len(labels))
+    count = 0
+    for place in range(watched[0]):
+        queue[np.uintp(count)] = row = watched[place + 1]
+        count += due[row] <= travel[np.uint32(labels[row])]
     return count
+
+
+@subroutine
+def _select(labels: Array, due: Array, travel: Array, chosen: Array, most: int) -> int:
+    """List the rows that are due at this travel, giving up once they are more than `most`."""
+    count, size = 0, len(labels)
+    for head in range(0, size, TILE):
+        left = size - head
+        bits = not_above(read(due, head, left), look_up(travel, read(labels, head, left)))
+        bits &= -1 if left >= TILE else (1 << left) - 1
+        while bits:
+            chosen[np.uintp(count)] = head + lowest_bit(bits)
+            bits, count = bits & (bits - 1), count + 1
+        if count > most:
+            break
+    return count
+
+
+@inner
+def pad(queue: Array, count: int) -> None:
+    for place in range(count, count + PADDING):
+        queue[place] = 0

@@ -1,189 +1,157 @@
-"""Distances in float32, a tile of rows at a time, allowing for the worst that rounding can do."""
+"""Costs in float32, a tile of rows at a time, allowing for the worst that rounding can do.
+
+A *score* is a lower bound on a cost, in the screen's own units.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.kernels.compiler import inner
-from kmeans_frames.engine.kernels.exact import level_axis, unit_scale_of
-from kmeans_frames.engine.kernels.lanes import (
+from kmeans_frames.engine.kernels.internals.compiler import inner, subroutine
+from kmeans_frames.engine.kernels.internals.lanes import (
     TILE,
+    Lanes,
     if_less,
-    load,
     magnitude,
     multiply_add,
-    root,
-    splat,
-    store,
+    spread,
 )
-from kmeans_frames.engine.kernels.strips import STRIP, copy_strip, prefetch, turn
+from kmeans_frames.engine.kernels.internals.memory import load, store
+from kmeans_frames.engine.kernels.rows import ask_for, fill, level_axis, new_tile, unit_scale_of
 from kmeans_frames.engine.points import Points
 
-NARROW = 2  # columns so few that single reads beat strips
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
 REACH = 2.0**30  # the largest screened centroid coordinate: far from overflow and underflow
 SINGLE_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
-# The verdicts on a row: its likely nearest centroid, the least by which that one leads, the score
-# above which a centroid is ruled out, and the least distance at which any centroid can be.
-NEAREST, LEAD, CUTOFF, FLOOR = range(4)
+CAUTION = 1 - 8 * SINGLE_ROUNDING
 
 
 class Screen(NamedTuple):
-    """The centroids as the screen sees them: shifted to `origin` and multiplied by `unit`."""
+    """Centroids as the screen sees them, shifted to `origin` and times `unit`, and room to work."""
 
     origin: Array
     unit: float
+    cost_unit: float
     error: float
+    """Bounds a score's rounding, as a share of the row's size plus the centroid's."""
+    table: Array
+    """See `passes.cost_table`."""
     factors: Array
-    """(groups, d, GROUP) coordinates, times -2 unless Manhattan."""
-    offsets: Array
-    """(groups, GROUP) where each score starts; infinite for padding."""
+    """(groups * (d + 1), GROUP) coordinates, times -2 if squared; then where each score starts."""
+    tile: Array
+    singles: Array
+    """The tile in the screen's terms. Its last row is each row's allowance for rounding."""
+    scores: Array
+    """(k, TILE), and room for k to be a multiple of GROUP."""
+
+
+@subroutine
+def new_screen(points: Points, table: Array) -> Screen:
+    k, width = len(table), points.values.shape[1]
+    origin, slots = np.empty(width), (k + GROUP - 1) // GROUP * GROUP
+    unit = _choose_frame(points, table, origin)
+    error = 2 * (width + len(points.spans) + 8) * SINGLE_ROUNDING
+    factors = np.empty((slots // GROUP * (width + 1), GROUP), np.float32)
+    for slot in range(slots):
+        first, place, bulk = slot // GROUP * (width + 1), slot % GROUP, 0.0
+        for column in range(width):
+            coordinate = (table[slot, column] - origin[column]) * unit if slot < k else 0.0
+            factors[first + column, place] = -2 * coordinate if points.squared else coordinate
+            bulk += coordinate * coordinate if points.squared else abs(coordinate)
+        factors[first + width, place] = (1 - error) * bulk if points.squared else -error * bulk
+    singles, scores = np.empty((width + 1, TILE), np.float32), np.empty((slots, TILE), np.float32)
+    cost_unit = unit * unit if points.squared else unit
+    return Screen(origin, unit, cost_unit, error, table, factors, new_tile(points), singles, scores)
 
 
 @inner
-def choose_frame(points: Points, centroids: Array, origin: Array) -> float:
+def _choose_frame(points: Points, table: Array, origin: Array) -> float:
     """Set the screen's origin among the rows, and return its unit."""
-    k, (size, width) = len(centroids), points.values.shape
-    farthest = 1e-200
+    size, farthest = len(points.values), 1e-100
     for span in range(len(points.spans)):
-        farthest = max(farthest, points.heights[span])
-    for column in range(width):
+        farthest = points.heights[span] if points.heights[span] > farthest else farthest
+    for column in range(len(origin)):
         # The median of three rows is central enough, and no lone outlier can drag it away.
         a = points.values[0, column] * unit_scale_of(points, 0)
         b = points.values[size // 2, column] * unit_scale_of(points, size // 2)
         c = points.values[size - 1, column] * unit_scale_of(points, size - 1)
-        origin[column] = max(min(a, b), min(max(a, b), c))
-        for cluster in range(k):
-            farthest = max(farthest, abs(centroids[cluster, column] - origin[column]))
+        origin[column] = b if (a < b) == (b < c) else c if (a < c) == (c < b) else a
+        for cluster in range(len(table)):
+            away = abs(table[cluster, column] - origin[column])
+            farthest = away if away > farthest else farthest
     return REACH / farthest
 
 
 @inner
-def prepare(screen: Screen, centroids: Array, chosen: Array, count: int, squared: bool) -> None:
-    """Put the first `count` of the chosen centroids on the screen."""
-    origin, unit, error, factors, offsets = screen
-    for slot in range(len(factors) * GROUP):
-        group, place, bulk = slot // GROUP, slot % GROUP, 0.0
-        cluster = chosen[min(slot, count - 1)]
-        for column in range(len(origin)):
-            coordinate = (centroids[cluster, column] - origin[column]) * unit
-            factors[group, column, place] = -2 * coordinate if squared else coordinate
-            bulk += coordinate * coordinate if squared else abs(coordinate)
-        offset = (1 - error) * bulk if squared else -error * bulk
-        offsets[group, place] = offset if slot < count else np.inf
-
-
-@inner
-def error_of(points: Points) -> float:
-    """Bounds a score's rounding, as a share of the row's size plus the centroid's."""
-    return 2 * (points.values.shape[1] + len(points.spans) + 8) * SINGLE_ROUNDING
-
-
-@inner
-def gather(
-    tile: Array, strips: Array, points: Points, screen: Screen, queue: Array, head: int, last: int
-) -> None:
-    """Read a tile's rows, repeating the last if they are too few, and ask for the next tile's."""
-    width = points.values.shape[1]
-    if width <= NARROW:
-        _gather_narrow(tile, points, screen, queue, head, last)
-        return
-    for lane in range(TILE):
-        row, later = queue[min(head + lane, last)], queue[min(head + lane + TILE, last)]
-        prefetch(points.values, np.intp(later) * width)
-        factors = (unit_scale_of(points, row), screen.unit)
-        for strip in range(len(strips)):
-            column, slot = strip * STRIP, strip * TILE + lane
-            prefetch(points.values, np.intp(later) * width + min(column + STRIP, width) - 1)
-            copy_strip(strips, slot, points.values, row * width, screen.origin, column, factors)
-    for square in range(len(tile) * TILE // STRIP**2):
-        turn(tile, strips, square)
-
-
-@inner
-def _gather_narrow(
-    tile: Array, points: Points, screen: Screen, queue: Array, head: int, last: int
-) -> None:
-    for column in range(points.values.shape[1]):
-        origin = screen.origin[column]
-        for lane in range(TILE):
-            row = queue[np.uintp(min(head + lane, last))]
-            value = points.values[row, column] * unit_scale_of(points, row)
-            tile[column, lane] = (value - origin) * screen.unit
-
-
-@inner
-def score(tile: Array, screen: Screen, squared: bool, scores: Array) -> None:
-    for group in range(len(screen.factors)):
-        _score_group(tile, screen, group, squared, scores)
-
-
-@inner
-def add_levels(
-    scores: Array, points: Points, screen: Screen, table: Array, chosen: Array, rows: Array
-) -> None:
-    """Add each category's term to the scores of the chosen centroids."""
-    shrunk = (1 - screen.error) * (screen.unit if points.squared else 1.0)
+def score(points: Points, screen: Screen, rows: Array, head: int) -> None:
+    """Score the tile of rows that are listed from `head` on."""
+    origin, unit, cost_unit, error, table, factors, tile, singles, scores = screen
+    fill(tile, points, rows, head)
+    bulk = spread(0, np.float32)
+    for column in range(len(origin)):
+        values = spread((load(tile, column) - origin[column]) * unit, np.float32)
+        store(singles, column, values)
+        bulk = multiply_add(values, values, bulk) if points.squared else bulk + magnitude(values)
+    allowance = bulk * error + UNDERFLOW
+    store(singles, len(origin), allowance)
+    row_part = bulk - allowance if points.squared else allowance * -1
+    groups = len(scores) // GROUP
+    for group in range(groups):
+        # Asked for a few at a time, the next tile's rows arrive while this one is scored.
+        for lane in range(group, TILE, groups):
+            ask_for(points, rows[np.uintp(head + TILE + lane)])
+        _score_group(singles, factors, group, points.squared, row_part, scores)
+    shrunk = (1 - error) * cost_unit
     for span in range(len(points.spans)):
-        for lane in range(min(TILE, len(rows))):
-            axis = level_axis(points, rows[lane], span)
-            for slot in range(len(scores)):
-                scores[slot, lane] += np.float32(table[chosen[slot], axis] * screen.unit * shrunk)
+        for lane in range(TILE):
+            axis = level_axis(points, rows[head + lane], span)
+            for cluster in range(len(table)):
+                scores[cluster, lane] += np.float32(table[cluster, axis] * shrunk)
 
 
 @inner
-def judge(tile: Array, screen: Screen, squared: bool, scores: Array, verdicts: Array) -> None:
-    """Write the verdicts on each row."""
-    nearest = zero = splat(np.float32(0))
-    best = second = splat(np.float32(np.inf))
-    for cluster in range(len(scores)):
-        score = load(scores, cluster)
-        loser = if_less(score, best, best, score)
-        second = if_less(loser, second, loser, second)
-        nearest = if_less(score, best, splat(np.float32(cluster)), nearest)
-        best = if_less(score, best, score, best)
-
-    error = splat(np.float32(screen.error))
-    bulk = zero
-    for column in range(len(screen.origin)):
-        values = load(tile, column)
-        bulk = bulk + (values * values if squared else magnitude(values))
-    # With the row's part added, a score is a lower bound on its cost. The winner's size is at most
-    # twice the row's size plus twice its cost, which bounds that cost from above.
-    allowance = error * bulk + splat(np.float32(UNDERFLOW))
-    row_part = (bulk if squared else zero) - allowance
-    doubt = splat(np.float32(7)) * (allowance + error * magnitude(best + row_part))
-    floor, at_least, at_most = best + row_part, second + row_part, best + row_part + doubt
+def _score_group(
+    singles: Array, factors: Array, group: int, squared: bool, row_part: Lanes, scores: Array
+) -> None:
+    width = len(singles) - 1
+    own = factors[group * (width + 1) :]
+    a, b = spread(own[width, 0], np.float32), spread(own[width, 1], np.float32)
+    c, d = spread(own[width, 2], np.float32), spread(own[width, 3], np.float32)
     if squared:
-        floor, at_least, at_most = root(floor), root(at_least), root(at_most)
-    caution = splat(np.float32(1 - 8 * SINGLE_ROUNDING))
-    store(verdicts, NEAREST, nearest)
-    store(verdicts, LEAD, at_least * caution - at_most)
-    store(verdicts, CUTOFF, best + doubt)
-    store(verdicts, FLOOR, floor * caution)
+        for column in range(width):
+            values = load(singles, column)
+            a, b = multiply_add(values, own[column, 0], a), multiply_add(values, own[column, 1], b)
+            c, d = multiply_add(values, own[column, 2], c), multiply_add(values, own[column, 3], d)
+    else:
+        for column in range(width):
+            values = load(singles, column)
+            a, b = a + magnitude(values - own[column, 0]), b + magnitude(values - own[column, 1])
+            c, d = c + magnitude(values - own[column, 2]), d + magnitude(values - own[column, 3])
+    store(scores, group * GROUP, a + row_part)
+    store(scores, group * GROUP + 1, b + row_part)
+    store(scores, group * GROUP + 2, c + row_part)
+    store(scores, group * GROUP + 3, d + row_part)
 
 
 @inner
-def _score_group(tile: Array, screen: Screen, group: int, squared: bool, scores: Array) -> None:
-    """Write the costs to a group of centroids, less a part that depends on the row alone."""
-    factors, offsets = screen.factors[group], screen.offsets[group]
-    a, b, c, d = splat(offsets[0]), splat(offsets[1]), splat(offsets[2]), splat(offsets[3])
-    if not squared:
-        for column in range(len(factors)):
-            values = load(tile, column)
-            a = a + magnitude(values - splat(factors[column, 0]))
-            b = b + magnitude(values - splat(factors[column, 1]))
-            c = c + magnitude(values - splat(factors[column, 2]))
-            d = d + magnitude(values - splat(factors[column, 3]))
-    else:
-        for column in range(len(factors)):
-            values = load(tile, column)
-            a = multiply_add(values, splat(factors[column, 0]), a)
-            b = multiply_add(values, splat(factors[column, 1]), b)
-            c = multiply_add(values, splat(factors[column, 2]), c)
-            d = multiply_add(values, splat(factors[column, 3]), d)
-    store(scores, group * GROUP, a)
-    store(scores, group * GROUP + 1, b)
-    store(scores, group * GROUP + 2, c)
-    store(scores, group * GROUP + 3, d)
+def two_best(scores: Array, k: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Each row's centroid of least score, that score, and the next."""
+    winner = spread(0, np.float32)
+    best = second = spread(np.inf, np.float32)
+    for cluster in range(k):
+        rival = load(scores, cluster)
+        loser = if_less(rival, best, best, rival)
+        second = if_less(loser, second, loser, second)
+        winner, best = if_less(rival, best, cluster, winner), if_less(rival, best, rival, best)
+    return winner, best, second
+
+
+@inner
+def at_most(screen: Screen, best: Lanes) -> Lanes:
+    """Upper bounds on the costs that have these scores.
+
+    A centroid's size is at most twice the row's size plus twice its cost.
+    """
+    allowance = load(screen.singles, len(screen.origin))
+    return best + (allowance + magnitude(best) * screen.error) * 7

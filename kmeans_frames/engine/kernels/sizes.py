@@ -1,12 +1,11 @@
 """The kernels of size limits."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment import transport as solver
 from kmeans_frames.engine.assignment.transport import TIED
-from kmeans_frames.engine.kernels.compiler import OPTIONS, inner, kernel
+from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
 
 for _step in (
     solver.is_balanced,
@@ -18,7 +17,7 @@ for _step in (
 ):
     inner(_step)
 for _step in (solver.send, solver.leave, solver.queue_for):
-    register_jitable(forceinline=True, **OPTIONS)(_step)
+    step(_step)
 
 transport = kernel(solver.transport)
 

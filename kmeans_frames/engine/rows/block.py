@@ -16,22 +16,26 @@ AS_COMMON = 1 - 1e-9
 
 
 class Block(NamedTuple):
-    """Points and their current assignment. The methods are jittable; see `lloyd.Rows`."""
+    """Points and their current assignment. See `lloyd.Rows`."""
 
     points: Points
     state: AssignmentState
 
+    @jittable
     def assign(self, centroids: Array) -> tuple[int, float]:
         return reassign(self.points, self.state, centroids)
 
+    @jittable
     def recount(self, centroids: Array) -> None:
         self.assign(centroids)
         self.state.sums.fill(0.0)
         add_up(self.points, self.state.labels, self.state.sums)
 
+    @jittable
     def sums(self) -> Array:
         return self.state.sums
 
+    @jittable
     def centers(self, current: Array) -> Array:
         points, sums = self.points, self.state.sums
         if is_ranked(points):
@@ -40,6 +44,7 @@ class Block(NamedTuple):
             return with_modes(points, sums, middles)
         return means(points, sums, current)
 
+    @jittable
     def costliest(self) -> tuple[float, Array]:
         costs = self.costs()
         worst = costs.argmax()
@@ -49,10 +54,12 @@ class Block(NamedTuple):
         is_rounding = len(self.points.unit_scale) > 0 and costs[worst] < SAME_DIRECTION
         return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
 
+    @jittable
     def costs(self) -> Array:
         return own_costs(self.points, self.state.labels, self.state.centroids)
 
 
+@jittable
 def new_block(points: Points, k: int) -> Block:
     return Block(points, new_state(points, k))
 

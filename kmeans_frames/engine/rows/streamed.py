@@ -10,18 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.lloyd import Stalled
-from kmeans_frames.engine.passes import means
+from kmeans_frames.engine.passes import cost_matrix, means
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import assigned
+from kmeans_frames.engine.rows.block import Block, assigned
 from kmeans_frames.engine.rows.held import HeldRows, HeldSource, Source, cost_of, costliest_of
 from kmeans_frames.engine.sampling import Census
+from kmeans_frames.engine.threads import block_slices
 
 LIST_BYTES = 96 * 2**20
 MOST_PASSES = 30
 # The pilot has too few rows to locate a lower quantile of leads, so those are extrapolated.
 LOWEST_QUANTILE = 0.02
+ROUNDING = 1e-9
 
 
 class Scan(NamedTuple):
@@ -36,7 +39,7 @@ class Scan(NamedTuple):
 
 
 class StreamedRows:
-    """See `lloyd.Rows`. Kernels must be loaded, since only kernels measure leads."""
+    """See `lloyd.Rows`."""
 
     def __init__(self, source: Source, census: Census) -> None:
         self.source, self.pilot = source, census.pilot.points
@@ -81,12 +84,12 @@ class StreamedRows:
         if self.passes == 0:
             return False
         steps = np.linalg.norm(centroids - self.scanned_at, axis=1)
-        return bool(np.sort(steps)[-2:].sum() * (1 + 1e-9) < self.reach or not steps.any())
+        return bool(np.sort(steps)[-2:].sum() * (1 + ROUNDING) < self.reach or not steps.any())
 
     def _scan(self, centroids: Array, previous: Array | None) -> tuple[int, float]:
         self.passes += 1
         quantile = max(self.share, LOWEST_QUANTILE)
-        leads = assigned(self.pilot, centroids).state.due
+        leads = _leads(assigned(self.pilot, centroids))
         reach = float(np.quantile(leads, quantile, method="higher")) * self.share / quantile
         scan = self.source.fold(
             partial(_scan_block, centroids, previous, reach), partial(_merge, self.capacity)
@@ -103,13 +106,26 @@ class StreamedRows:
 
 def _scan_block(centroids: Array, previous: Array | None, reach: float, points: Points) -> Scan:
     block = assigned(points, centroids)
-    sums, rows = block.sums().copy(), np.flatnonzero(block.state.due < reach)
-    near = [(points.take(rows), block.state.due[rows])]
+    leads = _leads(block)
+    sums, rows = block.sums().copy(), np.flatnonzero(leads < reach)
+    near = [(points.take(rows), leads[rows])]
     if previous is None:
         return Scan(sums, points.size, 0.0, near, reach)
     # Nothing is remembered between passes, so moves are counted by taking the step again.
     block.assign(previous)
     return Scan(sums, *block.assign(centroids), near, reach)
+
+
+def _leads(block: Block) -> Array:
+    """The least by which each row is nearer its centroid than any other, once first assigned."""
+    if backend.kernels:
+        return block.state.due
+    points, centroids, leads = block.points, block.state.centroids, []
+    for rows in block_slices(points.size, len(centroids)):
+        distances = np.sqrt(cost_matrix(points.take(rows), centroids))
+        nearest = np.sort(np.vstack([distances, np.full_like(distances[0], np.inf)]), axis=0)
+        leads.append(np.maximum(nearest[1] * (1 - ROUNDING) - nearest[0], 0.0))
+    return np.concatenate(leads)
 
 
 def _merge(capacity: int, scans: list[Scan]) -> Scan:

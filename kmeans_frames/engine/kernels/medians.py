@@ -1,38 +1,14 @@
-"""Kernels that measure no distance: means, medians and hashes."""
-
-import math
+"""Weighted medians of each cluster, from one walk through each column's order."""
 
 import numpy as np
-from numba.extending import register_jitable
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
-from kmeans_frames.engine.kernels.compiler import kernel
-from kmeans_frames.engine.kernels.exact import unit_scale_of, weight_of
+from kmeans_frames.engine.kernels.internals.compiler import kernel
+from kmeans_frames.engine.kernels.rows import weight_of
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.state import BALANCE, COUNT, MASS
+from kmeans_frames.engine.state import BALANCE
 
 STRETCH = 1024
-
-register_jitable(mix)
-
-
-@kernel
-def means(points: Points, sums: Array, current: Array) -> Array:
-    k, width = current.shape
-    result = np.empty((k, width))
-    for cluster in range(k):
-        divisor = sums[cluster, MASS]
-        if len(points.unit_scale):
-            squares = 0.0
-            for column in range(width):
-                squares += sums[cluster, column] * sums[cluster, column]
-            divisor = math.sqrt(squares)
-        defined = divisor > 0 and sums[cluster, COUNT] > 0
-        for column in range(width):
-            mean = sums[cluster, column] / divisor
-            result[cluster, column] = mean if defined else current[cluster, column]
-    return result
 
 
 @kernel
@@ -76,20 +52,4 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
                 break
             for cluster in range(k):
                 reached[cluster] = ahead[cluster]
-    return result
-
-
-@kernel
-def hashes(points: Points, salt: np.uint64) -> Array:
-    size, width = points.values.shape
-    result = np.empty(size, np.uint64)
-    offset = DIRECTION_OFFSET if len(points.unit_scale) else 0.0
-    for row in range(size):
-        state, unit_scale = salt, unit_scale_of(points, row)
-        for column in range(width):
-            coordinate = np.float64(points.values[row, column] * unit_scale + offset)
-            state = mix(state ^ coordinate.view(np.uint64))
-        for span in range(len(points.spans)):
-            state = mix(state ^ np.uint64(points.codes[row, span]))
-        result[row] = state
     return result

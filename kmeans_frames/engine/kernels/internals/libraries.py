@@ -1,0 +1,75 @@
+"""What LLVM does with a compiled function, pared down so that the wait is short.
+
+Numba makes optimised machine code of every function, and again within each of its callers. Here
+that is done once for each kernel; its parts are only lowered, and then linked into it.
+"""
+
+import gc
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import codegen, compiler
+from numba.core.registry import cpu_target
+
+from kmeans_frames.engine.kernels.internals.linking import Link
+
+
+class _Library(codegen.JITCodeLibrary):
+    def __init__(self, name: str) -> None:
+        super().__init__(cpu_target.target_context.codegen(), name)
+        self.links: set[Link] = set()
+        """The kernels that it calls."""
+
+    def add_linking_library(self, library: Any) -> None:
+        super().add_linking_library(library)
+        self.links |= getattr(library, "links", set())
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
+
+class _PartLibrary(_Library):
+    def _optimize_final_module(self) -> None:
+        """That is left to the kernel."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _KernelLibrary(_Library):
+    def add_ir_module(self, ir_module: Any) -> None:
+        # A copy of the kernel within its wrapper for Python would also break `records`' promise.
+        for function in ir_module.functions:
+            if not (function.is_declaration or "alwaysinline" in function.attributes):
+                function.attributes.add("noinline")
+        super().add_ir_module(ir_module)
+
+    def _optimize_final_module(self) -> None:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization, tuning.loop_unrolling = True, False
+        builder = llvm.create_pass_builder(self.codegen._tm, tuning)
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(self._final_module, builder)
+
+
+class KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _KernelLibrary(function.__name__)
+        self.state.library.enable_object_caching()
+        was_collecting = gc.isenabled()
+        gc.disable()  # it would walk the whole process many times, for little garbage
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+def compile_part(function: Any, arguments: tuple[Any, ...], is_inner: bool) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+    flags.error_model, flags.nrt, flags.forceinline = "numpy", not is_inner, is_inner
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    library = _PartLibrary(function.__name__)
+    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library)

@@ -1,0 +1,204 @@
+"""Vector instructions that carry numbers between arrays and lanes. Offsets are flat."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from kmeans_frames.engine.kernels.internals.lanes import (
+    HAS_AVX512,
+    TILE,
+    LanesType,
+    broadcast,
+    call_llvm,
+    convert,
+)
+
+SIDE = 4  # of the squares that are transposed
+
+_INDEX = ir.IntType(32)
+_ALIGNMENT = 4
+_REGISTER = 8  # float64s, under AVX-512
+
+
+@intrinsic
+def load(_: Any, array: Any, row: Any) -> Any:
+    """One row of a contiguous (m, TILE) array."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_row(context, builder, array, *values), align=_ALIGNMENT)
+
+    return LanesType(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
+    """Write one row of a contiguous (m, TILE) array, in the array's own type."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        converted = convert(context, builder, values[2], lanes, array.dtype)
+        builder.store(converted, _row(context, builder, array, *values[:2]), align=_ALIGNMENT)
+
+    return types.void(array, types.intp, lanes), emit
+
+
+@intrinsic
+def read(_: Any, array: Any, offset: Any, count: Any) -> Any:
+    """Consecutive numbers. No more than `count` are read, and any other lanes are zero."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _read(builder, _pointer(context, builder, array, *values[:2]), TILE, values[2])
+
+    return LanesType(array.dtype)(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def write(_: Any, array: Any, offset: Any, count: Any, lanes: Any) -> Any:
+    """Write no more than `count` of the lanes in a run, in the array's own type."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        target = _vector_at(builder, _pointer(context, builder, array, *values[:2]), TILE)
+        vector, count = convert(context, builder, values[3], lanes, array.dtype), values[2]
+        # Some processors are very slow at masked stores.
+        with builder.if_else(builder.icmp_signed("<", count, count.type(TILE))) as (some, every):
+            with some:
+                name, wanted = _masked("store", vector.type), _first_lanes(builder, TILE, count)
+                call_llvm(builder, name, ir.VoidType(), vector, target, _INDEX(_ALIGNMENT), wanted)
+            with every:
+                builder.store(vector, target, align=_ALIGNMENT)
+
+    return types.void(array, types.intp, types.intp, lanes), emit
+
+
+@intrinsic
+def look_up(_: Any, table: Any, offsets: Any) -> Any:
+    """The float64 at each lane's offset."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array = context.make_array(table)(context, builder, values[0])
+        places = builder.zext(values[1], ir.VectorType(ir.IntType(64), TILE))
+        if not HAS_AVX512:
+            return _one_by_one(builder, array.data, places)
+        found = cgutils.alloca_once(builder, ir.VectorType(ir.DoubleType(), TILE))
+        is_short = builder.icmp_signed("<=", array.nitems, array.nitems.type(2 * _REGISTER))
+        with builder.if_else(is_short) as (short, long):
+            with short:
+                builder.store(_in_registers(builder, array.data, array.nitems, places), found)
+            with long:
+                builder.store(_one_by_one(builder, array.data, places), found)
+        return builder.load(found)
+
+    return LanesType(types.float64)(table, offsets), emit
+
+
+@intrinsic
+def turn(_: Any, tile: Any, lane: Any, matrix: Any, rows: Any, place: Any) -> Any:
+    """Copy the SIDE rows that are listed from `place` on into lanes of a float64 tile.
+
+    The tile must have room for the matrix's width to be rounded up to a multiple of SIDE.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        tile_, lane_, matrix_, rows_, place_ = values
+        number, array = lane_.type, context.make_array(matrix)(context, builder, matrix_)
+        width, starts = builder.extract_value(array.shape, 1), []
+        for ahead in range(SIDE):
+            listed = _pointer(context, builder, rows, rows_, builder.add(place_, number(ahead)))
+            offset = builder.mul(builder.zext(builder.load(listed), number), width)
+            starts.append(builder.gep(array.data, [offset]))
+        corner = _pointer(context, builder, tile, tile_, lane_)
+        with cgutils.for_range_slice(builder, number(0), width, number(SIDE)) as (column, _):
+            left, doubles = builder.sub(width, column), ir.VectorType(ir.DoubleType(), SIDE)
+            strips = [_read(builder, builder.gep(at, [column]), SIDE, left) for at in starts]
+            turned = _transposed(builder, *(builder.fpext(strip, doubles) for strip in strips))
+            for down, strip in enumerate(turned):
+                offset = builder.mul(builder.add(column, number(down)), number(TILE))
+                target = _vector_at(builder, builder.gep(corner, [offset]), SIDE)
+                builder.store(strip, target, align=_ALIGNMENT)
+
+    return types.void(tile, types.intp, matrix, rows, types.intp), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching a number's cache line."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = builder.bitcast(_pointer(context, builder, array, *values), cgutils.voidptr_t)
+        for_reading, keep_close, as_data = _INDEX(0), _INDEX(3), _INDEX(1)
+        name = "llvm.prefetch.p0"
+        call_llvm(builder, name, ir.VoidType(), address, for_reading, keep_close, as_data)
+
+    return types.void(array, types.intp), emit
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    data = context.data_model_manager[array_type].get(builder, array, "data")
+    return builder.gep(data, [offset])
+
+
+def _vector_at(builder: Any, pointer: Any, lanes: int) -> Any:
+    return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, lanes).as_pointer())
+
+
+def _row(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
+    offset = builder.mul(row, row.type(TILE))
+    return _vector_at(builder, _pointer(context, builder, array_type, array, offset), TILE)
+
+
+def _indices(numbers: Iterable[int]) -> Any:
+    listed = list(numbers)
+    return ir.VectorType(_INDEX, len(listed))(listed)
+
+
+def _first_lanes(builder: Any, lanes: int, count: Any) -> Any:
+    whole = count.type(lanes)
+    count = builder.select(builder.icmp_signed("<", count, whole), count, whole)
+    counts = broadcast(builder, builder.trunc(count, _INDEX), lanes)
+    return builder.icmp_signed("<", _indices(range(lanes)), counts)
+
+
+def _masked(verb: str, vector: Any) -> str:
+    return f"llvm.masked.{verb}.v{vector.count}{vector.element.intrinsic_name}.p0"
+
+
+def _read(builder: Any, pointer: Any, lanes: int, count: Any) -> Any:
+    source, wanted = _vector_at(builder, pointer, lanes), _first_lanes(builder, lanes, count)
+    vector = source.type.pointee
+    name = _masked("load", vector)
+    return call_llvm(builder, name, vector, source, _INDEX(_ALIGNMENT), wanted, vector(None))
+
+
+def _one_by_one(builder: Any, table: Any, places: Any) -> Any:
+    found = ir.VectorType(ir.DoubleType(), TILE)(ir.Undefined)
+    for lane in map(_INDEX, range(TILE)):
+        number = builder.load(builder.gep(table, [builder.extract_element(places, lane)]))
+        found = builder.insert_element(found, number, lane)
+    return found
+
+
+def _in_registers(builder: Any, table: Any, size: Any, places: Any) -> Any:
+    def registers(vector: Any) -> list[Any]:
+        firsts = range(0, vector.type.count, _REGISTER)
+        parts = (_indices(range(first, first + _REGISTER)) for first in firsts)
+        return [builder.shuffle_vector(vector, vector, part) for part in parts]
+
+    low, high = registers(_read(builder, table, 2 * _REGISTER, size))
+    name = "llvm.x86.avx512.vpermi2var.pd.512"
+    found = [call_llvm(builder, name, low.type, low, part, high) for part in registers(places)]
+    while len(found) > 1:
+        left, right, *found = found
+        found.append(builder.shuffle_vector(left, right, _indices(range(2 * left.type.count))))
+    return found[0]
+
+
+def _transposed(builder: Any, a: Any, b: Any, c: Any, d: Any) -> list[Any]:
+    def mixed(left: Any, right: Any, *order: int) -> Any:
+        return builder.shuffle_vector(left, right, _indices(order))
+
+    evens = mixed(a, b, 0, 4, 2, 6), mixed(c, d, 0, 4, 2, 6)
+    odds = mixed(a, b, 1, 5, 3, 7), mixed(c, d, 1, 5, 3, 7)
+    return [mixed(*pair, *half) for half in ((0, 1, 4, 5), (2, 3, 6, 7)) for pair in (evens, odds)]

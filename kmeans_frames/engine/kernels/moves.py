@@ -1,0 +1,101 @@
+"""The kernels of the search's own passes."""
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.kernels.alternatives import (
+    ELSEWHERE,
+    OWN,
+    alternative_of,
+    bound_alternatives,
+)
+from kmeans_frames.engine.kernels.exact import own_costs, table_for
+from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
+from kmeans_frames.engine.kernels.rows import level_axis
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import MASS, WORTHWHILE
+
+
+@kernel
+def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
+    running, total = own_costs(points, labels, centroids), 0.0
+    for row in range(len(running)):
+        running[row] = total = total + running[row] * points.weights[row]
+    return running
+
+
+@kernel
+def drop_least_useful(
+    points: Points, labels: Array, centroids: Array, sums: Array, cutoff: float
+) -> Array:
+    """Usefulness is bounded from below, and measured only for the clusters that seem least."""
+    (k, width), table = centroids.shape, table_for(points, centroids)
+    bounds = bound_alternatives(points, labels, table, sums)
+    usefulness, is_measured = np.zeros(k), np.zeros(k)
+    for row in range(len(labels)):
+        loss = _loss(bounds[OWN, row], bounds[ELSEWHERE, row], cutoff)
+        usefulness[np.uint32(labels[row])] += loss * points.weights[row]
+    while True:
+        dropped = 0
+        for cluster in range(k):
+            if not usefulness[cluster] > -np.inf:
+                usefulness[cluster] = -np.inf  # the screen overflowed
+            dropped = cluster if usefulness[cluster] < usefulness[dropped] else dropped
+        if is_measured[dropped]:
+            break
+        usefulness[dropped], is_measured[dropped] = 0.0, True
+        for row in range(len(labels)):
+            if labels[row] == dropped:
+                own, _, elsewhere = alternative_of(points, row, dropped, table, sums, bounds)
+                usefulness[dropped] += _loss(own, elsewhere, cutoff) * points.weights[row]
+    kept = np.empty((k - 1, width))
+    for cluster in range(k - 1):
+        for axis in range(width):
+            kept[cluster, axis] = centroids[cluster + (cluster >= dropped), axis]
+    return kept
+
+
+@inner
+def _loss(own: float, elsewhere: float, cutoff: float) -> float:
+    return (elsewhere if elsewhere < cutoff else cutoff) - own
+
+
+@kernel
+def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
+    table, moving = table_for(points, centroids.copy()), sums.copy()
+    bounds, saved = bound_alternatives(points, labels, table, sums), 0.0
+    position = np.empty(table.shape[1])
+    for row in range(len(labels)):
+        home, weight = np.uint32(labels[row]), points.weights[row]
+        mass = sums[home, MASS]
+        if bounds[ELSEWHERE, row] * (mass - weight) > bounds[OWN, row] * mass:
+            continue
+        own, away, elsewhere = alternative_of(points, row, home, table, sums, bounds)
+        if elsewhere * (mass - weight) < own * mass:
+            for axis in range(len(position)):
+                position[axis] = points.values[row, axis] if axis < points.values.shape[1] else 0.0
+            for span in range(len(points.spans)):
+                position[level_axis(points, row, span)] = points.heights[span]
+            saved += _shift(position, weight, home, away, centroids, moving)
+    return saved
+
+
+@inner
+def _shift(
+    position: Array, weight: float, home: int, away: int, centroids: Array, sums: Array
+) -> float:
+    """Move a row's weight, and both means, if that still pays. Returns the cost saved."""
+    left, joined = sums[home, MASS] - weight, sums[away, MASS] + weight
+    relief = burden = 0.0
+    for axis in range(len(position)):
+        from_home = position[axis] - centroids[home, axis]
+        from_away = position[axis] - centroids[away, axis]
+        relief, burden = relief + from_home * from_home, burden + from_away * from_away
+    relief, burden = relief * sums[home, MASS] / left, burden * sums[away, MASS] / joined
+    if left < WORTHWHILE * weight or not burden < relief * (1 - WORTHWHILE):
+        return 0.0
+    for axis in range(len(position)):
+        centroids[home, axis] -= (position[axis] - centroids[home, axis]) * (weight / left)
+        centroids[away, axis] += (position[axis] - centroids[away, axis]) * (weight / joined)
+    sums[home, MASS], sums[away, MASS] = left, joined
+    return weight * (relief - burden)

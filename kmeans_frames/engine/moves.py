@@ -1,0 +1,69 @@
+"""The passes that only the search makes, in NumPy. Its rows always carry weights."""
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.backend import has_kernel
+from kmeans_frames.engine.passes import cost_matrix, own_costs, total
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import MASS, WORTHWHILE
+
+
+@has_kernel
+def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
+    """(n,) the weighted cost of the rows up to and including each."""
+    running: Array = (own_costs(points, labels, centroids) * points.weights).cumsum()
+    return running
+
+
+@has_kernel
+def drop_least_useful(
+    points: Points, labels: Array, centroids: Array, sums: Array, cutoff: float
+) -> Array:
+    """Drop the centroid whose rows would pay least to join other clusters, or to be set aside."""
+    own, _, elsewhere = _alternatives(points, labels, centroids, sums[:, MASS])
+    loss = np.minimum(elsewhere, cutoff) - own
+    dropped = np.bincount(labels, loss * points.weights, len(centroids)).argmin()
+    return np.concatenate((centroids[:dropped], centroids[dropped + 1 :]))
+
+
+@has_kernel
+def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
+    """Hartigan's moves: shift rows that gain once both means follow them. Returns the cost saved.
+
+    Only the centroids are updated, in place.
+    """
+    mass, saved = sums[:, MASS].copy(), 0.0
+    own, rivals, elsewhere = _alternatives(points, labels, centroids, mass)
+    home_mass = mass[labels]
+    rows = np.flatnonzero(elsewhere * (home_mass - points.weights) < own * home_mass)
+    for row, position in zip(rows, points.take(rows).coordinates(), strict=True):
+        home, away, weight = labels[row], rivals[row], points.weights[row]
+        left, joined = mass[home] - weight, mass[away] + weight
+        if left < WORTHWHILE * weight:
+            continue
+        from_home, from_away = position - centroids[home], position - centroids[away]
+        relief = total(from_home * from_home) * mass[home] / left
+        burden = total(from_away * from_away) * mass[away] / joined
+        if burden < relief * (1 - WORTHWHILE):
+            centroids[home] -= from_home * (weight / left)
+            centroids[away] += from_away * (weight / joined)
+            mass[home], mass[away] = left, joined
+            saved += weight * (relief - burden)
+    return saved
+
+
+def _alternatives(
+    points: Points, labels: Array, centroids: Array, mass: Array
+) -> tuple[Array, Array, Array]:
+    """Each row's own cost, the other cluster that is cheapest to join, and the cost there.
+
+    A joining row pulls a mean towards itself, which discounts a squared distance.
+    """
+    costs, rows = cost_matrix(points, centroids), np.arange(points.size)
+    own = costs[labels, rows]
+    if points.squared:
+        costs *= mass[:, None] / (mass[:, None] + points.weights)
+    costs[labels, rows] = np.inf
+    rivals = costs.argmin(axis=0)
+    return own, rivals, costs[rivals, rows]

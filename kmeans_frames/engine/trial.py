@@ -1,0 +1,77 @@
+"""One trial of the search: drop the centroids that help least, and descend."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.lloyd import lloyd
+from kmeans_frames.engine.moves import drop_least_useful, exchange, running_costs
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import assigned, new_block
+
+WARM_UP_ITERATIONS = 2
+DESCENT_ITERATIONS = 100
+# A descent stops once an assignment saves less than this share of an average cluster's cost.
+SETTLED = 1e-4
+# Single-row moves are tried when a trial is within this share of the best cost.
+PROMISING = 0.03
+EXCHANGE_ROUNDS = 10
+
+
+class Candidate(NamedTuple):
+    centroids: Array
+    chances: Array
+    """(n,) the running total of the rows' chances of being given a new centroid."""
+    cost: float
+    passes: int
+    """Those of its descent."""
+
+
+def trial(points: Points, centroids: Array, k: int, to_beat: float) -> Candidate:
+    """From k or more centroids to a clustering. A first start has no cost to beat."""
+    if to_beat < np.inf:
+        centroids = pruned(points, centroids, k, np.inf)
+    return _descend(points, centroids, to_beat)
+
+
+@jittable
+def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Array:
+    """The k centroids that are left. No row costs more than `cutoff` for losing its own."""
+    block = new_block(points, len(centroids))
+    centroids = lloyd(block, centroids, WARM_UP_ITERATIONS, 0.0).centroids
+    while len(centroids) > k:
+        centers = block.centers(centroids)
+        centroids = drop_least_useful(points, block.state.labels, centers, block.sums(), cutoff)
+        if len(centroids) > k:
+            block = assigned(points, centroids)
+    return centroids
+
+
+@jittable
+def tolerance_for(to_beat: float, k: int) -> float:
+    return SETTLED * to_beat / k if to_beat < np.inf else 0.0
+
+
+@jittable
+def _descend(points: Points, centroids: Array, to_beat: float) -> Candidate:
+    """Lloyd, then turns of single-row moves and Lloyd while the result is worth refining."""
+    block, tolerance = new_block(points, len(centroids)), tolerance_for(to_beat, len(centroids))
+    has_variance = points.squared and len(points.unit_scale) == 0
+    passes = rounds = 0
+    while True:
+        centroids, iterations, _ = lloyd(block, centroids, DESCENT_ITERATIONS, tolerance)
+        running = running_costs(points, block.state.labels, centroids)
+        cost, passes = running[-1], passes + iterations + 2
+        known = abs(cost - to_beat) <= 1e-12 * cost
+        hopeless = cost > to_beat * (1 + PROMISING)
+        if known or hopeless or not has_variance or rounds == EXCHANGE_ROUNDS:
+            break
+        exchanged = block.centers(centroids)
+        saved = exchange(points, block.state.labels, exchanged, block.sums())
+        passes, rounds = passes + 3, rounds + 1
+        if saved <= tolerance:
+            break
+        centroids = exchanged
+    return Candidate(centroids, running, cost, passes)
