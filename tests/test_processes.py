@@ -81,7 +81,7 @@ print({"numba", "scipy", "matplotlib", "dask", "sklearn"} & set(sys.modules))
 def test_many_small_fits_load_the_kernels(form, monkeypatch):
     df, loaded = PANDAS.points(overlapping(300, 2, 3)), []
     with form("numpy"):
-        monkeypatch.setattr(backend, "_work_so_far", 0.0)
+        monkeypatch.setattr(backend, "work_so_far", 0.0)
         monkeypatch.setattr(backend, "NUMPY_WORK_LIMIT", 5e7)
         for _ in range(8):
             df.kmeans.fit(XY, 3)

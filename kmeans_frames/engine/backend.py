@@ -26,16 +26,18 @@ JITTABLE: list[Callable[..., Any]] = []
 kernels: ModuleType | None = None
 """Once they are loaded, every pass uses them."""
 
-_work_so_far = 0.0
+work_so_far = 0.0
+"""All that this process has been told to `expect`."""
+
 _failed = threading.Lock()
 """Taken for good when Numba first fails."""
 
 
 def expect(rows: float, width: int, k: int, passes: float) -> None:
     """Load the kernels once this work, with all that came before, would have repaid them."""
-    global _work_so_far
-    _work_so_far += rows * (width + 3) * (k + 2) * passes
-    if _work_so_far > NUMPY_WORK_LIMIT:
+    global work_so_far
+    work_so_far += rows * (width + 3) * (k + 2) * passes
+    if work_so_far > NUMPY_WORK_LIMIT:
         load_kernels()
 
 

@@ -36,6 +36,7 @@ PROGRESS = 1e-3
 # In units of about one processor cycle of the kernels.
 WORK_LIMIT = 1.2e9
 FEWEST_PASSES = 150
+LEAST_PATIENCE = 10
 # On more rows, the time between passes is too slight to be worth compiling the trial.
 COMPILED_ROWS = 2**14
 
@@ -53,7 +54,8 @@ def effort_for(points: Points, k: int, random: np.random.Generator, rule: Rule) 
     work_per_pass = points.size * (10 + points.cells + k * (points.cells + 5) / 32)
     work_per_pass += 4 * k * (points.width - points.values.shape[1])
     passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
-    patience = math.ceil(min(4 * k + 2, 100) * rule.patience)  # more clusters offer more to try
+    usual = min(4 * k + 2, 100)  # more clusters offer more to try
+    patience = max(math.ceil(usual * rule.patience), LEAST_PATIENCE)
     return Effort(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
 
 
