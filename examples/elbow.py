@@ -16,6 +16,6 @@ print(choice)
 
 figure, (left, right) = pyplot.subplots(1, 2, figsize=(12, 4.5), layout="constrained")
 choice.plot(ax=left)
-# Income bands can be useful even though the data has no natural clusters.
-kf.fit(loans, columns, k=choice.elbow or choice.k).plot(ax=right)
+# The loans have no natural clusters, so "auto" takes the elbow, which cuts them into income bands.
+kf.fit(loans, columns, k="auto").plot(ax=right)
 figure.savefig("loans.png")

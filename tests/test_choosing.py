@@ -127,6 +127,35 @@ def test_a_category_parts_rows_only_where_it_has_a_say(lib):
     assert df.kmeans.choose_k("kind", categorical="kind").k == 3
 
 
+@pytest.mark.parametrize("categorical", [True, False], ids=["categories", "ones and zeros"])
+def test_answers_make_clusters_only_if_they_go_together(lib, categorical):
+    random = np.random.default_rng(0)
+    chance = random.random((400, 8)) < 0.5
+    agreeing = (random.random((400, 8)) < 0.2) ^ chance[:, :1]
+    for answers, k in (chance, 1), (agreeing, 2):
+        df = lib.points(answers.astype(int))
+        options = {"categorical": list(df.columns)} if categorical else {}
+        assert df.kmeans.choose_k(df.columns, range(1, 6), **options).k == k
+
+
+@pytest.mark.parametrize(
+    ("hours", "k"),
+    [
+        (np.random.default_rng(0).uniform(0, 24, 600), 1),
+        (np.random.default_rng(0).normal(23, 3, 600).round(), 1),
+        (blobs([[0], [8], [16]])[:, 0], 3),
+    ],
+    ids=["all day", "one peak", "three shifts"],
+)
+def test_a_circle_is_no_structure_in_itself(lib, hours, k):
+    assert lib.frame(x=hours % 24).kmeans.choose_k("x", range(1, 6), cyclic={"x": 24}).k == k
+
+
+def test_nor_is_the_curve_of_the_earth(lib):
+    df = lib.points(np.random.default_rng(0).uniform((45, 30), (48, 34), (800, 2)))
+    assert df.kmeans.choose_k(XY, range(1, 6), metric="haversine").verdict == "none"
+
+
 def test_weights_decide_which_rows_matter(lib):
     points = np.vstack([blobs(each=60), np.random.default_rng(1).uniform(-3, 13, (900, 2))])
     df = lib.points(points, w=np.repeat([1000.0, 1.0], [180, 900]))
@@ -269,7 +298,7 @@ def test_loans(lib):
     lowest += [46936662, 36191650, 26559524, 19412862, 15044075]
     assert_allclose(values(choice.table, "Cost"), lowest, rtol=1e-3)
     assert (choice.verdict, choice.elbow, choice.k) == ("none", 3, 1)
-    assert repr(choice).endswith("bands all the same, use the elbow: k=3.")
+    assert repr(choice).endswith("k=3 is a way to cut the data into bands.")
 
 
 def test_the_elbow():

@@ -1,13 +1,14 @@
 """Whether rows have clusters, and which k serves best. docs/choosing-k.md explains the method."""
 
-import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from kmeans_frames.analysis.reference import beats_one_mode, gap_statistic
 from kmeans_frames.analysis.sweep import Sweep, quality, sweep
+from kmeans_frames.analysis.terrain import Terrain, one_observation
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.engine.finish import TooFewRows
@@ -15,7 +16,6 @@ from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.problem import HeldProblem, Problem
-from kmeans_frames.engine.sampling import SAMPLE_ROWS
 
 Verdict = Literal["separate", "overlapping", "none"]
 
@@ -27,8 +27,6 @@ TESTED_KS = range(2, 6)
 FEWEST_ROWS, STRAY_SHARE = 5, 0.1
 # One stray can hide a nearer one, but a long tail has no end of them.
 STRAY_ROUNDS = 3
-# If each of this many distinct rows is repeated, a join has copied them.
-MANY_ROWS = 100
 # The cost curve must sag below its chord by this share of its fall to have an elbow.
 LEAST_SAG = 0.05
 
@@ -56,15 +54,16 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    problem: Problem, ks: Sequence[int], number: Numbering, weighted: bool
+    problem: Problem, ks: Sequence[int], number: Numbering, weighted: bool, circles: Sequence[int]
 ) -> Evidence:
-    """`ks` ascend. Those above the distinct rows are left out."""
+    """`ks` ascend. Those above the distinct rows are left out. `circles` are as for a Terrain."""
     distinct = problem.sample(ks[-1]).size
     if distinct < ks[0]:
         raise TooFewRows(distinct)
     cap, ks = distinct if distinct <= ks[-1] else None, [k for k in ks if k <= distinct]
-    one_row = _one_observation(problem.sample(ks[-1]), weighted)
-    whole = judged = sweep(problem, ks, number, one_row)
+    one_row = one_observation(problem.sample(ks[-1]), weighted)
+    terrain_of = partial(Terrain.of, one_row=one_row, circles=circles)
+    whole = judged = sweep(problem, ks, number, terrain_of)
 
     strays: list[Points] = []
     while len(strays) < STRAY_ROUNDS and (astray := _astray(judged)).any():
@@ -73,7 +72,7 @@ def gather_evidence(
         if not (possible := [k for k in ks if k <= rest.source.points.size]):
             break
         strays.append(points.take(np.flatnonzero(astray)))
-        judged = sweep(rest, possible, number, one_row)
+        judged = sweep(rest, possible, number, terrain_of)
 
     verdict, k = _decide(judged, np.random.default_rng(problem.seed))
     return Evidence(
@@ -161,15 +160,6 @@ def _astray(found: Sweep) -> Array:
         if points.metric.objective(nearest) > whole.cost / whole.masses.sum():
             astray |= labels == cluster
     return astray
-
-
-def _one_observation(sample: Points, weighted: bool) -> float:
-    """The most weight that counts as one piece of evidence."""
-    if weighted:
-        return math.inf  # a weight may be a sum of money, which says nothing of how sure a row is
-    if sample.size > SAMPLE_ROWS:
-        return float(sample.weights.mean())
-    return float(sample.weights.min()) if sample.size >= MANY_ROWS else 1.0
 
 
 def _with_gap(found: Sweep, random: np.random.Generator) -> dict[str, Array]:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kmeans_frames.analysis.projection import principal_axes
+from kmeans_frames.analysis.terrain import Terrain
 from kmeans_frames.analysis.thinning import systematic_draw
-from kmeans_frames.analysis.valleys import Terrain
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Categories, Points
@@ -48,8 +48,6 @@ def beats_one_mode(terrain: Terrain, ks: Sequence[int], margin: float, random: R
     """
     rows = _observed(terrain)
     numbers = rows.numbers()
-    if not np.ptp(numbers, axis=0).any():
-        return False
     # The rows get the same quick fits as the references: a better search would pass for clusters.
     ours = _unexplained(rows, ks, random)
 
@@ -76,7 +74,7 @@ def _observed(terrain: Terrain) -> Points:
     effective = weights.sum() / np.average(terrain.units, weights=weights)
     draws = np.bincount(systematic_draw(weights, min(round(effective), ONE_MODE_ROWS)))
     repeats = np.minimum(draws, terrain.observations[: len(draws)].round().astype(np.intp))
-    rows = terrain.points.take(np.repeat(np.arange(len(draws)), repeats))
+    rows = terrain.flat.take(np.repeat(np.arange(len(draws)), repeats))
     return ranked(rows._replace(weights=np.ones(rows.size)))
 
 

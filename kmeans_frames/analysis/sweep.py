@@ -1,12 +1,13 @@
 """The same rows clustered at each k, and the measures of each clustering."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.valleys import Terrain, valleys
+from kmeans_frames.analysis.terrain import Terrain
+from kmeans_frames.analysis.valleys import valleys
 from kmeans_frames.engine import progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
@@ -32,8 +33,10 @@ class Sweep(NamedTuple):
     terrain: Terrain
 
 
-def sweep(problem: Problem, ks: Sequence[int], number: Numbering, one_row: float) -> Sweep:
-    """`ks` ascend, and none is above the distinct rows. `one_row` is as for a `Terrain`."""
+def sweep(
+    problem: Problem, ks: Sequence[int], number: Numbering, terrain_of: Callable[[Points], Terrain]
+) -> Sweep:
+    """`ks` ascend, and none is above the distinct rows."""
     sample = problem.sample(ks[-1])
     tried = sorted({1, max(ks[0] - 1, 1), *ks, min(ks[-1] + 1, sample.size)})
     progress.expect(len(tried) + 2, "steps")
@@ -43,7 +46,7 @@ def sweep(problem: Problem, ks: Sequence[int], number: Numbering, one_row: float
         **score(problem, [clusterings[k] for k in ks], [tallies[k] for k in ks]),
     }
     progress.finish_one()
-    terrain = Terrain.of(sample, one_row)
+    terrain = terrain_of(sample)
     found = [valleys(terrain, clusterings[k]) for k in ks]
     bends = _bends(np.array(tried), np.array([tallies[k].cost for k in tried]))
     table["Separation"] = np.array([each.shallowest for each in found])

@@ -5,50 +5,23 @@ window around each mean and in one between them, where a valley would be.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_frames.analysis.terrain import Terrain, as_euclidean
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.metrics import EUCLIDEAN
-from kmeans_frames.engine.passes import cost_matrix
-from kmeans_frames.engine.points import Categories, Points
+from kmeans_frames.engine.passes import cost_matrix, own_costs
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import measured
 
 NEIGHBOURS = 4
-# An axis with fewer distinct values holds kinds of thing, not rounded measurements.
-FEWEST_ROUNDED = 5
 # As shares of the way from one mean to the other.
 WINDOW, BETWEEN = 1 / 3, (0.4, 0.5, 0.6)
 # However many rows there are, a count is trusted to no better than this share of it.
 ROUGHNESS = 0.06
-
-
-class Terrain(NamedTuple):
-    """Distinct weighted rows, as evidence of where the data is dense."""
-
-    points: Points
-    units: Array
-    """(n,) the weight of one observation: all of a row's, unless it is many that coincide."""
-    blurs: Array
-    """(n, d) the step that each number seems to be rounded to. Gaps that narrow are no valleys."""
-
-    @classmethod
-    def of(cls, points: Points, one_row: float) -> Self:
-        """`one_row` is the most weight that counts as one observation."""
-        blurs = np.zeros(points.values.shape)
-        for axis, values in enumerate(points.numbers().T):
-            blurs[:, axis] = _steps(values)
-        return cls(points, np.minimum(points.weights, one_row), blurs)
-
-    @property
-    def observations(self) -> Array:
-        counts: Array = self.points.weights / self.units
-        return counts
-
-    def take(self, rows: Array) -> "Terrain":
-        return Terrain(self.points.take(rows), self.units[rows], self.blurs.take(rows, axis=0))
 
 
 class Valleys(NamedTuple):
@@ -62,8 +35,8 @@ class Valleys(NamedTuple):
 
 def valleys(terrain: Terrain, borders: Borders) -> Valleys:
     """Outliers place no line, but they are counted: trimming alone must not dig a valley."""
-    points, k = terrain.points, len(borders.centroids)
-    assignment = borders.assign(points)
+    points, k = as_euclidean(terrain.flat, terrain.flat.numbers()), len(borders.centroids)
+    assignment = borders.assign(terrain.points)
     _, tally = measured(points, assignment, borders.centroids)
     if k == 1 or not tally.rows.all():
         return Valleys(math.nan, np.full(k - 1, np.nan))
@@ -73,13 +46,18 @@ def valleys(terrain: Terrain, borders: Borders) -> Valleys:
     pulls = np.divide(terrain.units, rest, out=np.zeros_like(rest), where=placing)
     members = np.split(homes.argsort(kind="stable"), np.bincount(homes).cumsum()[:-1])
 
+    own = own_costs(points, homes, means)
+    within = np.bincount(homes, own * points.weights * (assignment.labels == homes))
+
+    def along(start: int, end: int) -> Array:
+        rows = members[start]
+        return _along(points.take(rows), pulls[rows], means[[start, end]])
+
     def depth(a: int, b: int) -> float:
-        near, far = members[a], members[b]
-        along = np.append(
-            _along(points.take(near), pulls[near], means[[a, b]]),
-            1 - _along(points.take(far), pulls[far], means[[b, a]]),
-        )
-        return _depth(terrain.take(np.append(near, far)), along, means[b] - means[a])
+        pair = terrain.take(np.append(members[a], members[b]))
+        breadth = math.sqrt(2 * (within[a] + within[b]) / (tally.masses[a] + tally.masses[b]))
+        blur = _blur(pair, means[b] - means[a], breadth)
+        return _depth(pair, np.append(along(a, b), 1 - along(b, a)), blur)
 
     depths = sorted((depth(a, b), a, b) for a, b in _neighbours(means))
     # Join neighbours, shallowest valley first: those that join two groups are what parted them.
@@ -96,8 +74,7 @@ def _along(points: Points, pulls: Array, ends: Array) -> Array:
 
     A row draws its mean towards itself. In many columns, that alone would open a valley.
     """
-    categories = Categories(points.codes, points.spans, points.heights)
-    own, other = cost_matrix(Points.of(points.numbers(), None, EUCLIDEAN, categories), ends)
+    own, other = cost_matrix(points, ends)
     apart = np.square(ends[1] - ends[0]).sum()
     onto = (own - other + apart) / 2
     lengths = apart + pulls * (2 * onto + pulls * own)
@@ -105,10 +82,22 @@ def _along(points: Points, pulls: Array, ends: Array) -> Array:
     return shares
 
 
-def _depth(pair: Terrain, along: Array, line: Array) -> float:
+def _blur(pair: Terrain, line: Array, breadth: float) -> Array:
+    """(n,) the share of the line over which rounding could have moved each row.
+
+    A step between kinds is a gap only as far as it exceeds the clusters' `breadth`, which is how
+    far apart their own rows lie. Otherwise any one question of a survey would make clusters.
+    """
+    squares = np.square(line / np.square(line).sum())
+    steps = np.where(pair.kinds, np.minimum(pair.steps, breadth), pair.steps)
+    blurs = np.square(steps) @ squares[: len(pair.kinds)]
+    for (first, last), height in zip(pair.flat.spans, pair.flat.heights, strict=True):
+        blurs += min(2 * height**2, breadth**2) * squares[first:last].sum()
+    return np.asarray(np.sqrt(blurs).clip(1e-9))
+
+
+def _depth(pair: Terrain, along: Array, blur: Array) -> float:
     """How far the count between two clusters falls below the lesser of their own."""
-    per_step = line[: pair.blurs.shape[1]] / np.square(line).sum()
-    blur = np.sqrt(np.square(pair.blurs) @ np.square(per_step)).clip(1e-9)
     offsets = np.abs(along - np.array([0, 1, *BETWEEN])[:, None])
     inside = np.clip(((WINDOW + blur) / 2 - offsets) / np.minimum(blur, WINDOW), 0, 1)
     counts = inside @ pair.points.weights
@@ -120,17 +109,6 @@ def _depth(pair: Terrain, along: Array, line: Array) -> float:
     # The root of a count has a variance of a quarter, however small the count.
     error = math.sqrt(unit / 2 + ROUGHNESS**2 * max(peak, valley) / 4)
     return (math.sqrt(peak) - math.sqrt(valley)) / error
-
-
-def _steps(values: Array) -> Array:
-    """The room between each value and its neighbours, unless one of them is much farther off."""
-    distinct, places = np.unique(values, return_inverse=True)
-    if len(distinct) < FEWEST_ROUNDED:
-        return np.zeros(len(values))
-    gaps = np.pad(np.diff(distinct), 1, "edge")
-    gaps[[0, -1]] = gaps[[2, -3]]
-    below, above = gaps[:-1], gaps[1:]
-    return np.asarray(np.minimum((below + above) / 2, 1.5 * np.minimum(below, above))[places])
 
 
 def _neighbours(means: Array) -> set[tuple[int, int]]:

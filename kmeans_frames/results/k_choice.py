@@ -58,8 +58,11 @@ class KChoice(printing.Printable):
 
 def _notes(evidence: Evidence, group: Group) -> Iterator[str]:
     yield _alternatives(evidence)
-    if evidence.k == evidence.table["k"][-1] != evidence.cap:
-        yield f"{evidence.k} is the largest k that was tried, so try larger ones too."
+    last = evidence.table["k"][-1]
+    if evidence.k == last != evidence.cap:
+        yield f"{last} is the largest k that was tried, so try larger ones too."
+    elif evidence.verdict == "overlapping" and last in evidence.runners_up and not evidence.cap:
+        yield f"The largest k that was tried, {last}, does well, so try larger ones too."
     elif evidence.groups > evidence.k:
         yield f"At a larger k, gaps part the rows into {evidence.groups} groups or more."
     if evidence.cap:
@@ -71,7 +74,7 @@ def _notes(evidence: Evidence, group: Group) -> Iterator[str]:
 def _alternatives(evidence: Evidence) -> str:
     elbow, others = evidence.elbow, " and ".join(map(str, evidence.runners_up))
     if elbow and evidence.verdict == "none":
-        return f"To cut it into bands all the same, use the elbow: k={elbow}."
+        return f"The elbow is at {elbow}, so k={elbow} is a way to cut the data into bands."
     bend = f"The elbow is at {elbow}." if elbow else "The cost curve has no elbow."
     runners_up = "Runners-up" if len(evidence.runners_up) > 1 else "Runner-up"
     return f"{runners_up}: {others}. {bend}" if others else bend

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kmeans_frames.analysis.choosing import Evidence, gather_evidence
 from kmeans_frames.analysis.starts import run_each
+from kmeans_frames.encoding.kinds.cyclic import Cyclic
 from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.fitting.clustering import rule_of, too_few_rows
@@ -44,7 +45,8 @@ def _evidence(loaded: Loaded, group: Group, options: Options, ks: Sequence[int])
     recipe = options.recipe
     loaded.expect(ks[-1], sum(Plan(k).expected_passes * k for k in ks) / ks[-1])
     problem = group.problem(options.seed, rule_of(recipe))
+    circles = [axes.start for feature, axes in group.space.spans if isinstance(feature, Cyclic)]
     try:
-        return gather_evidence(problem, ks, group.space.number, recipe.weights is not None)
+        return gather_evidence(problem, ks, group.space.number, recipe.weights is not None, circles)
     except TooFewRows as shortage:
         raise too_few_rows(recipe, ks[0], shortage.distinct) from None
