@@ -1,10 +1,12 @@
+import datetime
 import io
+import itertools
 import sys
 
 import matplotlib
 import numpy as np
 import pytest
-from matplotlib import pyplot
+from matplotlib import dates, pyplot
 from numpy.testing import assert_allclose
 
 from tests.helpers import PENGUIN_COLUMNS, XY, blobs, matrix, refusal, values
@@ -25,6 +27,15 @@ def legend(ax):
     return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
+def ticks(side):
+    return [label.get_text() for label in side.get_ticklabels()]
+
+
+def drawn(ax):
+    """Every row's position."""
+    return np.vstack([each.get_offsets() for each in ax.collections[:-1]])
+
+
 def test_rows_and_centroids(lib):
     result = lib.points(blobs()).kmeans.fit(XY, 3)
     given = pyplot.subplots()[1]
@@ -36,7 +47,11 @@ def test_rows_and_centroids(lib):
 
 def test_many_columns_are_projected_and_one_is_spread(penguins):
     result = penguins.kmeans.fit(PENGUIN_COLUMNS, 3, scale="standard", missing="skip")
-    assert result.plot().get_xlabel().startswith("Principal component 1 (69% of the spread)")
+    across = " ".join(result.plot().get_xlabel().split())
+    assert across == (
+        "Principal component 1 (69% of the spread) "
+        "+0.6 flipper_length_mm, +0.5 body_mass_g, +0.5 bill_length_mm"
+    )
     assert result.plot("year").get_ylabel() == "Cluster"
     assert "cannot be an axis" in refusal(result.plot, "island")
 
@@ -59,10 +74,9 @@ def test_a_cluster_keeps_its_colour(lib):
 def test_a_large_table_is_sampled_and_keeps_small_clusters(lib):
     df = lib.points(np.vstack([blobs(each=70_000), blobs([(900, 900)], each=5)]))
     ax = df.kmeans.fit(XY, 4, distances="none").plot()
-    drawn = [len(each.get_offsets()) for each in ax.collections[:-1]]
-    assert drawn[-1] == 5
-    assert ax.get_title() == f"A sample of {sum(drawn):,} of 210,005 rows"
-    assert sum(drawn) < 11_000
+    assert len(ax.collections[-2].get_offsets()) == 5
+    assert ax.get_title() == f"A sample of {len(drawn(ax)):,} of 210,005 rows"
+    assert len(drawn(ax)) < 11_000
 
 
 def test_groups_are_drawn_one_at_a_time(penguins):
@@ -92,6 +106,94 @@ def test_names_stay_text(lib):
 def test_the_heat_map_shows_the_profile(lib):
     ax = lib.frame(x=[0, 0, 2, 2], y=[5, 5, 1, 1]).kmeans.fit(XY, 2).plot_profile()
     assert_allclose(ax.images[0].get_array(), [[-1, 1], [1, -1]])
+
+
+def test_the_first_five_colours_are_far_apart(lib):
+    ax = lib.frame(x=range(5)).kmeans.fit("x", 5).plot()
+    colours = [each.get_facecolor()[0, :3] for each in ax.collections[:-1]]
+    assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(colours, 2)) > 0.3
+    hues = matplotlib.colors.rgb_to_hsv(colours)
+    for a, b in itertools.combinations(hues, 2):  # of two alike in hue, one is far paler
+        assert 0.08 < abs(a[0] - b[0]) < 0.92 or abs(a[1] - b[1]) > 0.4
+
+
+def test_legends_give_the_tables_sizes_and_names(lib):
+    df = lib.frame(x=[0, 1, 50, 51], people=[1000, 500, 2, 0.5])
+    result = df.kmeans.fit("x", 2, weights="people").named({2: r"$\nonsense{$"})
+    captions = ["1 (1,500)", r"2 $\nonsense{$ (2.5)"]
+    assert legend(ax := result.plot()) == [*captions, "Centroid"]
+    assert ax.get_legend().get_title().get_text() == "Cluster (people)"
+    assert ticks(result.plot_confidence().yaxis) == captions
+    assert ticks(result.plot_profile().xaxis) == ticks(ax.yaxis) == ["1", r"2 $\nonsense{$"]
+
+
+def test_identical_rows_that_sizes_part_are_drawn_in_their_own_clusters(lib):
+    ax = lib.frame(x=[0, 0, 0, 8]).kmeans.fit("x", 2, sizes="equal").plot()
+    assert [sorted(x.get_offsets()[:, 0]) for x in ax.collections[:2]] == [[0, 0], [0, 8]]
+
+
+def test_outliers_are_shown(lib):
+    odd = [[5, 25], [25, 5], [25, 25]]
+    ax = lib.points(np.vstack([blobs(each=99), odd])).kmeans.fit(XY, 3, trim=0.01).plot()
+    assert legend(ax) == ["1 (99)", "2 (99)", "3 (99)", "Outliers (3)", "Centroid"]
+    assert sorted(ax.collections[-2].get_offsets().tolist()) == odd
+
+
+def test_far_outliers_do_not_shrink_the_clusters_to_a_dot(lib):
+    df = lib.points(np.vstack([blobs(each=33), [[-9999, 5]]]))
+    ax = df.kmeans.fit(XY, 3, trim=0.01).plot()
+    assert ax.get_title() == "1 far outlier drawn at the edge"
+    assert -10 < ax.get_xlim()[0] < ax.collections[-2].get_offsets()[0, 0] < -3
+
+
+def test_rows_that_coincide_are_all_visible(lib):
+    answers = np.random.default_rng(0).integers(1, 6, (500, 2))
+    ax = lib.points(answers).kmeans.fit(XY, 3).plot()
+    assert len(np.unique(drawn(ax).round(2), axis=0)) == 500
+    assert sorted(drawn(ax).round().tolist()) == sorted(answers.tolist())
+    assert ax.get_title() == "Rows that coincide are fanned out"
+
+
+def test_a_sample_of_repeated_rows_keeps_their_proportions(lib):
+    df = lib.frame(x=np.repeat([0, 1, 2, 99], [40_000, 20_000, 10_000, 30_000]))
+    _, counts = np.unique(drawn(df.kmeans.fit("x", 2).plot())[:, 0], return_counts=True)
+    assert_allclose(counts, [4000, 2000, 1000, 3000], rtol=0.1)
+
+
+@pytest.mark.parametrize("middle", [180, 0, -120])
+def test_places_make_a_map_that_does_not_tear(lib, middle):
+    north, east = blobs([(60, middle - 4), (60, middle + 4)], each=30).T
+    df = lib.frame(lat=north, lon=(east + 180) % 360 - 180)
+    ax = df.kmeans.fit(["lat", "lon"], 2, metric="haversine").plot()
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("lon", "lat")
+    assert ax.get_aspect() == pytest.approx(2, rel=0.03)
+    assert_allclose(np.sort(drawn(ax)[:, 0]), np.sort(east))
+    assert_allclose(np.sort(ax.collections[-1].get_offsets()[:, 0]) - middle, [-4, 4], atol=0.5)
+    assert max(abs(float(tick.replace("\N{MINUS SIGN}", "-"))) for tick in ticks(ax.xaxis)) <= 180
+
+
+def test_ordered_levels_keep_their_order(lib):
+    grades = ["poor", "fair", "good"]
+    result = lib.frame(grade=grades[::-1]).kmeans.fit("grade", 2, ordinal={"grade": grades})
+    assert ticks(result.plot().xaxis) == grades
+    assert ticks(result.plot_profile().yaxis) == [f"grade = {grade}" for grade in grades]
+
+
+def test_times_have_axes_of_their_own_kind(lib):
+    days = [datetime.date(2024, 1, 1), datetime.date(2024, 12, 1)]
+    df = lib.frame(day=days, wait=[datetime.timedelta(minutes=each) for each in (5, 90)])
+    ax = df.kmeans.fit(df.columns, 2).plot()
+    assert_allclose(ax.collections[-1].get_offsets(), np.c_[dates.date2num(days), [5, 90]])
+    assert ax.get_ylabel() == "wait (minutes)"
+    assert "Jul" in ticks(ax.xaxis)
+
+
+def test_each_clusters_margins_are_drawn_in_order(lib):
+    result = lib.points(blobs(spread=3)).kmeans.fit(XY, 3, trim=0.05)
+    cluster, margins = matrix(result.confidence(), ["Cluster", "Margin"]).T
+    for number, band in zip([1, 2, 3], result.plot_confidence().patches, strict=True):
+        assert_allclose(band.get_data().values, np.sort(margins[cluster == number])[::-1])
+    assert "no row has a runner-up" in refusal(lib.frame(x=[1]).kmeans.fit("x", 1).plot_confidence)
 
 
 def test_without_matplotlib(lib, monkeypatch):

@@ -9,16 +9,21 @@ import numpy as np
 
 from kmeans_frames.encoding.levels import rank
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP
+from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import OUTLIER, Pinned
+from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment, Pinned
+from kmeans_frames.engine.points import Points
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.streamed import checked, source_changed
 
 # Costs that agree in this many bits are tied, since rounding follows the order of the rows.
 TELLING_BITS = 32
+
+Key = Callable[[Array], Array]
+"""Gives some rows their values to be sorted by."""
 
 
 class _Nearest(NamedTuple):
@@ -26,15 +31,17 @@ class _Nearest(NamedTuple):
     clusters: Array
     """Counted from 0 through all the groups, in the order of the centroid frame."""
     costs: Array
-    out_of: int
+    """Only for comparing."""
+    fingerprints: list[Fingerprint]
+    """Of a stream's rows that were looked through."""
 
 
 def examples(fitted: FitState, n: int) -> Any:
     """A labelled native frame."""
     labeller, fits = fitted.labeller, fitted.fits
     work = partial(_nearest_in, labeller, fits, n)
-    frame, clusters, _, out_of = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
-    if out_of != fitted.report.size:
+    frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
+    if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
         raise source_changed()
     homes = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fits])[clusters]
     pinned = Pinned(np.arange(frame.size), homes)
@@ -46,36 +53,46 @@ def examples(fitted: FitState, n: int) -> Any:
 def _nearest_in(labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager) -> _Nearest:
     firsts = accumulate((len(fit.tally.rows) for fit in fits), initial=0)
     clusters, costs = np.full(frame.size, OUTLIER), np.zeros(frame.size)
+
+    def shortlist(first: int, block: Table, _: Points, found: Assignment) -> None:
+        fraction, exponent = np.frexp(found.costs)
+        costs[block.rows] = np.ldexp(np.round(fraction * 2**TELLING_BITS), exponent)
+        for cluster, members in block.split(found.labels):
+            if cluster != OUTLIER:
+                rows, last = members.positions(), min(n, members.size) - 1
+                near = costs[rows] <= np.partition(costs[rows], last)[last]
+                clusters[rows[near]] = first + cluster
+
     groups = labeller.groups(checked(frame, labeller.reading))  # a stream's batch may have none
     for group, fit, first in zip(groups, fits, firsts, strict=False):
-        for block, found in fit.members(group.table).map(lambda block, _, found: (block, found)):
-            clusters[block.rows] = np.where(found.labels == OUTLIER, OUTLIER, first + found.labels)
-            fraction, exponent = np.frexp(found.costs)
-            costs[block.rows] = np.ldexp(np.round(fraction * 2**TELLING_BITS), exponent)
-    return _lowest(_Nearest(frame, clusters, costs, frame.size), n)
+        fit.members(group.table).map(partial(shortlist, first))
+    counted = (group.table.with_weight() for group in groups if labeller.streamed)
+    seen = [Fingerprint.of(labeller.model.recipe, table) for table in counted if table.size]
+    return _lowest(_Nearest(frame, clusters, costs, seen), n)
 
 
 def _merge(n: int, parts: list[_Nearest]) -> _Nearest:
     filled = [part for part in parts if part.frame.size] or parts[:1]
     (first, *others), clusters, costs, _ = zip(*filled, strict=True)
-    out_of = sum(part.out_of for part in parts)
-    whole = _Nearest(first.concat(others), np.concatenate(clusters), np.concatenate(costs), out_of)
+    seen = [fingerprint for part in parts for fingerprint in part.fingerprints]
+    whole = _Nearest(first.concat(others), np.concatenate(clusters), np.concatenate(costs), seen)
     return _lowest(whole, n)
 
 
 def _lowest(found: _Nearest, n: int) -> _Nearest:
     """The first `n` of each cluster by cost, and among equals by their columns, left to right."""
-    frame, clusters, costs, out_of = found
+    frame, clusters, costs, seen = found
     (rows,) = np.nonzero(clusters != OUTLIER)
     places = clusters[rows]
-    for key in (costs.take, *_tie_breaks(frame)):
+    keys: list[Key] = [costs.take, *_tie_breaks(frame)]
+    for key in keys:
         places, ranked = _places(places, key(rows)), np.sort(clusters[rows])
         in_running = places - ranked.searchsorted(clusters[rows]) < n
         rows, places = rows[in_running], places[in_running]
         if len(np.unique(places)) == len(places):
             break
     rows = rows[places.argsort()]
-    return _Nearest(frame.take(rows), clusters[rows], costs[rows], out_of)
+    return _Nearest(frame.take(rows), clusters[rows], costs[rows], seen)
 
 
 def _places(first: Array, second: Array) -> Array:
@@ -88,7 +105,7 @@ def _places(first: Array, second: Array) -> Array:
     return places
 
 
-def _tie_breaks(frame: Eager) -> list[Callable[[Array], Array]]:
+def _tie_breaks(frame: Eager) -> list[Key]:
     def by_column(name: Name, rows: Array) -> Array:
         codes, levels = frame.take(rows).coded(name) or (np.full(len(rows), GAP), [])
         order = sorted(range(len(levels)), key=lambda code: rank(levels[code]))

@@ -9,13 +9,14 @@ import numpy as np
 
 from kmeans_frames.analysis.sample import detached
 from kmeans_frames.analysis.standing import Standing, standardised, standing_in_space
+from kmeans_frames.encoding.column_stats import Wanted
 from kmeans_frames.encoding.kinds.cyclic import Cyclic, around, on_circle
 from kmeans_frames.encoding.kinds.ordinal import Ordinal
 from kmeans_frames.encoding.kinds.place import Place
 from kmeans_frames.encoding.levels import Lookup, rank
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.survey import Survey, Wanted, survey_clusters
+from kmeans_frames.encoding.survey import Survey, survey_clusters
 from kmeans_frames.encoding.table import GAP, Coded, Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER

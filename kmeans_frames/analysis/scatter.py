@@ -122,21 +122,17 @@ def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
 
 
 def _chief_parts(loadings: Array, space: Space) -> list[tuple[str, float]]:
-    """A circle has no sign, so its two axes count as one with a loading of NaN."""
-    names, sizes, signed = [], [], []
+    """A circle's two axes count as one."""
+    parts: list[tuple[str, float]] = []
     for feature, axes in space.spans:
-        own = loadings[axes]
-        if isinstance(feature, Cyclic):
-            parts, own = [str(feature.name)], np.hypot(*own)[None]
-        elif isinstance(feature, Category):
-            parts, own = [f"{feature.name} = {level}" for level in feature.levels], own[:-1]
-        elif feature.width > 1:
-            parts = [f"{feature.name}[{component}]" for component in range(feature.width)]
-        else:
-            parts = [str(feature.name)]
-        names += parts
-        sizes += np.square(own).tolist()
-        signed += [math.nan] if isinstance(feature, Cyclic) else own.tolist()
+        names = [str(feature.name)]
+        if isinstance(feature, Category):
+            names = [f"{feature.name} = {level}" for level in feature.levels]
+        elif feature.form.is_vector:
+            names = [f"{feature.name}[{component}]" for component in range(feature.width)]
+        own = [np.hypot(*loadings[axes])] if isinstance(feature, Cyclic) else loadings[axes]
+        parts += zip(names, own, strict=False)  # no row has a category's last, unseen level
+    sizes = np.square([loading for _, loading in parts])
     order = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_PARTS]
     needed = 1 + np.count_nonzero(np.take(sizes, order).cumsum() < MOST_OF_IT)
-    return [(names[part], signed[part]) for part in order[:needed]]
+    return [parts[place] for place in order[:needed]]

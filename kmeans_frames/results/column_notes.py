@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from kmeans_frames.frames.frame import Eager
 DOMINANT = 0.95
 # A column has no say under this part of an even share of the spread.
 UNHEARD = 0.01
-IDENTIFYING_WORDS = {"id", "uid", "key", "index", "idx", "unnamed", "row", "no", "number", "serial"}
-# Distinct integers pass for an identifier in this many rows, if named like one or nearly unbroken.
-FEWEST_NAMED, FEWEST_UNNAMED, INSPECTED_ROWS = 10, 50, 100_000
+# The last word of a name that marks an identifier, and of one that does if no value repeats.
+SURE_WORDS, LIKELY_WORDS = {"id", "uid"}, {"key", "index", "unnamed", "row", "no", "number"}
+# Without either, it takes a nearly unbroken run of this many integers.
+SHORTEST_RUN, INSPECTED_ROWS = 50, 100_000
 
 
 def column_notes(fitted: FitState) -> Iterator[str]:
@@ -33,19 +35,18 @@ def column_notes(fitted: FitState) -> Iterator[str]:
 
 
 def _is_identifier(fitted: FitState, feature: Quantity) -> bool:
-    """Printing must not read a stream, so there the name alone decides."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(feature.name))
     frame, last_word = fitted.frame, "".join(words[-1:]).lower()
-    if feature.is_vector or feature.time or len(fitted.recipe.columns) == 1:
+    if feature.is_vector or feature.time:
         return False
-    if not isinstance(frame, Eager):
-        return last_word in ("id", "uid")
-    values = frame.numbers(feature.name)[:INSPECTED_ROWS]  # type: ignore[index]
-    values = np.sort(values[~np.isnan(values)])  # type: ignore[index]
-    if len(values) < FEWEST_NAMED or (values % 1).any() or (values[1:] == values[:-1]).any():
+    if last_word in SURE_WORDS or not isinstance(frame, Eager):  # printing must not read a stream
+        return last_word in SURE_WORDS
+    values = cast(Array, frame.numbers(feature.name))[:INSPECTED_ROWS]
+    values = np.sort(values[~np.isnan(values)])
+    if (values % 1).any() or (values[1:] == values[:-1]).any():
         return False
-    is_unbroken = int(values[-1]) - int(values[0]) < 1.1 * frame.size
-    return last_word in IDENTIFYING_WORDS or (is_unbroken and len(values) >= FEWEST_UNNAMED)
+    is_run = len(values) >= SHORTEST_RUN and int(values[-1]) - int(values[0]) < 1.1 * frame.size
+    return last_word in LIKELY_WORDS or (is_run and len(fitted.recipe.columns) > 1)
 
 
 def _imbalance(fitted: FitState) -> Iterator[str]:

@@ -36,6 +36,7 @@ class GroupView:
     fit: GroupFit
     rows: Tables
     """Those that have weight."""
+    noun: str = "Cluster"
 
     @cached_property
     def captions(self) -> Captions:
@@ -45,7 +46,8 @@ class GroupView:
         title, weights = group_name(self.fitted.recipe.by, model.key), self.fitted.recipe.weights
         unit = "rows" if weights is None else printing.clipped(str(weights))
         rows = int(tally.rows.sum() + tally.outliers)
-        return Captions(title, numbers, names, tally.masses, unit, tally.outlier_mass, rows)
+        sizes = tally.masses, unit, tally.outlier_mass, rows
+        return Captions(title, self.noun, numbers, names, *sizes)
 
     def traits(self, names: Sequence[Name]) -> list[Trait]:
         return traits_of(self.fit, self.rows, names, self.fitted.frame.template)

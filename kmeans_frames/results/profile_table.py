@@ -1,7 +1,7 @@
 """Traits as the columns of a profile."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,16 +54,15 @@ class ProfileTable:
             name: np.full(order.shape, np.nan) for name in (*names, *SHARES * self.has_levels)
         }
         for place, trait in enumerate(traits):
-            for name, values in self._figures(trait).items():
+            for name, values in self._figures(trait):
                 figures[name][:, place] = values
         for name, matrix in {"Difference": differences, **figures}.items():
             table[name] = np.take_along_axis(matrix, order, axis=1).ravel()
         return np.arange(len(order)).repeat(len(traits)), table
 
-    def _figures(self, trait: Trait) -> dict[str, Array | float]:
-        figures: tuple[Array | float, ...]
+    def _figures(self, trait: Trait) -> Iterator[tuple[str, Any]]:
         if trait.medians is None:
-            figures = trait.means, trait.overall, trait.means / trait.overall
-            return dict(zip(SHARES, figures, strict=True))
-        figures = trait.means, trait.medians, trait.overall
-        return {x + self.suffixes[trait.name]: y for x, y in zip(AVERAGES, figures, strict=True)}
+            shares = trait.means, trait.overall, trait.means / trait.overall
+            return zip(SHARES, shares, strict=True)
+        names = (average + self.suffixes[trait.name] for average in AVERAGES)
+        return zip(names, (trait.means, trait.medians, trait.overall), strict=True)

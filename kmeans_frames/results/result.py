@@ -140,8 +140,8 @@ class Result(printing.Printable, Generic[FrameT]):
         """Each cluster's mean Jaccard overlap with its best match, over bootstrap refits."""
         runs = arguments.whole(self._fitted, "runs", runs, example=50)
         with resampling(self._fitted, runs * len(self._fitted.fits)):
-            parts = [{"Stability": view.stability(runs)} for view in views_of(self._fitted)]
-        return self._layout.by_cluster(parts)
+            overlaps = [view.stability(runs) for view in views_of(self._fitted)]
+        return self._layout.by_cluster([{"Stability": each} for each in overlaps])
 
     def rules(self, n: int | None = None) -> SmallFrame:
         """At most `n` rules, by default 2k, that divide the rows and reach every cluster.

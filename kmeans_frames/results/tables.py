@@ -63,8 +63,13 @@ def drift(fit: GroupFit, earlier: Model) -> dict[Name, Any]:
             shares_before[ours] = before.shares[theirs]
     with np.errstate(divide="ignore"):  # a cluster that has shrunk to a point has no radius
         ratios = moved / np.where(moved > 0, radii, 1.0)
-    shares = {"ShareBefore": shares_before, "ShareAfter": fit.tally.masses / fit.tally.masses.sum()}
-    return {"Moved": moved, "Radius": radii, "Ratio": ratios, **shares}
+    return {
+        "Moved": moved,
+        "Radius": radii,
+        "Ratio": ratios,
+        "ShareBefore": shares_before,
+        "ShareAfter": fit.tally.masses / fit.tally.masses.sum(),
+    }
 
 
 def rules(fit: GroupFit, found: list[Rule], weighted: bool) -> dict[Name, Any]:

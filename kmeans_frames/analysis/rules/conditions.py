@@ -15,7 +15,7 @@ from kmeans_frames.encoding.kinds.ordinal import Ordinal
 from kmeans_frames.encoding.levels import Lookup
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.table import GAP, Table
+from kmeans_frames.encoding.table import GAP, Table, Tables
 from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.frames.frame import Eager
@@ -147,11 +147,11 @@ class Choice(Subject):
         return {level: code for code, (level,) in enumerate(self.levels)}
 
 
-def subjects_of(space: Space, sample: Table, template: Eager) -> Iterator[Subject]:
+def subjects_of(space: Space, sample: Table, rows: Tables, template: Eager) -> Iterator[Subject]:
     for feature in space.features:
         for name in feature.columns:
             if isinstance(feature, Ordinal):
-                yield Choice(name, _as_spelt(feature, template), is_ordered=True)
+                yield Choice(name, _as_spelt(feature, rows, template), is_ordered=True)
             elif name in sample.categorical:
                 yield Choice(name, [[x] for x in sample.coded(name).levels], is_ordered=False)
             else:
@@ -161,9 +161,11 @@ def subjects_of(space: Space, sample: Table, template: Eager) -> Iterator[Subjec
                     yield Amount(name, component, time, template.dtype(name), np.unique(distinct))
 
 
-def _as_spelt(feature: Ordinal, template: Eager) -> list[list[Any]]:
+def _as_spelt(feature: Ordinal, rows: Tables, template: Eager) -> list[list[Any]]:
     """The levels that were declared match the frame's loosely, but a query matches exactly."""
     spellings: list[list[Any]] = [[] for _ in range(len(feature.levels) + 1)]
+    if isinstance(rows, Table):
+        template = template.select([feature.name]).take(rows.positions())
     find, coded = Lookup(feature.levels).find, template.coded(feature.name)
     for level in sorted(coded.levels if coded else [], key=str):
         spellings[find(level)].append(level)

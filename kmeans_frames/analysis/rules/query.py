@@ -4,6 +4,7 @@ import keyword
 import math
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.times import TimeType
 
 
+@lru_cache
 def column(name: Name) -> str:
     """A name, in backticks if it needs them; or else by way of a frame that is called df."""
     text = str(name)

@@ -45,7 +45,7 @@ def rules_for(
     space = fit.model.space
     sample = sample_of(fit, rows, int(np.clip(SAMPLED_CELLS // space.row_width, *SAMPLED_ROWS)))
     sample = sample.take(np.flatnonzero(sample.labels != OUTLIER))
-    subjects = list(subjects_of(space, sample.table, template))
+    subjects = list(subjects_of(space, sample.table, rows, template))
     columns = [subject.column(sample.table) for subject in subjects]
     leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), subjects))
     counts = rows.fold(partial(_count, fit, leaves), _merge)

@@ -16,8 +16,8 @@ Score = Callable[[Array, Array], Array]
 
 class Column(NamedTuple):
     codes: Array
-    """(n,) each row's position among the distinct values, or `count` for a gap."""
-    count: int
+    """(n,) each row's position among the distinct values, or `distinct` for a gap."""
+    distinct: int
     is_ordered: bool
 
 
@@ -45,14 +45,14 @@ def best_split(
     for place, (all_codes, count, is_ordered) in enumerate(columns):
         codes = all_codes[rows]
         bins = _Bins.over(codes, count, most_bins if is_ordered else None)
-        cells = classes * bins.count + bins.of(codes)
-        masses = np.bincount(cells, weights, class_count * bins.count).reshape(class_count, -1)
+        cells = classes * bins.size + bins.of(codes)
+        masses = np.bincount(cells, weights, class_count * bins.size).reshape(class_count, -1)
         for order in _line_ups(masses, is_ordered):
             lined_up = masses[:, order]
             left, right = lined_up.cumsum(axis=1), lined_up[:, ::-1].cumsum(axis=1)[:, ::-1]
             scores = score(left[:, :-1], right[:, 1:])
             if scores[cut := int(scores.argmax())] > best.score:
-                sides = _sides(order[: cut + 1], order[cut + 1 :], bins.count, is_ordered)
+                sides = _sides(order[: cut + 1], order[cut + 1 :], bins.size, is_ordered)
                 best = Scored(scores[cut], Split(place, sides[bins.of(np.arange(count + 1))]))
     return best
 
@@ -62,7 +62,7 @@ class _Bins(NamedTuple):
 
     first: int
     run: int
-    count: int
+    size: int
     gap: int
 
     @classmethod
@@ -75,10 +75,10 @@ class _Bins(NamedTuple):
         return cls(first, run, span // run + 2, gap)
 
     def of(self, codes: Array) -> Array:
-        if self.count == self.gap + 1:
+        if self.size == self.gap + 1:
             return codes
-        inside = ((codes - self.first) // self.run).clip(0, self.count - 2)
-        return np.where(codes == self.gap, self.count - 1, inside)
+        inside = ((codes - self.first) // self.run).clip(0, self.size - 2)
+        return np.where(codes == self.gap, self.size - 1, inside)
 
 
 def _line_ups(masses: Array, is_ordered: bool) -> Iterator[Array]:

@@ -5,7 +5,7 @@ with the rest held still (tree alternating optimisation), which mends what greed
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +13,14 @@ import numpy as np
 from kmeans_frames.analysis.rules.splits import Column, Scored, Split, best_split
 from kmeans_frames.engine.arrays import Array
 
-OVERGROWTH, ROUNDS, GROWING_BINS = 2, 2, 128
+OVERGROWTH, ROUNDS, GROWING_BINS = 2, 2, 256
 # Gains under this share of the whole weight are rounding.
 NEGLIGIBLE = 1e-12
-# For a rounder threshold, rows may change sides up to this share of the mistakes beneath it.
-LEEWAY = 0.1
+# For a rounder threshold, the mistakes beneath it may grow by this share.
+LEEWAY = 0.02
+
+Merit = Callable[[Array], Array]
+"""How good each of some would-be leaves is, from their (classes, leaves) masses."""
 
 
 @dataclass(eq=False)
@@ -54,9 +57,11 @@ class Tree:
         self.k = max(self.clusters) + 1
         self.root = self._leaf(np.arange(len(labels)))
         for _ in range(ROUNDS):
-            self._grow(OVERGROWTH * size)
+            self._grow(OVERGROWTH * size, _purity)
             self._prune()
             self._tune()
+        self._prune()
+        self._grow(size, _majority)  # spend any leaves that tuning freed
         self._prune()
         for cluster in sorted(self._unreached()):
             self._carve_out(cluster)
@@ -68,15 +73,25 @@ class Tree:
         """
         assert node.split is not None
         codes, count, _ = self.columns[node.split.column]
-        masses = np.bincount(codes[node.rows], self.weights[node.rows], count + 1)[:count]
+        codes, weights, leaves = codes[node.rows], self.weights[node.rows], node.leaves()
+        masses = np.bincount(codes, weights, count + 1)[:count]
         (present,) = masses.nonzero()
-        cut, leaves = np.count_nonzero(node.split.goes_left[present]), node.leaves()
+        cut = np.count_nonzero(node.split.goes_left[present])
         if not 0 < cut < len(present):
             return (count - 1, count) if cut else (-1, 0)
-        mistakes = sum(leaf.masses.sum() - leaf.hits for leaf in leaves)
-        movable = min(LEEWAY * mistakes, min(leaf.hits for leaf in leaves) / 4)
-        below = np.count_nonzero(masses[present[1:cut]][::-1].cumsum() <= movable)
-        above = np.count_nonzero(masses[present[cut:-1]].cumsum() <= movable)
+        left, right = self._hits_on_each_side(node)
+        prefers_left = np.bincount(codes, weights * (left * 1 - right), count + 1)
+        spare = LEEWAY * sum(leaf.masses.sum() - leaf.hits for leaf in leaves)
+        movable = min(leaf.hits for leaf in leaves) / 4  # or a small leaf could be emptied
+
+        def reach(crossing: Array, losses: Array) -> int:
+            may = (losses[crossing].cumsum() <= spare) & (masses[crossing].cumsum() <= movable)
+            return int(np.logical_and.accumulate(may).sum())
+
+        below, above = (
+            reach(present[1:cut][::-1], prefers_left),
+            reach(present[cut:-1], -prefers_left),
+        )
         return present[cut - below - 1], present[cut + above]
 
     def move(self, node: Node, cut: int) -> None:
@@ -86,23 +101,26 @@ class Tree:
         for beneath in node.walk():
             self._hand_down(beneath)
 
-    def _grow(self, size: int) -> None:
-        gains = {leaf: self._purest_split(leaf) for leaf in self.root.leaves()}
+    def _grow(self, size: int, merit: Merit) -> None:
+        gains = {leaf: self._best_for(leaf, merit) for leaf in self.root.leaves()}
         while len(gains) < size:
             leaf = max(gains, key=lambda leaf: gains[leaf].score)
             gain, split = gains.pop(leaf)
             if split is None or gain <= self.negligible:
                 break
             self._divide(leaf, split)
-            gains.update({child: self._purest_split(child) for child in leaf.children})
+            gains.update({child: self._best_for(child, merit) for child in leaf.children})
 
-    def _purest_split(self, leaf: Node) -> Scored:
+    def _best_for(self, leaf: Node, merit: Merit) -> Scored:
+        def of_both(left: Array, right: Array) -> Array:
+            return np.add(merit(left), merit(right))
+
         if np.count_nonzero(leaf.masses) < 2:
             return Scored(0.0, None)
         classes = (np.cumsum(leaf.masses > 0) - 1)[self.labels[leaf.rows]]
         weights = self.weights[leaf.rows]
-        score, split = best_split(self.columns, leaf.rows, classes, weights, _gini, GROWING_BINS)
-        return Scored(score - float(_purity(leaf.masses)), split)
+        score, split = best_split(self.columns, leaf.rows, classes, weights, of_both, GROWING_BINS)
+        return Scored(score - float(merit(leaf.masses)), split)
 
     def _prune(self) -> None:
         """Join sibling leaves that gain nothing, and then until each unreached cluster has room."""
@@ -120,8 +138,7 @@ class Tree:
         """Choose each split anew, for the rows that only one of its sides would get right."""
         for node in self.root.walk():
             while node.children:
-                labels = self.labels[node.rows]
-                left, right = (self._predict(x, node.rows) == labels for x in node.children)
+                left, right = self._hits_on_each_side(node)
                 rows, wants_right = node.rows[left != right], right[left != right].astype(int)
                 if not 0 < wants_right.sum() < len(rows):  # one side is as good for every row
                     heir = node.children[int(wants_right.any())]
@@ -176,6 +193,10 @@ class Tree:
         left: Array = node.split.goes_left[self.columns[node.split.column].codes[rows]]
         return left
 
+    def _hits_on_each_side(self, node: Node) -> list[Array]:
+        """Which of its rows would reach their own cluster to the left, and which to the right."""
+        return [self._predict(x, node.rows) == self.labels[node.rows] for x in node.children]
+
     def _predict(self, node: Node, rows: Array) -> Array:
         clusters = np.full(len(rows), node.cluster)
         if node.children:
@@ -191,13 +212,14 @@ def _purity(masses: Array) -> Array:
     return purity
 
 
-def _gini(left: Array, right: Array) -> Array:
-    return np.add(_purity(left), _purity(right))
+def _majority(masses: Array) -> Array:
+    return np.asarray(masses.max(axis=0))
 
 
 def _hits(left: Array, right: Array) -> Array:
     """The mass of class 0 on the left, and of class 1 on the right."""
-    return np.add(left[0], right[1])
+    hits: Array = left[0] + right[1]
+    return hits
 
 
 def _hits_on_both(left: Array, right: Array) -> Array:

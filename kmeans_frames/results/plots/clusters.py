@@ -55,10 +55,10 @@ def draw(scatter: Scatter, captions: Captions, canvas: Canvas) -> "Axes":
     _mark_centroids(ax, centroids[0], centroids[1], captions)
     if scatter.aspect:
         ax.set_aspect(scatter.aspect, adjustable="datalim")
-    x_label, y_label, *_ = [*(side.label for side in sides), "Cluster"]
+    x_label, y_label, *_ = [*(side.label for side in sides), captions.noun]
     name_axes(ax, captions.title_with(len(labels), *filter(None, notes)), x_label, y_label)
     if columns:
-        _add_legend(ax, f"Cluster ({captions.unit})", columns)
+        _add_legend(ax, captions.heading, columns)
     return ax
 
 

@@ -36,5 +36,5 @@ def draw(
     name_clusters(ax.yaxis, captions.with_sizes)
     ax.set(xlim=(np.clip(margins[kept].min(), -1, 0), 1), ylim=(k - 0.4, -0.6))
     across = "Margin (0 is as near to another centroid, and 1 is at its own)"
-    name_axes(ax, captions.title_with(len(labels)), across, f"Cluster ({captions.unit})")
+    name_axes(ax, captions.title_with(len(labels)), across, captions.heading)
     return ax

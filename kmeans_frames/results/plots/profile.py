@@ -36,5 +36,5 @@ def draw(traits: Sequence[Trait], captions: Captions, canvas: Canvas) -> "Axes":
             text = "" if np.isnan(value) else f"{value:+z.1f}"
             ax.text(place, row, text, color=ink, ha="center", va="center", size="small")
     ax.figure.colorbar(image, ax=ax, label="Standard deviations from\nthe overall mean")
-    name_axes(ax, title, "Cluster", "")
+    name_axes(ax, title, captions.noun, "")
     return ax

@@ -1,6 +1,5 @@
 """The scale, ticks and label that suit each kind of axis."""
 
-import math
 import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -74,8 +73,9 @@ def _name_ticks(side: "sides.Axis", names: Sequence[str], first: int = 0) -> Non
 
 def _show_dates(side: "sides.Axis", zone: str | None) -> float:
     """Return where the start of 1970 lies."""
-    from matplotlib import dates
+    import matplotlib.dates
 
+    dates: Any = matplotlib.dates  # it has no types
     local = zone_named(zone or "UTC")
     side.axis_date(local)
     side.set_major_locator(locator := dates.AutoDateLocator(local, minticks=3, maxticks=8))
@@ -84,9 +84,6 @@ def _show_dates(side: "sides.Axis", zone: str | None) -> float:
 
 
 def _made_of(parts: Sequence[tuple[str, float]]) -> str:
-    def term(name: str, loading: float) -> str:
-        words = printing.clipped(name, 24)
-        signed = words if math.isnan(loading) else f"{loading:+.1f} {words}"
-        return signed.replace(" ", "\0")  # lines break only between terms
-
-    return textwrap.fill(", ".join(term(*part) for part in parts), LONGEST_LINE).replace("\0", " ")
+    terms = (f"{loading:+.1f} {printing.clipped(name, 24)}" for name, loading in parts)
+    unbroken = ", ".join(term.replace(" ", "\0") for term in terms)
+    return textwrap.fill(unbroken, LONGEST_LINE, break_on_hyphens=False).replace("\0", " ")

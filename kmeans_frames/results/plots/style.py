@@ -25,6 +25,8 @@ class Captions(NamedTuple):
     """What a plot says of one group's clusters."""
 
     title: str
+    noun: str
+    """What a cluster is called."""
     numbers: list[int]
     names: list[str]
     """Each cluster's number, and then its name if it has one."""
@@ -40,6 +42,10 @@ class Captions(NamedTuple):
     def with_sizes(self) -> list[str]:
         pairs = zip(self.names, self.sizes.tolist(), strict=True)
         return [f"{name} ({printing.figure(size)})" for name, size in pairs]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.noun} ({self.unit})"
 
     def title_with(self, drawn: int, *notes: str) -> str:
         sample = [f"A sample of {drawn:,} of {self.rows:,} rows"] * (drawn < self.rows)

@@ -1,6 +1,7 @@
 """The page's outline, and its words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -27,7 +28,7 @@ def write_report(fitted: FitState, groups: list[int], path: Path) -> None:
         )
     with resampling(fitted, RUNS * len(groups)):
         views = views_of(fitted)
-        body = list(_body(fitted, [views[place] for place in groups]))
+        body = list(_body(fitted, [replace(views[x], noun="Segment") for x in groups]))
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -116,8 +117,8 @@ def _divisions(view: GroupView, segments: Segments, heading: str) -> Iterator[Ht
     yield tag(heading, "Stability")
     yield tag(
         "p",
-        f"The segments were found afresh {RUNS} times, each time in rows drawn at random from "
-        "these. Stability is how fully a segment came back, from 0 to 1. One of at least "
+        f"The segments were found afresh {RUNS} times, each time in a random part of "
+        "the rows. Stability is how fully a segment came back, from 0 to 1. One of at least "
         f"{FIRM} is firm, and one under {FRAGILE} may be an accident of these rows. Even a firm "
         "segment can be a slice of one crowd, and not a group apart.",
     )

@@ -40,7 +40,7 @@ class Segments:
             ]
             for place, size in enumerate(self.tally.masses.tolist())
         )
-        return table([*titles, tag("th", "What sets it apart")], rows)
+        return table([*titles, tag("th", "What sets it apart from the whole")], rows)
 
     def comparisons(self) -> Iterator[Html]:
         """Many segments take several tables, each with the whole for a first column."""
@@ -73,16 +73,18 @@ class Segments:
         return table(titles, rows)
 
     def stability(self, overlaps: Array) -> Html:
-        rows = (
-            [
-                self._segment(place),
+        def cells(place: int, overlap: float) -> list[Html]:
+            if math.isnan(overlap):
+                return [tag("td"), tag("td"), tag("td", "Too small to tell")]
+            verdict = "Firm" if overlap >= FIRM else "Fair" if overlap >= FRAGILE else "Fragile"
+            return [
                 *_numbers("td", f"{overlap:.2f}"),
                 self._bar(place, overlap),
-                tag(
-                    "td", "Firm" if overlap >= FIRM else "Fair" if overlap >= FRAGILE else "Fragile"
-                ),
+                tag("td", verdict),
             ]
-            for place, overlap in enumerate(overlaps.round(2).tolist())
+
+        rows = (
+            [self._segment(x), *cells(x, overlap)] for x, overlap in enumerate(overlaps.round(2))
         )
         titles = tag("th", "Segment"), *_numbers("th", "Stability"), tag("th"), tag("th", "Verdict")
         return table(titles, rows, kind="narrow")
@@ -116,7 +118,7 @@ class Segments:
             return trait.label
         is_moment = feature.time and feature.time.kind != "duration"
         words = ("Earlier", "Later") if is_moment else ("Lower", "Higher")
-        return f"{words[int(is_above)]} {trait.label}"
+        return f"{words[int(is_above)]} {'typical ' * self._is_logged(trait)}{trait.label}"
 
     def _cells(self, trait: Trait) -> list[Html]:
         """Its name, its figure in each segment, and that in the whole."""
