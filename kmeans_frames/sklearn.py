@@ -178,8 +178,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return adapt(frame.infer_objects() if has_levels else frame).template
 
     def _labels(self, labelled: Any) -> Array:
-        numbers = adapt(labelled).template.numbers(OUTPUTS.cluster)
-        places = np.searchsorted(self.model_.cluster_ids, np.ravel(numbers[:]))  # NaN sorts last
+        numbers: Any = adapt(labelled).template.numbers(OUTPUTS.cluster)
+        places = np.searchsorted(self.model_.cluster_ids, numbers[:][:, 0])  # NaN sorts last
         return np.where(places < self.model_.k, places, NO_CLUSTER).astype(np.int32)
 
     @property

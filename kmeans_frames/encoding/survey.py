@@ -140,8 +140,8 @@ def _weigh_levels(table: Table, name: Name) -> Counter[Any]:
     for piece in [None] if weights is None else sums.pieces(weights):
         totals = np.bincount(codes - GAP, piece)[1:]
         for code in np.flatnonzero(totals).tolist():
-            total = totals[code].item()
-            masses[levels[code]] += total if piece is None else Fraction(total)
+            total: Any = int(totals[code]) if piece is None else Fraction(totals[code])
+            masses[levels[code]] += total
     return masses
 
 

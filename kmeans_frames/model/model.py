@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from kmeans_frames.encoding.demand import Form
 from kmeans_frames.encoding.levels import Key, Lookup
 from kmeans_frames.encoding.names import respelt
 from kmeans_frames.encoding.recipe import Missing, Name, Recipe
-from kmeans_frames.errors import counted
+from kmeans_frames.errors import Fault, KMeansError, counted
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
@@ -61,6 +62,20 @@ class Model(printing.Printable):
     def schema(self, library: Library) -> Any:
         """The pandera schema that `predict` applies, for "pandas" or "polars" frames."""
         return self.reading().schema(library)
+
+    def to_sql(self, table: str, dialect: str = "duckdb", *, prefix: str = "") -> str:
+        """One SELECT that gives the table's rows with their labels. It needs the `sql` extra.
+
+        Args:
+            table: The name of a table or view, as the engine would read it: `shop.customers`.
+            dialect: "duckdb", "sqlite", "postgres", "bigquery", "snowflake" or "spark".
+            prefix: Goes before the name of every added column.
+        """
+        if find_spec("sqlglot") is None:
+            raise KMeansError(Fault("to_sql needs sqlglot.", "install it:", "pip install sqlglot"))
+        from kmeans_frames.model import sql
+
+        return sql.select(self.recipe, self.groups, table, dialect, prefix)
 
     @cached_property
     def cluster_ids(self) -> tuple[int, ...]:

@@ -49,7 +49,8 @@ def scan(
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
     work = partial(_scan_batch, reading, summarise, merge)
-    return frame.fold(reading.names, work, partial(_merge_scans, merge))
+    found: Scan = frame.fold(reading.names, work, partial(_merge_scans, merge))
+    return found
 
 
 def source_changed() -> KMeansError:

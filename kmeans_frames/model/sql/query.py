@@ -1,0 +1,141 @@
+"""A SELECT that is built a working column at a time, and laid out as its engine allows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
+
+from sqlglot import exp
+
+from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.model.sql.dialects import Dialect
+from kmeans_frames.model.sql.expressions import Sql, compact, identifier, literal, snippet
+
+Step = Literal[
+    "inputs",
+    "codes",
+    "checked",
+    "coordinates",
+    "lengths",
+    "directions",
+    "usable",
+    "costs",
+    "minimum",
+    "nearest",
+]
+"""In order. Each can read the columns of those before it."""
+
+# Goes before every name of ours, to keep it apart from those of the table.
+OURS = "_km_"
+SOURCE, LABELS, GROUPS = "source", f"{OURS}labels", f"{OURS}groups"
+
+
+class Query:
+    def __init__(self, dialect: Dialect, table: exp.Table) -> None:
+        self.dialect, self.table = dialect, table
+        self.steps: dict[Step, dict[str, Sql]] = {step: {} for step in get_args(Step)}
+        self.groups: dict[str, Sequence[Any]] = {}
+        """The columns of a table that has a row for each group."""
+        self.joins: list[tuple[str, Mapping[str, Sequence[Any]], Sql]] = []
+
+    def cell(self, name: Name) -> Sql:
+        """A column of the table, for the first step or a join to read."""
+        return exp.column(identifier(str(name)), SOURCE)
+
+    def let(self, step: Step, name: str, value: Sql) -> Sql:
+        self.steps[step][OURS + name] = compact(value, self.dialect.name)
+        return working(name)
+
+    def by_group(self, name: str, values: Sequence[Any]) -> Sql:
+        """A constant, unless the groups differ in it."""
+        if all(value == values[0] for value in values):
+            return literal(values[0])
+        self.groups[OURS + name] = values
+        return working(name)
+
+    @property
+    def working_columns(self) -> list[str]:
+        joined = [name for _, columns, _ in self.joins for name in columns]
+        return [*joined, *(name for columns in self.steps.values() for name in columns)]
+
+    def text(self, outputs: Mapping[str, Sql]) -> str:
+        """The table's own columns, and then the outputs."""
+        source = exp.Select().from_(exp.alias_(self.table, SOURCE, table=True), copy=False)
+        for name, _, condition in self.joins:
+            source.join(
+                name, on=compact(condition, self.dialect.name), join_type="left", copy=False
+            )
+        outputs = {name: compact(value, self.dialect.name) for name, value in outputs.items()}
+        lay_out = {"exclude": self._carried, "lateral": self._lateral, "json": self._through_json}
+        query = lay_out[self.dialect.layout](source, outputs)
+        tables = [self._table(name, columns) for name, columns, _ in self.joins]
+        return _with([*tables, *query.ctes], query).sql(
+            self.dialect.name, copy=False, pretty=True, max_text_width=10**9
+        )
+
+    def _carried(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
+        """Each step adds its columns to the table's, and the last leaves them out."""
+        kept = exp.Star(except_=[exp.column(name) for name in self.working_columns])
+        return self._chain(source.select("*", copy=False), [kept, *_named(outputs)], fenced=False)
+
+    def _lateral(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
+        """The steps are taken for each row, in a subquery that gives back only the outputs."""
+        labels = self._chain(exp.Select(), _named(outputs), fenced=True).subquery(
+            LABELS, copy=False
+        )
+        source.join(exp.Lateral(this=labels), join_type="cross", copy=False)
+        return source.select(f"{SOURCE}.*", f"{LABELS}.*", copy=False)
+
+    def _through_json(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
+        """The same for SQLite, where only a function's argument can read the row to its left."""
+        packed = exp.Anonymous(this="JSON_ARRAY", expressions=list(outputs.values()))
+        row = self._chain(exp.Select(), [snippet("JSON_ARRAY(x)", x=packed)], fenced=True)
+        rows = exp.Anonymous(this="JSON_EACH", expressions=[row.subquery(copy=False)])
+        source.join(
+            exp.alias_(exp.Table(this=rows), LABELS, table=True), join_type="cross", copy=False
+        )
+        value = exp.column("value", LABELS)
+        unpacked = {
+            name: exp.Anonymous(this="JSON_EXTRACT", expressions=[value, literal(f"$[{place}]")])
+            for place, name in enumerate(outputs)
+        }
+        return source.select(f"{SOURCE}.*", *_named(unpacked), copy=False)
+
+    def _chain(self, first: exp.Select, results: list[Sql], fenced: bool) -> exp.Select:
+        """A fence keeps an engine from writing a step's expressions out at each of their uses."""
+        tables, query = [], first
+        for step, columns in self.steps.items():
+            if columns:
+                query.select(*map(exp.alias_, columns.values(), columns), copy=False)
+                if fenced:
+                    query.limit(1, copy=False).offset(0, copy=False)
+                tables.append(_common_table(OURS + step, query))
+                query = exp.select("*").from_(OURS + step)
+        return _with(tables, query.select(*results, append=False, copy=False))
+
+    def _table(self, name: str, columns: Mapping[str, Sequence[Any]]) -> exp.CTE:
+        first, *others = zip(*columns.values(), strict=True)
+        # A column takes the widest type in it, so one double is enough.
+        typed = [exp.cast(literal(x), "DOUBLE") if type(x) is float else literal(x) for x in first]
+        rows = [typed, *(list(map(literal, row)) for row in others)]
+        values = exp.Values(expressions=[exp.Tuple(expressions=row) for row in rows])
+        if self.dialect.name == "sqlite":  # which cannot name columns in an alias
+            return _common_table(name, exp.select("*").from_(values, copy=False), list(columns))
+        exp.alias_(values, "listed", table=list(columns), copy=False)
+        return _common_table(name, exp.select("*").from_(values, copy=False))
+
+
+def working(name: str) -> Sql:
+    return exp.column(OURS + name)
+
+
+def _named(outputs: Mapping[str, Sql]) -> list[Sql]:
+    return [exp.Alias(this=value, alias=identifier(name)) for name, value in outputs.items()]
+
+
+def _common_table(name: str, query: exp.Select, columns: Sequence[str] = ()) -> exp.CTE:
+    names = [exp.to_identifier(column) for column in columns]
+    return exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(name), columns=names))
+
+
+def _with(tables: list[exp.CTE], query: exp.Select) -> exp.Select:
+    query.set("with_", exp.With(expressions=tables) if tables else None)
+    return query

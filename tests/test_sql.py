@@ -1,0 +1,356 @@
+"""The SQL of a model, run on real engines beside `predict`."""
+
+import datetime as dt
+import sys
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pytest
+import sqlglot
+from numpy.testing import assert_allclose
+
+import kmeans_frames as kf
+from tests.databases import Database, quote
+from tests.helpers import PANDAS, PENGUIN_COLUMNS, POLARS, XY, refusal, values
+
+pytestmark = pytest.mark.filterwarnings("ignore::kmeans_frames.DataWarning")
+
+NEW_YORK = ZoneInfo("America/New_York")
+GRADES = ["poor", "fair", "good", "best"]
+
+
+@pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres"])
+def database(request):
+    database = Database(request.param)
+    yield database
+    database.connection.close()
+
+
+def labelled(database, model, columns):
+    """The columns that the query adds, in the order of the rows."""
+    size = len(next(iter(columns.values())))
+    database.create("rows", {"position": list(range(size)), **columns})
+    query = model.to_sql("rows", database.dialect)
+    names = database.run(f"SELECT * FROM ({query}) AS q WHERE 1 = 0")[0]
+    assert names[: len(columns) + 1] == ["position", *columns]
+    added = names[len(columns) + 1 :]
+    _, rows = database.run(
+        f"SELECT {', '.join(map(quote, added))} FROM ({query}) AS q ORDER BY position"
+    )
+    return dict(zip(added, map(list, zip(*rows, strict=True)), strict=True))
+
+
+def assert_as_predict(database, model, columns, lib=POLARS, **options):
+    expected = lib.frame(columns).kmeans.predict(model, distances="nearest", **options)
+    found = labelled(database, model, columns)
+    assert list(found) == list(expected.columns)[len(columns) :]
+    distances = (np.array(x, float) for x in (found.pop("Distance"), values(expected, "Distance")))
+    assert_allclose(*distances, rtol=1e-12, atol=1e-11)
+    assert found == {name: values(expected, name) for name in found}
+    return found["Cluster"]
+
+
+def random_rows(random, size, gaps=0.0):
+    """Few distinct values, so that many rows tie."""
+
+    def some(choices):
+        return [choices[place] for place in random.integers(len(choices), size=size)]
+
+    start = dt.datetime(2024, 11, 1)
+    moments = [start + dt.timedelta(days=x) for x in random.uniform(0, 9, 20)]
+    columns = {
+        "count": some(range(7)),
+        "amount": random.lognormal(1, 1, size).tolist(),
+        "tenths": some([0.1, 0.2, 0.3, 0.7]),
+        "far": some([1e9 + x for x in range(5)]),
+        "flag": some([True, False]),
+        "kind": some(["a", "B", "o'c", "é"]),
+        "code": some([101, 202, 303]),
+        "grade": some(GRADES),
+        "hour": random.uniform(-24, 48, size).tolist(),
+        "day": some([moment.date() for moment in moments]),
+        "moment": some(moments),
+        "instant": some([moment.replace(tzinfo=NEW_YORK) for moment in moments]),
+        "lat": random.uniform(-90, 90, size).tolist(),
+        "lon": random.uniform(-180, 360, size).tolist(),
+    }
+    for column in columns.values():
+        for row in np.flatnonzero(random.random(size) < gaps):
+            column[row] = None
+    return columns | {"shop": some(["n", "N", None]), "till": some([1, 2]), "w": some([1, 2, 3])}
+
+
+def random_options(random):
+    def one(*choices):
+        return choices[random.integers(len(choices))]
+
+    metric = one("euclidean", "euclidean", "manhattan", "cosine", "haversine")
+    options = {
+        "k": one(1, 2, 3, 5),
+        "metric": metric,
+        "missing": one("skip", "impute"),
+        "n_init": 1,
+    }
+    options |= {"by": one(None, None, "till", ["shop", "till"]), "weights": one(None, "w")}
+    options |= one({}, {"trim": 0.1}, {"sizes": "equal"})
+    if metric == "haversine":
+        return options | {"columns": ["lat", "lon"]}
+    if metric == "cosine":
+        scale = one(None, {"amount": 3})
+        return options | {"columns": ["count", "amount", "tenths"], "scale": scale}
+    numbers, times = ["count", "amount", "tenths", "far", "flag"], ["day", "moment", "instant"]
+    kinds = [*numbers, *times, "kind", "code", "grade", *["hour"] * (metric == "euclidean")]
+    columns = random.choice(kinds, one(1, 2, 3, 6), replace=False).tolist()
+    scalings = None, "standard", "minmax", "robust", 3
+    return options | {
+        "columns": columns,
+        "categorical": [name for name in columns if name in ("kind", "code")],
+        "ordinal": {name: GRADES for name in columns if name == "grade"},
+        "cyclic": {name: 24 for name in columns if name == "hour"},
+        "scale": {
+            name: one(*scalings, *["log"] * (name in numbers))
+            for name in columns
+            if name not in ("kind", "code")
+        },
+        "importance": {columns[0]: one(1, 3)},
+    }
+
+
+@pytest.mark.filterwarnings("ignore::kmeans_frames.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(30))
+def test_any_options_label_as_predict_does(database, seed):
+    random, lib = np.random.default_rng(seed), POLARS
+    options, fitted = random_options(random), random_rows(random, 150, gaps=0.05)
+    try:
+        model = lib.frame(fitted).kmeans.fit(**options).model
+    except kf.errors.TooManyClusters as shortage:
+        model = lib.frame(fitted).kmeans.fit(**options | {"k": shortage.distinct}).model
+    later = random_rows(random, 100, gaps=0.2)
+    later["kind"][:3], later["code"][3] = ["new", " b\t", " "], 404
+    model = model.named({1: "It's first"}) if seed % 3 == 0 else model
+    assert_as_predict(database, model, {name: fitted[name] + later[name] for name in fitted})
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+def test_ties_go_as_in_predict(database, lib, metric):
+    """Tenths tie on paper, so that the last bit of each sum decides."""
+    grid = np.mgrid[1:10, 1:10, 1:10].reshape(3, -1) / 10
+    centres = lib.points(np.array([[1, 3, 7], [7, 1, 3], [3, 7, 1], [3, 1, 7]]) / 10)
+    model = centres.kmeans.fit(centres.columns, 4, metric=metric).model
+    rows = dict(zip(centres.columns, grid.tolist(), strict=True))
+    assert set(assert_as_predict(database, model, rows, lib)) == {1, 2, 3, 4}
+
+
+def test_real_rows(database, lib, penguins):
+    columns = [*PENGUIN_COLUMNS, "sex"]
+    options = {"scale": "standard", "categorical": "sex", "missing": "impute", "trim": 0.05}
+    result = penguins.kmeans.fit(columns, 3, by="island", **options).named({2: "Middling"})
+    found = labelled(database, result.model, {x: values(penguins, x) for x in penguins.columns})
+    for name in ("Cluster", "ClusterName", "Outlier"):
+        assert found[name] == values(result.frame, name)
+
+
+def test_floats_keep_every_digit(database):
+    """A row on a centroid is at no distance from it."""
+    random = np.random.default_rng(0)
+    points = random.normal(size=(300, 2)) * 10.0 ** random.integers(-20, 20, (300, 2))
+    model = kf.Model.from_centroids(POLARS.points(points))
+    found = labelled(database, model, dict(zip(XY, points.T.tolist(), strict=True)))
+    assert found == {"Cluster": list(range(1, 301)), "Distance": [0] * 300}
+
+
+@pytest.mark.parametrize(
+    "column",
+    [[1, 3, 2**60 + 1], [np.float32(0.1), np.float32(2.7)], [Decimal("0.25"), Decimal("2.5")]],
+    ids=["integers", "float32", "decimals"],
+)
+def test_numbers_of_any_type(database, column):
+    model = POLARS.frame(x=[0, 1, 2, 3]).kmeans.fit("x", 2, scale={"x": 2}).model
+    expected = POLARS.frame(x=list(map(float, column))).kmeans.predict(model)
+    found = labelled(database, model, {"x": column})
+    assert found["Distance"] == pytest.approx(values(expected, "Distance"), rel=1e-14)
+
+
+def test_the_log_of_tiny_values(database):
+    rows = {"x": [1e-18, 2e-18, 8e-18, 9e-18]}
+    model = POLARS.frame(rows).kmeans.fit("x", 2, scale="log").model
+    assert assert_as_predict(database, model, rows) == [1, 1, 2, 2]
+
+
+def test_groups_that_differ_in_kind(database):
+    """One has a single cluster, in a column too constant to take the log of."""
+    fitted = {"shop": [1, 1, 2, 2, 2], "x": [5.0, 5, 0, 1, 90]}
+    model = POLARS.frame(fitted).kmeans.fit("x", 2, by="shop", scale="log").model
+    assert assert_as_predict(database, model, {"shop": [1, 2, 2], "x": [70.0, 70, 2]}) == [1, 2, 1]
+
+
+def test_durations(database):
+    rows = {"wait": [dt.timedelta(milliseconds=x) for x in (120, 130, 900, 950, 9e8)]}
+    model = POLARS.frame(rows).kmeans.fit("wait", 3).model
+    if database.dialect == "sqlite":
+        assert "no type for" in refusal(model.to_sql, "rows", "sqlite")
+    else:
+        assert assert_as_predict(database, model, rows) == [1, 1, 2, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "bad"),
+    [
+        ({}, {"x": None}),
+        ({}, {"x": np.nan}),
+        ({"missing": "impute"}, {"x": np.inf}),
+        ({"missing": "impute"}, {"x": 1e99}),
+        ({"scale": "log"}, {"x": -2.0}),
+        ({"metric": "cosine"}, {"x": 0.0, "y": 0.0}),
+        ({"metric": "haversine"}, {"x": 91.0}),
+        ({"by": "kind", "missing": "impute"}, {"kind": "c"}),
+        ({"by": "kind"}, {"kind": "A"}),
+        ({"by": "kind"}, {"kind": None}),
+        ({"columns": ["x", "kind"], "categorical": "kind"}, {"kind": " "}),
+        ({"columns": ["x", "kind"], "ordinal": {"kind": ["a", "b"]}}, {"kind": "c"}),
+    ],
+    ids=str,
+)
+def test_what_predict_refuses_has_no_cluster(database, options, bad):
+    df = POLARS.frame(x=[1.0, 2, 50, 51] * 2, y=[4.0, 3, 2, 1] * 2, kind=list("aaaabbbb"))
+    model = df.kmeans.fit(**{"columns": XY, "k": 2, **options}).model
+    good = {"x": 1.0, "y": 4.0, "kind": "a"}
+    rows = {name: [value, bad.get(name, value)] for name, value in good.items()}
+    refusal(POLARS.frame(rows).kmeans.predict, model)
+    for first, second in labelled(database, model, rows).values():
+        assert first is not None
+        assert second is None
+
+
+def test_sqlite_takes_no_text_for_zero():
+    model = POLARS.frame(x=[0, 1, 50, 51, 52]).kmeans.fit("x", 2, missing="impute").model
+    rows = {"x": ["1.5", "n/a", "50 kg", "", "52"], "y": [1] * 5}
+    assert labelled(Database("sqlite"), model, rows)["Cluster"] == [1, None, None, None, 2]
+
+
+EASTERN = [dt.datetime(2024, 11, 3, hour, tzinfo=dt.UTC).astimezone(NEW_YORK) for hour in (5, 6)]
+DAYS = [dt.date(2026, 1, 1), dt.date(2026, 1, 2)]
+INSTANTS = [dt.datetime(2026, 1, 1, 23, 59, 59, x) for x in (999998, 999999)]
+
+
+@pytest.mark.parametrize("role", ["categorical", "by"])
+@pytest.mark.parametrize(
+    ("fitted", "stored"),
+    [
+        (["101.0", "202.0"], [101, 202, 303]),
+        ([101, 202], ["101.0", " 0202", "x"]),
+        ([101, 202], [101.0, 202.0, np.nan]),
+        ([1, 2.5], [Decimal("1.00"), Decimal("2.50")]),
+        (["007", "7"], ["007", "7", "07", " 7"]),
+        (["007", "7"], [7, 8]),
+        (["007", "8"], [7.0, 8.0]),
+        ([2**60, 2**60 + 1], [2**60 + 1, 2**60, 2**60 + 2]),
+        ([False, True], [1, 0]),
+        ([0, 1], [True, False]),
+        (["False", "True"], [True, False]),
+        ([0.1, 0.1 + 0.2], [0.1 + 0.2, 0.1, 0.3]),
+        (["north", "South"], ["NORTH", " South\n", "south", "", None]),
+        (["Été", "Straße"], ["Été", "ÉTÉ", "été", "STRASSE", "ete"]),
+        (DAYS, [dt.datetime(2026, 1, 2), dt.datetime(2026, 1, 1, 12)]),
+        (DAYS, ["2026-01-02", "2026-01-01"]),
+        (["2026-01-01", "2026-01-02"], DAYS),
+        (INSTANTS, INSTANTS[::-1]),
+        (EASTERN, [each.astimezone(dt.UTC) for each in EASTERN]),
+    ],
+    ids=lambda levels: str(levels[0]),
+)
+def test_levels_and_keys_match_as_in_predict(database, role, fitted, stored):
+    df = POLARS.frame(level=[fitted[0]] * 3 + [fitted[1]] * 3, x=[0, 1, 2, 10, 20, 30])
+    columns = ["x", "level"] if role == "categorical" else ["x"]
+    model = df.kmeans.fit(columns, 2, missing="skip", **{role: "level"}).model
+    assert any(assert_as_predict(database, model, {"level": stored, "x": [5] * len(stored)}))
+
+
+def test_levels_that_differ_only_in_case_or_spaces(database):
+    levels = ["AA", "Aa", "aa", "aa "]
+    df = PANDAS.frame(kind=levels).astype("category")
+    model = df.kmeans.fit("kind", 4, categorical="kind").model
+    found = assert_as_predict(database, model, {"kind": [*levels, "aA", " Aa"]})
+    assert sorted(found[:4]) == [1, 2, 3, 4]
+
+
+ODD = [
+    "it's",
+    'a"b',
+    "back\\slash\\",
+    "x; DROP TABLE rows --",
+    "two\n  lines",
+    "%s ? :a",
+    "日本",
+    "*",
+]
+
+
+def test_names_and_levels_stay_text(database):
+    rows = {name: [float(place), 9.0] * 4 for place, name in enumerate(ODD)}
+    rows |= {"select": ODD, "from": [ODD[3], ODD[4]] * 4}
+    options = {"categorical": "select", "by": "from"}
+    model = POLARS.frame(rows).kmeans.fit([*ODD, "select"], 4, **options).model
+    assert_as_predict(database, model.named(dict(enumerate(ODD[1:5], 1))), rows)
+
+
+@pytest.mark.parametrize(
+    ("table", "written"),
+    [*zip(ODD, ODD, strict=True), ("order", "Order"), ("My.Table", '"My.Table"'), ("t", "{}.t")],
+)
+def test_the_table_is_a_name(database, table, written):
+    model = kf.Model.from_centroids(POLARS.frame(x=[0, 10]))
+    database.create(table, {"x": [9], "Cluster": [7]})
+    query = model.to_sql(written.format(database.schema), database.dialect, prefix='"new" ')
+    names = ["x", "Cluster", '"new" Cluster', '"new" Distance']
+    assert database.run(query) == (names, [(9, 7, 2, 1)])
+
+
+@pytest.mark.parametrize(("k", "width"), [(100, 30), (2, 300)])
+def test_large_models_run(database, k, width):
+    random = np.random.default_rng(0)
+    model = kf.Model.from_centroids(centres := POLARS.points(random.normal(size=(k, width))))
+    rows = dict(zip(centres.columns, random.normal(size=(width, 20)).tolist(), strict=True))
+    assert_as_predict(database, model, rows)
+
+
+def test_many_groups(database):
+    rows = {"shop": [f"s{x // 3}" for x in range(600)], "x": np.sqrt(np.arange(600)).tolist()}
+    model = POLARS.frame(rows).kmeans.fit("x", 2, by="shop", n_init=1).model
+    assert_as_predict(database, model, rows)
+
+
+@pytest.mark.parametrize(("k", "width"), [(1, 1000), (1000, 100), (2500, 1)])
+def test_a_model_too_large_is_refused(k, width):
+    model = kf.Model.from_centroids(POLARS.points(np.arange(k * width * 1.0).reshape(k, width)))
+    assert "too large for postgres" in refusal(model.to_sql, "rows", "postgres")
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark"])
+def test_other_dialects_are_generated(dialect):
+    rows = random_rows(np.random.default_rng(0), 60)
+    rows["kind"] = (ODD * 8)[:60]
+    options = {"categorical": ["kind", "code"], "cyclic": {"hour": 24}, "by": "shop", "trim": 0.1}
+    columns = ["amount", "day", "instant", "hour", "kind", "code"]
+    model = POLARS.frame(rows).kmeans.fit(columns, 2, missing="impute", **options).model
+    (query,) = sqlglot.parse(model.to_sql("shop.rows", dialect), dialect)
+    assert query.named_selects == ["*", "Cluster", "Outlier", "Distance"]
+    texts = {each.this for each in query.find_all(sqlglot.exp.Literal)}
+    assert texts >= {level.lower() for level in ODD}
+
+
+def test_refusals(monkeypatch):
+    df = POLARS.frame(distance=[1, 2], v=np.eye(2), kind=["a\0", "b"])
+
+    def sql_of(column, *arguments, **options):
+        model = df.kmeans.fit(column, 2, **options).model
+        return refusal(model.to_sql, *arguments or ["rows"])
+
+    assert "holds vectors" in sql_of("v")
+    assert 'prefix="km_"' in sql_of("distance")
+    assert "a character that SQL cannot" in sql_of("kind", categorical="kind")
+    assert "'duckdb'" in sql_of("distance", "rows", "oracle")
+    assert "must be text" in sql_of("distance", df)
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
+    assert "pip install sqlglot" in sql_of("distance")
