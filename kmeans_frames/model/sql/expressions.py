@@ -99,9 +99,12 @@ def first_of(values: Sequence[Sql]) -> Sql:
 
 def compact(value: Sql, dialect: str) -> Sql:
     """Written out with a line for each term or branch, which reads better than sqlglot's layout."""
-    if any("\n" in node.this for node in value.find_all(exp.Literal, exp.Identifier)):
-        return value  # only sqlglot can keep a line break in a name or level from being indented
-    return exp.Var(this=_lines(value, dialect))
+    return exp.Var(this=_lines(value, dialect)) if may_be_indented(value) else value
+
+
+def may_be_indented(value: Sql) -> bool:
+    """Indenting would change a name or a level that has a line break."""
+    return not any("\n" in node.this for node in value.find_all(exp.Literal, exp.Identifier))
 
 
 def _lines(value: Sql, dialect: str) -> str:

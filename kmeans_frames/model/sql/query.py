@@ -7,7 +7,14 @@ from sqlglot import exp
 
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.model.sql.dialects import Dialect
-from kmeans_frames.model.sql.expressions import Sql, compact, identifier, literal, snippet
+from kmeans_frames.model.sql.expressions import (
+    Sql,
+    compact,
+    identifier,
+    literal,
+    may_be_indented,
+    snippet,
+)
 
 Step = Literal[
     "inputs",
@@ -26,6 +33,8 @@ Step = Literal[
 # Goes before every name of ours, to keep it apart from those of the table.
 OURS = "_km_"
 SOURCE, LABELS, GROUPS = "source", f"{OURS}labels", f"{OURS}groups"
+# Keeps each row of constants on one line.
+UNBROKEN = 10**9
 
 
 class Query:
@@ -58,18 +67,16 @@ class Query:
 
     def text(self, outputs: Mapping[str, Sql]) -> str:
         """The table's own columns, and then the outputs."""
+        dialect = self.dialect.name
         source = exp.Select().from_(exp.alias_(self.table, SOURCE, table=True), copy=False)
         for name, _, condition in self.joins:
-            source.join(
-                name, on=compact(condition, self.dialect.name), join_type="left", copy=False
-            )
-        outputs = {name: compact(value, self.dialect.name) for name, value in outputs.items()}
+            source.join(name, compact(condition, dialect), join_type="left", copy=False)
+        outputs = {name: compact(value, dialect) for name, value in outputs.items()}
         lay_out = {"exclude": self._carried, "lateral": self._lateral, "json": self._through_json}
         query = lay_out[self.dialect.layout](source, outputs)
         tables = [self._table(name, columns) for name, columns, _ in self.joins]
-        return _with([*tables, *query.ctes], query).sql(
-            self.dialect.name, copy=False, pretty=True, max_text_width=10**9
-        )
+        query = _with([*tables, *query.ctes], query)
+        return query.sql(dialect, pretty=may_be_indented(query), max_text_width=UNBROKEN)
 
     def _carried(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
         """Each step adds its columns to the table's, and the last leaves them out."""
@@ -78,10 +85,8 @@ class Query:
 
     def _lateral(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
         """The steps are taken for each row, in a subquery that gives back only the outputs."""
-        labels = self._chain(exp.Select(), _named(outputs), fenced=True).subquery(
-            LABELS, copy=False
-        )
-        source.join(exp.Lateral(this=labels), join_type="cross", copy=False)
+        row = self._chain(exp.Select(), _named(outputs), fenced=True)
+        source.join(exp.Lateral(this=row.subquery(LABELS, copy=False)), join_type="cross", copy=False)
         return source.select(f"{SOURCE}.*", f"{LABELS}.*", copy=False)
 
     def _through_json(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
@@ -89,9 +94,8 @@ class Query:
         packed = exp.Anonymous(this="JSON_ARRAY", expressions=list(outputs.values()))
         row = self._chain(exp.Select(), [snippet("JSON_ARRAY(x)", x=packed)], fenced=True)
         rows = exp.Anonymous(this="JSON_EACH", expressions=[row.subquery(copy=False)])
-        source.join(
-            exp.alias_(exp.Table(this=rows), LABELS, table=True), join_type="cross", copy=False
-        )
+        labels = exp.alias_(exp.Table(this=rows), LABELS, table=True)
+        source.join(labels, join_type="cross", copy=False)
         value = exp.column("value", LABELS)
         unpacked = {
             name: exp.Anonymous(this="JSON_EXTRACT", expressions=[value, literal(f"$[{place}]")])
@@ -118,7 +122,8 @@ class Query:
         rows = [typed, *(list(map(literal, row)) for row in others)]
         values = exp.Values(expressions=[exp.Tuple(expressions=row) for row in rows])
         if self.dialect.name == "sqlite":  # which cannot name columns in an alias
-            return _common_table(name, exp.select("*").from_(values, copy=False), list(columns))
+            named = (f"column{number} AS {column}" for number, column in enumerate(columns, 1))
+            return _common_table(name, exp.select(*named).from_(values, copy=False))
         exp.alias_(values, "listed", table=list(columns), copy=False)
         return _common_table(name, exp.select("*").from_(values, copy=False))
 
@@ -131,9 +136,8 @@ def _named(outputs: Mapping[str, Sql]) -> list[Sql]:
     return [exp.Alias(this=value, alias=identifier(name)) for name, value in outputs.items()]
 
 
-def _common_table(name: str, query: exp.Select, columns: Sequence[str] = ()) -> exp.CTE:
-    names = [exp.to_identifier(column) for column in columns]
-    return exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(name), columns=names))
+def _common_table(name: str, query: exp.Select) -> exp.CTE:
+    return exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(name)))
 
 
 def _with(tables: list[exp.CTE], query: exp.Select) -> exp.Select:
