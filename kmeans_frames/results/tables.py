@@ -38,7 +38,7 @@ def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
         steps = np.arange(1, len(clustering.moved) + 1)
         if clustering.path:
             _, group = groups[place]
-            backend.expect(group.size, group.space.width, len(tally.rows), len(steps))
+            backend.expect(group.size, group.space.row_width, len(tally.rows), len(steps))
             source = Encoded(group.rows, group.space)
             costs = np.array([each.cost for each in tallies_of(source, clustering.path)])
         else:
@@ -84,7 +84,7 @@ def rules(fit: GroupFit, found: list[Rule], weighted: bool) -> dict[Name, Any]:
 
 def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
     group_model, clustering, tally, _ = fit
-    backend.expect(group.size, group.space.width, len(tally.rows), passes=5)
+    backend.expect(group.size, group.space.row_width, len(tally.rows), passes=5)
     problem = group.problem(fitted.options.seed)
     return {
         "k": np.array([len(tally.rows)]),
