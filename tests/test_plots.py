@@ -1,5 +1,4 @@
 import datetime
-import io
 import itertools
 import sys
 
@@ -19,7 +18,7 @@ def drawn_but_never_shown(monkeypatch):
     monkeypatch.setattr(pyplot, "show", lambda: pytest.fail("a plot was shown"))
     yield
     for number in pyplot.get_fignums():
-        pyplot.figure(number).savefig(io.BytesIO())
+        pyplot.figure(number).draw_without_rendering()
     pyplot.close("all")
 
 

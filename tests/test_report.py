@@ -1,6 +1,7 @@
 """The report."""
 
 import base64
+import datetime
 import re
 import sys
 from html.parser import HTMLParser
@@ -88,6 +89,14 @@ def test_users_text_stays_text_and_nothing_is_fetched(lib, tmp_path):
 def test_a_log_scale_column_shows_typical_values(lib, tmp_path):
     report = Report(lib.frame(x=[0, 99, 9999, 9999]).kmeans.fit("x", 2, scale="log"), tmp_path)
     assert ["x*", "315", "9", "9,999"] in report.rows
+
+
+def test_times_are_no_finer_than_a_reader_needs(lib, tmp_path):
+    seen = [datetime.datetime(2024, month, 1, 9, 30) for month in (1, 3)]
+    df = lib.frame(seen=seen, wait=[datetime.timedelta(minutes=each) for each in (5, 95)])
+    rows = Report(df.kmeans.fit(df.columns, 2), tmp_path).rows
+    assert ["seen", "2024-01-31", "2024-01-01", "2024-03-01"] in rows
+    assert ["wait", "50 minutes", "5 minutes", "95 minutes"] in rows
 
 
 def test_many_segments_take_several_tables(tmp_path):

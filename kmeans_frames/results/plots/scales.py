@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib import axis as sides
 
 MOST_TICKS, LONGEST_LINE = 32, 50
+FEWEST_UNITS = 3
 PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86_400, "ms": 86_400_000}
 
 
@@ -40,9 +41,8 @@ def fitted_to(axis: Axis, side: "sides.Axis") -> Scale:
     """Prepare one side of a plot for an axis."""
     label, factor, origin = printing.clipped(axis.label, LONGEST_LINE), 1.0, 0.0
     if axis.time and axis.time.kind == "duration":
-        longest = np.fmax.reduce(np.abs(axis.rows))
-        unit = next((unit for unit, many in PER_DAY.items() if longest * many >= 3), "ms")
-        label, factor = f"{label} ({unit})", PER_DAY[unit]
+        unit, factor = unit_for(axis.rows)
+        label = f"{label} ({unit})"
     elif axis.time:
         origin = _show_dates(side, axis.time.zone)
     elif axis.levels:
@@ -55,6 +55,13 @@ def fitted_to(axis: Axis, side: "sides.Axis") -> Scale:
         set_scale = side.axes.set_xscale if side is side.axes.xaxis else side.axes.set_yscale
         set_scale("symlog", linthresh=factor, linscale=0.5)
     return Scale(axis, label, side.get_transform(), factor, origin)
+
+
+def unit_for(days: Array) -> tuple[str, int]:
+    """The unit that suits these durations, and how many of it make a day."""
+    longest = np.fmax.reduce(np.abs(days))
+    unit = next((unit for unit, many in PER_DAY.items() if longest * many >= FEWEST_UNITS), "ms")
+    return unit, PER_DAY[unit]
 
 
 def name_clusters(side: "sides.Axis", names: Sequence[str], outliers: bool = False) -> None:

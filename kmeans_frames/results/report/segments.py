@@ -10,8 +10,10 @@ from kmeans_frames.analysis.profile import Trait, most_distinctive
 from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.encoding.kinds.feature import Feature
 from kmeans_frames.encoding.kinds.quantity import Quantity
+from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.results.group_view import GroupView
+from kmeans_frames.results.plots.scales import FEWEST_UNITS, unit_for
 from kmeans_frames.results.plots.style import colour_of
 from kmeans_frames.results.report.markup import Html, table, tag
 
@@ -133,9 +135,7 @@ class Segments:
             return ["" if math.isnan(x) else printing.percent(x) for x in values.tolist()]
         if self._is_logged(trait):  # a mean could lie on the other side of the whole's
             values = self._typical(feature)
-        if time := feature.form.time:
-            return time.as_text(values)
-        return _rounded(values)
+        return _times(values, feature.form.time) if feature.form.time else _rounded(values)
 
     def _typical(self, feature: Feature) -> Array:
         means = np.vstack([self.tally.means, self.shares @ self.tally.means])
@@ -157,6 +157,14 @@ def _rounded(values: Array) -> list[str]:
         return ["" if math.isnan(x) else f"{x:.3g}" for x in values.tolist()]
     decimals = max(1 - math.floor(math.log10(span / 2)), 0)
     return ["" if math.isnan(x) else f"{x:z,.{decimals}f}" for x in values.tolist()]
+
+
+def _times(days: Array, time: TimeType) -> list[str]:
+    if time.kind == "duration":
+        unit, per_day = unit_for(days)
+        return [text and f"{text} {unit}" for text in _rounded(days * per_day)]
+    are_days_apart = np.fmax.reduce(days) - np.fmin.reduce(days) > FEWEST_UNITS
+    return [text.split(" ")[0] if are_days_apart else text for text in time.as_text(days)]
 
 
 def _shade(difference: float) -> str:
