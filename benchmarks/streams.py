@@ -17,6 +17,7 @@ from benchmarks.tables import cost_of, frame_of, mixture
 from kmeans_frames.frames.frame import Stream
 
 COLUMNS, K, FILE_ROWS = ["x0", "x1", "x2", "x3"], 8, 1_000_000
+ROBUST = {"scale": "robust", "missing": "impute"}
 BATCH_ROWS = 2**19  # as the library reads four columns
 
 
@@ -31,11 +32,11 @@ def write(folder, files):
     return folder
 
 
-def fit(df):
+def fit(df, **options):
     """The centroids, and the passes that were made over a stream."""
     kind = type(kf.frames.adapt(df))
     with patch.object(kind, "fold", autospec=True, side_effect=kind.fold) as fold:
-        centroids = kf.fit(df, COLUMNS, K, distances="nearest").centroids
+        centroids = kf.fit(df, COLUMNS, K, distances="nearest", **options).centroids
     return centroids[COLUMNS].to_numpy(), fold.call_count if issubclass(kind, Stream) else 1
 
 
@@ -51,6 +52,14 @@ def dask(folder, _):
     import dask.dataframe as dd
 
     return fit(dd.read_parquet(folder))
+
+
+def lazy_robust(folder, _):
+    return fit(pl.scan_parquet(folder), **ROBUST)
+
+
+def held_robust(folder, _):
+    return fit(pl.read_parquet(folder), **ROBUST)
 
 
 def mini_batch(folder, passes):
@@ -84,11 +93,11 @@ def print_run(way, folder, passes, runs):
     print(json.dumps({"seconds": np.median(seconds), "peak": peak, "cost": cost, "passes": made}))
 
 
-def run(way, folder, passes=0, runs=5):
+def run(way, folder, passes=0, runs=3):
     call = f"print_run({way.__name__}, {str(folder)!r}, {passes}, {runs})"
     found = json.loads(python(f"from benchmarks.streams import *; {call}"))
     line = "{seconds:7.2f} s, peak {peak:.2f} GB, cost {cost:.9g}".format(**found)
-    print(f"  {way.__name__:11}{line}, passes {found['passes'] or 'uncounted'}", flush=True)
+    print(f"  {way.__name__:12}{line}, passes {found['passes'] or 'uncounted'}", flush=True)
     return found
 
 
@@ -115,6 +124,13 @@ def main():
                 at_most=0,
                 unit="%",
             )
+
+        heading("With exact medians and quartiles")
+        held, ours = (run(way, folder, runs=1) for way in (held_robust, lazy_robust))
+        difference = 100 * abs(ours["cost"] / held["cost"] - 1)
+        target("lazy: cost beside that in memory", difference, at_most=1e-9, unit="%")
+        target("lazy: peak", ours["peak"], at_most=1, unit=" GB")
+        target("lazy: passes", ours["passes"], at_most=8, unit="")
 
         heading("100M rows")
         folder = write(Path(root) / "large", 100)
