@@ -71,7 +71,8 @@ class Market:
                 return
             earlier, moves = moves, self._moves_needed(limits)
             if moves > earlier / 4:  # the borders that must move have few rows near them
-                count *= 4 if moves > 0.9 * earlier else 2
+                growth = 3 * count if moves > 0.9 * earlier else count
+                count += min(growth, max(count // 4, SOLVED_CELLS // self.k))
 
     def move_to(self, centroids: Array) -> None:
         self.centroids, self.costs = centroids.copy(), cost_matrix(self.points, centroids)

@@ -51,9 +51,9 @@ class Network(NamedTuple):
     arcs: Array
     """(k + 1, k + 1) the least loss from one node to another, at the old prices."""
     movers: Array
-    """(k + 1, k + 1) the row that has that loss."""
+    """(k + 1, k + 1) the row that has that loss, or NONE if it has left and the arc is a bound."""
     queue_of: Array
-    """(k, k) which heap holds all the rows that could make that move, once that is asked."""
+    """(k, k) which heap holds all the rows that could make that move, once a path has needed it."""
     quotas: Array
     """(k,) the size, within its limits, that each cluster is meant to have."""
     excess: Array
@@ -95,54 +95,45 @@ def transport(
         enter(network, row, homes[row], weights[row])
 
     paths = Paths(np.zeros(k + 1), np.zeros(k + 1), np.full(k + 1, NONE), np.full(k + 1, NONE))
-    for _ in range(PATHS_PER_ROW * (size + k * k)):
-        if is_balanced(excess, limits.slack):
-            break
-        end, length = shortest_path(network, paths, reach)
-        if end == NONE:
-            break
-        reach -= length
-        send(network, queues, homes, paths.before, end)
+    for start in range(k + 1):
+        for _ in range(PATHS_PER_ROW * (size + k)):
+            end = shortest_path(network, paths, start) if excess[start] > limits.slack else NONE
+            if end == NONE:
+                break
+            if confirm(network, queues, paths.before, end):
+                send(network, queues, homes, paths.before, end)
 
     for cluster in range(k):
         price = prices[cluster] + (paths.rises[cluster] - paths.rises[k])
         # Only a cluster at a limit has a price, whatever rounding has left.
         is_free = arcs[cluster, k] < np.inf if price > 0 else arcs[k, cluster] < np.inf
         prices[cluster] = 0.0 if is_free else price
-    return shares, is_balanced(excess, limits.slack)
+    return shares, bool(min(excess.max(), -excess.min()) <= limits.slack)
 
 
-def is_balanced(excess: Array, slack: float) -> bool:
-    over = under = False
-    for node in range(len(excess)):
-        over, under = over or excess[node] > slack, under or excess[node] < -slack
-    return not (over and under)
+def shortest_path(network: Network, paths: Paths, start: int) -> int:
+    """Dijkstra, to the nearest node that lacks weight. The prices of nearer nodes rise.
 
-
-def shortest_path(network: Network, paths: Paths, longest: float) -> tuple[int, float]:
-    """Dijkstra, from every node with excess to the nearest that lacks weight, if within reach.
-
-    Returns that node and its distance, and raises the prices of the nodes that are nearer.
+    Returns that node, or NONE if a price would have to rise beyond the reach.
     """
     rises, distances, before, waiting = paths
-    arcs, movers, excess, slack = network.arcs, network.movers, network.excess, network.limits.slack
-    count, nearest = len(excess), NONE
+    arcs, movers, count = network.arcs, network.movers, len(waiting)
     for node in range(count):
         distances[node], before[node], waiting[node] = np.inf, NONE, node
-        if excess[node] > slack:
-            distances[node], nearest = 0.0, node
-    end, length = NONE, longest
+    distances[start], nearest = 0.0, start
+    end, length = NONE, np.inf
     while nearest != NONE:
         node, count = waiting[nearest], count - 1
         distance, waiting[nearest] = distances[node], waiting[count]
-        if distance > longest:
+        if distance > length:
             break
-        if excess[node] < -slack:
+        if network.excess[node] < -network.limits.slack:
             end, length = node, distance
             break
-        nearest, least = NONE, np.inf
+        length = min(length, distance + max(network.reach - rises[node], 0.0))
         # The row that came here can go on directly. By way of here, a sliver could limit the path.
-        arriving = NONE if before[node] == NONE else movers[before[node], node]
+        arriving = NONE if node == start else movers[before[node], node]
+        nearest, least = NONE, np.inf
         for place in range(count):
             other = waiting[place]
             through = distance + max(arcs[node, other] + (rises[other] - rises[node]), 0.0)
@@ -150,9 +141,22 @@ def shortest_path(network: Network, paths: Paths, longest: float) -> tuple[int, 
                 distances[other], before[other] = through, node
             if distances[other] < least:
                 nearest, least = place, distances[other]
-    for node in range(len(excess) if length < np.inf else 0):
+    for node in range(len(waiting) if length < np.inf else 0):
         rises[node] += max(length - distances[node], 0.0)
-    return end, length
+    return end
+
+
+def confirm(network: Network, queues: Queues, before: Array, end: int) -> bool:
+    """Whether every arc of the path is exact. Any that was only a bound is made so."""
+    pool, node, is_exact = len(network.quotas), end, True
+    while before[node] != NONE:
+        source = before[node]
+        if max(source, node) < pool and network.movers[source, node] == NONE:
+            network.queue_of[source, node], is_exact = len(queues), False
+            queues.append(queue_for(network, source, node))
+            renew(network, queues, source, node)
+        node = source
+    return is_exact
 
 
 def send(network: Network, queues: Queues, homes: Array, before: Array, end: int) -> None:
@@ -217,20 +221,22 @@ def enter(network: Network, row: int, cluster: int, weight: float) -> None:
 
 
 def leave(network: Network, queues: Queues, row: int, cluster: int, weight: float) -> None:
-    """Take weight of a row from a cluster. If none is left, the next rows stand for its arcs."""
-    shares, movers, queue_of = network.shares[cluster], network.movers, network.queue_of
-    shares[row] -= weight
-    for other in range(len(queue_of) if shares[row] == 0 else 0):
-        if movers[cluster, other] != row:
-            continue
-        if queue_of[cluster, other] == NONE:
-            queue_of[cluster, other] = len(queues)
-            queues.append(queue_for(network, cluster, other))
-        queue = queues[queue_of[cluster, other]]
-        while len(queue) and shares[queue[0][1]] == 0:
-            heapq.heappop(queue)
-        loss, mover = queue[0] if len(queue) else (np.inf, NONE)
-        network.arcs[cluster, other], movers[cluster, other] = loss, mover
+    """Take weight of a row from a cluster. If none is left, it stands for no arc."""
+    network.shares[cluster, row] -= weight
+    for other in range(len(network.quotas) if network.shares[cluster, row] == 0 else 0):
+        if network.movers[cluster, other] == row:
+            network.movers[cluster, other] = NONE
+            if network.queue_of[cluster, other] != NONE:
+                renew(network, queues, cluster, other)
+
+
+def renew(network: Network, queues: Queues, source: int, target: int) -> None:
+    """Set an arc by the first in its queue that has not left."""
+    queue = queues[network.queue_of[source, target]]
+    while len(queue) and network.shares[source, queue[0][1]] == 0:
+        heapq.heappop(queue)
+    loss, mover = queue[0] if len(queue) else (np.inf, NONE)
+    network.arcs[source, target], network.movers[source, target] = loss, mover
 
 
 def queue_for(network: Network, source: int, target: int) -> list[tuple[float, int]]:

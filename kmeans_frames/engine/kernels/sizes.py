@@ -8,7 +8,6 @@ from kmeans_frames.engine.assignment.transport import TIED
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
 
 for _step in (
-    solver.is_balanced,
     solver.shortest_path,
     solver.capacity,
     solver.set_quota,
@@ -16,7 +15,7 @@ for _step in (
     solver.enter,
 ):
     inner(_step)
-for _step in (solver.send, solver.leave, solver.queue_for):
+for _step in (solver.confirm, solver.send, solver.renew, solver.leave, solver.queue_for):
     step(_step)
 
 transport = kernel(solver.transport)
