@@ -176,6 +176,7 @@ def test_kernels_give_the_same_bits(form, weights):
 
 def test_a_small_fit_compiles_nothing(loans, monkeypatch):
     monkeypatch.setattr(backend, "kernels", None)
+    monkeypatch.setattr(backend, "work_so_far", 0.0)
     loans.kmeans.fit(["ApplicantIncome", "LoanAmount"], 4, sizes="equal", missing="skip")
     assert backend.kernels is None
 
@@ -221,6 +222,13 @@ def test_weighted_sizes_cost_little_more_than_if_rows_could_be_split():
 def test_whole_rows_are_swapped_to_meet_tight_bounds(lib):
     df = lib.frame(x=[0, 1, 2, 10, 11, 12], w=[4, 4, 3, 3, 3, 3])
     assert sizes_of(df.kmeans.fit("x", 2, sizes=(10, 10), weights="w")).tolist() == [10, 10]
+
+
+def test_heavy_rows_that_lie_together_are_parted(lib):
+    df = lib.frame(x=np.arange(12.0), w=[6.1, 6.2, 6.3] + [0.3] * 9)
+    result = df.kmeans.fit("x", 3, sizes=(6.9, 7.3), weights="w")
+    assert sorted(clusters(result)[:3]) == [1, 2, 3]
+    assert 6.9 <= sizes_of(result).min() <= sizes_of(result).max() <= 7.3
 
 
 def test_a_row_heavier_than_the_mean_leaves_no_cluster_empty(lib):

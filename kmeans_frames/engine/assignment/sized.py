@@ -21,8 +21,8 @@ from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
 PIECE = 2 / SAMPLE_ROWS
-# Without kernels, a descent takes as long as this many plain passes, and a search k times that.
-INTERPRETED_PASSES = 600
+# Without kernels, a descent takes as long as this many plain passes.
+INTERPRETED_PASSES = 800
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,7 @@ class Sized(Rule):
 
     def rows(self, source: HeldSource, k: int) -> SizedRows:
         points = source.points
-        descents = k if self.searching else 1
-        backend.expect(points.size, points.cells, k, INTERPRETED_PASSES * descents)
+        backend.expect(points.size, points.cells, k, INTERPRETED_PASSES)
         aims = self._aims(points, k)
         if _is_counted(points):
             return SizedRows(points._replace(weights=ABSENT), aims)

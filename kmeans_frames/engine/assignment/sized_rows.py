@@ -7,7 +7,7 @@ from kmeans_frames.engine.assignment.borders import Borders, Pinned
 from kmeans_frames.engine.assignment.labelled import LabelledRows
 from kmeans_frames.engine.assignment.market import KEPT_CELLS, market_for
 from kmeans_frames.engine.assignment.transport import TIED, Limits
-from kmeans_frames.engine.assignment.whole_rows import breaches, repaired
+from kmeans_frames.engine.assignment.whole_rows import breaches, packed, repaired
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
 
@@ -16,6 +16,8 @@ NUDGE = 1e-6
 NUDGED_ROWS_PER_CLUSTER = 64
 # Weighted assignments that may cost more than the last, before Lloyd is stopped.
 PATIENCE = 100
+# Packing goes a row at a time, so it is not tried again and again on a large table.
+MOST_PACKED_ROWS = 2**14
 
 
 class SizedRows(LabelledRows):
@@ -95,7 +97,7 @@ class WeightedSizedRows(SizedRows):
         super().__init__(points, aims)
         self.limits = limits
         self.seen: set[int] = set()
-        self.setbacks, self.is_settled = 0, False
+        self.setbacks, self.rows_packed, self.is_settled = 0, 0, False
 
     def assign(self, centroids: Array) -> tuple[int, float]:
         moved, saved = super().assign(centroids)
@@ -121,9 +123,22 @@ class WeightedSizedRows(SizedRows):
             return market.homes
         while breaches(market.masses, limits).any():
             if not self._draw_in(limits):
-                return repaired(self.points, market.homes, centroids, market.prices, limits)
+                return self._mended(centroids, limits)
             market.clear(centroids, self.aims)
         return market.homes
+
+    def _mended(self, centroids: Array, limits: Limits) -> Array:
+        setting = centroids, self.market.prices, limits
+        homes = repaired(self.points, self.market.homes, *setting)
+        if (
+            self._breaks(homes)
+            and self._breaks(self.labels)
+            and self.rows_packed < MOST_PACKED_ROWS
+        ):
+            self.rows_packed += self.points.size
+            afresh = repaired(self.points, packed(self.points, *setting), *setting)
+            return homes if self._breaks(afresh) else afresh
+        return homes
 
     def _draw_in(self, limits: Limits) -> bool:
         """Aim further inside each limit that was broken, if there is room to."""

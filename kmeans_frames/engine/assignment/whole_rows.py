@@ -9,7 +9,7 @@ from kmeans_frames.engine.points import Points
 
 # The rows on each side of a cluster's border that a repair may exchange.
 CANDIDATES = 128
-EXCHANGES_PER_CLUSTER = 8
+EXCHANGES_PER_CLUSTER = 16
 
 
 def unsplit(shares: Array, homes: Array) -> None:
@@ -62,6 +62,22 @@ def repaired(
             for cluster in worst_first.tolist()
         ):
             break
+    return homes
+
+
+def packed(points: Points, centroids: Array, prices: Array, limits: Limits) -> Array:
+    """Homes chosen afresh, heaviest row first: each takes its best offer where there is room."""
+    homes, masses = np.empty(points.size, np.int32), np.zeros(len(centroids))
+    unplaced, heaviest_first = points.weights.sum(), np.argsort(-points.weights, kind="stable")
+    for rows in np.array_split(heaviest_first, points.size // CANDIDATES + 1):
+        offers = cost_matrix(points.take(rows), centroids).T + prices
+        for row, weight, offer in zip(rows, points.weights[rows], offers, strict=True):
+            unplaced -= weight
+            lacking = np.maximum(limits.least - masses, 0.0)
+            leaves_enough = lacking.sum() - np.minimum(lacking, weight) <= unplaced + limits.slack
+            fits = leaves_enough & (masses + weight <= limits.most + limits.slack)
+            homes[row] = np.where(fits, offer, np.inf).argmin() if fits.any() else masses.argmin()
+            masses[homes[row]] += weight
     return homes
 
 
