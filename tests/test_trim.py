@@ -131,12 +131,10 @@ def test_as_much_of_the_weight_is_set_aside_as_the_share_allows(lib):
 @pytest.mark.parametrize("sentinel", [-9999, 1e15, 3.4e38])
 def test_a_sentinel_leaves_no_trace_in_the_centroids(lib, sentinel):
     points = np.vstack([blobs(), np.full((5, 2), sentinel)])
-    result = lib.points(points).kmeans.fit(XY, 3, trim=5 / 305)
-    assert_allclose(
-        matrix(result.centroids, XY),
-        matrix(lib.points(blobs()).kmeans.fit(XY, 3).centroids, XY),
-        1e-12,
-    )
+    clean = matrix(lib.points(blobs()).kmeans.fit(XY, 3).centroids, XY)
+    for seed in range(6):
+        result = lib.points(points).kmeans.fit(XY, 3, trim=5 / 305, seed=seed)
+        assert_allclose(matrix(result.centroids, XY), clean, 1e-12)
 
 
 @pytest.mark.parametrize("init", ["k-means++", "plain-k-means++", "sample", "uniform"])

@@ -22,7 +22,7 @@ from kmeans_frames.errors import Fault, KMeansError, counted
 # The search sees a much-repeated row as pieces, none over this share of the whole.
 PIECE = 2 / SAMPLE_ROWS
 # Without kernels, a descent takes as long as this many plain passes.
-INTERPRETED_PASSES = 800
+INTERPRETED_PASSES = 500
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ class Trimmed(Rule):
     def seedable(self, sample: Points, k: int) -> Points:
         """All but the rows farthest from the middle, which k-means++ would be quickest to draw."""
         core, cutoff = self.shaping(sample, middle := self._middle(sample))
-        return core if core.size >= k and cutoff > _blur(sample, middle) else sample
+        return core if core.size >= k and cutoff > _blurs(sample, middle)[0] else sample
 
     def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, Rule]:
         """The sample, with its remotest rows given just the weight that they have in the source.
@@ -149,7 +149,7 @@ class TrimmedRows(LabelledRows):
         _, costs, weights, set_aside = zip(*measured, strict=True)
         left = self.allowance - (self._sums[self.k, MASS] - sum(set_aside))
         self.cutoff = cutoff_of(np.concatenate(costs), np.concatenate(weights), left)
-        blur = _blur(self.points, centroids)
+        blur = float(_blurs(self.points, centroids).max())
         self.cutoff = max(self.cutoff, blur)
         if sum(map(len, costs)) == self.points.size:
             self.travel = 0.0  # or a long step would drown the short ones after it
@@ -167,7 +167,10 @@ class TrimmedRows(LabelledRows):
         return Borders(self.centroids, cutoff=self.cutoff)
 
     def cost(self) -> float:
-        return super().cost() if self.cutoff > _blur(self.points, self.centroids) else 0.0
+        """Zero if it is all rounding, which the search could otherwise go on lowering."""
+        cost = super().cost()
+        least_blur = _blurs(self.points, self.centroids).min()
+        return cost if cost > least_blur * self.sums()[:, MASS].sum() else 0.0
 
     def chances(self) -> Array:
         """Outliers may be a cluster yet to be found, but count as if they lay at the cutoff."""
@@ -191,10 +194,10 @@ def cutoff_of(costs: Array, weights: Array, allowance: float) -> float:
     return float(np.partition(costs, last_kept)[last_kept]) * TIED
 
 
-def _blur(points: Points, centroids: Array) -> float:
-    """The cost that a row on one of these centroids may seem to have."""
-    length = BLUR * float(np.abs(centroids).max())
-    return length * length if points.squared else length
+def _blurs(points: Points, centroids: Array) -> Array:
+    """(k,) the cost that a row on each centroid may seem to have."""
+    blurs: Array = BLUR * np.abs(centroids).max(axis=1)
+    return np.square(blurs) if points.squared else blurs
 
 
 def _costs_from(centroids: Array, points: Points) -> Array:
