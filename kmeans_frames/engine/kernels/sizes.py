@@ -7,14 +7,14 @@ from kmeans_frames.engine.assignment import transport as solver
 from kmeans_frames.engine.assignment.transport import TIED
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
 
-for _step in (
+for _inner in (
     solver.shortest_path,
     solver.capacity,
     solver.set_quota,
     solver.loss_of,
     solver.enter,
 ):
-    inner(_step)
+    inner(_inner)
 for _step in (solver.confirm, solver.send, solver.renew, solver.leave, solver.queue_for):
     step(_step)
 
