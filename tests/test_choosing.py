@@ -34,7 +34,7 @@ NOISE = {
 
 @pytest.mark.parametrize("k", [2, 4, 6])
 def test_clear_clusters_are_counted(lib, k):
-    choice = lib.points(blobs(SIX[:k], spread=0.3)).kmeans.choose_k(XY)
+    choice = lib.points(blobs(SIX[:k], spread=0.3)).kmeans.choose_k(XY, range(1, 8))
     assert (choice.verdict, choice.k) == ("separate", k)
     assert f"{k} separate clusters" in repr(choice)
 

@@ -99,7 +99,7 @@ def _grown(sample: Points, borders: Borders, k: int) -> Borders:
     """With more centroids, each at the costliest row that is no outlier."""
     while len(borders.centroids) < k:
         costs = borders.assign(sample).costs
-        costliest = np.where(costs > borders.cutoff, 0.0, costs).argmax(keepdims=True)
+        costliest = np.where(costs > borders.cutoff, 0.0, costs).argmax(axis=0, keepdims=True)
         centroids = np.vstack([borders.centroids, sample.take(costliest).coordinates()])
         borders = borders._replace(centroids=centroids)
     return borders

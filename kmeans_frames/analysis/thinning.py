@@ -8,4 +8,5 @@ from kmeans_frames.engine.arrays import Array
 def systematic_draw(weights: Array, count: int) -> Array:
     """Ascending positions, at even steps along the running weight. A heavy row may repeat."""
     running = weights.cumsum()
-    return np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+    drawn: Array = running.searchsorted((np.arange(count) + 0.5) * (running[-1] / count))
+    return drawn
