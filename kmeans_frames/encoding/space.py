@@ -25,6 +25,9 @@ from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 
+# With more, it is quicker to stack the columns and turn them at once than to write each apart.
+FEW_COLUMNS = 8
+
 
 @dataclass(frozen=True)
 class Space:
@@ -92,8 +95,7 @@ class Space:
 
     def points_by_column(self, table: Table) -> Points:
         """Quicker to make than `points`, but unweighted, and only for numbers off a sphere."""
-        parts = [feature.encode(table).T for feature, _ in self.numeric]
-        columns: Array = np.concatenate(parts, dtype=self._dtype(table))
+        columns = self._columns(table, self._dtype(table))
         return Points.by_column(columns, self.metric, self._codes(table))
 
     def decode(self, centers: Array) -> dict[Name, Array]:
@@ -141,12 +143,20 @@ class Space:
 
         def fill(rows: slice) -> None:
             block = table.block(rows)
+            if len(self.numeric) > FEW_COLUMNS:
+                matrix[rows] = self._columns(block, dtype).T
+                return
             for feature, axes in self.numeric:
                 matrix[rows, axes] = feature.encode(block)
 
-        # Each column is written with a stride, so a block must stay in the cache between them.
+        # A block must stay in the cache while it is turned on its side.
         parallel_map(fill, block_slices(table.size, min(16 * self.row_width, max(width, 128))))
         return matrix
+
+    def _columns(self, table: Table, dtype: type) -> Array:
+        parts = [feature.encode(table).T for feature, _ in self.numeric]
+        columns: Array = np.concatenate(parts, dtype=dtype)
+        return columns
 
     def _codes(self, table: Table) -> Categories:
         if not self.categories:

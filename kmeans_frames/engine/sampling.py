@@ -27,6 +27,7 @@ ROUGH_CLUSTERS = 32
 FEWEST_PILOT_ROWS = 5
 # Each 16 low bits of a hash choose a bucket in one row of the sketch.
 SKETCH_ROWS, SKETCH_BUCKETS = 3, 2**16
+GLANCE = 16  # rows to each that is looked at
 
 Chances = Callable[[Points], list[Array]]
 
@@ -181,12 +182,22 @@ def _lowest(draw: Draw, size: int) -> Draw:
 
 def _cuts(priorities: Array, size: int) -> Array:
     """(ways, 1) the distinct priority that has `size` below it, or infinity."""
-    cuts = np.full((len(priorities), 1), np.inf)
-    for way, ranked in enumerate(np.sort(priorities, axis=1)):
-        (ends,) = (ranked[1:] != ranked[:-1]).nonzero()
-        if len(ends) >= size:
-            cuts[way] = ranked[ends[size - 1] + 1]
-    return cuts
+    return np.array([[_cut(way, size)] for way in priorities])
+
+
+def _cut(priorities: Array, size: int) -> float:
+    if len(priorities) > GLANCE * size:
+        # A glance shows where about twice that many end, which spares sorting the rest.
+        ceiling = np.sort(priorities[::GLANCE])[2 * size // GLANCE]
+        if (cut := _cut_in(priorities[priorities <= ceiling], size)) < np.inf:
+            return cut
+    return _cut_in(priorities, size)
+
+
+def _cut_in(priorities: Array, size: int) -> float:
+    ranked = np.sort(priorities)
+    (ends,) = (ranked[1:] != ranked[:-1]).nonzero()
+    return float(ranked[ends[size - 1] + 1]) if len(ends) >= size else np.inf
 
 
 def _runs(bits: Array, weights: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.threads import block_slices, parallel_map
 
 Init = Literal["k-means++", "plain-k-means++", "sample", "uniform"]
 Seeder = Callable[[Points, int, np.random.Generator], Array]
@@ -51,7 +53,7 @@ SEEDERS: dict[Init, Seeder] = {
 
 def draw(running_total: Array, uniforms: Array) -> Array:
     """Rows drawn in proportion to the terms of a cumulative sum."""
-    rows = np.searchsorted(running_total, uniforms * running_total[-1], side="right")
+    rows = running_total.searchsorted(uniforms * running_total[-1], side="right")
     result: Array = np.minimum(rows, len(running_total) - 1)
     return result
 
@@ -59,11 +61,18 @@ def draw(running_total: Array, uniforms: Array) -> Array:
 def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: int) -> Array:
     start = np.empty((k, points.width))
     nearest = np.full(points.size, np.inf)
+    parts = [(rows, points.take(rows)) for rows in block_slices(points.size, 4 * points.cells)]
+
+    def try_out(positions: Array, part: tuple[slice, Points]) -> tuple[Array, Array]:
+        costs = cost_matrix(part[1], positions)
+        np.minimum(costs, nearest[part[0]], out=costs)
+        return costs, (costs * part[1].weights).sum(axis=1)
+
     for cluster in range(k):
         chances = points.weights * nearest if cluster else points.weights
         rows = draw(chances.cumsum(), random.random(candidates if cluster else 1))
         positions = points.take(rows).coordinates().copy()
-        costs = np.minimum(cost_matrix(points, positions), nearest)
-        best = (costs * points.weights).sum(axis=1).argmin()
-        start[cluster], nearest = positions[best], costs[best]
+        costs, totals = zip(*parallel_map(partial(try_out, positions), parts), strict=True)
+        best = sum(totals).argmin()
+        start[cluster], nearest = positions[best], np.concatenate([each[best] for each in costs])
     return start
