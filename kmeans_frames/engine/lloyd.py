@@ -44,7 +44,15 @@ def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> Descent:
     """Update and assign until no row moves, or until moves save less than `tolerance`."""
     centroids = start.copy()
     moved, _ = assign_to_all(rows, centroids)
-    iterations = 0
+    if moved == 0:
+        return Descent(centroids, 0, True)
+    return iterate(rows, centroids, max_iter, tolerance)
+
+
+@jittable
+def iterate(rows: Rows, centroids: Array, max_iter: int, tolerance: float) -> Descent:
+    """Lloyd, for rows that have just been assigned to centroids that are not yet their centres."""
+    moved, iterations = 1, 0
     while moved > 0 and iterations < max_iter:
         centroids = rows.centers(centroids)
         moved, saved = assign_to_all(rows, centroids)

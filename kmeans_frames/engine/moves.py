@@ -4,9 +4,9 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import has_kernel
-from kmeans_frames.engine.passes import cost_matrix, own_costs, total
+from kmeans_frames.engine.passes import add_up, cost_matrix, own_costs, total
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.state import MASS, WORTHWHILE
+from kmeans_frames.engine.state import MASS, WORTHWHILE, AssignmentState
 
 
 @has_kernel
@@ -17,14 +17,24 @@ def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
 
 
 @has_kernel
-def drop_least_useful(
-    points: Points, labels: Array, centroids: Array, sums: Array, cutoff: float
-) -> Array:
-    """Drop the centroid whose rows would pay least to join other clusters, or to be set aside."""
-    own, _, elsewhere = _alternatives(points, labels, centroids, sums[:, MASS])
+def dissolve_least_useful(
+    points: Points, state: AssignmentState, centroids: Array, cutoff: float
+) -> None:
+    """Share out the cluster whose rows would pay least to join others, or to be set aside.
+
+    The later clusters move up in the state, which takes these centroids. Its last is then spare.
+    """
+    labels, sums = state.labels, state.sums
+    own, rivals, elsewhere = _alternatives(points, labels, centroids, sums[:, MASS])
     loss = np.minimum(elsewhere, cutoff) - own
     dropped = np.bincount(labels, loss * points.weights, len(centroids)).argmin()
-    return np.concatenate((centroids[:dropped], centroids[dropped + 1 :]))
+    (rows,) = (labels == dropped).nonzero()
+    labels[rows] = rivals[rows]
+    add_up(points.take(rows), labels[rows], sums)
+    labels -= labels > dropped
+    kept = np.arange(len(centroids)) != dropped
+    sums[:-1], state.centroids[:-1] = sums[kept], centroids[kept]
+    state.forget_bounds()
 
 
 @has_kernel

@@ -85,7 +85,7 @@ def measure_rows(
 def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
     """Give each row its nearest centroid, ties to the first; return rows moved and cost saved."""
     state.centroids[:] = centroids
-    state.due[:], state.horizon[:] = 0.0, -np.inf  # a kernel that takes over must trust no bound
+    state.forget_bounds()
     moved, saved = 0, 0.0
     for rows in block_slices(points.size, len(centroids)):
         savings = _reassign(points.take(rows), state.labels[rows], state.sums, centroids)

@@ -131,7 +131,7 @@ def _attempt(points: Points, start: Array, k: int, to_beat: float, rule: Rule) -
         return trial(points, start, k, to_beat)
     if to_beat < np.inf:
         shaping, cutoff = rule.shaping(points, start)
-        start = pruned(shaping, start, k, cutoff)
+        start = pruned(shaping, start, k, cutoff).state.centroids
     rows = cast(LabelledRows, rule.rows(HeldSource(points), k))
     centroids, iterations, _ = lloyd(rows, start, DESCENT_ITERATIONS, tolerance_for(to_beat, k))
     return Candidate(centroids, rows.chances().cumsum(), rows.cost(), iterations + 2)

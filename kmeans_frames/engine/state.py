@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from kmeans_frames.engine.arrays import Array
 
 # The last two columns of a cluster's sums.
@@ -29,3 +31,7 @@ class AssignmentState(NamedTuple):
     """(k,) the travel up to which only watched rows can fall due."""
     watched: Array
     """(n + 1,) how many rows are watched, and then which."""
+
+    def forget_bounds(self) -> None:
+        """NumPy keeps none, so a kernel that takes over must trust none."""
+        self.due[:], self.horizon[:] = 0.0, -np.inf

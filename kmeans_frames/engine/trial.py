@@ -6,10 +6,10 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import jittable
-from kmeans_frames.engine.lloyd import lloyd
-from kmeans_frames.engine.moves import drop_least_useful, exchange, running_costs
+from kmeans_frames.engine.lloyd import assign_to_all, iterate, lloyd
+from kmeans_frames.engine.moves import dissolve_least_useful, exchange, running_costs
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import assigned, new_block
+from kmeans_frames.engine.rows.block import Block, assigned, new_block, without_last
 
 WARM_UP_ITERATIONS = 2
 DESCENT_ITERATIONS = 100
@@ -32,21 +32,20 @@ class Candidate(NamedTuple):
 def trial(points: Points, centroids: Array, k: int, to_beat: float) -> Candidate:
     """From k or more centroids to a clustering. A first start has no cost to beat."""
     if to_beat < np.inf:
-        centroids = pruned(points, centroids, k, np.inf)
-    return _descend(points, centroids, to_beat)
+        return _descend(pruned(points, centroids, k, np.inf), to_beat)
+    return _descend(assigned(points, centroids), to_beat)
 
 
 @jittable
-def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Array:
-    """The k centroids that are left. No row costs more than `cutoff` for losing its own."""
+def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Block:
+    """The rows, among the k centroids that are left. None pays over `cutoff` for losing its own."""
     block = new_block(points, len(centroids))
-    centroids = lloyd(block, centroids, WARM_UP_ITERATIONS, 0.0).centroids
-    while len(centroids) > k:
-        centers = block.centers(centroids)
-        centroids = drop_least_useful(points, block.state.labels, centers, block.sums(), cutoff)
-        if len(centroids) > k:
-            block = assigned(points, centroids)
-    return centroids
+    lloyd(block, centroids, WARM_UP_ITERATIONS, 0.0)
+    while len(block.sums()) > k:
+        dissolve_least_useful(points, block.state, block.centers(block.state.centroids), cutoff)
+        block = without_last(block)
+        block.assign(block.state.centroids.copy())
+    return block
 
 
 @jittable
@@ -55,13 +54,15 @@ def tolerance_for(to_beat: float, k: int) -> float:
 
 
 @jittable
-def _descend(points: Points, centroids: Array, to_beat: float) -> Candidate:
+def _descend(block: Block, to_beat: float) -> Candidate:
     """Lloyd, then turns of single-row moves and Lloyd while the result is worth refining."""
-    block, tolerance = new_block(points, len(centroids)), tolerance_for(to_beat, len(centroids))
+    points, centroids = block.points, block.state.centroids.copy()
+    tolerance = tolerance_for(to_beat, len(centroids))
     has_variance = points.squared and len(points.unit_scale) == 0
+    assign_to_all(block, centroids)
+    centroids, iterations, _ = iterate(block, centroids, DESCENT_ITERATIONS, tolerance)
     passes = rounds = 0
     while True:
-        centroids, iterations, _ = lloyd(block, centroids, DESCENT_ITERATIONS, tolerance)
         running = running_costs(points, block.state.labels, centroids)
         cost, passes = running[-1], passes + iterations + 2
         known = abs(cost - to_beat) <= 1e-12 * cost
@@ -73,5 +74,5 @@ def _descend(points: Points, centroids: Array, to_beat: float) -> Candidate:
         passes, rounds = passes + 3, rounds + 1
         if saved <= tolerance:
             break
-        centroids = exchanged
+        centroids, iterations, _ = lloyd(block, exchanged, DESCENT_ITERATIONS, tolerance)
     return Candidate(centroids, running, cost, passes)

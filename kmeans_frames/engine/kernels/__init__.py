@@ -5,7 +5,7 @@ from kmeans_frames.engine.kernels.exact import cost_matrix, nearest, own_costs
 from kmeans_frames.engine.kernels.hashes import hashes
 from kmeans_frames.engine.kernels.internals.compiler import ENABLED
 from kmeans_frames.engine.kernels.medians import medians
-from kmeans_frames.engine.kernels.moves import drop_least_useful, exchange, running_costs
+from kmeans_frames.engine.kernels.moves import dissolve_least_useful, exchange, running_costs
 from kmeans_frames.engine.kernels.sizes import take_offers, transport
 from kmeans_frames.engine.kernels.sums import add_up, means, measure_rows
 
@@ -13,7 +13,7 @@ __all__ = [
     "ENABLED",
     "add_up",
     "cost_matrix",
-    "drop_least_useful",
+    "dissolve_least_useful",
     "exchange",
     "hashes",
     "means",

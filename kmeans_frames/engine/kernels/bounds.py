@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.kernels.exact import term
+from kmeans_frames.engine.kernels.exact import rough_cost
 from kmeans_frames.engine.kernels.internals.compiler import inner, subroutine
 from kmeans_frames.engine.kernels.internals.lanes import TILE, lowest_bit, not_above
 from kmeans_frames.engine.kernels.internals.memory import look_up, read
@@ -32,9 +32,8 @@ def add_travel(state: AssignmentState, centroids: Array, squared: bool, steps: A
     k, width = centroids.shape
     longest, runner_up, leader = 0.0, 0.0, 0
     for cluster in range(k):
-        step = 0.0
+        step = rough_cost(centroids[cluster], 1.0, state.centroids[cluster], squared)
         for column in range(width):
-            step += term(centroids[cluster, column] - state.centroids[cluster, column], squared)
             state.centroids[cluster, column] = centroids[cluster, column]
         steps[cluster] = step = math.sqrt(step) if squared else step
         if step > longest:
@@ -46,6 +45,13 @@ def add_travel(state: AssignmentState, centroids: Array, squared: bool, steps: A
         travel += runner_up if cluster == leader else longest
         state.travel[cluster] = travel * (1 + (width + 8) * DOUBLE_ROUNDING)  # lose no small step
     return longest + runner_up
+
+
+@inner
+def forget_travel(travel: Array, horizon: Array) -> None:
+    """Start again from here, with each row's lead as its `due`."""
+    for cluster in range(len(travel)):
+        travel[cluster], horizon[cluster] = 0.0, -np.inf
 
 
 @inner

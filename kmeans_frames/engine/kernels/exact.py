@@ -4,8 +4,15 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, subroutine
-from kmeans_frames.engine.kernels.internals.lanes import TILE, Lanes, if_less, magnitude, spread
-from kmeans_frames.engine.kernels.internals.memory import load, write
+from kmeans_frames.engine.kernels.internals.lanes import (
+    TILE,
+    Lanes,
+    add_across,
+    if_less,
+    magnitude,
+    spread,
+)
+from kmeans_frames.engine.kernels.internals.memory import load, look_up, read, write
 from kmeans_frames.engine.kernels.rows import every_row, fill, level_axis, new_tile, unit_scale_of
 from kmeans_frames.engine.points import Points
 
@@ -44,6 +51,17 @@ def two_costs(
 
 
 @subroutine
+def rough_cost(one: Array, scale: float, other: Array, squared: bool) -> float:
+    """Between `one` times `scale` and `other`, on the axes of `one`. Its last bits are any."""
+    terms = spread(0, np.float64)
+    for first in range(0, len(one), TILE):
+        left = len(one) - first
+        gaps = spread(read(one, first, left), np.float64) * scale - read(other, first, left)
+        terms = terms + (gaps * gaps if squared else magnitude(gaps))
+    return float(add_across(terms))
+
+
+@subroutine
 def table_for(points: Points, centroids: Array) -> Array:
     """See `passes.cost_table`."""
     if len(points.spans) == 0:
@@ -63,9 +81,22 @@ def table_for(points: Points, centroids: Array) -> Array:
 
 @kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
-    costs, table = np.empty(len(labels)), table_for(points, centroids)
-    for row in range(len(labels)):
-        costs[row] = cost_of(points, row, table, np.uint32(labels[row]))
+    (size, width), table = points.values.shape, table_for(points, centroids)
+    costs, rows, tile = np.empty(size), every_row(points), new_tile(points)
+    by_axis = np.empty((width, len(table)))
+    for cluster in range(len(table)):
+        for column in range(width):
+            by_axis[column, cluster] = table[cluster, column]
+    for head in range(0, size, TILE):
+        fill(tile, points, rows, head)
+        homes, lanes = read(labels, head, size - head), spread(0, np.float64)
+        for column in range(width):
+            gaps = load(tile, column) - look_up(by_axis[column], homes)
+            lanes = lanes + (gaps * gaps if points.squared else magnitude(gaps))
+        write(costs, head, size - head, lanes)
+    for span in range(len(points.spans)):
+        for row in range(size):
+            costs[row] += table[np.uint32(labels[row]), level_axis(points, row, span)]
     return costs
 
 

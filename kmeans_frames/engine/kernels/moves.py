@@ -9,11 +9,15 @@ from kmeans_frames.engine.kernels.alternatives import (
     alternative_of,
     bound_alternatives,
 )
+from kmeans_frames.engine.kernels.bounds import forget_travel
 from kmeans_frames.engine.kernels.exact import own_costs, table_for
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
+from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
+from kmeans_frames.engine.kernels.internals.lanes import TILE, if_less, magnitude, root
+from kmeans_frames.engine.kernels.internals.memory import read, write
 from kmeans_frames.engine.kernels.rows import level_axis
+from kmeans_frames.engine.kernels.sums import add_share
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.state import MASS, WORTHWHILE
+from kmeans_frames.engine.state import MASS, WORTHWHILE, AssignmentState
 
 
 @kernel
@@ -25,34 +29,57 @@ def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
 
 
 @kernel
-def drop_least_useful(
-    points: Points, labels: Array, centroids: Array, sums: Array, cutoff: float
-) -> Array:
+def dissolve_least_useful(
+    points: Points, state: AssignmentState, centroids: Array, cutoff: float
+) -> None:
+    labels, sums, _, travel, due, horizon, _ = state
+    size, table, masses = len(labels), table_for(points, centroids), sums.copy()
+    bounds = bound_alternatives(points, labels, table, masses)
+    dropped = _least_useful(points, labels, table, masses, bounds, cutoff)
+
+    # The bounds are leads too, which spares the next assignment nearly every row.
+    forget_travel(travel, horizon)
+    for head in range(0, size, TILE):
+        left = size - head
+        own, elsewhere = read(bounds[OWN], head, left), read(bounds[ELSEWHERE], head, left)
+        shortfall = root(own) - root(elsewhere) if points.squared else own - elsewhere
+        write(due, head, left, if_less(shortfall, 0, magnitude(shortfall), 0))
+    for row in range(size):
+        if labels[row] == dropped:
+            _, rival, _ = alternative_of(points, row, dropped, table, masses, bounds)
+            add_share(points, row, sums, rival, 1.0)
+            labels[row], due[row] = rival, 0.0
+        labels[row] -= labels[row] > dropped
+    for cluster in range(len(table) - 1):
+        source = cluster + (cluster >= dropped)
+        for axis in range(centroids.shape[1]):
+            state.centroids[cluster, axis] = centroids[source, axis]
+        for column in range(sums.shape[1]):
+            sums[cluster, column] = sums[source, column]
+
+
+@step
+def _least_useful(
+    points: Points, labels: Array, table: Array, sums: Array, bounds: Array, cutoff: float
+) -> int:
     """Usefulness is bounded from below, and measured only for the clusters that seem least."""
-    (k, width), table = centroids.shape, table_for(points, centroids)
-    bounds = bound_alternatives(points, labels, table, sums)
-    usefulness, is_measured = np.zeros(k), np.zeros(k)
+    usefulness, is_measured = np.zeros(len(table)), np.zeros(len(table))
     for row in range(len(labels)):
         loss = _loss(bounds[OWN, row], bounds[ELSEWHERE, row], cutoff)
         usefulness[np.uint32(labels[row])] += loss * points.weights[row]
     while True:
-        dropped = 0
-        for cluster in range(k):
+        least = 0
+        for cluster in range(len(table)):
             if not usefulness[cluster] > -np.inf:
                 usefulness[cluster] = -np.inf  # the screen overflowed
-            dropped = cluster if usefulness[cluster] < usefulness[dropped] else dropped
-        if is_measured[dropped]:
-            break
-        usefulness[dropped], is_measured[dropped] = 0.0, True
+            least = cluster if usefulness[cluster] < usefulness[least] else least
+        if is_measured[least]:
+            return least
+        usefulness[least], is_measured[least] = 0.0, True
         for row in range(len(labels)):
-            if labels[row] == dropped:
-                own, _, elsewhere = alternative_of(points, row, dropped, table, sums, bounds)
-                usefulness[dropped] += _loss(own, elsewhere, cutoff) * points.weights[row]
-    kept = np.empty((k - 1, width))
-    for cluster in range(k - 1):
-        for axis in range(width):
-            kept[cluster, axis] = centroids[cluster + (cluster >= dropped), axis]
-    return kept
+            if labels[row] == least:
+                own, _, elsewhere = alternative_of(points, row, least, table, sums, bounds)
+                usefulness[least] += _loss(own, elsewhere, cutoff) * points.weights[row]
 
 
 @inner

@@ -3,12 +3,14 @@
 A *score* is a lower bound on a cost, in the screen's own units.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.kernels.internals.compiler import inner, subroutine
+from kmeans_frames.engine.kernels.exact import rough_cost
+from kmeans_frames.engine.kernels.internals.compiler import inner, step, subroutine
 from kmeans_frames.engine.kernels.internals.lanes import (
     TILE,
     Lanes,
@@ -22,7 +24,7 @@ from kmeans_frames.engine.kernels.rows import ask_for, fill, level_axis, new_til
 from kmeans_frames.engine.points import Points
 
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
-REACH = 2.0**30  # the largest screened centroid coordinate: far from overflow and underflow
+REACH = 2.0**30  # the farthest screened centroid: far from overflow and underflow
 SINGLE_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
 CAUTION = 1 - 8 * SINGLE_ROUNDING
 
@@ -49,38 +51,36 @@ class Screen(NamedTuple):
 @subroutine
 def new_screen(points: Points, table: Array) -> Screen:
     k, width = len(table), points.values.shape[1]
-    origin, slots = np.empty(width), (k + GROUP - 1) // GROUP * GROUP
-    unit = _choose_frame(points, table, origin)
-    error = 2 * (width + len(points.spans) + 8) * SINGLE_ROUNDING
+    origin, bulks, farthest = _central_row(points), np.zeros(k + GROUP), 1e-100
+    for cluster in range(k):
+        bulks[cluster] = bulk = rough_cost(origin, 1.0, table[cluster], points.squared)
+        away = math.sqrt(bulk) if points.squared else bulk
+        farthest = away if away > farthest else farthest
+    for span in range(len(points.spans)):
+        farthest = points.heights[span] if points.heights[span] > farthest else farthest
+    unit, error = REACH / farthest, 2 * (width + len(points.spans) + 8) * SINGLE_ROUNDING
+    cost_unit, slots = unit * unit if points.squared else unit, (k + GROUP - 1) // GROUP * GROUP
+    factor, kept = (-2 * unit, 1 - error) if points.squared else (unit, -error)
     factors = np.empty((slots // GROUP * (width + 1), GROUP), np.float32)
     for slot in range(slots):
-        first, place, bulk = slot // GROUP * (width + 1), slot % GROUP, 0.0
+        own, centroid = factors[slot // GROUP * (width + 1) :], table[slot if slot < k else 0]
         for column in range(width):
-            coordinate = (table[slot, column] - origin[column]) * unit if slot < k else 0.0
-            factors[first + column, place] = -2 * coordinate if points.squared else coordinate
-            bulk += coordinate * coordinate if points.squared else abs(coordinate)
-        factors[first + width, place] = (1 - error) * bulk if points.squared else -error * bulk
+            own[column, slot % GROUP] = (centroid[column] - origin[column]) * factor
+        own[width, slot % GROUP] = bulks[slot] * cost_unit * kept
     singles, scores = np.empty((width + 1, TILE), np.float32), np.empty((slots, TILE), np.float32)
-    cost_unit = unit * unit if points.squared else unit
     return Screen(origin, unit, cost_unit, error, table, factors, new_tile(points), singles, scores)
 
 
-@inner
-def _choose_frame(points: Points, table: Array, origin: Array) -> float:
-    """Set the screen's origin among the rows, and return its unit."""
-    size, farthest = len(points.values), 1e-100
-    for span in range(len(points.spans)):
-        farthest = points.heights[span] if points.heights[span] > farthest else farthest
-    for column in range(len(origin)):
-        # The median of three rows is central enough, and no lone outlier can drag it away.
+@step
+def _central_row(points: Points) -> Array:
+    """The median of three rows is central enough, and no lone outlier can drag it away."""
+    size, middle = len(points.values), np.empty(points.values.shape[1])
+    for column in range(len(middle)):
         a = points.values[0, column] * unit_scale_of(points, 0)
         b = points.values[size // 2, column] * unit_scale_of(points, size // 2)
         c = points.values[size - 1, column] * unit_scale_of(points, size - 1)
-        origin[column] = b if (a < b) == (b < c) else c if (a < c) == (c < b) else a
-        for cluster in range(len(table)):
-            away = abs(table[cluster, column] - origin[column])
-            farthest = away if away > farthest else farthest
-    return REACH / farthest
+        middle[column] = b if (a < b) == (b < c) else c if (a < c) == (c < b) else a
+    return middle
 
 
 @inner

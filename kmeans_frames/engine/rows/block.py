@@ -85,6 +85,16 @@ def assigned(points: Points, centroids: Array) -> Block:
 
 
 @jittable
+def without_last(block: Block) -> Block:
+    """The same block, less a last cluster that has no rows."""
+    labels, sums, centroids, travel, due, horizon, watched = block.state
+    state = AssignmentState(
+        labels, sums[:-1], centroids[:-1], travel[:-1], due, horizon[:-1], watched
+    )
+    return Block(block.points, state)
+
+
+@jittable
 def is_ranked(points: Points) -> bool:
     """Whether the points are ready to have medians for centres."""
     return bool(points.ranking.shape[1] > 0)

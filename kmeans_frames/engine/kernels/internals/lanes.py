@@ -132,6 +132,21 @@ def root(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def add_across(_: Any, lanes: Any) -> Any:
+    """The sum of all the lanes, in no set order."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        (vector,) = values
+        while (half := vector.type.count // 2) > 0:
+            places = ir.VectorType(ir.IntType(32), half)
+            low, high = (places(list(range(first, first + half))) for first in (0, half))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, x) for x in (low, high)))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
 def bits_of(_: Any, lanes: Any) -> Any:
     """Lanes of float64, seen as uint64."""
     words = LanesType(types.uint64)
