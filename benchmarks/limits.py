@@ -11,6 +11,7 @@ from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target
 from benchmarks.speed import from_start, start_for
 from benchmarks.tables import frame_of, mixture
+from kmeans_frames.engine import backend
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.held import HeldRows, HeldSource
@@ -18,8 +19,8 @@ from kmeans_frames.engine.threads import thread_count, threads
 
 # Widths and sizes lie on both sides of each point at which the code changes its way.
 SWEEP = [
-    *((200_000, width, 16) for width in (1, 2, 3, 4, 8, 9, 16, 17, 64, 128)),
-    *((200_000, 8, k) for k in (2, 4, 5, 64, 256)),
+    *((200_000, width, 16) for width in (1, 2, 4, 5, 8, 9, 16, 17, 64, 128)),
+    *((200_000, 8, k) for k in (2, 4, 5, 17, 128, 256)),
     *((rows, 8, 16) for rows in (1000, 4000, 16_000, 17_000, 130_000, 135_000)),
 ]
 
@@ -93,5 +94,6 @@ def between_shapes():
 
 
 def main():
+    backend.load_kernels()
     for part in (more_rows, more_threads, machine, between_shapes):
         part()

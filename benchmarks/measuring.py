@@ -13,7 +13,8 @@ from kmeans_frames.engine.threads import thread_count
 RUNS = 5
 # Peers' threads spin for a moment after a call, and would slow whoever came next.
 REST_SECONDS = 0.25
-PACKAGES = "numpy pandas polars numba scikit-learn scikit-learn-intelex faiss-cpu superkmeans"
+PACKAGES = """numpy pandas polars pandera numba scikit-learn scikit-learn-intelex faiss-cpu
+superkmeans bkmeans k-means-constrained"""
 
 
 def describe_machine():
@@ -33,11 +34,18 @@ def in_turns(calls, runs=RUNS):
     for _ in range(runs + 1):
         for name, call in calls.items():
             outcomes.pop(name, None)
-            started = time.perf_counter()
-            outcomes[name] = call()
-            seconds[name].append(time.perf_counter() - started)
-            time.sleep(min(REST_SECONDS, 2 * seconds[name][-1]))
+            taken, outcomes[name] = timed(call)
+            seconds[name].append(taken)
     return {name: statistics.median(each[1:]) for name, each in seconds.items()}, outcomes
+
+
+def timed(call):
+    """One call's seconds and outcome."""
+    started = time.perf_counter()
+    outcome = call()
+    seconds = time.perf_counter() - started
+    time.sleep(min(REST_SECONDS, 2 * seconds))
+    return seconds, outcome
 
 
 def python(code, *arguments, env=None):

@@ -1,19 +1,38 @@
 """Whole calls from a frame, warm, beside the peers."""
 
 import itertools
+import statistics
 import warnings
 from functools import partial
 
 import numpy as np
 import polars as pl
 from sklearn.cluster import KMeans
+from sklearn.preprocessing import StandardScaler
 
 import kmeans_frames as kf
 from benchmarks import peers
-from benchmarks.measuring import heading, in_turns, target
-from benchmarks.tables import REAL, cost_of, frame_of, measurements, mixture
+from benchmarks.measuring import heading, in_turns, target, timed
+from benchmarks.tables import EVERYDAY, REAL, cost_of, frame_of, measurements, mixture
+from kmeans_frames.engine import backend
 
-NARROW = [(1_000_000, 2, 3, 4), (1_000_000, 8, 16, 4), (200_000, 32, 64, 3)]
+# Rows, columns and k, with the ratio wanted, if any. The rest show that none is a lucky shape.
+SAME_START = {
+    (1_000_000, 2, 3): 5,
+    (1_000_000, 8, 16): 6,
+    (200_000, 32, 64): 6,
+    (1_200_000, 3, 4): None,
+    (700_000, 11, 20): None,
+    (250_000, 25, 50): None,
+}
+DEFAULT_CALL = {
+    (1_000_000, 2, 3): 4,
+    (1_000_000, 8, 16): 3,
+    (200_000, 32, 64): 2.5,
+    (100_000, 128, 64): 2,
+}
+# A peer that takes this many times as long as another is timed only once.
+OUT_OF_THE_RACE = 1.5
 
 
 def start_for(values, k):
@@ -35,10 +54,16 @@ def same_start(name, df, k, iterations, wanted=None):
     values = peers.matrix_of(df)
     start = start_for(values, k)
     others = peers.installed(wide=values.shape[1] > 100)
-    calls = {"kmeans_frames": from_start, **others}
-    seconds, found = in_turns(
+    seconds, found = {}, {}
+    for who, run in others.items():
+        run(df[: 50 * k], start, 1)  # imports are not timed
+        seconds[who], found[who] = timed(partial(run, df, start, iterations))
+    close = OUT_OF_THE_RACE * min(seconds.values())
+    calls = {"kmeans_frames": from_start} | {x: others[x] for x in others if seconds[x] < close}
+    medians, last = in_turns(
         {who: partial(run, df, start, iterations) for who, run in calls.items()}
     )
+    seconds, found = seconds | medians, found | last
     ours = found.pop("kmeans_frames")
     costs = {"kmeans_frames": ours.cost, **{who: cost_of(values, at) for who, at in found.items()}}
     for who, taken in seconds.items():
@@ -66,6 +91,38 @@ def default_call(name, df, k):
     return seconds["scikit-learn"] / seconds["kmeans_frames"], found["kmeans_frames"]
 
 
+def beside_ten_starts(df, k):
+    """Our median seconds and theirs over a few seeds, and our mean cost over theirs."""
+    ours, theirs = [], []
+
+    def our_fit():
+        ours.append(kf.fit(df, df.columns, k, scale="standard", seed=len(ours)).cost)
+
+    def their_fit():
+        model = KMeans(k, n_init=10, random_state=len(theirs))
+        theirs.append(model.fit(StandardScaler().fit_transform(df)).inertia_)
+
+    seconds, _ = in_turns({"ours": our_fit, "theirs": their_fit}, 5 if len(df) > 1000 else 25)
+    return seconds["ours"], seconds["theirs"], np.mean(ours) / np.mean(theirs)
+
+
+def everyday_tables():
+    heading("Everyday tables, standardised: the default call beside n_init=10, kernels loaded")
+    backend.load_kernels()
+    ratios = []
+    for name, k in EVERYDAY.items():
+        if (df := measurements(name)) is None:
+            return
+        ours, theirs, cost = beside_ten_starts(df, k)
+        ratios.append(theirs / ours)
+        print(
+            f"  {f'{name} {df.shape}, k={k}':38}{ours * 1000:7.1f} ms against {theirs * 1000:7.1f}:"
+            f" {ratios[-1]:.2f}x, cost {cost - 1:+.2%}"
+        )
+    target("the least ratio", min(ratios), at_least=1)
+    target("the geometric mean", statistics.geometric_mean(ratios), at_least=2.5)
+
+
 def predict():
     heading("predict, 10M x 8, k=16")
     df = frame_of(mixture(10_000_000, 8, 16))
@@ -77,17 +134,17 @@ def predict():
         }
     )
     print("  " + ", ".join(f"{who} {taken * 1000:.0f} ms" for who, taken in seconds.items()))
-    target("beside scikit-learn", seconds["scikit-learn"] / seconds["kmeans_frames"], at_least=2)
+    target("beside scikit-learn", seconds["scikit-learn"] / seconds["kmeans_frames"], at_least=2.5)
 
 
 def same_starts():
-    for rows, width, k, wanted in NARROW:
+    for (rows, width, k), wanted in SAME_START.items():
         same_start(f"{rows:,} x {width}", frame_of(mixture(rows, width, k)), k, 50, wanted)
 
 
 def wide():
     embeddings = pl.DataFrame({"embedding": mixture(100_000, 384, 256, dtype=np.float32)})
-    same_start("100,000 x 384 float32", embeddings, 256, 20, wanted=1.2)
+    same_start("100,000 x 384 float32", embeddings, 256, 20, wanted=1.6)
 
 
 def real_tables():
@@ -97,10 +154,10 @@ def real_tables():
 
 
 def default_calls():
-    for rows, width, k, _ in NARROW:
+    for (rows, width, k), wanted in DEFAULT_CALL.items():
         df = frame_of(mixture(rows, width, k))
         ratio, cost = default_call(f"{rows:,} x {width}", df, k)
-        target("beside scikit-learn's default", ratio, at_least=2)
+        target("beside scikit-learn's default", ratio, at_least=wanted)
         best_of_ten = KMeans(k, n_init=10, random_state=0).fit(df).inertia_
         target("cost over its n_init=10", 100 * (cost / best_of_ten - 1), at_most=0.1, unit="%")
     noise = frame_of(np.random.default_rng(0).standard_normal((1_000_000, 8)))
@@ -109,5 +166,5 @@ def default_calls():
 
 
 def main():
-    for part in (same_starts, wide, real_tables, default_calls, predict):
+    for part in (everyday_tables, same_starts, wide, real_tables, default_calls, predict):
         part()

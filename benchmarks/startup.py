@@ -5,6 +5,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.measuring import heading, in_turns, python, target
 
 LOANS = Path(__file__).parents[1] / "data/synthetic_loans.csv"
@@ -20,15 +22,32 @@ frame = pd.read_csv(sys.argv[1])
 frame["Cluster"] = KMeans(3).fit_predict(frame[["ApplicantIncome", "LoanAmount"]])
 print(frame.groupby("Cluster")["LoanAmount"].mean())
 """
-LARGE_FIT = """
+TWO_FITS = """
 import time, kmeans_frames
-from benchmarks.tables import frame_of, mixture
-df = frame_of(mixture(1_000_000, 8, 16))
+from benchmarks.tables import frame_of, grouped, mixture
+df = {}
 for _ in range(2):
     started = time.perf_counter()
-    df.kmeans.fit(df.columns, 16, distances="nearest")
+    df.kmeans.fit({}, distances="nearest")
     print(time.perf_counter() - started)
 """
+
+
+def first_fit(name, table, arguments, most):
+    heading(f"The first fit of {name}: seconds beyond the second")
+
+    def wait(cache):
+        printed = python(TWO_FITS.format(table, arguments), env={**os.environ, **cache})
+        first, second = map(float, printed.split())
+        return first - second
+
+    waits = []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            waits.append([wait({"NUMBA_CACHE_DIR": folder}) for _ in range(2)])
+    after_installing, later = np.median(waits, axis=0)
+    print(f"  later processes wait {later:.2f} s")
+    target("after installing", after_installing, at_most=most, unit=" s")
 
 
 def main():
@@ -40,15 +59,5 @@ def main():
     print("  " + ", ".join(f"{who} {taken:.2f} s" for who, taken in seconds.items()))
     target("beside scikit-learn", seconds["scikit-learn"] / seconds["kmeans_frames"], at_least=1)
 
-    heading("The first large fit of a process: seconds beyond the second")
-    with tempfile.TemporaryDirectory() as cache:
-        waits = []
-        for _ in range(2):
-            printed = python(LARGE_FIT, env={**os.environ, "NUMBA_CACHE_DIR": cache})
-            first, second = map(float, printed.split())
-            waits.append(first - second)
-        kernels = sorted(
-            path.name.split(".")[1].rsplit("_", 1)[0] for path in Path(cache).rglob("*.nbc")
-        )
-    print(f"  compiled {', '.join(kernels)}; later processes wait {waits[1]:.2f} s")
-    target("after installing", waits[0], at_most=10, unit=" s")
+    first_fit("1M x 8, k=16", "frame_of(mixture(1_000_000, 8, 16))", "df.columns, 16", most=6)
+    first_fit("2,000 small groups", "grouped(2000)", "df.columns[:4], 3, by='shop'", most=10)

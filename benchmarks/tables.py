@@ -8,6 +8,16 @@ import pandas as pd
 
 LOAN_COLUMNS = ["ApplicantIncome", "LoanAmount"]
 REAL = {"letter": 26, "skin_segmentation": 25, "birch1": 100}
+EVERYDAY = {
+    "clustering": 3,
+    "Mall_Customers": 5,
+    "wholesale_customers": 5,
+    "cc_general": 6,
+    "california_housing": 8,
+    "diamonds": 8,
+    "letter": 26,
+}
+NOT_MEASUREMENTS = ["label", "CustomerID", "Channel", "Region"]
 
 
 def mixture(rows, width, k, seed=0, dtype=np.float64):
@@ -24,6 +34,12 @@ def frame_of(values):
     return pd.DataFrame({f"x{place}": column for place, column in enumerate(values.T)})
 
 
+def grouped(count):
+    """That many shops of 200 rows x 4, shuffled."""
+    df = frame_of(np.vstack([mixture(200, 4, 3, seed) for seed in range(count)]))
+    return df.assign(shop=np.repeat(np.arange(count), 200)).sample(frac=1, random_state=0)
+
+
 def real(name):
     """A table from KMEANS_FRAMES_DATASETS without its labels, or None where that is unset."""
     if not (folder := os.environ.get("KMEANS_FRAMES_DATASETS")):
@@ -33,11 +49,13 @@ def real(name):
 
 
 def measurements(name):
+    """The complete rows of a table's numeric columns."""
     if (table := real(name)) is None:
         return None
     if name == "clustering":
         return table[LOAN_COLUMNS]
-    table = table.drop(columns="label", errors="ignore").astype(float)
+    table = table.drop(columns=NOT_MEASUREMENTS, errors="ignore")
+    table = table.select_dtypes("number").dropna().astype(float)
     return table.iloc[:, :3] if name == "skin_segmentation" else table
 
 
