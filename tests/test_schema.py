@@ -113,14 +113,30 @@ def succeeds(call, argument, unless):
 def test_a_models_schema_takes_a_whole_frame_and_shows_the_rows_at_fault(lib):
     schema = lib.frame(x=X, y=X).kmeans.fit(XY, 2).model.schema(lib.name)
     df = lib.frame(id=list("abcd"), y=[1.0, None, None, 4.0], x=[1.0, None, 3.0, np.inf])
-    assert list(schema.columns) == XY
     assert schema.validate(df[:2]).equals(df[:2])
     with pytest.raises(SchemaErrors) as caught:
         schema.validate(df, lazy=True)
     assert [error.check.name for error in caught.value.schema_errors] == ["ranges", "gaps"]
     assert set(caught.value.failure_cases["index"]) == {2, 3}
-    with pytest.raises(SchemaError, match="'y' not in dataframe"):
+    with pytest.raises(SchemaError, match="one column for each of 'x', 'y'"):
         schema.validate(df[["x"]])
+
+
+@pytest.mark.parametrize(
+    ("header", "is_sound"),
+    [(["X", " shop "], True), (["X", "x", "SHOP"], True), (["X", "x ", "shop"], False)],
+)
+def test_a_models_schema_matches_names_as_predict_does(lib, header, is_sound):
+    model = lib.frame(x=X, shop=[1] * 4).kmeans.fit("x", 2, by="shop").model
+    for cell, verdict in ((1.0, is_sound), (np.inf, False)):
+        df = lib.frame({name: [cell] for name in header[:-1]} | {header[-1]: [1]})
+        assert succeeds(df.kmeans.predict, model, unless=kf.KMeansError) == verdict
+        assert succeeds(model.schema(lib.name).validate, df, unless=SchemaError) == verdict
+
+
+def test_a_models_schema_refuses_a_repeated_column():
+    schema = PANDAS.frame(x=X).kmeans.fit("x", 2).model.schema("pandas")
+    assert not succeeds(schema.validate, pd.DataFrame([[1, 2]], columns=["x", "x"]), SchemaError)
 
 
 def test_a_schema_is_for_a_library():

@@ -1,15 +1,16 @@
 """From a frame in memory, through its schema, to a table and a report of what was wrong."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
 from kmeans_frames.encoding.demand import Demand, Form
 from kmeans_frames.encoding.kinds import demands_of
 from kmeans_frames.encoding.levels import Lookup
+from kmeans_frames.encoding.names import respelt
 from kmeans_frames.encoding.recipe import MOST_LEVELS, Name, Recipe
 from kmeans_frames.encoding.table import Coded, Table
 from kmeans_frames.encoding.times import TimeKind
@@ -66,7 +67,7 @@ class Reading:
         if not (isinstance(library, str) and library in get_args(Library)):
             problem = f"A schema is for one library, and {quoted(library)} names none."
             raise KMeansError(Fault(problem, 'pass "pandas" or "polars".'))
-        return schemas.public_schema(self.terms, "pandas" if library == "pandas" else "polars")
+        return schemas.public_schema(self.terms, self._respelt, cast(Library, library))
 
     def read(self, frame: Eager) -> Batch:
         """Read those of the columns that the frame has; the header is checked elsewhere."""
@@ -77,6 +78,11 @@ class Reading:
             for topic, rows, examples in rule.breaches(inspection):
                 report.problems[topic] = Finding.of(rows, examples)
         return Batch(inspection.table, inspection.keys, report)
+
+    def _respelt(self, present: list[Name]) -> Terms:
+        new = respelt(self.recipe.names, present)
+        forms = {new[name]: form for name, form in self.forms.items()}
+        return replace(self, recipe=self.recipe.renamed(new), forms=forms).terms
 
 
 def _report(inspection: Inspection) -> Report:

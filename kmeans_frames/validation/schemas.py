@@ -8,6 +8,7 @@ import copy
 import importlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,23 @@ from kmeans_frames.validation.inspection import Inspection, Terms
 from kmeans_frames.validation.rules import RULES, Rule
 
 LONGEST_MESSAGE = 300
-# pandera is slow to confirm that each of more columns is present, which a call knows already.
-MOST_DECLARED = 50
 
 Judge = Callable[[Rule, Any], Any]
 """The outcome of a rule on the data that pandera hands to its check."""
+Respelt = Callable[[list[Name]], Terms]
+"""The terms for a frame with these columns, in its own spelling."""
 
 
-def public_schema(terms: Terms, library: Library) -> Any:
-    """For a user's whole frame. Its failures show the rows at fault."""
-    return _schema(terms, library, partial(_passing, terms), _names(terms))
+def public_schema(terms: Terms, respelt: Respelt, library: Library) -> Any:
+    """A call's checks, for a user's whole frame, whose header they must first look at.
+
+    pandera's own `Column`s would match names exactly, which `predict` does not.
+    """
+    pa = importlib.import_module(f"pandera.{library}")
+    says = f"one column for each of {listed(_names(terms))}"
+    header = pa.Check(partial(_has_columns, respelt), name="columns", error=says)
+    checks = _checks(pa, terms, partial(_passing, respelt))
+    return pa.DataFrameSchema(checks=[header, *checks], name="kmeans_frames")
 
 
 def validate(
@@ -50,9 +58,9 @@ def validate(
             read.append(Inspection(terms, _frame_of(data), excused))
         return not any(rule.breaches(read[0]))
 
-    names = _names(terms)
-    schema = _schema(terms, library, passes, names[:MOST_DECLARED])
-    columns = frame.select(names).native
+    pa = importlib.import_module(f"pandera.{library}")
+    schema = pa.DataFrameSchema(checks=_checks(pa, terms, passes))
+    columns = frame.select(_names(terms)).native
     # As a LazyFrame, or in place, the columns are not copied.
     failures = _failures(schema, columns.lazy() if library == "polars" else columns, in_place=True)
     failed = {getattr(failure.check, "name", None) for failure in failures}
@@ -89,9 +97,8 @@ def _names(terms: Terms) -> list[Name]:
     return list(dict.fromkeys(need.name for need in terms.needs))
 
 
-def _schema(terms: Terms, library: Library, judge: Judge, declared: list[Name]) -> Any:
-    pa = importlib.import_module(f"pandera.{library}")
-    checks = [
+def _checks(pa: ModuleType, terms: Terms, judge: Judge) -> list[Any]:
+    return [
         pa.Check(
             partial(judge, rule),
             name=rule.name,
@@ -101,11 +108,6 @@ def _schema(terms: Terms, library: Library, judge: Judge, declared: list[Name]) 
         for rule in RULES
         if (names := dict.fromkeys(need.name for need in terms.needs if rule.covers(need, terms)))
     ]
-    columns = {str(x) if library == "polars" else x: pa.Column(nullable=True) for x in declared}
-    schema = pa.DataFrameSchema(columns, checks, name="kmeans_frames")
-    for column in schema.columns.values():
-        column.regex = False  # whatever its name looks like
-    return schema
 
 
 def _frame_of(data: Any) -> Eager:
@@ -113,9 +115,15 @@ def _frame_of(data: Any) -> Eager:
     return adapt(data if is_pandas else data.lazyframe.collect(engine="in-memory")).template
 
 
-def _passing(terms: Terms, rule: Rule, data: Any) -> Any:
+def _has_columns(respelt: Respelt, data: Any) -> bool:
+    present = _frame_of(data).names
+    return all(present.count(name) == 1 for name in _names(respelt(present)))
+
+
+def _passing(respelt: Respelt, rule: Rule, data: Any) -> Any:
     """True, or else which rows pass, in the form that pandera takes for the library."""
-    breaches = [breach.rows for breach in rule.breaches(Inspection(terms, _frame_of(data)))]
+    frame = _frame_of(data)
+    breaches = [breach.rows for breach in rule.breaches(Inspection(respelt(frame.names), frame))]
     if not breaches:
         return True
     if (passes := ~np.logical_or.reduce(breaches)).all():
