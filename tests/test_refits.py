@@ -109,3 +109,44 @@ def test_too_many_centroids_to_match_are_refused_at_once(lib):
     df = lib.frame(x=np.arange(30_000.0))
     model = kf.Model.from_centroids(df)
     assert "limit of 25,000,000" in refusal(df.kmeans.fit, align_to=model, distances="none")
+
+
+@pytest.mark.parametrize("option", ["init", "align_to"])
+def test_each_group_keeps_the_k_that_was_chosen_for_it(lib, tmp_path, option):
+    x = blobs([[0], [10], [0], [10], [20], [30]], each=30, spread=0.5)[:, 0]
+    df = lib.frame(x=x, shop=["a"] * 60 + ["b"] * 120)
+    first = df.kmeans.fit("x", "auto", by="shop")
+    first.model.save(tmp_path / "model.json")
+    refit = df.kmeans.fit(**{option: kf.load(tmp_path / "model.json")})
+    again = df.kmeans.fit(**{option: refit.model})
+    assert values(first.centroids, "Cluster") == [1, 2, 1, 2, 3, 4]
+    assert clusters(again) == clusters(refit) == clusters(first)
+    assert len(df.kmeans.fit(k=4, **{option: first.model}).centroids) == 8
+
+
+def test_a_group_that_fell_short_of_k_catches_up(lib):
+    model = lib.frame(x=[1, 1, 5, 9], shop=list("abbb")).kmeans.fit("x", 3, by="shop").model
+    later = lib.frame(x=[1, 5, 9] * 2, shop=list("aaabbb"))
+    assert clusters(later.kmeans.fit(init=model)) == [1, 2, 3] * 2
+
+
+@pytest.mark.parametrize("option", ["init", "align_to"])
+def test_a_result_in_place_of_its_model_is_explained(lib, option):
+    df = lib.frame(x=[1, 2, 50])
+    assert "pass result.model" in refusal(df.kmeans.fit, **{option: df.kmeans.fit("x", 2)})
+
+
+def test_centroids_keep_their_numbers_and_names_in_any_letter_case(lib):
+    df = lib.frame(x=[1, 50])
+    centroids = lib.frame(cluster=[2, 1], clustername=["Low", "High"], X=[0, 60])
+    model = kf.Model.from_centroids(centroids)
+    for frame in (df.kmeans.predict(model), df.kmeans.fit("x", init=centroids).frame):
+        assert (clusters(frame), values(frame, "ClusterName")) == ([2, 1], ["Low", "High"])
+
+
+def test_overwriting_drops_an_earlier_fits_confidence(lib):
+    judged = lib.frame(Margin=[0.2] * 3, x=[1, 2, 50]).kmeans.fit("x", 2, prefix="km_").confidence()
+    frame = judged.kmeans.fit("x", 1, prefix="km_", overwrite=True, distances="none").frame
+    assert list(frame.columns) == ["Margin", "x", "km_Cluster"]
+    labelled = lib.frame(x=[1, 2, 50], Cluster=[1, 1, 2], Margin=[0.2] * 3)
+    assert "Margin" in labelled.kmeans.fit("x", 2, overwrite=True).frame.columns

@@ -43,9 +43,10 @@ def fit_and_label(
 ) -> tuple[Any, FitState]:
     """`chosen` has an entry for each group, which is None where the options give k."""
     frame, recipe, groups = loaded.frame, loaded.recipe, loaded.groups
-    plans = [replace(options.plan, k=each.k) if each else options.plan for each in chosen]
+    plans = list(map(partial(_plan, options), groups, chosen))
     group_models, clusterings = zip(*_cluster_groups(loaded, options, plans), strict=True)
-    model = Model(recipe, max(plan.k for plan in plans), group_models)
+    has_own_ks = recipe.by and (options.chooses_k or options.ks_from)
+    model = Model(recipe, "auto" if has_own_ks else plans[0].k, group_models)
     streamed = not isinstance(frame, Eager)
     labeller = Labeller(model, Reading(recipe, model.forms), options.outputs, streamed)
     labeller.check_room(frame)
@@ -72,6 +73,12 @@ def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
     return TooManyClusters(
         Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}."), distinct
     )
+
+
+def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
+    if old := options.ks_from and options.ks_from.find(group.key):
+        return replace(options.plan, k=len(old.cluster_ids))
+    return replace(options.plan, k=chosen.k) if chosen else options.plan
 
 
 def _cluster_groups(

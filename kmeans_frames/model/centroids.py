@@ -41,7 +41,7 @@ def centroid_frame(option: str, given: Any, takes: str = "an eager frame of cent
 
 def plain_recipe(frame: Eager, prefix: str) -> Recipe:
     """Euclidean distance on every column but the clusters' numbers and names."""
-    labels = f"{prefix}Cluster", f"{prefix}ClusterName"
+    labels = respelt([f"{prefix}Cluster", f"{prefix}ClusterName"], frame.names).values()
     return Recipe(tuple(Spec((name,)) for name in frame.names if name not in labels))
 
 
@@ -52,7 +52,7 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
     specs = tuple(Spec(spec.columns, spec.kind, spec.detail) for spec in like.specs)
     recipe = Recipe(specs, like.metric, by=by)
     unread = [name for name in frame.names if name not in spelt.values()]
-    number = next((name for name in (f"{prefix}Cluster", "Cluster") if name in unread), None)
+    number = _first_of([f"{prefix}Cluster", "Cluster"], unread)
 
     # The numbers are read as if they were weights: one column of numbers that has no gaps.
     reading = Reading(replace(recipe.renamed(spelt), weights=number))
@@ -69,7 +69,7 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
     survey = Survey.of(table._replace(all_weights=None), wanted_by(reading.recipe))
     space = Space.learn(reading.recipe, survey, report.forms)
     ours = space.renamed({theirs: name for name, theirs in spelt.items()})
-    names = _names(frame, f"{number}Name" if number else f"{prefix}ClusterName", unread)
+    names = _names(frame, _first_of([f"{prefix}ClusterName", "ClusterName"], unread))
     groups = []
     for key, rows in groups_of(table, keys):
         ids = _cluster_ids(rows, number)
@@ -85,9 +85,14 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
     return recipe, max(len(group.cluster_ids) for group in groups), tuple(groups)
 
 
-def _names(frame: Eager, column: Name, unread: list[Name]) -> dict[int, str]:
+def _first_of(names: list[str], present: list[Name]) -> Name:
+    """As it is spelt there, or None."""
+    return next((name for name in respelt(names, present).values() if name in present), None)
+
+
+def _names(frame: Eager, column: Name) -> dict[int, str]:
     """By row."""
-    coded = frame.coded(column) if column in unread else None
+    coded = None if column is None else frame.coded(column)
     codes = enumerate(coded.codes.tolist() if coded else ())
     return {row: str(coded.levels[code]) for row, code in codes if coded and code != GAP}
 

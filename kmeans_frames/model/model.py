@@ -20,7 +20,7 @@ from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
 from kmeans_frames.model.group_model import GroupModel, stacked
 from kmeans_frames.model.naming import with_names
-from kmeans_frames.model.records import to_record
+from kmeans_frames.model.records import Asked, to_record
 from kmeans_frames.model.values import to_json
 from kmeans_frames.validation.reading import Reading
 
@@ -33,7 +33,7 @@ class Model(printing.Printable):
     """
 
     recipe: Recipe
-    k: int
+    asked: Asked
     groups: tuple[GroupModel, ...]
 
     @classmethod
@@ -46,6 +46,11 @@ class Model(printing.Printable):
         given = centroids.centroid_frame("frame", frame)
         return cls(*centroids.read_centroids(given, centroids.plain_recipe(given, prefix), prefix))
 
+    @cached_property
+    def k(self) -> int:
+        """The number of clusters; or the greatest, if each group has had its own chosen."""
+        return max(len(x.cluster_ids) for x in self.groups) if self.asked == "auto" else self.asked
+
     @property
     def columns(self) -> list[Name]:
         """The columns that were clustered."""
@@ -57,7 +62,7 @@ class Model(printing.Printable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `kmeans_frames.load`. The write is atomic."""
-        file.write(to_record(self.recipe, self.k, self.groups), Path(path).expanduser())
+        file.write(to_record(self.recipe, self.asked, self.groups), Path(path).expanduser())
 
     def schema(self, library: Library) -> Any:
         """The pandera schema that `predict` applies, for "pandas" or "polars" frames."""
@@ -128,7 +133,7 @@ class Model(printing.Printable):
         return Lookup([part.key for part in self.groups], cased=True)
 
     def _document(self) -> Any:
-        return to_json(to_record(self.recipe, self.k, self.groups))
+        return to_json(to_record(self.recipe, self.asked, self.groups))
 
     def _page(self) -> printing.Page:
         groups = f" in each of {counted(len(self.groups), 'group')}" * bool(self.recipe.by)

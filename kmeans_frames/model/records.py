@@ -1,7 +1,7 @@
 """A model in memory to the current version's records, and back."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from kmeans_frames.engine.metrics import metric_named
 from kmeans_frames.model import version_2 as saved
 from kmeans_frames.model.group_model import GroupModel
 
-Contents = tuple[Recipe, int, tuple[GroupModel, ...]]
+Asked = int | Literal["auto"]
+"""A model's k, which is "auto" only if it was chosen for each group of `by`."""
+Contents = tuple[Recipe, Asked, tuple[GroupModel, ...]]
 
 
-def to_record(recipe: Recipe, k: int, groups: Sequence[GroupModel]) -> saved.File:
+def to_record(recipe: Recipe, k: Asked, groups: Sequence[GroupModel]) -> saved.File:
     features = tuple(
         saved.FeatureOptions(spec.columns, spec.kind, spec.detail, spec.scale, spec.importance)
         for spec in recipe.specs

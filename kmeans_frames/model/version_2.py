@@ -51,7 +51,7 @@ class Group(Strict):
 
 
 class File(Strict):
-    k: int
+    k: int | Literal["auto"]
     options: Options
     groups: tuple[Group, ...]
 

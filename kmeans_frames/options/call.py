@@ -10,7 +10,7 @@ from kmeans_frames.engine.numbering import MOST_PAIRS
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
 from kmeans_frames.frames import CentroidFrame
-from kmeans_frames.model.centroids import centroid_frame, read_centroids
+from kmeans_frames.model.centroids import read_centroids
 from kmeans_frames.model.model import Model
 from kmeans_frames.options import checks
 from kmeans_frames.options.checker import Checker
@@ -31,6 +31,8 @@ class Options:
     outputs: Outputs = field(default_factory=Outputs)
     chooses_k: bool = False
     """Whether the plan's k only stands in for one that the rows will decide."""
+    ks_from: Model | None = None
+    """A model whose groups each keep their own k. The plan's is for new groups."""
     start: Model | None = None
     """Centroids to start from."""
     align_to: Model | None = None
@@ -50,9 +52,11 @@ class Options:
 
 def for_fit(check: Checker, columns: Any, k: Any, given: Mapping[str, Any]) -> Options:
     models = (given.get(option) for option in ("init", "align_to"))
+    ks_from = None
     if parent := next((x.respelt(check.frame.names) for x in models if isinstance(x, Model)), None):
         columns = parent.columns if columns is None else columns
-        k = parent.k if k is None and not isinstance(given.get("init"), CentroidFrame) else k
+        if k is None and not isinstance(given.get("init"), CentroidFrame):
+            k, ks_from = parent.k, parent if parent.asked == "auto" else None
         given = _inherited(check, parent.recipe, given)
     names = check.names("columns", columns)
     values = checked(check, "fit", FitOptions, given)
@@ -87,7 +91,7 @@ def for_fit(check: Checker, columns: Any, k: Any, given: Mapping[str, Any]) -> O
         check.note(problem, "pass the model as init instead, which keeps its numbers unmatched.")
 
     call = values["seed"], values["schema"], values["progress"]
-    options = Options(recipe, plan, *call, outputs, chooses_k, start, align_to)
+    options = Options(recipe, plan, *call, outputs, chooses_k, ks_from, start, align_to)
     has_names = bool(options.earlier and options.earlier.has_names)
     _check_room(check, outputs, recipe, options.cluster_ids, has_names)
     return options
@@ -135,8 +139,7 @@ def _earlier(
     """What was given as `init` or `align_to`, checked against the new fit."""
     try:
         if not isinstance(given := values[option], Model):
-            frame = centroid_frame(option, given, "a Model or an eager frame of centroids")
-            return Model(*read_centroids(frame, recipe, values["prefix"]))
+            return Model(*read_centroids(given, recipe, values["prefix"]))
         model = given.respelt(check.frame.names)
         refuse(
             Fault(

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name, Scaling, Sizes
 from kmeans_frames.engine.seeding import Init
-from kmeans_frames.errors import quoted
+from kmeans_frames.errors import KMeansError, quoted
+from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.centroids import centroid_frame
+from kmeans_frames.model.model import Model
 from kmeans_frames.options.checker import Checker, is_number
 
 MOST_CLUSTERS, MOST_KS = 100_000, 1000
@@ -104,14 +107,29 @@ def sizes(check: Checker, option: str, given: Any) -> Sizes:
     return None if least is None and most is None else (least, most)
 
 
-def init(check: Checker, option: str, given: Any) -> Any:
-    """Centroids can be checked only once the columns are known."""
-    return check.choice(option, given, Init) if isinstance(given, str) else given
+def init(check: Checker, option: str, given: Any) -> Init | Model | Eager:
+    if isinstance(given, str):
+        return cast(Init, check.choice(option, given, Init))
+    return _centroids(check, option, given)
+
+
+def align_to(check: Checker, option: str, given: Any) -> Model | Eager | None:
+    return None if given is None else _centroids(check, option, given)
 
 
 def n_init(check: Checker, option: str, given: Any) -> int | None:
     is_auto = isinstance(given, str) and given == "auto"
     return None if is_auto else check.whole(option, given, example=10)
+
+
+def _centroids(check: Checker, option: str, given: Any) -> Model | Eager:
+    """Their contents can be checked only once the columns are known."""
+    if isinstance(given, Model):
+        return given
+    try:
+        return centroid_frame(option, given, "a Model or an eager frame of centroids")
+    except KMeansError as error:  # the columns and k might have come from it
+        raise KMeansError(*check.faults, *error.args) from None
 
 
 def _levels(check: Checker, name: Name, given: Any) -> tuple[Any, ...]:

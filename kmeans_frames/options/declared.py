@@ -149,7 +149,7 @@ class FitOnlyOptions(TypedDict, total=False):
     ]
     align_to: Annotated[
         Model | None,
-        Option(None),
+        Option(None, checks.align_to),
         "An earlier Model, whose cluster numbers and names go to the nearest new clusters.",
     ]
 

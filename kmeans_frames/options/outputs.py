@@ -42,6 +42,10 @@ class Outputs:
     def outlier(self) -> str:
         return f"{self.prefix}Outlier"
 
+    @property
+    def confidence(self) -> list[str]:
+        return [f"{self.prefix}RunnerUp", f"{self.prefix}Margin"]
+
     def distance_names(self, cluster_ids: Sequence[int]) -> list[str]:
         to_each = [f"{self.distance}_{number}" for number in cluster_ids if self.distances == "all"]
         return [] if self.distances == "none" else [self.distance, *to_each]
@@ -90,6 +94,9 @@ class Outputs:
                 adjoins = to_the_left.get(name) in stale and number <= FAR_NUMBER
                 if adjoins or f"{self.distance}_{number - 1}" in stale:
                     stale.add(name)
+            runner_up, margin = self.confidence
+            if to_the_left.get(runner_up) in stale and to_the_left.get(margin) == runner_up:
+                stale |= {runner_up, margin}
         return stale - set(recipe.names)
 
     def _numbered(self, frame: Frame) -> list[tuple[int, str]]:
