@@ -275,3 +275,12 @@ def test_importance_equals_repeating_the_column(lib, kind, metric):
 )
 def test_bad_options(lib, options, expected):
     assert expected in refusal(lib.frame(x=[1, 2], y=[1, 2]).kmeans.fit, "x", 1, **options)
+
+
+@pytest.mark.parametrize(
+    "names", [("longitude", "latitude"), ("pickup_lng", "pickup_lat"), ("storeLon", "y")]
+)
+def test_places_near_greenwich_are_known_to_be_swapped_by_their_names(lib, names):
+    df = lib.frame(dict(zip(names, ([2.3, 13.4, -3.7], [48.8, 52.5, 40.4]), strict=True)))
+    assert str(list(names[::-1])) in refusal(df.kmeans.fit, names, 2, metric="haversine")
+    assert clusters(df.kmeans.fit(names[::-1], 2, metric="haversine")) == [2, 2, 1]

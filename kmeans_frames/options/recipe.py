@@ -1,5 +1,6 @@
 """The options that describe columns and rows, checked against each other; and back again."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from kmeans_frames.options.checker import Checker
 # The kinds that have an option of their name, which lists their columns.
 DECLARED_KINDS = [kind for kind in KINDS if kind not in ("numeric", "place")]
 BY_COLUMN = ["scale", *DECLARED_KINDS, "importance"]
+LATITUDES, LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
 
 
 def recipe_from(check: Checker, columns: tuple[Name, ...], values: Mapping[str, Any]) -> Recipe:
@@ -35,6 +37,11 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], values: Mapping[str, 
         if len(columns) != 2:
             problem = f'metric="haversine" takes two columns, not {len(columns)}.'
             raise check.fatal(problem, "name the latitude and then the longitude, in degrees.")
+        if _is_longitude(columns[0]) and not _is_longitude(columns[1]):
+            problem = (
+                f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
+            )
+            check.note(problem, f"pass the columns as {list(columns[::-1])}.")
         specs = (Spec(columns, "place"),)
     return Recipe(specs, metric, values["missing"], values["weights"], by, sizes, trim)
 
@@ -89,6 +96,12 @@ def _spec(check: Checker, name: Name, values: Mapping[str, Any]) -> Spec:
         scale = "standard"
     detail = values.get(kind, {}).get(name)
     return Spec((name,), kind, detail, scale, values["importance"].get(name, 1.0))
+
+
+def _is_longitude(name: Name) -> bool:
+    """Within 90 degrees of Greenwich, only a name can show that the columns are swapped."""
+    words = set(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))))
+    return bool(words & LONGITUDES) and not words & LATITUDES
 
 
 def _metric(check: Checker, specs: tuple[Spec, ...], values: Mapping[str, Any]) -> Metric:
