@@ -153,3 +153,11 @@ def test_overwriting_drops_an_earlier_fits_names_and_flags(lib):
     labelled = df.kmeans.predict(df.kmeans.fit("x", 2, trim=0.2).model.named({1: "Low"}))
     refitted = labelled.kmeans.fit("x", 2, overwrite=True, distances="none").frame
     assert list(refitted.columns) == ["x", "Cluster"]
+
+
+@pytest.mark.parametrize("missing", ["raise", "impute"])
+def test_a_feed_of_mostly_blank_rows_is_warned_of(lib, missing):
+    model = lib.frame(x=[1, 2, 50]).kmeans.fit("x", 2, missing=missing).model
+    with pytest.warns(kf.DataWarning, match="11 of 20 rows have no value"):
+        labelled = lib.frame(x=[1.0] * 9 + [None] * 11).kmeans.predict(model)
+    assert clusters(labelled) == [1] * 9 + [None] * 11

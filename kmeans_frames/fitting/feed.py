@@ -16,6 +16,11 @@ SIZEABLE = 20
 
 
 def feed_warnings(groups: Sequence[Members], report: Report) -> Iterator[str]:
+    if report.size >= SIZEABLE and 2 * report.blank > report.size:
+        yield (
+            f"{report.blank:,} of {report.size:,} rows have no value in any clustered column, so "
+            "they get no cluster. Check where the rows came from."
+        )
     size = sum(group.table.size for group in groups)
     if size < SIZEABLE:
         return
