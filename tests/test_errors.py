@@ -269,3 +269,10 @@ def test_pandas_repeated_names_and_index_columns():
     assert "More than one column is named 'x'" in refusal(repeated.kmeans.fit, "x", 2)
     indexed = pd.DataFrame({"x": X, "y": X}).set_index("x")
     assert clusters(fixed(indexed, XY, 2).kmeans.fit(XY, 2)) == [1, 1, 2, 2]
+
+
+def test_habits_from_other_libraries_are_pointed_the_right_way(lib):
+    df = lib.frame(x=[1, 2], shop=[1, 1])
+    grouped = df.group_by("shop") if lib.name == "polars" else df.groupby("shop")
+    assert "its keys as by=" in refusal(kf.fit, grouped, "x", 1)
+    assert "did you mean seed=?" in refusal(df.kmeans.fit, "x", 1, random_state=1)

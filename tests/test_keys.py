@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -120,3 +121,17 @@ def test_a_centroid_may_show_a_level_that_the_columns_type_lacks():
         pl.DataFrame({"x": ["low", "high"]}, {"x": pl.Enum(["low", "high"])}),
     ):
         assert values(df.kmeans.fit("x", 1, ordinal=ordinal).centroids, "x") == ["mid"]
+
+
+def test_an_arrow_dictionary_with_unsigned_codes_holds_levels():
+    levels = pyarrow.DictionaryArray.from_arrays(pyarrow.array([0, None, 1], "uint8"), ["a", "b"])
+    df = pd.DataFrame({"kind": pd.arrays.ArrowExtensionArray(levels)})
+    result = df.kmeans.fit("kind", 2, categorical="kind", missing="skip")
+    assert values(result.frame, "Distance") == [0, None, 0]
+    assert sorted(values(result.centroids, "kind")) == ["a", "b"]
+
+
+def test_nan_and_null_are_one_key_in_an_arrow_column():
+    keys = pd.arrays.ArrowExtensionArray(pyarrow.array([float("nan"), None, 0.5]))
+    result = pd.DataFrame({"x": [1, 3, 9], "key": keys}).kmeans.fit("x", 1, by="key")
+    assert values(result.centroids, "x") == [9, 2]

@@ -66,3 +66,57 @@ def test_a_column_must_be_of_the_models_kind(lib, fitted):
 def test_datetimes_of_which_only_some_have_a_zone_are_refused():
     df = pd.DataFrame({"x": [START, START.replace(tzinfo=dt.UTC)]})
     assert "Column 'x' holds values that are" in refusal(df.kmeans.fit, "x", 1)
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [
+        [pd.Timestamp.min, pd.Timestamp.max],
+        [pd.Timedelta.min, pd.Timedelta.max],
+    ],
+    ids=["moments", "spans"],
+)
+def test_the_ends_of_pandas_time_do_not_wrap_round(ends):
+    frame, centroids = pd.DataFrame({"x": ends}).kmeans.fit("x", 2)
+    assert clusters(frame) == [1, 2]
+    assert [x.value for x in centroids["x"]] == pytest.approx([x.value for x in ends], abs=5000)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_the_last_of_pythons_times_is_shown(zone):
+    ends = pl.Series([dt.datetime.min, dt.datetime.max])
+    if zone:
+        ends = ends.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    result = ends.to_frame("x").kmeans.fit("x", 2)
+    assert result.centroids["x"].equals(ends)
+    assert "0001-01-01" in str(result)
+
+
+def test_nothing_but_nulls_are_gaps_whatever_their_type():
+    df = pd.DataFrame({"seen": ZONED, "span": SPANS, "x": [1, 2, 50, 51]})
+    model = df.kmeans.fit(df.columns, 2, scale="standard", missing="impute").model
+    later = pd.DataFrame({"seen": pd.NaT, "span": pd.NaT, "x": [0, 60]})
+    assert clusters(later.kmeans.predict(model)) == [1, 2]
+
+
+def test_dates_before_1970_have_no_log(lib):
+    df = lib.frame(born=[dt.date(year, 1, 1) for year in (1950, 1975, 1995)])
+    assert "before 1970 or negative in 1 row" in refusal(df.kmeans.fit, "born", 2, scale="log")
+
+
+def offered(df, **options):
+    """The frame, after the code that a refusal to fit it offers."""
+    scope = {"df": df, "pd": pd, "pl": pl}
+    exec(refusal(df.kmeans.fit, "x", 2, **options).splitlines()[-1].strip(), scope)
+    return scope["df"]
+
+
+@pytest.mark.parametrize("options", [{}, {"cyclic": {"x": 24}}], ids=str)
+def test_times_of_day_are_offered_hours(lib, options):
+    df = lib.frame(x=[dt.time(23, 30), None, dt.time(0, 0, 4, 500_000)])
+    assert values(offered(df, **options), "x") == pytest.approx([23.5, None, 4.5 / 3600])
+
+
+def test_periods_are_offered_their_starts():
+    df = pd.DataFrame({"x": pd.PeriodIndex(["2026-01", "2026-03"], freq="M")})
+    assert values(offered(df), "x") == [START, dt.datetime(2026, 3, 1)]

@@ -1,5 +1,6 @@
 """Dates, datetimes and durations, which tables hold as days."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -14,12 +15,19 @@ DAY = 86_400_000_000
 """In microseconds. A float64 count of days since 1970 tells each one apart until the 2140s."""
 # Nanoseconds hold a longer duration neither in an int64 nor in a float64 count of days.
 LONGEST_IN_NANOSECONDS = 30
+# It often stands for "never", and as days it rounds up into a year that Python lacks.
+LAST_MOMENT = np.datetime64(datetime.max)
 
 
 class TimeType(NamedTuple):
     kind: TimeKind
     zone: str | None = None
     """A datetime's IANA name or "+HH:MM", in which case its days are counted in UTC."""
+
+    def __str__(self) -> str:
+        if self.kind == "datetime":
+            return f"datetimes {'with' if self.zone else 'without'} a time zone"
+        return f"{self.kind}s"
 
     def is_like(self, other: "TimeType | None") -> bool:
         """Whether the days of both are counted from the same moment."""
@@ -30,7 +38,8 @@ class TimeType(NamedTuple):
         if self.kind == "date":
             return _counted(days, "datetime64[D]")
         if self.kind == "datetime":
-            return _counted(days * DAY, "datetime64[us]")
+            moments = _counted(days * DAY, "datetime64[us]")
+            return np.where(moments == LAST_MOMENT + 1, LAST_MOMENT, moments)
         if (np.abs(days) > LONGEST_IN_NANOSECONDS).any():
             return _counted(days * DAY, "timedelta64[us]")
         return _counted(days * DAY * 1000, "timedelta64[ns]")
@@ -51,17 +60,22 @@ class TimeType(NamedTuple):
             return "-" * (seconds < 0) + str(timedelta(seconds=round(abs(seconds))))
         if self.kind == "date":
             return str(np.datetime64(round(days), "D"))
-        if self.zone is None:
-            return str(np.datetime64(round(seconds), "s")).replace("T", " ")
-        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(seconds))
-        return str(moment.astimezone(zone_named(self.zone)))
+        if self.zone:
+            with suppress(OverflowError):  # at either end of Python's years, UTC must do
+                moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(seconds))
+                return str(moment.astimezone(zone_named(self.zone)))
+        text = str(np.datetime64(round(seconds), "s")).replace("T", " ")
+        return f"{text}+00:00" if self.zone else text
 
 
 def days_of(times: Array) -> Array:
     """datetime64 or timedelta64 as days, with NaN for NaT. The unit changes no bit."""
-    coarse = times.astype(f"{times.dtype.char}8[us]")
-    nanoseconds = (times - coarse).astype("m8[ns]").view(np.int64)
-    return np.where(np.isnat(times), np.nan, (coarse.view(np.int64) + nanoseconds / 1000) / DAY)
+    if np.datetime_data(times.dtype)[0] == "ns":  # NumPy's cast overflows at pandas' earliest time
+        whole, nanoseconds = np.divmod(times.view(np.int64), 1000)
+        microseconds = whole + nanoseconds / 1000
+    else:
+        microseconds = times.astype(f"{times.dtype.char}8[us]").view(np.int64)
+    return np.where(np.isnat(times), np.nan, microseconds / DAY)
 
 
 def _counted(ticks: Array, dtype: str) -> Array:

@@ -15,7 +15,7 @@ from kmeans_frames.engine.rows.held import Summary
 from kmeans_frames.errors import Fault
 from kmeans_frames.frames.remedies import Remedies
 
-NotNumbers = Literal["text", "categories", "other values"]
+NotNumbers = Literal["text", "categories", "periods", "times of day", "other values"]
 
 Labels = dict[str, Array | Coded]
 """Output columns: int64 numbers (0 is null), int8 flags (GAP is null), floats, or coded text."""
@@ -234,5 +234,8 @@ def rounded(ticks: Array, unit: str) -> Array:
     """datetime64 or timedelta64 to the nearest of a unit, where a cast would cut it short."""
     own, _ = np.datetime_data(ticks.dtype)
     half = np.timedelta64(1, unit).astype(f"m8[{own}]") // 2  # type: ignore[call-overload]
+    if unit == "ns" != own:  # rounding may have taken the last of them out of range
+        most = np.timedelta64(2**63 - 1, "ns").astype(f"m8[{own}]").view(np.int64)
+        ticks = np.clip(ticks, *np.array([-most, most]).view(ticks.dtype))
     nearest: Array = (ticks + half).astype(f"{ticks.dtype.char}8[{unit}]")
     return nearest

@@ -69,14 +69,19 @@ class PandasFrame(Eager):
 
     def ordered_levels(self, name: Name) -> list[Any] | None:
         dtype = self.dtype(name)
-        return list(dtype.categories) if getattr(dtype, "ordered", False) else None
+        return list(dtype.categories) or None if getattr(dtype, "ordered", False) else None
 
     def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
         return values_of(self._column(name))
 
     def coded(self, name: Name) -> Coded | None:
         cells: Any = self._column(name)
-        if cells.dtype == object or getattr(cells.dtype, "storage", None) == "python":
+        if hasattr(getattr(cells.dtype, "pyarrow_dtype", None), "index_type"):
+            # pandas cannot factorize a dictionary with unsigned codes, as Polars writes them.
+            cells = cells.astype(pd.ArrowDtype(cells.dtype.pyarrow_dtype.value_type))
+        if cells.dtype.kind == "f":  # Arrow's and the nullable floats tell NaN from null
+            cells = cells.to_numpy(np.float64, na_value=np.nan)
+        elif cells.dtype == object or getattr(cells.dtype, "storage", None) == "python":
             # Without a null among them, pandas 2 confuses texts that hold a NUL or a surrogate.
             cells = np.append(cells.to_numpy(object), np.array([None]))
         try:

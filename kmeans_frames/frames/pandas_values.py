@@ -1,7 +1,7 @@
 """What a pandas column holds, which its dtype may not say."""
 
 import sys
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -20,6 +20,8 @@ def values_of(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumbers:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return "categories"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "periods"
     if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
         return "text"
     if dtype.kind in "biuf":
@@ -71,6 +73,8 @@ def _from_objects(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumb
         return with_gaps(_floats(cells), np.nan)[:, None]
     if all_are(date, np.datetime64) and (times := _moments(cells, kinds)):
         return times._replace(ticks=with_gaps(times.ticks, "NaT"))
+    if all_are(time):
+        return "times of day"
     if all_are(np.ndarray, list, tuple) and (vectors := _vectors(cells)):
         return vectors._replace(lengths=with_gaps(vectors.lengths, -1))
     return "text" if any(issubclass(kind, str) for kind in kinds) else "other values"

@@ -72,8 +72,8 @@ class PolarsFrame(Eager):
             return Times(column.to_numpy(), TimeType("datetime", dtype.time_zone))
         if dtype in (pl.Date, pl.Duration):
             return Times(column.to_numpy(), TimeType("date" if dtype == pl.Date else "duration"))
-        if dtype == pl.String:
-            return "text"
+        if dtype in (pl.String, pl.Time):
+            return "text" if dtype == pl.String else "times of day"
         return "categories" if self.declares_levels(name) else "other values"
 
     def coded(self, name: Name) -> Coded | None:

@@ -41,6 +41,8 @@ PANDAS = Remedies(
         "declare": '{x}.astype("category")',
         "divide": "{x} / {by}",
         "finite": "{x}.replace(" + _INFINITIES + ', float("nan"))',
+        "periods": "{x}.dt.to_timestamp()",
+        "times of day": 'pd.to_timedelta({x}.astype("string")).dt.total_seconds() / 3600',
     },
     statements={
         "separator": "df = pd.read_csv(path, sep={!r})",
@@ -68,6 +70,7 @@ POLARS = Remedies(
         "declare": "{x}.cast(pl.Categorical)",
         "divide": "{x} / {by}",
         "finite": "{x}.replace(" + _INFINITIES + ", None)",
+        "times of day": "{x}.cast(pl.Int64) / 3.6e12",
     },
     statements={
         "separator": "df = pl.read_csv(path, separator={!r})",

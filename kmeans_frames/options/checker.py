@@ -78,6 +78,7 @@ class Checker:
         if not isinstance(value, bool | np.bool_):
             problem = f"{option} must be True or False, not {quoted(value)}."
             self.note(problem, f"pass {option}=True.")
+            return False
         return bool(value)
 
     def text(self, option: str, value: Any, example: str) -> str:

@@ -13,6 +13,9 @@ from kmeans_frames.options.checker import Checker
 Verb = TypeVar("Verb", bound=Callable[..., Any])
 Check = Callable[[Checker, str, Any], Any]
 
+# What scikit-learn calls them.
+SYNONYMS = {"random_state": "seed", "sample_weight": "weights"}
+
 
 class Marker(Enum):
     LEFT_OUT = "left out"
@@ -45,7 +48,7 @@ def checked(check: Checker, verb: str, table: type, given: Mapping[str, Any]) ->
             fix = "filter the frame to one group, and call it on that."
             check.note(f"{verb} gives one answer for the frame, so by= cannot apply.", fix)
         else:
-            near = get_close_matches(name, options, 1, 0.75)
+            near = get_close_matches(SYNONYMS.get(name, name), options, 1, 0.75)
             fix = f"did you mean {near[0]}=?" if near else "leave it out."
             check.note(f"{name}= does not apply to {verb}.", fix)
     return values

@@ -14,13 +14,11 @@ from kmeans_frames.encoding.table import GAP, Coded
 from kmeans_frames.encoding.times import TimeType, days_of
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import block_slices
-from kmeans_frames.frames.frame import Eager, Times, Vectors
+from kmeans_frames.frames.frame import Eager, NotNumbers, Times, Vectors
 
 Role = Literal["feature", "weight", "key", "extra"]
 """An extra is only shown, so it is read as whatever it holds."""
-Content = Literal[
-    "numbers", "vectors", "times", "levels", "text", "categories", "ordered", "other values"
-]
+Content = Literal["numbers", "vectors", "times", "levels", "ordered"] | NotNumbers
 
 
 class Need(NamedTuple):

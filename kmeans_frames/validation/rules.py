@@ -43,11 +43,13 @@ def _types(inspection: Inspection) -> Iterator[Breach]:
 
 def _has_its_type(column: Column) -> bool:
     demand, _, form = column.need
+    if form and column.is_empty:  # a library can only guess the type of nothing but nulls
+        return column.values is not None
     if column.time:
         is_like = form is None or column.time.is_like(form.time)
         return is_like and column.time.kind in demand.times
     if form and form.time:
-        return column.is_empty or (column.holds == "numbers" and column.bounds is None)
+        return column.holds == "numbers" and column.bounds is None
     return column.holds in ("numbers", "levels") or (column.holds == "vectors" and demand.vectors)
 
 

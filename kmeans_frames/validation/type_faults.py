@@ -30,7 +30,7 @@ def text_fault(need: Need, text: Finding, words: Finding | None, remedies: Remed
         return Fault(problem, "Dask turns vectors into text, unless you first run:", code)
 
     if need.form and need.form.time:
-        return Fault(problem, f"parse them as {_times(need.form.time)}, which the model has.")
+        return Fault(problem, f"parse them as {need.form.time}, which the model has.")
     name = repr(need.name)
     as_levels = (
         f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}; "
@@ -44,16 +44,21 @@ def text_fault(need: Need, text: Finding, words: Finding | None, remedies: Remed
     return Fault(problem, fix, remedies.change(need.name, "parse"))
 
 
-def type_fault(need: Need, holds: Content, time: TimeType | None) -> Fault:
+def type_fault(need: Need, holds: Content, time: TimeType | None, remedies: Remedies) -> Fault:
     name, form = need.name, need.form
     if need.demand.reads != "numbers":
         problem = f"{title(need)} holds lists or other nested values, which cannot be levels."
         return Fault(problem, "choose another column.")
-    problem = f"{title(need)} holds {_times(time) if time else CONTENTS.get(holds, holds)}"
+    problem = f"{title(need)} holds {time or CONTENTS.get(holds, holds)}"
     if form:
-        learnt = _times(form.time) if form.time else "vectors" if form.is_vector else "numbers"
+        learnt = form.time or ("vectors" if form.is_vector else "numbers")
         fix = f"give it as {learnt}, or fit a new model."
         return Fault(f"{problem}, but the model was fitted on {learnt}.", fix)
+    if holds == "periods" and _is_open(need):
+        return Fault(f"{problem}.", "take the start of each:", remedies.change(name, holds))
+    if holds == "times of day" and need.role == "feature":
+        fix = f"count them in hours, and pass cyclic={{{name!r}: 24}}:"
+        return Fault(f"{problem}.", fix, remedies.change(name, holds))
     if holds == "ordered" and _is_open(need):
         fix = f"pass ordinal={name!r} to keep their order, or categorical={name!r} to ignore it."
     elif holds == "categories" and _is_open(need):
@@ -63,7 +68,8 @@ def type_fault(need: Need, holds: Content, time: TimeType | None) -> Fault:
         fix = 'subtract a date from it, or pass metric="euclidean".'
     elif time:
         problem += ", where plain numbers are due"
-        fix = "work out the numbers that you mean, such as .dt.hour."
+        example = ".dt.total_seconds() / 3600" if time.kind == "duration" else ".dt.hour"
+        fix = f"work out the numbers that you mean, such as {example}."
     elif holds == "other values":
         fix = "choose another column."
     else:
@@ -74,9 +80,3 @@ def type_fault(need: Need, holds: Content, time: TimeType | None) -> Fault:
 def _is_open(need: Need) -> bool:
     """Whether nothing has settled that the column is of numbers: not an option, and no model."""
     return need.role == "feature" and need.form is None and need.demand.vectors
-
-
-def _times(time: TimeType) -> str:
-    if time.kind == "datetime":
-        return f"datetimes {'with' if time.zone else 'without'} a time zone"
-    return f"{time.kind}s"

@@ -69,7 +69,8 @@ def _column_faults(need: Need, report: Report, remedies: Remedies) -> Iterator[W
             words = problems.get(topic._replace(kind="words"))
             yield topic, text_fault(need, problems[topic], words, remedies)
         elif topic.kind == "type":
-            yield topic, type_fault(need, *topic.detail)
+            holds, time = topic.detail
+            yield topic, type_fault(need, holds, time, remedies)
         elif fault := _value_fault(need, topic, problems[topic], remedies):
             yield topic, fault
     if fault := _length_fault(need, report):
@@ -111,6 +112,9 @@ def _value_fault(need: Need, topic: Topic, found: Finding, remedies: Remedies) -
             return Fault(f"{column} is outside {span} {where}.", demand.advice)
         case "range" if need.role == "weight":
             return Fault(f"{column} is negative {where}.", "correct those rows, or weigh them 0.")
+        case "range" if topic.detail == "times":
+            problem = f'{column} is before 1970 or negative in {found}, so "log" cannot scale it.'
+            return Fault(problem, f'give it another, as in scale={{{need.name!r}: "standard"}}.')
         case "range":
             problem = f'{column} is negative {where}, so "log" cannot scale it.'
             return Fault(problem, 'correct those rows, or fit it with the scale "robust".')

@@ -124,7 +124,9 @@ class Quantity(Feature):
         if source.width != self.width:
             problem = f"have length {source.width}, but the column has length {self.width}"
         elif not (self.time.is_like(source.time) if self.time else source.time is None):
-            problem = f"are {_held(source.time)}, but the column holds {_held(self.time)}"
+            problem = (
+                f"are {source.time or 'numbers'}, but the column holds {self.time or 'numbers'}"
+            )
         elif self.log and centers.min() <= -1:
             problem = 'are negative, so "log" cannot scale them'
         else:
@@ -154,7 +156,3 @@ def _spread(stats: ColumnStats, scale: str) -> Array:
         between = stats.interquartile
         spread = np.where(between > np.maximum(stats.rounding, SMALLEST), between, spread)
     return np.asarray(np.maximum(spread, SMALLEST))
-
-
-def _held(time: TimeType | None) -> str:
-    return f"{time.kind}s{' with a time zone' * bool(time.zone)}" if time else "numbers"
