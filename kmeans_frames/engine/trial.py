@@ -44,7 +44,8 @@ def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Block:
     while len(block.sums()) > k:
         dissolve_least_useful(points, block.state, block.centers(block.state.centroids), cutoff)
         block = without_last(block)
-        block.assign(block.state.centroids.copy())
+        block.assign(block.state.centroids)
+    block.recount(block.state.centroids)  # whole clusters have passed through the running sums
     return block
 
 
