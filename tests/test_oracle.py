@@ -50,11 +50,11 @@ class Case:
         self.names.update(zip(random.permutation(list(self.rows)), ODD_NAMES, strict=False))
 
     def frame(self, lib, order=range(SIZE)):
-        rows = {self.names[x]: [column[row] for row in order] for x, column in self.rows.items()}
-        if lib is POLARS:
-            return lib.frame(rows)
-        types = {self.names["day"]: "datetime64[ns]", self.names["flag"]: "boolean"}
-        return lib.frame(rows).astype(types)
+        df = lib.frame({name: [column[row] for row in order] for name, column in self.rows.items()})
+        if lib is PANDAS:
+            df = df.astype({"day": "datetime64[ns]", "flag": "boolean"})
+        df.columns = list(self.names.values())
+        return df
 
     def fit(self, df):
         def renamed(value):

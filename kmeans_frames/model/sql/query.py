@@ -86,7 +86,8 @@ class Query:
     def _lateral(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
         """The steps are taken for each row, in a subquery that gives back only the outputs."""
         row = self._chain(exp.Select(), _named(outputs), fenced=True)
-        source.join(exp.Lateral(this=row.subquery(LABELS, copy=False)), join_type="cross", copy=False)
+        labels = exp.Lateral(this=row.subquery(LABELS, copy=False))
+        source.join(labels, join_type="cross", copy=False)
         return source.select(f"{SOURCE}.*", f"{LABELS}.*", copy=False)
 
     def _through_json(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
