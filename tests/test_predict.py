@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import kmeans_frames as kf
-from tests.helpers import POLARS, XY, blobs, clusters, refusal, values
+from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, refusal, values
 
 X = [1, 2, 50, 51]
 
@@ -161,3 +161,8 @@ def test_a_feed_of_mostly_blank_rows_is_warned_of(lib, missing):
     with pytest.warns(kf.DataWarning, match="11 of 20 rows have no value"):
         labelled = lib.frame(x=[1.0] * 9 + [None] * 11).kmeans.predict(model)
     assert clusters(labelled) == [1] * 9 + [None] * 11
+
+
+def test_a_year_in_the_header_is_matched_as_text(lib):
+    model = PANDAS.frame({2024: [1, 2, 50]}).kmeans.fit(2024, 2).model
+    assert clusters(lib.frame({"2024": [60, 0]}).kmeans.predict(model)) == [2, 1]

@@ -150,3 +150,9 @@ def test_overwriting_drops_an_earlier_fits_confidence(lib):
     assert list(frame.columns) == ["Margin", "x", "km_Cluster"]
     labelled = lib.frame(x=[1, 2, 50], Cluster=[1, 1, 2], Margin=[0.2] * 3)
     assert "Margin" in labelled.kmeans.fit("x", 2, overwrite=True).frame.columns
+
+
+def test_a_column_that_is_left_out_is_one_problem(lib):
+    df = lib.points(blobs())
+    model = df.kmeans.fit(XY, 3, scale="standard").model
+    assert refusal(df.kmeans.fit, "x", init=model).startswith("The model given as init")

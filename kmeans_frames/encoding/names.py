@@ -30,4 +30,5 @@ def _is_clear(spellings: list[Name], claimed: list[Name]) -> bool:
 def _folded(name: Name) -> Name:
     if isinstance(name, tuple):
         return tuple(map(_folded, name))
-    return name.strip().casefold() if isinstance(name, str) else name
+    # The year 2024 in a pivot's header is "2024" in a file, and in Polars.
+    return str(name).strip().casefold() if isinstance(name, str | int) else name

@@ -1,11 +1,11 @@
 """All the options of a call, checked, as one frozen value."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
-from kmeans_frames.encoding.recipe import Recipe
+from kmeans_frames.encoding.recipe import Name, Recipe
 from kmeans_frames.engine.numbering import MOST_PAIRS
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
@@ -52,13 +52,13 @@ class Options:
 
 def for_fit(check: Checker, columns: Any, k: Any, given: Mapping[str, Any]) -> Options:
     models = (given.get(option) for option in ("init", "align_to"))
+    parent = next((x.respelt(check.frame.names) for x in models if isinstance(x, Model)), None)
+    names = check.names("columns", parent.columns if parent and columns is None else columns)
     ks_from = None
-    if parent := next((x.respelt(check.frame.names) for x in models if isinstance(x, Model)), None):
-        columns = parent.columns if columns is None else columns
+    if parent:
         if k is None and not isinstance(given.get("init"), CentroidFrame):
             k, ks_from = parent.k, parent if parent.asked == "auto" else None
-        given = _inherited(check, parent.recipe, given)
-    names = check.names("columns", columns)
+        given = {**_inherited(check, parent.recipe, names, given), **given}
     values = checked(check, "fit", FitOptions, given)
     recipe, outputs = recipe_from(check, names, values), _outputs(values)
 
@@ -124,13 +124,18 @@ def for_predict(
     return model, reading, outputs
 
 
-def _inherited(check: Checker, old: Recipe, given: Mapping[str, Any]) -> dict[str, Any]:
-    inherited = options_of(old)
+def _inherited(
+    check: Checker, old: Recipe, columns: Sequence[Name], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    # A column that was left out is refused as such, and not again for each of its options.
+    inherited = options_of(
+        replace(old, specs=tuple(x for x in old.specs if x.columns[0] in columns))
+    )
     if "weights" not in given and old.weights not in [None, *check.frame.names]:
         problem = f"The model was fitted with weights={quoted(old.weights)}, which is not here."
         check.note(problem, "pass weights= another column, or None to count every row alike.")
         del inherited["weights"]
-    return {**inherited, **given}
+    return inherited
 
 
 def _earlier(
