@@ -166,3 +166,10 @@ def test_a_feed_of_mostly_blank_rows_is_warned_of(lib, missing):
 def test_a_year_in_the_header_is_matched_as_text(lib):
     model = PANDAS.frame({2024: [1, 2, 50]}).kmeans.fit(2024, 2).model
     assert clusters(lib.frame({"2024": [60, 0]}).kmeans.predict(model)) == [2, 1]
+
+
+def test_the_schema_lists_the_columns_that_predict_reads(lib):
+    df = lib.frame({"^x.*$": X, "shop": ["a"] * 4, "w": [1] * 4})
+    schema = df.kmeans.fit("^x.*$", 2, by="shop", weights="w").model.schema(lib.name)
+    assert list(schema.columns) == ["^x.*$", "shop"]
+    assert schema.validate(df).equals(df)

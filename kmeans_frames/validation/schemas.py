@@ -36,13 +36,18 @@ Respelt = Callable[[list[Name]], Terms]
 def public_schema(terms: Terms, respelt: Respelt, library: Library) -> Any:
     """A call's checks, for a user's whole frame, whose header they must first look at.
 
-    pandera's own `Column`s would match names exactly, which `predict` does not.
+    Its `Column`s only list the names: they would match exactly, which `predict` does not.
     """
     pa = importlib.import_module(f"pandera.{library}")
     says = f"one column for each of {listed(_names(terms))}"
     header = pa.Check(partial(_has_columns, respelt), name="columns", error=says)
     checks = _checks(pa, terms, partial(_passing, respelt))
-    return pa.DataFrameSchema(checks=[header, *checks], name="kmeans_frames")
+    names = _names(terms) if library == "pandas" else map(str, _names(terms))
+    columns = {name: pa.Column(nullable=True, required=False) for name in names}
+    schema = pa.DataFrameSchema(columns, [header, *checks], name="kmeans_frames")
+    for column in schema.columns.values():
+        column.regex = False  # whatever its name looks like
+    return schema
 
 
 def validate(
