@@ -250,6 +250,26 @@ def test_trimming_carves_no_clusters_out_of_noise(width):
     assert df.kmeans.choose_k(df.columns, range(1, 6), trim=0.15).verdict == "none"
 
 
+def test_k_is_no_less_than_the_groups_that_gaps_part():
+    random = np.random.default_rng(0)
+    points = random.normal(np.repeat([(0, 0), (100, 0), (100, 12)], 100, axis=0))
+    points[:100, 1] = random.uniform(-20, 20, 100)  # halving this saves more than parting the pair
+    df = PANDAS.points(points)
+    k = df.kmeans.choose_k(XY, range(1, 6)).k
+    strip, low, high = map(set, np.reshape(clusters(df.kmeans.fit(XY, k)), (3, 100)))
+    assert (len(strip), len(low), len(high)) == (k - 2, 1, 1)
+
+
+def test_a_thin_tail_neither_bridges_a_gap_nor_is_the_second_cluster():
+    points = np.random.default_rng(0).normal(np.repeat([(0, 0), (5, 0)], 300, axis=0))
+    points[:12, 1] = np.linspace(4, 45, 12)
+    df = PANDAS.points(points)
+    choice = df.kmeans.choose_k(XY, range(1, 6))
+    assert choice.verdict == "overlapping"
+    assert 2 not in (choice.k, *choice.runners_up)
+    assert sorted(values(df.kmeans.fit(XY, choice.k).summary(), "Size"))[-2] > 280
+
+
 def test_auto_takes_k_or_else_the_elbow(lib):
     assert lib.points(blobs()).kmeans.fit(XY, "auto").model.k == 3
     flat = lib.frame(x=np.random.default_rng(0).random(300))

@@ -9,6 +9,7 @@ import numpy as np
 from kmeans_frames.analysis.reference import beats_one_mode, gap_statistic
 from kmeans_frames.analysis.sweep import Sweep, quality, sweep
 from kmeans_frames.analysis.terrain import Terrain, one_observation
+from kmeans_frames.analysis.valleys import slight
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.engine.finish import TooFewRows
@@ -23,8 +24,8 @@ Verdict = Literal["separate", "overlapping", "none"]
 ALL_CLEAR, ANY_CLEAR = 3.0, 4.0
 # The k at which rows are compared with tables that have one mode.
 TESTED_KS = range(2, 6)
-# Fewer rows make no cluster. They may be strays if they weigh under this share of an average one.
-FEWEST_ROWS, STRAY_SHARE = 5, 0.1
+# Fewer rows make no cluster, and may be strays.
+FEWEST_ROWS = 5
 # One stray can hide a nearer one, but a long tail has no end of them.
 STRAY_ROUNDS = 3
 # The cost curve must sag below its chord by this share of its fall to have an elbow.
@@ -109,16 +110,21 @@ def _finest_separate(found: Sweep) -> int:
 
 
 def _ranked(found: Sweep, figures: Array) -> list[int]:
-    """The k that have rows enough, highest figure first."""
+    """The k that have rows enough and divide the bulk of them, highest figure first.
+
+    Cutting off a slight tail earns a high silhouette, but leaves the table all but whole.
+    """
     ks = found.table["k"]
     fair = np.isfinite(figures) & (ks * FEWEST_ROWS <= found.terrain.observations.sum())
+    fair &= [np.count_nonzero(~slight(found.tallies[k].masses)) > 1 for k in ks]
     return [int(k) for k in ks[fair][np.argsort(-figures[fair], kind="stable")]]
 
 
 def _favourite(found: Sweep) -> int:
-    """The k of most merit that merges no separate clusters."""
+    """The k of most merit that has a cluster for each group that valleys part."""
     separate = _finest_separate(found)
-    return next((k for k in _ranked(found, found.table["Merit"]) if k >= separate), separate)
+    least = max(separate, _groups(found))
+    return next((k for k in _ranked(found, found.table["Merit"]) if k >= least), separate)
 
 
 def _runners_up(found: Sweep, k: int) -> tuple[int, ...]:
@@ -149,11 +155,11 @@ def _astray(found: Sweep) -> Array:
     Far means that no other row is as near to it as a typical row is to the middle of the table.
     """
     k, points = _favourite(found), found.terrain.points
-    borders, masses, whole = found.clusterings[k], found.tallies[k].masses, found.tallies[1]
+    borders, whole = found.clusterings[k], found.tallies[1]
     labels = borders.assign(points).labels
     kept, astray = labels != OUTLIER, np.zeros(points.size, bool)
     few = np.bincount(labels[kept], found.terrain.observations[kept], k) < FEWEST_ROWS
-    tiny = np.flatnonzero(few & (masses < STRAY_SHARE * masses.mean()))
+    tiny = np.flatnonzero(few & slight(found.tallies[k].masses))
     others = kept & ~np.isin(labels, tiny)
     for cluster in tiny:
         nearest = cost_matrix(points, borders.centroids[[cluster]])[0, others].min()

@@ -22,6 +22,8 @@ NEIGHBOURS = 4
 WINDOW, BETWEEN = 1 / 3, (0.4, 0.5, 0.6)
 # However many rows there are, a count is trusted to no better than this share of it.
 ROUGHNESS = 0.06
+# A cluster is slight if it weighs under this share of an average one.
+SLIGHT = 0.1
 
 
 class Valleys(NamedTuple):
@@ -61,12 +63,17 @@ def valleys(terrain: Terrain, borders: Borders) -> Valleys:
 
     depths = sorted((depth(a, b), a, b) for a, b in _neighbours(means))
     # Join neighbours, shallowest valley first: those that join two groups are what parted them.
-    group, dividing = np.arange(k), []
-    for found, a, b in depths:
+    # A slight cluster is too thin to show a valley to any side, so it comes last and bridges none.
+    group, dividing, is_slight = np.arange(k), [], slight(tally.masses)
+    for found, a, b in sorted(depths, key=lambda link: bool(is_slight[list(link[1:])].any())):
         if group[a] != group[b]:
             group[group == group[a]] = group[b]
             dividing.append(found)
     return Valleys(depths[0][0], np.array(dividing))
+
+
+def slight(masses: Array) -> Array:
+    return np.asarray(masses < SLIGHT * masses.mean())
 
 
 def _along(points: Points, pulls: Array, ends: Array) -> Array:
