@@ -31,6 +31,12 @@ def test_every_kind_of_column(stream, options):
     assert_alike(loaded(stream, streamed.confidence()), held.confidence())
 
 
+def test_a_stream_of_one_batch_is_resampled_alike_in_any_row_order(stream):
+    df = stream.lib.points(overlapping(300, 2, 3))
+    streamed, held = (x.kmeans.fit(XY, 5) for x in (stream.of(df[::-1], parts=1), df))
+    assert_alike(streamed.stability(3), held.stability(3))
+
+
 def test_a_sample_does_not_depend_on_the_batches(stream):
     df = stream.lib.points(overlapping(30_000, 2, 3))
     streamed, held = (x.kmeans.fit(XY, 3, n_init=1) for x in (stream.of(df), df))

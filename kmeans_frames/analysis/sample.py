@@ -50,7 +50,8 @@ def sample_of(fit: GroupFit, rows: Tables, size: int, seed: int = 0) -> Sample:
     share = min(size / counts.sum(), 1.0)
     chances = np.clip(FEWEST_PER_CLUSTER / np.maximum(counts, 1), share, 1.0)
     draw = partial(_draw, fit, chances, seed)
-    table, labels, _ = _merge([draw(rows)]) if isinstance(rows, Table) else rows.fold(draw, _merge)
+    # Merging also sorts, and a fold over one batch has nothing to merge.
+    table, labels, _ = _merge([draw(rows) if isinstance(rows, Table) else rows.fold(draw, _merge)])
     weights = (1.0 if table.weights is None else table.weights) / chances[labels]
     return Sample(table._replace(all_weights=weights), labels, share)
 
