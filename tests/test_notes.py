@@ -97,6 +97,13 @@ def test_it_says_which_k_auto_took_and_why(lib):
     assert f"took {bands.model.k}, the elbow: the data has no natural clusters" in printed(bands)
 
 
+def test_it_warns_that_strays_take_clusters_from_those_that_auto_found(lib):
+    amounts = np.random.default_rng(0).normal(np.repeat([10, 20, 30], 120))
+    warning = "k was chosen without some stray rows"
+    assert warning in printed(lib.frame(x=np.append(amounts, 900)).kmeans.fit("x", "auto"))
+    assert warning not in printed(lib.frame(x=amounts).kmeans.fit("x", "auto"))
+
+
 def test_each_group_may_take_its_own_k(lib):
     df = lib.points(np.vstack([blobs(each=50), blobs(each=50)[:100]]), shop=[1] * 150 + [2] * 100)
     text = printed(df.kmeans.fit(XY, "auto", by="shop"))

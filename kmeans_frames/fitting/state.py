@@ -29,6 +29,8 @@ class ChosenK(NamedTuple):
     k: int
     verdict: str
     is_elbow: bool
+    without_strays: bool
+    """Whether it was chosen without some far rows, which the fit still has."""
 
 
 class GroupFit(NamedTuple):

@@ -21,6 +21,11 @@ def notes_on(fitted: FitState) -> Iterator[str]:
     if reason := why_unconverged(fitted):
         yield reason
     yield from _choice_of_k(fitted)
+    if astray := [fit for fit in fitted.fits if fit.chosen and fit.chosen.without_strays]:
+        yield (
+            f"k was chosen without some stray rows{_where(fitted, astray)}. Any cluster that they "
+            "take here is one too few for the rest: drop them, or pass trim=."
+        )
     yield from row_notes(fitted)
     k = fitted.labeller.model.k
     if short := sum(len(fit.tally.rows) < k and not fit.chosen for fit in fitted.fits):

@@ -25,8 +25,8 @@ def k_choice(loaded: Loaded, options: Options, ks: Sequence[int]) -> KChoice:
 def chosen_k(loaded: Loaded, group: Group, options: Options) -> ChosenK:
     evidence = _evidence(loaded, group, options, DEFAULT_KS)
     if evidence.verdict == "none" and evidence.elbow:
-        return ChosenK(evidence.elbow, evidence.verdict, is_elbow=True)
-    return ChosenK(evidence.k, evidence.verdict, is_elbow=False)
+        return ChosenK(evidence.elbow, evidence.verdict, is_elbow=True, without_strays=False)
+    return ChosenK(evidence.k, evidence.verdict, False, without_strays=evidence.strays is not None)
 
 
 def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> InitComparison:
