@@ -255,6 +255,7 @@ def test_rows_without_weight_or_values_count_for_nothing(lib):
         ((101, None), 1, ["would need 101", "no k would do"]),
         ((None, 33.9), 3, ["at most 33 can hold 99", "k=4", "to 34 or more"]),
         ((0, 0), 3, ["one row alone has a size of 1"]),
+        ((0.1, 0.4), 3, ["sizes are not shares"]),
     ],
 )
 def test_bounds_that_cannot_be_met_are_refused_with_the_arithmetic(lib, sizes, k, phrases):

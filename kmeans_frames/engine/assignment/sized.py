@@ -111,6 +111,9 @@ class Sized(Rule):
         if self.most is None or heaviest <= self.most * (1 + BALANCE):
             return None
         problem = f"{self} cannot be met: one row alone has a size of {_shown(heaviest)}."
+        if 0 < self.most < 1 <= points.masses().min():
+            total = _shown(total_weight(points))
+            return Fault(problem, f"sizes are not shares, so multiply them by the total, {total}.")
         return Fault(problem, "no row is split, so raise the upper bound to that or more.")
 
     def _shortfall(self, points: Points, k: int) -> Fault | None:
