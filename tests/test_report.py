@@ -91,6 +91,20 @@ def test_a_log_scale_column_shows_typical_values(lib, tmp_path):
     assert ["x*", "315", "9", "9,999"] in report.rows
 
 
+def test_directions_are_shown_at_unit_length(lib, tmp_path):
+    df = lib.frame(milk=[4, 8, 0], bread=[3, 6, 900], tea=[0, 0, 1200])
+    report = Report(df.kmeans.fit(df.columns, 2, metric="cosine"), tmp_path)
+    assert ["milk", "0.53", "0.00", "0.80"] in report.rows
+    assert ["tea", "0.27", "0.80", "0.00"] in report.rows
+    assert "by their proportions" in report.text
+
+
+def test_size_limits_are_explained(lib, tmp_path):
+    df = lib.frame(x=[1, 2, 3, 50])
+    assert "sizes were limited" in Report(df.kmeans.fit("x", 2, sizes="equal"), tmp_path).text
+    assert "sizes were limited" not in Report(df.kmeans.fit("x", 2), tmp_path).text
+
+
 def test_times_are_no_finer_than_a_reader_needs(lib, tmp_path):
     seen = [datetime.datetime(2024, month, 1, 9, 30) for month in (1, 3)]
     df = lib.frame(seen=seen, wait=[datetime.timedelta(minutes=each) for each in (5, 95)])

@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from kmeans_frames import printing
+from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.results.group_view import GroupView, resampling, views_of
@@ -54,6 +55,18 @@ def _body(fitted: FitState, views: list[GroupView]) -> Iterator[Html]:
     if recipe.by:
         keys = printing.joined([str(name) for name in recipe.by])
         yield tag("p", f"They were first sorted by {keys}, and each group has its own segments.")
+    if recipe.metric is COSINE:
+        yield tag(
+            "p",
+            "Rows are compared by their proportions, whatever their size. So the averages are of "
+            "rows scaled to a length of 1, in which a column at 1 would be the whole row.",
+        )
+    if recipe.sizes:
+        yield tag(
+            "p",
+            "The segments' sizes were limited, so a row may not be in the one that it is most "
+            "like. It then has a margin below 0.",
+        )
     if recipe.weights is not None:
         yield tag("p", f"Sizes, shares and averages count each row by its {recipe.weights}.")
     if notes := " ".join(row_notes(fitted)):

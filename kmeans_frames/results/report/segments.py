@@ -12,6 +12,7 @@ from kmeans_frames.encoding.kinds.feature import Feature
 from kmeans_frames.encoding.kinds.quantity import Quantity
 from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.results.group_view import GroupView
 from kmeans_frames.results.plots.scales import FEWEST_UNITS, unit_for
 from kmeans_frames.results.plots.style import colour_of
@@ -28,8 +29,10 @@ class Segments:
     def __init__(self, view: GroupView) -> None:
         self.captions, self.model, self.tally = view.captions, view.fit.model, view.fit.tally
         self.features = {x: part for part in self.model.space.features for x in part.columns}
-        self.traits = view.traits(view.fitted.recipe.columns)
         self.shares = self.tally.masses / self.tally.masses.sum()
+        self.by_direction = self.model.space.metric is COSINE
+        traits = view.traits(view.fitted.recipe.columns)
+        self.traits = list(self._at_unit_length(traits)) if self.by_direction else traits
 
     def sizes(self) -> Html:
         titles = tag("th", "Segment"), *_numbers("th", "Size", "Share"), tag("th")
@@ -91,6 +94,16 @@ class Segments:
         titles = tag("th", "Segment"), *_numbers("th", "Stability"), tag("th"), tag("th", "Verdict")
         return table(titles, rows, kind="narrow")
 
+    def _at_unit_length(self, traits: Sequence[Trait]) -> Iterator[Trait]:
+        """A segment that leans towards a column may still hold little of it in plain amounts."""
+        axes = {x.name: iter(self.tally.means[:, span].T) for x, span in self.model.space.spans}
+        for trait in traits:
+            if trait.medians is None:
+                yield trait
+            else:
+                means = next(axes[trait.name])
+                yield trait._replace(means=means, overall=self.shares @ means)
+
     def _segment(self, place: int) -> Html:
         number = self.captions.numbers[place]
         swatch = tag("span", kind="swatch", style=f"background:{colour_of(number)}")
@@ -135,7 +148,8 @@ class Segments:
             return ["" if math.isnan(x) else printing.percent(x) for x in values.tolist()]
         if self._is_logged(trait):  # a mean could lie on the other side of the whole's
             values = self._typical(feature)
-        return _times(values, feature.form.time) if feature.form.time else _rounded(values)
+        time = feature.form.time
+        return _times(values, time) if time and not self.by_direction else _rounded(values)
 
     def _typical(self, feature: Feature) -> Array:
         means = np.vstack([self.tally.means, self.shares @ self.tally.means])
