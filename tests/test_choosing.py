@@ -270,6 +270,15 @@ def test_a_thin_tail_neither_bridges_a_gap_nor_is_the_second_cluster():
     assert sorted(values(df.kmeans.fit(XY, choice.k).summary(), "Size"))[-2] > 280
 
 
+def test_none_comes_with_a_caution_on_few_rows(lib):
+    few, many = (
+        lib.frame(x=np.linspace(0, 1, n)).kmeans.choose_k("x", [1, 2, 3]) for n in (9, 200)
+    )
+    assert few.verdict == many.verdict == "none"
+    assert "In only 9 rows" in repr(few)
+    assert "In only" not in repr(many)
+
+
 def test_auto_takes_k_or_else_the_elbow(lib):
     assert lib.points(blobs()).kmeans.fit(XY, "auto").model.k == 3
     flat = lib.frame(x=np.random.default_rng(0).random(300))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PRINTED = ("k", "Cost", "Explained", "Silhouette", "Bend", "Merit", "Separation", "Smallest")
+FEW_ROWS = 200
 
 
 class KChoice(printing.Printable):
@@ -58,6 +59,8 @@ class KChoice(printing.Printable):
 
 def _notes(evidence: Evidence, group: Group) -> Iterator[str]:
     yield _alternatives(evidence)
+    if evidence.verdict == "none" and evidence.elbow and group.size < FEW_ROWS:
+        yield f"In only {group.size} rows, even real clusters can be too faint to tell from chance."
     last = evidence.table["k"][-1]
     if evidence.k == last != evidence.cap:
         yield f"{last} is the largest k that was tried, so try larger ones too."
