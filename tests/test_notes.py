@@ -106,7 +106,10 @@ def test_it_warns_that_strays_take_clusters_from_those_that_auto_found(lib):
 
 def test_each_group_may_take_its_own_k(lib):
     df = lib.points(np.vstack([blobs(each=50), blobs(each=50)[:100]]), shop=[1] * 150 + [2] * 100)
-    text = printed(df.kmeans.fit(XY, "auto", by="shop"))
+    result = df.kmeans.fit(XY, "auto", by="shop")
+    text, refitted = printed(result), printed(df.kmeans.fit(init=result.model))
+    assert "up to 3 clusters" in refitted
+    assert "distinct rows" not in refitted
     assert "up to 3 clusters in each of 2 groups" in text
     assert 'In 2 groups, k="auto" took 2 to 3, as' in text
     assert "distinct rows" not in text

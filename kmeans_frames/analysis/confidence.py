@@ -22,11 +22,11 @@ from kmeans_frames.validation.streamed import checked
 def with_margins(fitted: FitState) -> Any:
     """The labelled native frame, with RunnerUp and Margin. A stream stays lazy."""
     frame, recipe, labeller = fitted.frame, fitted.recipe, fitted.labeller
-    judge = _Judge(labeller, fitted.fits)
-    if faults := list(labeller.outputs.name_faults(frame, recipe, judge.added)):
+    added = labeller.outputs.confidence
+    if faults := list(labeller.outputs.name_faults(frame, recipe, added)):
         raise KMeansError(*(fault._replace(fix=f"fit again, and {fault.fix}") for fault in faults))
-    dropped = labeller.outputs.dropped(frame, recipe, labeller.added + judge.added)
-    return frame.labelled(labeller.reading.names, judge, dropped)
+    dropped = labeller.outputs.dropped(frame, recipe, labeller.added + added)
+    return frame.labelled(labeller.reading.names, _Judge(labeller, fitted.fits), dropped)
 
 
 def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array]:
@@ -52,10 +52,6 @@ class _Judge:
     labeller: Labeller
     fits: list[GroupFit]
 
-    @property
-    def added(self) -> list[str]:
-        return [f"{self.labeller.outputs.prefix}{name}" for name in ("RunnerUp", "Margin")]
-
     def __call__(self, frame: Eager) -> Labels:
         runners_up, leads = np.zeros(frame.size, np.int64), np.full(frame.size, np.nan)
 
@@ -69,4 +65,5 @@ class _Judge:
         labels = self.labeller.label(frame.size, members)
         for group in members:
             group.map(partial(write, group.model))
-        return labels | dict(zip(self.added, (runners_up, leads), strict=True))
+        added = self.labeller.outputs.confidence
+        return labels | dict(zip(added, (runners_up, leads), strict=True))

@@ -51,7 +51,8 @@ class Layout(NamedTuple):
         rows = counted(int(sum(fit.tally.rows.sum() for fit in fits)), "row")
         clusters = counted(self.fitted.labeller.model.k, "cluster")
         if self.fitted.recipe.by:
-            varies = len({len(fit.tally.rows) for fit in fits}) > 1 and fits[0].chosen is not None
+            is_auto = self.fitted.labeller.model.asked == "auto"
+            varies = is_auto and len({len(fit.tally.rows) for fit in fits}) > 1
             clusters = f"{'up to ' * varies}{clusters} in each of {counted(len(fits), 'group')}"
         cost = printing.figure(sum(fit.tally.cost for fit in fits))
         logs, parts = logged_columns(self.fitted), []

@@ -27,8 +27,8 @@ def notes_on(fitted: FitState) -> Iterator[str]:
             "take here is one too few for the rest: drop them, or pass trim=."
         )
     yield from row_notes(fitted)
-    k = fitted.labeller.model.k
-    if short := sum(len(fit.tally.rows) < k and not fit.chosen for fit in fitted.fits):
+    k, is_auto = fitted.labeller.model.k, fitted.labeller.model.asked == "auto"
+    if not is_auto and (short := sum(len(fit.tally.rows) < k for fit in fitted.fits)):
         yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
     yield from _tiny_clusters(fitted)
     yield from column_notes(fitted)
