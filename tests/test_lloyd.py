@@ -116,9 +116,9 @@ def test_both_forms_agree_when_few_of_many_centroids_move(lib, form, metric, wid
     df = lib.points((3 * overlapping(4000, width, 60)).round(decimals) + 0.25)
     options = {"init": "uniform", "n_init": 1, "metric": metric, "distances": "nearest"}
     with form("numpy"):
-        plain = df.kmeans.fit(df.columns, 150, **options)
+        plain = df.kmeans.fit(df.columns, 200, **options)
     with form("numba"):
-        compiled = df.kmeans.fit(df.columns, 150, **options)
+        compiled = df.kmeans.fit(df.columns, 200, **options)
     assert compiled.model == plain.model
     assert compiled.frame.equals(plain.frame)
 

@@ -63,11 +63,16 @@ def iterate(rows: Rows, centroids: Array, max_iter: int, tolerance: float) -> De
 
 
 @jittable
+def has_slight_cluster(rows: Rows) -> bool:
+    mass = rows.sums()[:, MASS]
+    return not mass[mass.argmin()] > SLIGHT_MASS * mass[mass.argmax()]
+
+
+@jittable
 def assign_to_all(rows: Rows, centroids: Array) -> tuple[int, float]:
     """Assign, moving the centroid of any empty cluster to the costliest row, in place."""
     moved, saved = rows.assign(centroids)
-    mass = rows.sums()[:, MASS]
-    if mass.min() > SLIGHT_MASS * mass.max():
+    if not has_slight_cluster(rows):
         return moved, saved
     while rows.sums()[:, COUNT].min() == 0:
         cost, row = rows.costliest()

@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import jittable
-from kmeans_frames.engine.lloyd import assign_to_all, iterate, lloyd
+from kmeans_frames.engine.lloyd import assign_to_all, has_slight_cluster, iterate, lloyd
 from kmeans_frames.engine.moves import dissolve_least_useful, exchange, running_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, assigned, new_block, without_last
@@ -45,6 +45,8 @@ def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Block:
         dissolve_least_useful(points, block.state, block.centers(block.state.centroids), cutoff)
         block = without_last(block)
         block.assign(block.state.centroids)
+        if has_slight_cluster(block):
+            block.recount(block.state.centroids)
     block.recount(block.state.centroids)  # whole clusters have passed through the running sums
     return block
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.exact import cost_of, two_costs
-from kmeans_frames.engine.kernels.internals.compiler import subroutine
+from kmeans_frames.engine.kernels.internals.allocation import empty
+from kmeans_frames.engine.kernels.internals.compiler import inner_subroutine, subroutine
 from kmeans_frames.engine.kernels.internals.lanes import TILE, if_less, magnitude, spread
 from kmeans_frames.engine.kernels.internals.memory import load, read, store, write
 from kmeans_frames.engine.kernels.rows import every_row
@@ -32,7 +33,7 @@ def bound_alternatives(points: Points, labels: Array, table: Array, sums: Array)
     """(4, n) bounds. Where the screen overflows, a row's own is not below infinity."""
     size, k, screen = len(labels), len(table), new_screen(points, table)
     bounds, rows, per_cost, whole = (
-        np.empty((4, size)),
+        empty((4, size), np.float64),
         every_row(points),
         1 / screen.cost_unit,
         0.0,
@@ -63,7 +64,7 @@ def bound_alternatives(points: Points, labels: Array, table: Array, sums: Array)
     return bounds
 
 
-@subroutine
+@inner_subroutine
 def alternative_of(
     points: Points, row: int, home: int, table: Array, sums: Array, bounds: Array
 ) -> tuple[float, int, float]:

@@ -12,7 +12,14 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.bounds import add_travel, forget_travel, pad, queue_due
 from kmeans_frames.engine.kernels.exact import table_for, two_costs
 from kmeans_frames.engine.kernels.excuses import EXCUSE_COST, excuse
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
+from kmeans_frames.engine.kernels.internals.allocation import empty
+from kmeans_frames.engine.kernels.internals.compiler import (
+    inner,
+    kernel,
+    stand_in,
+    step,
+    subroutine,
+)
 from kmeans_frames.engine.kernels.rows import PADDING, every_row, weight_of
 from kmeans_frames.engine.kernels.screen import new_screen
 from kmeans_frames.engine.kernels.sums import add_share, add_up
@@ -21,32 +28,71 @@ from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import AssignmentState
 
 
-@kernel
 def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
-    labels, sums, _, travel, due, _, _ = state
-    table, steps, travel_before = table_for(points, centroids), np.empty(len(travel)), travel.copy()
-    narrowed, is_first = add_travel(state, centroids, points.squared, steps), labels[0] < 0
-    if is_first:
-        queue, count = every_row(points), len(labels)
-        forget_travel(travel, state.horizon)
-    else:
-        queue = np.empty(len(labels) + PADDING, np.uint32)
-        count = queue_due(state, narrowed, queue)
-        pad(queue, count)
-        if len(table) > EXCUSE_COST:
-            count = excuse(points, state, table, steps, travel_before, queue, count)
-    if count == 0:
-        return 0, 0.0
+    """Excuses have a kernel of their own, since few fits should wait for it to compile."""
+    return (_with_excuses if len(centroids) > EXCUSE_COST else _plainly)(points, state, centroids)
 
-    screen, verdicts, movers = new_screen(points, table), new_verdicts(), np.empty(BATCH, np.uint32)
-    nearest, moved, saved = verdicts.nearest, 0, 0.0
-    for first in range(0, count, BATCH):
-        rows, moving = queue[:count][first : first + BATCH], 0
+
+@kernel
+def _plainly(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
+    queue, count = _due_rows(points, state, centroids, empty(len(centroids), np.float64))
+    return _assign(
+        points, state.labels, state.sums, state.travel, state.due, centroids, queue[:count]
+    )
+
+
+@kernel
+def _with_excuses(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
+    steps, travel_before = empty(len(centroids), np.float64), state.travel.copy()
+    queue, count = _due_rows(points, state, centroids, steps)
+    if state.labels[0] >= 0:
+        table = table_for(points, centroids)
+        count = excuse(points, state, table, steps, travel_before, queue, count)
+    return _assign(
+        points, state.labels, state.sums, state.travel, state.due, centroids, queue[:count]
+    )
+
+
+stand_in(_plainly, reassign)
+
+
+@step
+def _due_rows(
+    points: Points, state: AssignmentState, centroids: Array, steps: Array
+) -> tuple[Array, int]:
+    """A padded list of the rows to look at, and how many they are. Writes each centroid's step."""
+    narrowed, size = add_travel(state, centroids, points.squared, steps), len(points.values)
+    if state.labels[0] < 0:
+        forget_travel(state.travel, state.horizon)
+        return every_row(points), size
+    queue = empty(size + PADDING, np.uint32)
+    count = queue_due(state, narrowed, queue)
+    pad(queue, count)
+    return queue, count
+
+
+@subroutine
+def _assign(
+    points: Points,
+    labels: Array,
+    sums: Array,
+    travel: Array,
+    due: Array,
+    centroids: Array,
+    queue: Array,
+) -> tuple[int, float]:
+    if len(queue) == 0:
+        return 0, 0.0
+    table, is_first = table_for(points, centroids), labels[0] < 0
+    screen, verdicts, movers = new_screen(points, table), new_verdicts(), empty(BATCH, np.uint32)
+    nearest, leads, moved, saved = verdicts.nearest, verdicts.leads, 0, 0.0
+    for first in range(0, len(queue), BATCH):
+        rows, moving = queue[first : first + BATCH], 0
         judge(points, screen, rows, verdicts)
         # This loop has no branch, which would be mispredicted for every row that moves.
         for place in range(len(rows)):
             row, movers[np.uintp(moving)] = rows[place], place
-            due[row] = travel[nearest[place]] + verdicts.leads[place]
+            due[row] = travel[nearest[place]] + leads[place]
             moving += nearest[place] != labels[row]
         moved += moving
         for mover in range(moving):

@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.exact import rough_cost
-from kmeans_frames.engine.kernels.internals.compiler import inner, subroutine
+from kmeans_frames.engine.kernels.internals.compiler import inner, inner_subroutine
 from kmeans_frames.engine.kernels.internals.lanes import TILE, lowest_bit, not_above
 from kmeans_frames.engine.kernels.internals.memory import look_up, read
 from kmeans_frames.engine.kernels.rows import PADDING
@@ -75,7 +75,7 @@ def queue_due(state: AssignmentState, step: float, queue: Array) -> int:
     return count
 
 
-@subroutine
+@inner_subroutine
 def _select(labels: Array, due: Array, travel: Array, chosen: Array, most: int) -> int:
     """List the rows that are due at this travel, giving up once they are more than `most`."""
     count, size = 0, len(labels)

@@ -3,7 +3,13 @@
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, subroutine
+from kmeans_frames.engine.kernels.internals.allocation import empty
+from kmeans_frames.engine.kernels.internals.compiler import (
+    inner,
+    inner_subroutine,
+    kernel,
+    subroutine,
+)
 from kmeans_frames.engine.kernels.internals.lanes import (
     TILE,
     Lanes,
@@ -50,7 +56,7 @@ def two_costs(
     return first, second
 
 
-@subroutine
+@inner_subroutine
 def rough_cost(one: Array, scale: float, other: Array, squared: bool) -> float:
     """Between `one` times `scale` and `other`, on the axes of `one`. Its last bits are any."""
     terms = spread(0, np.float64)
@@ -82,8 +88,8 @@ def table_for(points: Points, centroids: Array) -> Array:
 @kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     (size, width), table = points.values.shape, table_for(points, centroids)
-    costs, rows, tile = np.empty(size), every_row(points), new_tile(points)
-    by_axis = np.empty((width, len(table)))
+    costs, rows, tile = empty(size, np.float64), every_row(points), new_tile(points)
+    by_axis = empty((width, len(table)), np.float64)
     for cluster in range(len(table)):
         for column in range(width):
             by_axis[column, cluster] = table[cluster, column]
@@ -103,7 +109,7 @@ def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
 @kernel
 def cost_matrix(points: Points, centroids: Array) -> Array:
     size, table = len(points.values), table_for(points, centroids)
-    costs, rows, tile = np.empty((len(table), size)), every_row(points), new_tile(points)
+    costs, rows, tile = empty((len(table), size), np.float64), every_row(points), new_tile(points)
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)
         for cluster in range(len(table)):
@@ -115,7 +121,7 @@ def cost_matrix(points: Points, centroids: Array) -> Array:
 @kernel
 def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
     size, table = len(points.values), table_for(points, centroids)
-    labels, own = np.empty(size, np.int32), np.empty(size)
+    labels, own = empty(size, np.int32), empty(size, np.float64)
     rows, tile = every_row(points), new_tile(points)
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)

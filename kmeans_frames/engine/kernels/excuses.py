@@ -7,6 +7,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.bounds import pad
 from kmeans_frames.engine.kernels.exact import rough_cost
+from kmeans_frames.engine.kernels.internals.allocation import empty
 from kmeans_frames.engine.kernels.internals.compiler import inner, step
 from kmeans_frames.engine.kernels.rows import PADDING, level_axis, unit_scale_of
 from kmeans_frames.engine.kernels.screen import new_screen
@@ -31,7 +32,7 @@ def excuse(
 ) -> int:
     """Put off those of the queued rows that cannot have moved, and return how many are left."""
     labels, _, _, travel, due, _, _ = state
-    leaping, leaps, creep = np.empty(table.shape), 0, _creep(steps)
+    leaping, leaps, creep = empty(table.shape, np.float64), 0, _creep(steps)
     for cluster in range(len(table)):
         if steps[cluster] > creep:
             for axis in range(table.shape[1]):
@@ -41,7 +42,7 @@ def excuse(
         return count
 
     # What is left of a row's lead over the centroids that crept.
-    hopeful, leads, hopes = np.empty(count + PADDING, np.uint32), np.empty(count), 0
+    hopeful, leads, hopes = empty(count + PADDING, np.uint32), empty(count, np.float64), 0
     for place in range(count):
         hopeful[hopes] = row = queue[place]
         home = np.uint32(labels[row])

@@ -4,6 +4,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
+from kmeans_frames.engine.kernels.internals.allocation import empty
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
 from kmeans_frames.engine.kernels.internals.lanes import TILE, bits_of, spread
 from kmeans_frames.engine.kernels.internals.memory import load, write
@@ -16,7 +17,7 @@ inner(mix)
 @kernel
 def hashes(points: Points, salt: np.uint64) -> Array:
     size, width = points.values.shape
-    result, rows, tile = np.empty(size, np.uint64), every_row(points), new_tile(points)
+    result, rows, tile = empty(size, np.uint64), every_row(points), new_tile(points)
     offset = DIRECTION_OFFSET if len(points.unit_scale) else 0.0
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)

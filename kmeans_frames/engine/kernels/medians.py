@@ -3,6 +3,7 @@
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
 from kmeans_frames.engine.kernels.internals.compiler import kernel
 from kmeans_frames.engine.kernels.rows import weight_of
 from kmeans_frames.engine.points import Points
@@ -14,9 +15,14 @@ STRETCH = 1024
 @kernel
 def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
     k = len(mass)
-    result = np.empty((k, last - first))
-    reached, ahead, mark, ends_found = np.empty(k), np.empty(k), np.empty(k), np.empty(k)
-    homes, counts = np.empty(STRETCH, np.uint32), np.zeros(k, np.uint32)
+    result = empty((k, last - first), np.float64)
+    reached, ahead, mark, ends_found = (
+        empty(k, np.float64),
+        empty(k, np.float64),
+        empty(k, np.float64),
+        empty(k, np.float64),
+    )
+    homes, counts = empty(STRETCH, np.uint32), zeros(k, np.uint32)
     for column in range(first, last):
         for cluster in range(k):
             reached[cluster] = ahead[cluster] = ends_found[cluster] = 0.0

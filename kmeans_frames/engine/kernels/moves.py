@@ -11,6 +11,7 @@ from kmeans_frames.engine.kernels.alternatives import (
 )
 from kmeans_frames.engine.kernels.bounds import forget_travel
 from kmeans_frames.engine.kernels.exact import own_costs, table_for
+from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
 from kmeans_frames.engine.kernels.internals.lanes import TILE, if_less, magnitude, root
 from kmeans_frames.engine.kernels.internals.memory import read, write
@@ -63,7 +64,7 @@ def _least_useful(
     points: Points, labels: Array, table: Array, sums: Array, bounds: Array, cutoff: float
 ) -> int:
     """Usefulness is bounded from below, and measured only for the clusters that seem least."""
-    usefulness, is_measured = np.zeros(len(table)), np.zeros(len(table))
+    usefulness, is_measured = zeros(len(table), np.float64), zeros(len(table), np.float64)
     for row in range(len(labels)):
         loss = _loss(bounds[OWN, row], bounds[ELSEWHERE, row], cutoff)
         usefulness[np.uint32(labels[row])] += loss * points.weights[row]
@@ -91,7 +92,7 @@ def _loss(own: float, elsewhere: float, cutoff: float) -> float:
 def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
     table, moving = table_for(points, centroids.copy()), sums.copy()
     bounds, saved = bound_alternatives(points, labels, table, sums), 0.0
-    position = np.empty(table.shape[1])
+    position = empty(table.shape[1], np.float64)
     for row in range(len(labels)):
         home, weight = np.uint32(labels[row]), points.weights[row]
         mass = sums[home, MASS]

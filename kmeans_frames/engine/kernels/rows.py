@@ -3,9 +3,22 @@
 import numpy as np
 
 from kmeans_frames.engine.arrays import CACHE_LINE, Array, Index
-from kmeans_frames.engine.kernels.internals.compiler import inner, step, subroutine
+from kmeans_frames.engine.kernels.internals.allocation import empty
+from kmeans_frames.engine.kernels.internals.compiler import (
+    inner,
+    inner_subroutine,
+    step,
+)
 from kmeans_frames.engine.kernels.internals.lanes import TILE
-from kmeans_frames.engine.kernels.internals.memory import SIDE, load, prefetch, read, store, turn
+from kmeans_frames.engine.kernels.internals.memory import (
+    SIDE,
+    is_by_column,
+    load,
+    prefetch,
+    read,
+    store,
+    turn,
+)
 from kmeans_frames.engine.points import Points
 
 # A list of rows is read a whole tile at a time, and one tile ahead.
@@ -42,7 +55,7 @@ def ask_for(points: Points, row: int) -> None:
 @step
 def every_row(points: Points) -> Array:
     size = len(points.values)
-    rows = np.empty(size + PADDING, np.uint32)
+    rows = empty(size + PADDING, np.uint32)
     for row in range(size + PADDING):
         rows[row] = row if row < size else 0
     return rows
@@ -51,14 +64,14 @@ def every_row(points: Points) -> Array:
 @step
 def new_tile(points: Points) -> Array:
     """Room for each numeric axis of TILE rows, and spare rows after them."""
-    return np.empty((points.values.shape[1] + SIDE, TILE))
+    return empty((points.values.shape[1] + SIDE, TILE), np.float64)
 
 
-@subroutine
+@inner_subroutine
 def fill(tile: Array, points: Points, rows: Array, head: int) -> None:
     """Read the coordinates of the rows that are listed from `head` on."""
     size, width = points.values.shape
-    if not points.values.flags.c_contiguous:  # by column, and so only ever read in order
+    if is_by_column(points.values):  # such points are only ever read in order
         for column in range(width):
             store(tile, column, read(points.values, column * size + head, size - head))
     else:

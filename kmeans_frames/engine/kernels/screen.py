@@ -10,6 +10,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.exact import rough_cost
+from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
 from kmeans_frames.engine.kernels.internals.compiler import inner, step, subroutine
 from kmeans_frames.engine.kernels.internals.lanes import (
     TILE,
@@ -51,7 +52,7 @@ class Screen(NamedTuple):
 @subroutine
 def new_screen(points: Points, table: Array) -> Screen:
     k, width = len(table), points.values.shape[1]
-    origin, bulks, farthest = _central_row(points), np.zeros(k + GROUP), 1e-100
+    origin, bulks, farthest = _central_row(points), zeros(k + GROUP, np.float64), 1e-100
     for cluster in range(k):
         bulks[cluster] = bulk = rough_cost(origin, 1.0, table[cluster], points.squared)
         away = math.sqrt(bulk) if points.squared else bulk
@@ -61,20 +62,20 @@ def new_screen(points: Points, table: Array) -> Screen:
     unit, error = REACH / farthest, 2 * (width + len(points.spans) + 8) * SINGLE_ROUNDING
     cost_unit, slots = unit * unit if points.squared else unit, (k + GROUP - 1) // GROUP * GROUP
     factor, kept = (-2 * unit, 1 - error) if points.squared else (unit, -error)
-    factors = np.empty((slots // GROUP * (width + 1), GROUP), np.float32)
+    factors = empty((slots // GROUP * (width + 1), GROUP), np.float32)
     for slot in range(slots):
         own, centroid = factors[slot // GROUP * (width + 1) :], table[slot if slot < k else 0]
         for column in range(width):
             own[column, slot % GROUP] = (centroid[column] - origin[column]) * factor
         own[width, slot % GROUP] = bulks[slot] * cost_unit * kept
-    singles, scores = np.empty((width + 1, TILE), np.float32), np.empty((slots, TILE), np.float32)
+    singles, scores = empty((width + 1, TILE), np.float32), empty((slots, TILE), np.float32)
     return Screen(origin, unit, cost_unit, error, table, factors, new_tile(points), singles, scores)
 
 
 @step
 def _central_row(points: Points) -> Array:
     """The median of three rows is central enough, and no lone outlier can drag it away."""
-    size, middle = len(points.values), np.empty(points.values.shape[1])
+    size, middle = len(points.values), empty(points.values.shape[1], np.float64)
     for column in range(len(middle)):
         a = points.values[0, column] * unit_scale_of(points, 0)
         b = points.values[size // 2, column] * unit_scale_of(points, size // 2)

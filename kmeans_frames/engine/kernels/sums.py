@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.kernels.internals.allocation import zeros
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
 from kmeans_frames.engine.kernels.rows import level_axis, unit_scale_of, weight_of
 from kmeans_frames.engine.points import Points
@@ -33,7 +34,11 @@ def measure_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
     k, width = len(centroids), points.values.shape[1]
-    tally, sums, squares = np.zeros((k, 5)), np.zeros((k, centroids.shape[1] + 2)), np.zeros(width)
+    tally, sums, squares = (
+        zeros((k, 5), np.float64),
+        zeros((k, centroids.shape[1] + 2), np.float64),
+        zeros(width, np.float64),
+    )
     for row in range(len(labels)):
         cluster, weight = np.uint32(labels[row]), weight_of(points, row)
         add_share(points, row, sums, cluster, 1.0)

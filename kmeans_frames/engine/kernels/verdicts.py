@@ -6,7 +6,12 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.exact import cost_of
-from kmeans_frames.engine.kernels.internals.compiler import inner, step, subroutine
+from kmeans_frames.engine.kernels.internals.allocation import empty
+from kmeans_frames.engine.kernels.internals.compiler import (
+    inner,
+    inner_subroutine,
+    step,
+)
 from kmeans_frames.engine.kernels.internals.lanes import (
     TILE,
     if_less,
@@ -36,11 +41,11 @@ class Verdicts(NamedTuple):
 
 @step
 def new_verdicts() -> Verdicts:
-    nearest, cutoffs = np.empty(BATCH, np.uint32), np.empty(BATCH)
-    return Verdicts(nearest, np.empty(BATCH), np.empty(BATCH), cutoffs)
+    nearest, cutoffs = empty(BATCH, np.uint32), empty(BATCH, np.float64)
+    return Verdicts(nearest, empty(BATCH, np.float64), empty(BATCH, np.float64), cutoffs)
 
 
-@subroutine
+@inner_subroutine
 def judge(points: Points, screen: Screen, rows: Array, verdicts: Verdicts) -> None:
     """The rows are a batch at most, cut from a list that is padded."""
     nearest, leads, floors, cutoffs = verdicts

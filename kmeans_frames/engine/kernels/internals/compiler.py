@@ -1,4 +1,4 @@
-"""The four ways to compile a function. Each may call the others, by position only."""
+"""The ways to compile a function. Each may call the others, by position only."""
 
 import functools
 from collections.abc import Callable
@@ -26,20 +26,23 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_rewrites": True,
     "no_cfunc_wrapper": True,
-    # These would otherwise be inherited from a caller.
-    "_nrt": True,
-    "forceinline": False,
+    "forceinline": False,  # it would otherwise be inherited from a caller
 }
 
 
 def kernel(function: F) -> F:
     """An entry point, from Python or from another kernel."""
-    return _whole(function, no_cpython_wrapper=False)
+    return _whole(function, no_cpython_wrapper=False, _nrt=True)
 
 
 def subroutine(function: F) -> F:
-    """A kernel that only other kernels call: too large to be made part of each."""
-    return _whole(function, no_cpython_wrapper=True)
+    """A step that is too large to be made part of each of its callers."""
+    return _whole(function, no_cpython_wrapper=True, _nrt=True)
+
+
+def inner_subroutine(function: F) -> F:
+    """The same, for an `inner` function."""
+    return _whole(function, no_cpython_wrapper=True, _nrt=False)
 
 
 def step(function: F) -> F:
@@ -61,9 +64,8 @@ class _Dispatcher(CPUDispatcher):
     _numba_type_: Any = None
 
 
-def _whole(function: F, no_cpython_wrapper: bool) -> F:
-    options = {**_OPTIONS, "no_cpython_wrapper": no_cpython_wrapper}
-    dispatcher = _Dispatcher(function, {}, options, pipeline_class=KernelCompiler)
+def _whole(function: F, **options: bool) -> F:
+    dispatcher = _Dispatcher(function, {}, _OPTIONS | options, pipeline_class=KernelCompiler)
     with suppress(RuntimeError, OSError):  # no cache folder is writable
         dispatcher._cache = Cache(function)
     name = function.__module__, function.__name__

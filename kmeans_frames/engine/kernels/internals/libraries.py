@@ -13,6 +13,13 @@ from numba.core.registry import cpu_target
 
 from kmeans_frames.engine.kernels.internals.linking import Link
 
+# Numba's passes for parts of the language that no kernel uses.
+_UNUSED = {
+    *("with_lifting", "Rewrite dynamic raises", "make_function_op_code_to_jit_function"),
+    *("inline_inlinables", "find_literally", "literal_unroll", "LiteralPropagation"),
+    *("inline_overloads",),
+}
+
 
 class _Library(codegen.JITCodeLibrary):
     def __init__(self, name: str) -> None:
@@ -53,7 +60,14 @@ class _KernelLibrary(_Library):
         passes.run(self._final_module, builder)
 
 
-class KernelCompiler(compiler.Compiler):
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _UNUSED]
+        return [pipeline]
+
+
+class KernelCompiler(_Compiler):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(function.__name__)
         self.state.library.enable_object_caching()
@@ -72,4 +86,4 @@ def compile_part(function: Any, arguments: tuple[Any, ...], is_inner: bool) -> A
     flags.error_model, flags.nrt, flags.forceinline = "numpy", not is_inner, is_inner
     contexts = cpu_target.typing_context, cpu_target.target_context
     library = _PartLibrary(function.__name__)
-    return compiler.compile_extra(*contexts, function, arguments, None, flags, {}, library)
+    return _Compiler(*contexts, library, arguments, None, flags, {}).compile_extra(function)

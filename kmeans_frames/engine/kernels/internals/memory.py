@@ -95,6 +95,12 @@ def look_up(_: Any, table: Any, offsets: Any) -> Any:
 
 
 @intrinsic
+def is_by_column(_: Any, matrix: Any) -> Any:
+    """A constant of the matrix's type, where `flags` would be an allocation."""
+    return types.boolean(matrix), lambda *_: cgutils.bool_t(matrix.layout == "F")
+
+
+@intrinsic
 def turn(_: Any, tile: Any, lane: Any, matrix: Any, rows: Any, place: Any) -> Any:
     """Copy the SIDE rows that are listed from `place` on into lanes of a float64 tile.
 
