@@ -73,6 +73,6 @@ def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: 
         rows = draw(chances.cumsum(), random.random(candidates if cluster else 1))
         positions = points.take(rows).coordinates().copy()
         costs, totals = zip(*parallel_map(partial(try_out, positions), parts), strict=True)
-        best = sum(totals).argmin()
+        best = sum(totals[1:], totals[0]).argmin()
         start[cluster], nearest = positions[best], np.concatenate([each[best] for each in costs])
     return start

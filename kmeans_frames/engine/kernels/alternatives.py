@@ -5,7 +5,7 @@ The screen bounds both for every row, and they are measured for the few rows whe
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.exact import cost_of, two_costs
 from kmeans_frames.engine.kernels.internals.allocation import empty
 from kmeans_frames.engine.kernels.internals.compiler import inner_subroutine, subroutine
@@ -66,7 +66,7 @@ def bound_alternatives(points: Points, labels: Array, table: Array, sums: Array)
 
 @inner_subroutine
 def alternative_of(
-    points: Points, row: int, home: int, table: Array, sums: Array, bounds: Array
+    points: Points, row: int, home: Index, table: Array, sums: Array, bounds: Array
 ) -> tuple[float, int, float]:
     """A row's own cost, its cheapest other cluster, and the cost there: see `engine.moves`."""
     rival, weight = int(bounds[RIVAL, row]), points.weights[row]

@@ -8,7 +8,7 @@
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.bounds import add_travel, forget_travel, pad, queue_due
 from kmeans_frames.engine.kernels.exact import table_for, two_costs
 from kmeans_frames.engine.kernels.excuses import EXCUSE_COST, excuse
@@ -106,7 +106,7 @@ def _assign(
 
 
 @inner
-def _move(points: Points, row: int, old: int, new: int, table: Array, sums: Array) -> float:
+def _move(points: Points, row: int, old: Index, new: int, table: Array, sums: Array) -> float:
     """Carry a row's share of the sums to its new cluster; return the cost saved."""
     add_share(points, row, sums, new, 1.0)
     add_share(points, row, sums, old, -1.0)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.bounds import pad
 from kmeans_frames.engine.kernels.exact import rough_cost
 from kmeans_frames.engine.kernels.internals.allocation import empty
@@ -80,7 +80,7 @@ def _creep(steps: Array) -> float:
 
 
 @inner
-def _distance(points: Points, row: int, table: Array, cluster: int) -> float:
+def _distance(points: Points, row: int, table: Array, cluster: Index) -> float:
     cost = rough_cost(
         points.values[row], unit_scale_of(points, row), table[cluster], points.squared
     )

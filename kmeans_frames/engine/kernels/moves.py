@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.alternatives import (
     ELSEWHERE,
     OWN,
@@ -110,7 +110,7 @@ def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> fl
 
 @inner
 def _shift(
-    position: Array, weight: float, home: int, away: int, centroids: Array, sums: Array
+    position: Array, weight: float, home: Index, away: int, centroids: Array, sums: Array
 ) -> float:
     """Move a row's weight, and both means, if that still pays. Returns the cost saved."""
     left, joined = sums[home, MASS] - weight, sums[away, MASS] + weight
@@ -126,4 +126,4 @@ def _shift(
         centroids[home, axis] -= (position[axis] - centroids[home, axis]) * (weight / left)
         centroids[away, axis] += (position[axis] - centroids[away, axis]) * (weight / joined)
     sums[home, MASS], sums[away, MASS] = left, joined
-    return weight * (relief - burden)
+    return float(weight * (relief - burden))

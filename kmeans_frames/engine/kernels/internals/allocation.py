@@ -1,5 +1,6 @@
 """New arrays. Numba compiles `np.empty` for each shape and type, and aligns it less strictly."""
 
+from collections.abc import Callable
 from typing import Any
 
 from numba import types
@@ -7,17 +8,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from kmeans_frames.engine.arrays import CACHE_LINE
+from kmeans_frames.engine.arrays import CACHE_LINE, Array
 
+Allocator = Callable[[int | tuple[int, ...], type], Array]
 
-@intrinsic
-def empty(_: Any, shape: Any, kind: Any) -> Any:
-    return _allocation(shape, kind, is_zeroed=False)
-
-
-@intrinsic
-def zeros(_: Any, shape: Any, kind: Any) -> Any:
-    return _allocation(shape, kind, is_zeroed=True)
+empty: Allocator = intrinsic(lambda _, shape, kind: _allocation(shape, kind, is_zeroed=False))
+zeros: Allocator = intrinsic(lambda _, shape, kind: _allocation(shape, kind, is_zeroed=True))
 
 
 def _allocation(shape: Any, kind: Any, is_zeroed: bool) -> Any:

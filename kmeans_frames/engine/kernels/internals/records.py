@@ -87,7 +87,7 @@ def allow_methods(record: type) -> None:
         key = types.NamedTuple
 
         def generic_resolve(self, this: Any, name: str) -> Any:
-            method = getattr(record, name, None) if this.instance_class is record else None
+            method: Any = getattr(record, name, None) if this.instance_class is record else None
             if not hasattr(method, "_numba_type_"):
                 return None
 
