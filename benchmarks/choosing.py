@@ -12,7 +12,6 @@ from benchmarks.measuring import heading, in_turns, target
 from benchmarks.tables import frame_of, measurements, mixture, real
 
 KS, FIT_SEEDS = range(1, 13), range(5)
-# No rule in choose_k was tuned on these.
 SEEDS = range(770_000, 770_096)
 LEAST_APART = 5
 NOISE = {
