@@ -244,6 +244,8 @@ def queue_for(network: Network, source: int, target: int) -> list[tuple[float, i
     losses = network.costs[target] - network.costs[source]
     losses += network.prices[target] - network.prices[source]
     (rows,) = ((network.shares[source] > 0) & (losses <= network.reach)).nonzero()
-    queue = [(losses[row], row) for row in rows]
+    queue = []
+    for row in rows:  # kernels are compiled without comprehensions
+        queue.append((losses[row], row))
     heapq.heapify(queue)
     return queue

@@ -4,7 +4,6 @@ Numba makes optimised machine code of every function, and again within each of i
 that is done once for each kernel; its parts are only lowered, and then linked into it.
 """
 
-import gc
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -12,13 +11,7 @@ from numba.core import codegen, compiler
 from numba.core.registry import cpu_target
 
 from kmeans_frames.engine.kernels.internals.linking import Link
-
-# Numba's passes for parts of the language that no kernel uses.
-_UNUSED = {
-    *("with_lifting", "Rewrite dynamic raises", "make_function_op_code_to_jit_function"),
-    *("inline_inlinables", "find_literally", "literal_unroll", "LiteralPropagation"),
-    *("inline_overloads",),
-}
+from kmeans_frames.engine.kernels.internals.pipeline import Pipeline, in_haste
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -53,31 +46,20 @@ class _KernelLibrary(_Library):
 
     def _optimize_final_module(self) -> None:
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-        tuning.loop_vectorization, tuning.loop_unrolling = True, False
+        tuning.loop_vectorization = True
+        tuning.loop_unrolling = tuning.loop_interleaving = False
         builder = llvm.create_pass_builder(self.codegen._tm, tuning)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
 
 
-class _Compiler(compiler.Compiler):
-    def define_pipelines(self) -> Any:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _UNUSED]
-        return [pipeline]
-
-
-class KernelCompiler(_Compiler):
+class KernelCompiler(Pipeline):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(function.__name__)
         self.state.library.enable_object_caching()
-        was_collecting = gc.isenabled()
-        gc.disable()  # it would walk the whole process many times, for little garbage
-        try:
+        with in_haste():
             return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
 
 
 def compile_part(function: Any, arguments: tuple[Any, ...], is_inner: bool) -> Any:
@@ -86,4 +68,4 @@ def compile_part(function: Any, arguments: tuple[Any, ...], is_inner: bool) -> A
     flags.error_model, flags.nrt, flags.forceinline = "numpy", not is_inner, is_inner
     contexts = cpu_target.typing_context, cpu_target.target_context
     library = _PartLibrary(function.__name__)
-    return _Compiler(*contexts, library, arguments, None, flags, {}).compile_extra(function)
+    return Pipeline(*contexts, library, arguments, None, flags, {}).compile_extra(function)
