@@ -36,11 +36,6 @@ class Metric:
     """Options that have no meaning beside it, with the reason."""
 
     @property
-    def has_variance(self) -> bool:
-        """Whether costs add up as variances do, within clusters and between them."""
-        return self.squared and not self.spherical
-
-    @property
     def may_cycle(self) -> bool:
         """Whether its centres fail to minimise its costs, so that Lloyd need not settle."""
         return self.center == "mean" and not self.squared

@@ -53,11 +53,12 @@ def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
 def measure(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
-    """A (k, 5) tally of the clusters, their (k, width + 2) sums, and weighted squared gaps by axis.
+    """A (k, 3) tally of the clusters, their (k, width + 2) sums, and weighted squared gaps by axis.
 
-    A tally holds mass, rows that have weight, cost, summed distance and the greatest distance.
+    A tally holds cost, summed distance and the greatest distance. Only rows with weight count.
     """
-    tally, sums, squares = measure_rows(points, labels, centroids, costs, distances)
+    tally, sums, by_cluster = measure_rows(points, labels, centroids, costs, distances)
+    squares = by_cluster.sum(axis=0)
     for (first, last), height in zip(points.spans, points.heights, strict=True):
         shares, present = centroids[:, first:last], sums[:, first:last] / height
         absent = np.maximum(sums[:, MASS:COUNT] - present, 0.0)
@@ -70,15 +71,18 @@ def measure(
 def measure_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
-    """As `measure`, with squared gaps for the numeric axes alone."""
+    """As `measure`, with squared gaps for each cluster, on the numeric axes alone."""
     weights, (k, width) = points.masses(), centroids.shape
-    terms = weights, weights > 0, weights * costs, weights * distances
+    terms = weights * costs, weights * distances
     tally = np.array([*(np.bincount(labels, term, k) for term in terms), np.zeros(k)]).T
     np.maximum.at(tally[:, -1], labels, distances * (weights > 0))
     sums = np.zeros((k, width + 2))
     _add(sums, labels, *_shares(points))
-    gaps = points.numbers() - centroids[:, : points.values.shape[1]].take(labels, axis=0)
-    return tally, sums, (np.square(gaps) * weights[:, None]).cumsum(axis=0)[-1]
+    sums[:, COUNT] = np.bincount(labels, weights > 0, k)
+    squares = np.zeros((k, numeric := points.values.shape[1]))
+    gaps = points.numbers() - centroids[:, :numeric].take(labels, axis=0)
+    _add(squares, labels, np.arange(numeric), np.square(gaps) * weights[:, None])
+    return tally, sums, squares
 
 
 @has_kernel

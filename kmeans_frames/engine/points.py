@@ -64,7 +64,7 @@ class Points(NamedTuple):
     def by_column(
         cls, columns: Array, metric: Metric, categories: Categories = NO_CATEGORIES
     ) -> Self:
-        """From (d, n) values, as frames hold them: only for `nearest` and `cost_matrix`."""
+        """From (d, n) values, as frames hold them: only for passes that read rows in order."""
         settings = METRICS.index(metric), metric.squared, *_uniform(categories)
         return cls(frozen(columns).T, ABSENT, ABSENT, UNRANKED, *settings)
 

@@ -73,7 +73,7 @@ def measured(points: Points, assignment: Assignment, centroids: Array) -> tuple[
         points = points._replace(weights=np.where(outliers, 0.0, points.masses()))
     homes = homes.astype(np.int32, copy=False)
     by_cluster, sums, squares = measure(points, homes, centroids.copy(), costs, distances)
-    masses, rows, totals, summed, farthest = by_cluster.T
+    (masses, rows), (totals, summed, farthest) = sums[:, MASS:].T, by_cluster.T
     figures = masses, rows, metric.objective(totals), summed, farthest, sums[:, :MASS], squares
     return distances, Tally(*figures, *set_aside)
 

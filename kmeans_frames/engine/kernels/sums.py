@@ -34,25 +34,21 @@ def measure_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
     k, width = len(centroids), points.values.shape[1]
-    tally, sums, squares = (
-        zeros((k, 5), np.float64),
-        zeros((k, centroids.shape[1] + 2), np.float64),
-        zeros(width, np.float64),
-    )
+    tally, squares = zeros((k, 3), np.float64), zeros((k, width), np.float64)
+    sums = zeros((k, centroids.shape[1] + 2), np.float64)
     for row in range(len(labels)):
         cluster, weight = np.uint32(labels[row]), weight_of(points, row)
-        add_share(points, row, sums, cluster, 1.0)
         if weight > 0:
-            distance, farthest = distances[row], tally[cluster, 4]
-            tally[cluster, 0] += weight
-            tally[cluster, 1] += 1.0
-            tally[cluster, 2] += weight * costs[row]
-            tally[cluster, 3] += weight * distance
-            tally[cluster, 4] = distance if distance > farthest else farthest
+            add_share(points, row, sums, cluster, 1.0)
+            distance, farthest = distances[row], tally[cluster, 2]
+            tally[cluster, 0] += weight * costs[row]
+            tally[cluster, 1] += weight * distance
+            if distance > farthest:
+                tally[cluster, 2] = distance
             unit_scale = unit_scale_of(points, row)
             for column in range(width):
                 gap = points.values[row, column] * unit_scale - centroids[cluster, column]
-                squares[column] += gap * gap * weight
+                squares[cluster, column] += gap * gap * weight
     return tally, sums, squares
 
 
