@@ -26,3 +26,23 @@ def frozen(values: Array) -> Array:
     view = np.ascontiguousarray(values).view()
     view.flags.writeable = False
     return view
+
+
+# Jittable code calls these in the place of NumPy's own, which Numba takes seconds to compile.
+
+
+def empty(shape: int | tuple[int, ...], dtype: type) -> Array:
+    return np.empty(shape, dtype)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: type) -> Array:
+    return np.zeros(shape, dtype)
+
+
+def extremes(values: Array) -> tuple[Index, Index]:
+    """Where the first of the least and the first of the greatest are."""
+    return values.argmin(), values.argmax()
+
+
+def places_of(values: Array, wanted: float) -> Array:
+    return np.flatnonzero(values == wanted)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import Array, extremes
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.state import COUNT, MASS
 
@@ -65,7 +65,8 @@ def iterate(rows: Rows, centroids: Array, max_iter: int, tolerance: float) -> De
 @jittable
 def has_slight_cluster(rows: Rows) -> bool:
     mass = rows.sums()[:, MASS]
-    return not mass[mass.argmin()] > SLIGHT_MASS * mass[mass.argmax()]
+    lightest, heaviest = extremes(mass)
+    return not mass[lightest] > SLIGHT_MASS * mass[heaviest]
 
 
 @jittable
@@ -74,11 +75,13 @@ def assign_to_all(rows: Rows, centroids: Array) -> tuple[int, float]:
     moved, saved = rows.assign(centroids)
     if not has_slight_cluster(rows):
         return moved, saved
-    while rows.sums()[:, COUNT].min() == 0:
+    while True:
+        empty, _ = extremes(rows.sums()[:, COUNT])
+        if rows.sums()[empty, COUNT] > 0:
+            break
         cost, row = rows.costliest()
         if cost == 0:
             break  # fewer distinct rows than clusters, which the caller reports
-        empty = rows.sums()[:, COUNT].argmin()
         for column in range(len(row)):
             centroids[empty, column] = row[column]
         also_moved, also_saved = rows.assign(centroids)

@@ -5,6 +5,7 @@ Each trial adds centroids where rows are costly, drops those that help least, an
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple, cast
 
@@ -18,14 +19,15 @@ from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.held import HeldSource
 from kmeans_frames.engine.seeding import draw
-from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.engine.threads import parallel_map, threads_for
 from kmeans_frames.engine.trial import (
     DESCENT_ITERATIONS,
-    WARM_UP_ITERATIONS,
     Candidate,
+    Run,
     pruned,
     tolerance_for,
     trial,
+    until_gain,
 )
 
 MOST_ADDED = 5
@@ -61,16 +63,17 @@ def effort_for(points: Points, k: int, random: np.random.Generator, rule: Rule) 
 
 def search(points: Points, start: Array, effort: Effort, rule: Rule) -> Array:
     """The best centroids found from `start`. The points carry weights."""
-    best = _attempt(points, start, len(start), np.inf, rule)
+    k = len(start)
+    best, _ = _run(points, start[None], np.array([k]), k, np.inf, effort.passes, rule)
     spare_passes, failures, number = effort.passes - best.passes, 0, 0
     while spare_passes >= 0 and best.cost > 0:
         ahead = min(effort.patience - failures, len(effort.uniforms) - number, MOST_AHEAD)
         if ahead == 0:
             break
-        luck = effort.uniforms[number : number + ahead]
-        for found in _trials(points, best, _grown(points, best, luck, number), spare_passes, rule):
-            number, spare_passes = number + 1, spare_passes - found.passes
-            failures = 0 if found.cost < best.cost * (1 - PROGRESS / len(start)) else failures + 1
+        starts, counts = _grown(points, best, effort.uniforms[number : number + ahead], number)
+        for found, trials in _runs(points, best, starts, counts, spare_passes, rule):
+            number, spare_passes = number + trials, spare_passes - found.passes
+            failures = 0 if found.cost < best.cost * (1 - PROGRESS / k) else failures + trials
             if found.cost < best.cost:
                 best = found
                 break  # any later trials set out from the old best
@@ -79,56 +82,64 @@ def search(points: Points, start: Array, effort: Effort, rule: Rule) -> Array:
     return best.centroids
 
 
-def _grown(points: Points, best: Candidate, luck: Array, number: int) -> list[Array]:
-    """The centroids that each of the trials from `number` on starts with."""
-    old, k, starts = best.centroids, len(best.centroids), []
+def _grown(points: Points, best: Candidate, luck: Array, number: int) -> tuple[Array, Array]:
+    """For each trial from `number` on, a list of centroids, and how many of them it starts with."""
+    k, slots = len(best.centroids), np.arange(len(best.centroids) + MOST_ADDED)
     drawn = points.take(draw(best.chances, luck[:, :-1].ravel())).coordinates()
-    counts = 1 + (luck[:, -1] * min(MOST_ADDED, k, points.size - k)).astype(int)
-    for place, count in enumerate(counts.tolist()):
-        new, (turn, is_odd) = drawn[place * MOST_ADDED :][:count], divmod(number + place, 2)
-        # The least useful centroid is often a new one, so each old one must leave in its turn.
-        kept = (old[: turn % k], old[turn % k + 1 :]) if is_odd else (old,)
-        starts.append(np.concatenate((*kept, new)))
-    return starts
+    added = 1 + (luck[:, -1] * min(MOST_ADDED, k, points.size - k)).astype(int)
+    trials = np.arange(len(luck))[:, None]
+    # The least useful centroid is often a new one, so each old one must leave in its turn.
+    turns, one_leaves = divmod(number + trials, 2)
+    chosen = slots + one_leaves * (slots >= turns % k)
+    chosen += (chosen >= k) * trials * MOST_ADDED
+    starts = np.concatenate([best.centroids, drawn]).take(chosen, axis=0, mode="clip")
+    return starts, k + added - one_leaves[:, 0]
 
 
-def _trials(
-    points: Points, best: Candidate, starts: list[Array], spare_passes: int, rule: Rule
-) -> Iterator[Candidate]:
-    """Trials in order, as far as they may count. Most fail, so spare threads run ahead."""
+def _runs(
+    points: Points, best: Candidate, starts: Array, counts: Array, spare_passes: int, rule: Rule
+) -> Iterator[Run]:
+    """The trials in order, as far as they may count. Most fail, so spare threads run ahead."""
     k, is_over = len(best.centroids), False
+    # A compiled trial is one step, and as long as many passes.
+    rows = points.size * (8 if _is_compiled(points, rule) else 1)
+    if threads_for(rows) == 1:
+        return iter([_run(points, starts, counts, k, best.cost, spare_passes, rule)])
 
-    def attempt(start: Array) -> Candidate | None:
+    def alone(place: int) -> Run | None:
         nonlocal spare_passes, is_over
         if is_over:
             return None
-        centroids, chances, cost, passes = _attempt(points, start, k, best.cost, rule)
-        passes += 1 + WARM_UP_ITERATIONS + 4 * (len(start) - k)
-        spare_passes -= passes
-        if cost < best.cost or spare_passes < 0:
+        only = slice(place, place + 1)
+        found, trials = _run(points, starts[only], counts[only], k, best.cost, spare_passes, rule)
+        spare_passes -= found.passes
+        if found.cost < best.cost or spare_passes < 0:
             is_over = True
-        return Candidate(centroids, chances, cost, passes)
+        return found, trials
 
-    # A compiled trial is one step, and as long as many passes.
-    rows = points.size * (8 if _is_compiled(points, rule) else 1)
-    return cast(Iterator[Candidate], takewhile(bool, parallel_map(attempt, starts, rows)))
+    return cast(Iterator[Run], takewhile(bool, parallel_map(alone, range(len(starts)))))
 
 
 def _is_compiled(points: Points, rule: Rule) -> bool:
     return bool(backend.kernels) and rule is NEAREST and points.size <= COMPILED_ROWS
 
 
-def _attempt(points: Points, start: Array, k: int, to_beat: float, rule: Rule) -> Candidate:
+def _run(
+    points: Points, starts: Array, counts: Array, k: int, to_beat: float, passes: int, rule: Rule
+) -> Run:
     if _is_compiled(points, rule):
         progress.step()
         try:
-            from kmeans_frames.engine.kernels.whole_trial import whole_trial
+            from kmeans_frames.engine.kernels.trials import compiled_run
 
-            return whole_trial(points, start, k, to_beat)
+            return compiled_run(points, starts, counts, k, to_beat, passes)
         except Exception as error:
             backend.excuse(error)
-    if rule is NEAREST:
-        return trial(points, start, k, to_beat)
+    attempt = trial if rule is NEAREST else partial(_trial_under, rule)
+    return until_gain(attempt, points, starts, counts, k, to_beat, passes)
+
+
+def _trial_under(rule: Rule, points: Points, start: Array, k: int, to_beat: float) -> Candidate:
     if to_beat < np.inf:
         shaping, cutoff = rule.shaping(points, start)
         start = pruned(shaping, start, k, cutoff).state.centroids

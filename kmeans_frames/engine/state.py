@@ -26,12 +26,19 @@ class AssignmentState(NamedTuple):
     travel: Array
     """(k,) the most that centroid moves, so far, can have narrowed the lead of a cluster's rows."""
     due: Array
-    """(n,) the travel at which a row must be looked at again. Only kernels use these bounds."""
+    """(n,) the travel at which a row is looked at again, as the upper half of a float64's bits.
+
+    Only kernels use these bounds.
+    """
     horizon: Array
     """(k,) the travel up to which only watched rows can fall due."""
     watched: Array
     """(n + 1,) how many rows are watched, and then which."""
 
+    def travel_due(self) -> Array:
+        """(n,) `due` as float64."""
+        return (self.due.astype(np.int64) << 32).view(np.float64)
+
     def forget_bounds(self) -> None:
         """NumPy keeps none, so a kernel that takes over must trust none."""
-        self.due[:], self.horizon[:] = 0.0, -np.inf
+        self.due[:], self.horizon[:] = 0, -np.inf

@@ -1,5 +1,6 @@
 """One trial of the search: drop the centroids that help least, and descend."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,32 @@ class Candidate(NamedTuple):
     """Those of its descent."""
 
 
+Run = tuple[Candidate, int]
+"""The last of some trials, with the passes of them all, and how many they were."""
+
+
+@jittable
+def until_gain(
+    attempt: Callable[[Points, Array, int, float], Candidate],
+    points: Points,
+    starts: Array,
+    counts: Array,
+    k: int,
+    to_beat: float,
+    spare_passes: int,
+) -> Run:
+    """Try the first `counts` centroids of each start, until one gains or the passes are spent."""
+    trials = spent = 0
+    while True:
+        start = starts[trials][: counts[trials]]
+        centroids, chances, cost, passes = attempt(points, start, k, to_beat)
+        pruning = 1 + WARM_UP_ITERATIONS + 4 * (len(start) - k) if to_beat < np.inf else 0
+        trials, spent = trials + 1, spent + pruning + passes
+        if cost < to_beat or spent > spare_passes or trials == len(starts):
+            return Candidate(centroids, chances, cost, spent), trials
+
+
+@jittable
 def trial(points: Points, centroids: Array, k: int, to_beat: float) -> Candidate:
     """From k or more centroids to a clustering. A first start has no cost to beat."""
     if to_beat < np.inf:

@@ -13,19 +13,17 @@ from kmeans_frames.engine.kernels.bounds import add_travel, forget_travel, pad, 
 from kmeans_frames.engine.kernels.exact import table_for, two_costs
 from kmeans_frames.engine.kernels.excuses import EXCUSE_COST, excuse
 from kmeans_frames.engine.kernels.internals.allocation import empty
-from kmeans_frames.engine.kernels.internals.compiler import (
-    inner,
-    kernel,
-    stand_in,
-    step,
-    subroutine,
-)
+from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, stand_in, step
+from kmeans_frames.engine.kernels.internals.lanes import shortened
 from kmeans_frames.engine.kernels.rows import PADDING, every_row, weight_of
 from kmeans_frames.engine.kernels.screen import new_screen
 from kmeans_frames.engine.kernels.sums import add_share, add_up
 from kmeans_frames.engine.kernels.verdicts import BATCH, judge, new_verdicts
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import AssignmentState
+
+# When this share of the rows is due, all are judged, and travel starts again from zero.
+NEARLY_ALL = 0.9
 
 
 def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
@@ -35,71 +33,57 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
 
 @kernel
 def _plainly(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
-    queue, count = _due_rows(points, state, centroids, empty(len(centroids), np.float64))
-    return _assign(
-        points, state.labels, state.sums, state.travel, state.due, centroids, queue[:count]
-    )
+    steps, queue = empty(len(centroids), np.float64), _new_queue(points)
+    count = queue_due(state, add_travel(state, centroids, points.squared, steps), queue)
+    return _assign(points, state, centroids, queue, count)
 
 
 @kernel
 def _with_excuses(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
-    steps, travel_before = empty(len(centroids), np.float64), state.travel.copy()
-    queue, count = _due_rows(points, state, centroids, steps)
-    if state.labels[0] >= 0:
-        table = table_for(points, centroids)
-        count = excuse(points, state, table, steps, travel_before, queue, count)
-    return _assign(
-        points, state.labels, state.sums, state.travel, state.due, centroids, queue[:count]
+    steps, queue, before = (
+        empty(len(centroids), np.float64),
+        _new_queue(points),
+        state.travel.copy(),
     )
+    count = queue_due(state, add_travel(state, centroids, points.squared, steps), queue)
+    if state.labels[0] >= 0:
+        count = excuse(points, state, table_for(points, centroids), steps, before, queue, count)
+    return _assign(points, state, centroids, queue, count)
 
 
 stand_in(_plainly, reassign)
 
 
 @step
-def _due_rows(
-    points: Points, state: AssignmentState, centroids: Array, steps: Array
-) -> tuple[Array, int]:
-    """A padded list of the rows to look at, and how many they are. Writes each centroid's step."""
-    narrowed, size = add_travel(state, centroids, points.squared, steps), len(points.values)
-    if state.labels[0] < 0:
-        forget_travel(state.travel, state.horizon)
-        return every_row(points), size
-    queue = empty(size + PADDING, np.uint32)
-    count = queue_due(state, narrowed, queue)
-    pad(queue, count)
-    return queue, count
+def _new_queue(points: Points) -> Array:
+    return empty(len(points.values) + PADDING, np.uint32)
 
 
-@subroutine
+@step
 def _assign(
-    points: Points,
-    labels: Array,
-    sums: Array,
-    travel: Array,
-    due: Array,
-    centroids: Array,
-    queue: Array,
+    points: Points, state: AssignmentState, centroids: Array, queue: Array, count: int
 ) -> tuple[int, float]:
-    if len(queue) == 0:
+    """Judge the first `count` rows of the queue."""
+    labels, sums, _, travel, due, horizon, _ = state
+    if count == 0:
         return 0, 0.0
+    if count > NEARLY_ALL * len(labels):
+        forget_travel(travel, horizon)  # or a long step would drown the short ones after it
+        queue, count = every_row(points), len(labels)
+    pad(queue, count)
     table, is_first = table_for(points, centroids), labels[0] < 0
-    screen, verdicts, movers = new_screen(points, table), new_verdicts(), empty(BATCH, np.uint32)
+    screen, verdicts = new_screen(points, table), new_verdicts()
     nearest, leads, moved, saved = verdicts.nearest, verdicts.leads, 0, 0.0
-    for first in range(0, len(queue), BATCH):
-        rows, moving = queue[first : first + BATCH], 0
+    for first in range(0, count, BATCH):
+        rows = queue[first : first + BATCH if first + BATCH < count else count]
         judge(points, screen, rows, verdicts)
-        # This loop has no branch, which would be mispredicted for every row that moves.
         for place in range(len(rows)):
-            row, movers[np.uintp(moving)] = rows[place], place
-            due[row] = travel[nearest[place]] + leads[place]
-            moving += nearest[place] != labels[row]
-        moved += moving
-        for mover in range(moving):
-            row, new = rows[movers[mover]], nearest[movers[mover]]
-            if not is_first:
-                saved += _move(points, row, np.uint32(labels[row]), new, table, sums)
-            labels[row] = new
+            row, new = rows[place], nearest[place]
+            due[row] = shortened(travel[new] + leads[place])
+            if new != labels[row]:
+                if not is_first:
+                    saved += _move(points, row, np.uint32(labels[row]), new, table, sums)
+                labels[row], moved = new, moved + 1
     if is_first:
         add_up(points, labels, sums)
     return moved, saved

@@ -3,24 +3,34 @@
 A row's *lead* is how much nearer its centroid is than any other. It cannot change cluster until
 the centroids have travelled that far. Late in a fit they creep, so the rows that will soon fall
 due are listed, and the others are not even tested.
+
+Travel is compared by the upper 32 bits of its float64, which halves the memory that a test reads.
+Dropping the rest only makes a row due sooner, and the range of exponents is kept.
 """
 
 import math
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.kernels.exact import rough_cost
-from kmeans_frames.engine.kernels.internals.compiler import inner, inner_subroutine
-from kmeans_frames.engine.kernels.internals.lanes import TILE, lowest_bit, not_above
-from kmeans_frames.engine.kernels.internals.memory import look_up, read
+from kmeans_frames.engine.kernels.internals.allocation import empty
+from kmeans_frames.engine.kernels.internals.compiler import inner, subroutine
+from kmeans_frames.engine.kernels.internals.lanes import TILE, not_above, shortened
+from kmeans_frames.engine.kernels.internals.memory import (
+    FEW,
+    list_lanes,
+    load,
+    look_up,
+    look_up_few,
+)
 from kmeans_frames.engine.kernels.rows import PADDING
 from kmeans_frames.engine.state import AssignmentState
 
 DOUBLE_ROUNDING = 2.0**-53
 STEPS_WATCHED = 8
 # Rows in their own order are tested about this many times as fast as listed ones.
-IN_ORDER = 3
+IN_ORDER = 12
 
 
 @inner
@@ -55,9 +65,16 @@ def forget_travel(travel: Array, horizon: Array) -> None:
 
 
 @inner
+def is_due(state: AssignmentState, row: Index) -> bool:
+    return bool(state.due[row] <= shortened(state.travel[np.uint32(state.labels[row])]))
+
+
+@inner
 def queue_due(state: AssignmentState, step: float, queue: Array) -> int:
-    """List the rows that are due, and return how many they are."""
+    """List the rows that are due, and return how many they are. At first, all are, unlisted."""
     labels, _, _, travel, due, horizon, watched = state
+    if labels[0] < 0:
+        return len(labels)
     stale = False
     for cluster in range(len(travel)):
         stale |= travel[cluster] > horizon[cluster]
@@ -71,23 +88,29 @@ def queue_due(state: AssignmentState, step: float, queue: Array) -> int:
     count = 0
     for place in range(watched[0]):
         queue[np.uintp(count)] = row = watched[place + 1]
-        count += due[row] <= travel[np.uint32(labels[row])]
+        count += is_due(state, row)
     return count
 
 
-@inner_subroutine
+@subroutine
 def _select(labels: Array, due: Array, travel: Array, chosen: Array, most: int) -> int:
     """List the rows that are due at this travel, giving up once they are more than `most`."""
-    count, size = 0, len(labels)
-    for head in range(0, size, TILE):
-        left = size - head
-        bits = not_above(read(due, head, left), look_up(travel, read(labels, head, left)))
-        bits &= -1 if left >= TILE else (1 << left) - 1
-        while bits:
-            chosen[np.uintp(count)] = head + lowest_bit(bits)
-            bits, count = bits & (bits - 1), count + 1
+    size, k = len(labels), len(travel)
+    count: int = 0
+    marks = empty(k + FEW, np.int32)
+    for cluster in range(k):
+        marks[cluster] = shortened(travel[cluster])
+    for tile in range(size // TILE):
+        if k <= FEW:
+            reached = look_up_few(marks, load(labels, tile))
+        else:
+            reached = look_up(marks, load(labels, tile))
+        count = list_lanes(chosen, count, tile * TILE, not_above(load(due, tile), reached))
         if count > most:
-            break
+            return count
+    for row in range(size // TILE * TILE, size):
+        chosen[np.uintp(count)] = row
+        count += due[row] <= marks[np.uint32(labels[row])]
     return count
 
 

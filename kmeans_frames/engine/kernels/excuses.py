@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.kernels.bounds import pad
+from kmeans_frames.engine.kernels.bounds import is_due, pad
 from kmeans_frames.engine.kernels.exact import rough_cost
 from kmeans_frames.engine.kernels.internals.allocation import empty
 from kmeans_frames.engine.kernels.internals.compiler import inner, step
+from kmeans_frames.engine.kernels.internals.lanes import lengthened, shortened
 from kmeans_frames.engine.kernels.rows import PADDING, level_axis, unit_scale_of
-from kmeans_frames.engine.kernels.screen import new_screen
+from kmeans_frames.engine.kernels.screen import CAUTION, new_screen
 from kmeans_frames.engine.kernels.verdicts import BATCH, judge, new_verdicts
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import AssignmentState
@@ -46,7 +47,8 @@ def excuse(
     for place in range(count):
         hopeful[hopes] = row = queue[place]
         home = np.uint32(labels[row])
-        leads[hopes] = lead = due[row] - travel_before[home] - (steps[home] + creep) * (1 + 1e-9)
+        lead = lengthened(due[row]) - travel_before[home]
+        leads[hopes] = lead = lead - (steps[home] + creep) * (1 + 1e-9)
         hopes += (lead > 0) & (steps[home] <= creep)
     pad(hopeful, hopes)
 
@@ -57,14 +59,17 @@ def excuse(
         for place in range(len(rows)):
             row, standing = rows[place], leads[first + place]
             home = np.uint32(labels[row])
-            lead = verdicts.floors[place] - _distance(points, row, table, home)
+            least = verdicts.scores[place] * CAUTION / screen.cost_unit
+            lead = (math.sqrt(least) if points.squared else least) - _distance(
+                points, row, table, home
+            )
             if lead > 0:
-                due[row] = travel[home] + (lead if lead < standing else standing)
+                due[row] = shortened(travel[home] + (lead if lead < standing else standing))
 
     left = 0
     for place in range(count):
         queue[left] = row = queue[place]
-        left += due[row] <= travel[np.uint32(labels[row])]
+        left += is_due(state, row)
     return left
 
 

@@ -13,7 +13,7 @@ from kmeans_frames.engine.kernels.bounds import forget_travel
 from kmeans_frames.engine.kernels.exact import own_costs, table_for
 from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
 from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
-from kmeans_frames.engine.kernels.internals.lanes import TILE, if_less, magnitude, root
+from kmeans_frames.engine.kernels.internals.lanes import TILE, if_less, magnitude, root, shortened
 from kmeans_frames.engine.kernels.internals.memory import read, write
 from kmeans_frames.engine.kernels.rows import level_axis
 from kmeans_frames.engine.kernels.sums import add_share
@@ -44,12 +44,12 @@ def dissolve_least_useful(
         left = size - head
         own, elsewhere = read(bounds[OWN], head, left), read(bounds[ELSEWHERE], head, left)
         shortfall = root(own) - root(elsewhere) if points.squared else own - elsewhere
-        write(due, head, left, if_less(shortfall, 0, magnitude(shortfall), 0))
+        write(due, head, left, shortened(if_less(shortfall, 0, magnitude(shortfall), 0)))
     for row in range(size):
         if labels[row] == dropped:
             _, rival, _ = alternative_of(points, row, dropped, table, masses, bounds)
             add_share(points, row, sums, rival, 1.0)
-            labels[row], due[row] = rival, 0.0
+            labels[row], due[row] = rival, 0
         labels[row] -= labels[row] > dropped
     for cluster in range(len(table) - 1):
         source = cluster + (cluster >= dropped)

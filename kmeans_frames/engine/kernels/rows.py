@@ -21,8 +21,9 @@ from kmeans_frames.engine.kernels.internals.memory import (
 )
 from kmeans_frames.engine.points import Points
 
-# A list of rows is read a whole tile at a time, and one tile ahead.
-PADDING = 2 * TILE
+# A list of rows is read a whole tile at a time, and this many rows ahead.
+AHEAD = 48
+PADDING = AHEAD + TILE
 DOUBLES_IN_LINE = CACHE_LINE // 8
 
 

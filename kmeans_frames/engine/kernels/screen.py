@@ -21,7 +21,14 @@ from kmeans_frames.engine.kernels.internals.lanes import (
     spread,
 )
 from kmeans_frames.engine.kernels.internals.memory import load, store
-from kmeans_frames.engine.kernels.rows import ask_for, fill, level_axis, new_tile, unit_scale_of
+from kmeans_frames.engine.kernels.rows import (
+    AHEAD,
+    ask_for,
+    fill,
+    level_axis,
+    new_tile,
+    unit_scale_of,
+)
 from kmeans_frames.engine.points import Points
 
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
@@ -100,8 +107,10 @@ def score(points: Points, screen: Screen, rows: Array, head: int) -> None:
     groups = len(scores) // GROUP
     for group in range(groups):
         # Asked for a few at a time, the next tile's rows arrive while this one is scored.
-        for lane in range(group, TILE, groups):
-            ask_for(points, rows[np.uintp(head + TILE + lane)])
+        lane = group
+        while lane < TILE:
+            ask_for(points, rows[np.uintp(head + AHEAD + lane)])
+            lane += groups
         _score_group(singles, factors, group, points.squared, row_part, scores)
     shrunk = (1 - error) * cost_unit
     for span in range(len(points.spans)):
@@ -138,13 +147,14 @@ def _score_group(
 @inner
 def two_best(scores: Array, k: int) -> tuple[Lanes, Lanes, Lanes]:
     """Each row's centroid of least score, that score, and the next."""
-    winner = spread(0, np.float32)
+    winner = number = spread(0, np.float32)
     best = second = spread(np.inf, np.float32)
     for cluster in range(k):
         rival = load(scores, cluster)
         loser = if_less(rival, best, best, rival)
         second = if_less(loser, second, loser, second)
-        winner, best = if_less(rival, best, cluster, winner), if_less(rival, best, rival, best)
+        winner, best = if_less(rival, best, number, winner), if_less(rival, best, rival, best)
+        number = number + 1
     return winner, best, second
 
 

@@ -33,34 +33,34 @@ class Verdicts(NamedTuple):
     nearest: Array
     leads: Array
     """The least by which the nearest centroid is nearer than any other."""
-    floors: Array
-    """The least distance at which it can be, or NaN."""
+    scores: Array
+    """The least score of any centroid, or NaN."""
     cutoffs: Array
     """The score above which a centroid is ruled out."""
 
 
 @step
 def new_verdicts() -> Verdicts:
-    nearest, cutoffs = empty(BATCH, np.uint32), empty(BATCH, np.float64)
-    return Verdicts(nearest, empty(BATCH, np.float64), empty(BATCH, np.float64), cutoffs)
+    nearest, leads = empty(BATCH, np.uint32), empty(BATCH, np.float64)
+    return Verdicts(nearest, leads, empty(BATCH, np.float32), empty(BATCH, np.float32))
 
 
 @inner_subroutine
 def judge(points: Points, screen: Screen, rows: Array, verdicts: Verdicts) -> None:
     """The rows are a batch at most, cut from a list that is padded."""
-    nearest, leads, floors, cutoffs = verdicts
+    nearest, leads, scores, cutoffs = verdicts
     per_unit = 1 / screen.unit
     for head in range(0, len(rows), TILE):
         score(points, screen, rows, head)
-        winner, floor, second = two_best(screen.scores, len(screen.table))
-        ceiling, tile = at_most(screen, floor), head // TILE
+        winner, best, second = two_best(screen.scores, len(screen.table))
+        ceiling, tile = at_most(screen, best), head // TILE
+        store(scores, tile, best)
         store(cutoffs, tile, ceiling)
         if points.squared:
-            floor, second, ceiling = root(floor), root(second), root(ceiling)
+            second, ceiling = root(second), root(ceiling)
         lead = second * CAUTION - ceiling
         store(nearest, tile, winner)
         store(leads, tile, spread(if_less(lead * -1, 0, lead, 0), np.float64) * per_unit)
-        store(floors, tile, spread(floor * CAUTION, np.float64) * per_unit)
         doubts = not_above(lead, 0)
         while doubts and head + lowest_bit(doubts) < len(rows):
             lane, doubts = lowest_bit(doubts), doubts & (doubts - 1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.arrays import Array, Index, empty, extremes, places_of, zeros
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.passes import add_up, means, medians, own_costs, reassign
 from kmeans_frames.engine.points import Points
@@ -47,9 +47,9 @@ class Block(NamedTuple):
     @jittable
     def costliest(self) -> tuple[float, Array]:
         costs = self.costs()
-        worst = costs.argmax()
+        _, worst = extremes(costs)
         # Values, not positions, break ties, so that row order does not matter.
-        for row in np.flatnonzero(costs == costs[worst]):
+        for row in places_of(costs, costs[worst]):
             worst = row if _comes_after(self.points, row, worst) else worst
         is_rounding = len(self.points.unit_scale) > 0 and costs[worst] < SAME_DIRECTION
         return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
@@ -67,12 +67,12 @@ def new_block(points: Points, k: int) -> Block:
 @jittable
 def new_state(points: Points, k: int) -> AssignmentState:
     size, width = len(points.values), width_of(points)
-    labels = np.empty(size, np.int32)
+    labels, due = empty(size, np.int32), empty(size, np.int32)
     labels.fill(-1)
-    sums, centroids = np.zeros((k, width + 2)), np.zeros((k, width))
-    watched = np.empty(size + 1, np.uint32)
+    sums, centroids = zeros((k, width + 2), np.float64), zeros((k, width), np.float64)
+    travel, horizon = zeros(k, np.float64), zeros(k, np.float64)
     return AssignmentState(
-        labels, sums, centroids, np.zeros(k), np.empty(size), np.zeros(k), watched
+        labels, sums, centroids, travel, due, horizon, empty(size + 1, np.uint32)
     )
 
 
@@ -103,7 +103,7 @@ def is_ranked(points: Points) -> bool:
 @jittable
 def with_modes(points: Points, sums: Array, middles: Array) -> Array:
     """Centres of these medians and each category's commonest level, which medians may not give."""
-    centers = np.zeros((len(middles), width_of(points)))
+    centers = zeros((len(middles), width_of(points)), np.float64)
     for cluster in range(len(middles)):
         for axis in range(middles.shape[1]):
             centers[cluster, axis] = middles[cluster, axis]
@@ -124,7 +124,7 @@ def width_of(points: Points) -> int:
 def row_at(points: Points, row: Index) -> Array:
     """One row's coordinates."""
     unit_scale = points.unit_scale[row] if len(points.unit_scale) else 1.0
-    coordinates = np.zeros(width_of(points))
+    coordinates = zeros(width_of(points), np.float64)
     for axis in range(points.values.shape[1]):
         coordinates[axis] = np.float64(points.values[row, axis]) * unit_scale
     for span in range(len(points.spans)):

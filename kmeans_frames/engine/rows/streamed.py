@@ -119,7 +119,7 @@ def _scan_block(centroids: Array, previous: Array | None, reach: float, points: 
 def _leads(block: Block) -> Array:
     """The least by which each row is nearer its centroid than any other, once first assigned."""
     if backend.kernels:
-        return block.state.due
+        return block.state.travel_due()
     points, centroids, leads = block.points, block.state.centroids, []
     for rows in block_slices(points.size, len(centroids)):
         distances = np.sqrt(cost_matrix(points.take(rows), centroids))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from numba import types
 from numba.core import config
-from numba.core.registry import CPUDispatcher
+from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
@@ -57,7 +57,7 @@ def inner(function: F) -> F:
 
 def stand_in(compiled: Any, function: Any) -> None:
     """Have kernels call a kernel where their source names the function."""
-    function._numba_type_ = compiled._numba_type_
+    function._numba_type_ = cpu_target.typing_context.resolve_value_type(compiled)
 
 
 class _Dispatcher(CPUDispatcher):

@@ -14,8 +14,9 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
-TILE = 32 if HAS_AVX512 else 16  # two registers of float32s
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
+HAS_AVX2 = "+avx2" in _FEATURES
+TILE = 32 if "+avx512f" in _FEATURES else 16  # two registers of float32s
 
 Lanes = Any
 
@@ -91,7 +92,9 @@ def not_above(_: Any, left: Any, right: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = _alike(context, builder, signature, values, left.dtype)
-        bits = builder.bitcast(builder.fcmp_unordered("<=", *lanes), ir.IntType(TILE))
+        is_whole = isinstance(left.dtype, types.Integer)
+        compare = builder.icmp_signed if is_whole else builder.fcmp_unordered
+        bits = builder.bitcast(compare("<=", *lanes), ir.IntType(TILE))
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(left, right), emit
@@ -155,6 +158,30 @@ def bits_of(_: Any, lanes: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(words))
 
     return words(lanes), emit
+
+
+@intrinsic
+def shortened(_: Any, number: Any) -> Any:
+    """The upper half of a float64, or of lanes of them, as int32. It keeps positives in order."""
+    result = LanesType(types.int32) if isinstance(number, LanesType) else types.int32
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        words = ir.VectorType(word, TILE) if isinstance(number, LanesType) else word
+        halves = builder.lshr(builder.bitcast(values[0], words), words(32))
+        return builder.trunc(halves, context.get_value_type(result))
+
+    return result(number), emit
+
+
+@intrinsic
+def lengthened(_: Any, half: Any) -> Any:
+    """The least float64 that has this upper half."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.bitcast(builder.shl(values[0], values[0].type(32)), ir.DoubleType())
+
+    return types.float64(types.int64), emit
 
 
 def _define_operator(symbol: Callable[..., Any], for_floats: str, for_words: str) -> None:

@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kmeans_frames.engine.kernels.internals.lanes import (
-    HAS_AVX512,
+    HAS_AVX2,
     TILE,
     LanesType,
     broadcast,
@@ -18,10 +18,18 @@ from kmeans_frames.engine.kernels.internals.lanes import (
 )
 
 SIDE = 4  # of the squares that are transposed
+FEW = 16
 
 _INDEX = ir.IntType(32)
 _ALIGNMENT = 4
-_REGISTER = 8  # float64s, under AVX-512
+_REGISTER = 8  # int32s, under AVX2
+# For each byte, the places of its bits, with those that are set first.
+_SET_BITS = ir.Constant.literal_array(
+    [
+        cgutils.make_bytearray(bytes(sorted(range(8), key=lambda bit: ~byte >> bit & 1)))
+        for byte in range(256)
+    ]
+)
 
 
 @intrinsic
@@ -75,23 +83,48 @@ def write(_: Any, array: Any, offset: Any, count: Any, lanes: Any) -> Any:
 
 @intrinsic
 def look_up(_: Any, table: Any, offsets: Any) -> Any:
-    """The float64 at each lane's offset."""
+    """The number at each lane's offset."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        array = context.make_array(table)(context, builder, values[0])
-        places = builder.zext(values[1], ir.VectorType(ir.IntType(64), TILE))
-        if not HAS_AVX512:
-            return _one_by_one(builder, array.data, places)
-        found = cgutils.alloca_once(builder, ir.VectorType(ir.DoubleType(), TILE))
-        is_short = builder.icmp_signed("<=", array.nitems, array.nitems.type(2 * _REGISTER))
-        with builder.if_else(is_short) as (short, long):
-            with short:
-                builder.store(_in_registers(builder, array.data, array.nitems, places), found)
-            with long:
-                builder.store(_one_by_one(builder, array.data, places), found)
-        return builder.load(found)
+        first = _pointer(context, builder, table, values[0], cgutils.intp_t(0))
+        return _one_by_one(builder, first, values[1])
 
-    return LanesType(types.float64)(table, offsets), emit
+    return LanesType(table.dtype)(table, offsets), emit
+
+
+@intrinsic
+def look_up_few(_: Any, table: Any, offsets: Any) -> Any:
+    """The same, and faster, in a table of int32 that has FEW entries."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        first = _pointer(context, builder, table, values[0], cgutils.intp_t(0))
+        return (_in_registers if HAS_AVX2 else _one_by_one)(builder, first, values[1])
+
+    return LanesType(table.dtype)(table, offsets), emit
+
+
+@intrinsic
+def list_lanes(_: Any, array: Any, count: Any, first: Any, bits: Any) -> Any:
+    """Add `first` plus each lane whose bit is set to a uint32 list, and return its new length.
+
+    It takes no branch, and may write as many entries as there are lanes.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array_, count_, first_, bits_ = values
+        number, eight = count_.type, ir.VectorType(_INDEX, 8)
+        table = context.insert_unique_const(builder.module, "set_bits", _SET_BITS)
+        for lane in range(0, TILE, 8):
+            byte = builder.and_(builder.lshr(bits_, number(lane)), number(255))
+            entry = _vector_at(builder, builder.gep(table, [number(0), byte, number(0)]), 8)
+            start = broadcast(builder, builder.trunc(builder.add(first_, number(lane)), _INDEX), 8)
+            places = builder.add(builder.zext(builder.load(entry, align=1), eight), start)
+            end = _vector_at(builder, _pointer(context, builder, array, array_, count_), 8)
+            builder.store(places, end, align=_ALIGNMENT)
+            count_ = builder.add(count_, builder.ctpop(byte))
+        return count_
+
+    return types.intp(array, types.intp, types.intp, types.int64), emit
 
 
 @intrinsic
@@ -179,22 +212,25 @@ def _read(builder: Any, pointer: Any, lanes: int, count: Any) -> Any:
 
 
 def _one_by_one(builder: Any, table: Any, places: Any) -> Any:
-    found = ir.VectorType(ir.DoubleType(), TILE)(ir.Undefined)
+    found = ir.VectorType(table.type.pointee, TILE)(ir.Undefined)
     for lane in map(_INDEX, range(TILE)):
-        number = builder.load(builder.gep(table, [builder.extract_element(places, lane)]))
+        place = builder.zext(builder.extract_element(places, lane), cgutils.intp_t)
+        number = builder.load(builder.gep(table, [place]))
         found = builder.insert_element(found, number, lane)
     return found
 
 
-def _in_registers(builder: Any, table: Any, size: Any, places: Any) -> Any:
+def _in_registers(builder: Any, table: Any, places: Any) -> Any:
     def registers(vector: Any) -> list[Any]:
         firsts = range(0, vector.type.count, _REGISTER)
         parts = (_indices(range(first, first + _REGISTER)) for first in firsts)
         return [builder.shuffle_vector(vector, vector, part) for part in parts]
 
-    low, high = registers(_read(builder, table, 2 * _REGISTER, size))
-    name = "llvm.x86.avx512.vpermi2var.pd.512"
-    found = [call_llvm(builder, name, low.type, low, part, high) for part in registers(places)]
+    halves, found = registers(builder.load(_vector_at(builder, table, FEW), align=_ALIGNMENT)), []
+    for part in registers(places):
+        low, high = (call_llvm(builder, "llvm.x86.avx2.permd", x.type, x, part) for x in halves)
+        is_low = builder.icmp_signed("<", part, _indices([_REGISTER] * _REGISTER))
+        found.append(builder.select(is_low, low, high))
     while len(found) > 1:
         left, right, *found = found
         found.append(builder.shuffle_vector(left, right, _indices(range(2 * left.type.count))))
