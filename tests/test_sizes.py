@@ -309,3 +309,21 @@ def test_californias_territories_hold_equal_populations():
     result = df.kmeans.fit(places, 12, metric="haversine", weights="population", sizes="equal")
     assert_allclose(sizes_of(result), df["population"].sum() / 12, rtol=0.015)
     assert np.mean(np.equal(clusters(df.kmeans.predict(result.model)), clusters(result))) >= 0.995
+
+
+def test_a_shortage_of_rows_is_counted_in_distinct_ones(lib):
+    df = lib.frame(x=[1, 2, 3, 4, 5, 5], g=list("aaaabb"))
+    result = df.kmeans.fit("x", 3, by="g", sizes="equal")
+    assert sorted(sizes_of(result)[:3]) == [1, 1, 2]
+    assert sizes_of(result)[3:].tolist() == [2]
+    assert "2 distinct rows" in refusal(lib.frame(x=[1, 1, 2]).kmeans.fit, "x", 4, sizes="equal")
+
+
+@pytest.mark.parametrize(
+    ("x", "k", "sizes"), [([0, 0, 0, 1, 2, 3], 4, "equal"), ([1, 2, 2, 3, 2, 2, 2, 0], 3, (0, 3))]
+)
+def test_a_resample_may_have_fewer_distinct_rows_than_clusters(lib, x, k, sizes):
+    result = lib.frame(x=x).kmeans.fit("x", k, sizes=sizes, n_init=1)
+    overlaps = values(result.stability(10), "Stability")
+    assert len(overlaps) == k
+    assert all(0 < overlap <= 1 for overlap in overlaps)

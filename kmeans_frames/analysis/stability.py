@@ -60,6 +60,8 @@ def _refit(problem: HeldProblem, plan: Plan, random: np.random.Generator) -> Bor
     try:
         return problem.solve(plan, by_position, random).borders
     except TooFewRows as shortage:
+        if isinstance(problem.rule, Sized):  # fewer clusters must hold the same rows
+            problem.rule = replace(problem.rule, most=None)
         return problem.solve(replace(plan, k=shortage.distinct), by_position, random).borders
 
 

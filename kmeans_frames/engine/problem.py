@@ -152,6 +152,8 @@ class HeldProblem(Problem):
     def _by_rule(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
         """The fit under the rule, or the plain one where the rule does not bind."""
         self.rule.check(self.source.points, k)
+        if self.rule.splits_ties and self.source.points.size < k:
+            raise TooFewRows(self.sample(k).size)
         if self.rule.may_not_bind:
             plain = copy.copy(self)
             plain.rule = NEAREST

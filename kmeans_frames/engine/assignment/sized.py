@@ -12,7 +12,6 @@ from kmeans_frames.engine.assignment.rule import Rule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
 from kmeans_frames.engine.assignment.transport import Limits
 from kmeans_frames.engine.assignment.whole_rows import breaches
-from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.held import HeldSource, ranked
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
@@ -52,8 +51,6 @@ class Sized(Rule):
     def check(self, points: Points, k: int) -> None:
         if not self.equal and (fault := self._too_heavy(points) or self._shortfall(points, k)):
             raise KMeansError(fault)
-        if points.size < k:
-            raise TooFewRows(points.size)
 
     def check_outcome(self, points: Points, masses: Array) -> None:
         if not self.allows(points, masses):
