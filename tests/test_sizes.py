@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 
 import kmeans_frames as kf
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.assignment import market
+from kmeans_frames.engine.assignment import market, sized
 from tests.helpers import (
     MIXED_OPTIONS,
     PANDAS,
@@ -327,3 +327,13 @@ def test_a_resample_may_have_fewer_distinct_rows_than_clusters(lib, x, k, sizes)
     overlaps = values(result.stability(10), "Stability")
     assert len(overlaps) == k
     assert all(0 < overlap <= 1 for overlap in overlaps)
+
+
+def test_too_many_clusters_are_refused_unless_the_bounds_do_not_bind(lib, monkeypatch):
+    fit = lib.frame(x=np.arange(30_000)).kmeans.fit
+    assert "limit of 10,000" in refusal(fit, "x", 10_001, sizes="equal", distances="none")
+    monkeypatch.setattr(sized, "MOST_CLUSTERS", 2)
+    fit = lib.frame(x=[0, 1, 2, 3, 50, 90]).kmeans.fit
+    assert sizes_of(fit("x", 2, sizes="equal")).tolist() == [3, 3]
+    assert sizes_of(fit("x", 3, sizes=(1, 4))).tolist() == [4, 1, 1]
+    assert "limit of 2" in refusal(fit, "x", 3, sizes=(2, 4))

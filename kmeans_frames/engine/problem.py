@@ -160,6 +160,7 @@ class HeldProblem(Problem):
             clustering = fit(plain)
             if self.rule.allows(self.source.points, clustering.sums[:, MASS]):
                 return clustering
+        self.rule.check_effort(k)
         clustering = fit(self)
         self.rule.check_outcome(self.source.points, clustering.sums[:, MASS])
         return clustering

@@ -32,6 +32,9 @@ class Rule:
     def check(self, points: Points, k: int) -> None:
         """Refuse what no clustering of these rows could satisfy."""
 
+    def check_effort(self, k: int) -> None:
+        """Refuse more clusters than the rule can be imposed on in a bearable time."""
+
     def check_outcome(self, points: Points, masses: Array) -> None:
         """Refuse a fit that could not be made to keep the rule."""
 

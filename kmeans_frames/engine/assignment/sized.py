@@ -22,6 +22,8 @@ from kmeans_frames.errors import Fault, KMeansError, counted
 PIECE = 2 / SAMPLE_ROWS
 # Without kernels, a descent takes as long as this many plain passes.
 INTERPRETED_PASSES = 500
+# The solver keeps k by k arrays, and the borders take k cubed steps.
+MOST_CLUSTERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,11 @@ class Sized(Rule):
     def check(self, points: Points, k: int) -> None:
         if not self.equal and (fault := self._too_heavy(points) or self._shortfall(points, k)):
             raise KMeansError(fault)
+
+    def check_effort(self, k: int) -> None:
+        if k > MOST_CLUSTERS:
+            problem = f"k={k:,} is over the limit of {MOST_CLUSTERS:,} under sizes=."
+            raise KMeansError(Fault(problem, "pass a smaller k, or split the rows with by=."))
 
     def check_outcome(self, points: Points, masses: Array) -> None:
         if not self.allows(points, masses):
