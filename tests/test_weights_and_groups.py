@@ -80,3 +80,17 @@ def test_an_unseen_group_follows_missing(lib):
     later = lib.frame(day=days, x=[8, 2, 2])
     assert "no clusters for 1 group" in refusal(later.kmeans.predict, model)
     assert clusters(later.kmeans.predict(model, missing="skip")) == [2, 1, None]
+
+
+@pytest.mark.parametrize(
+    "options", [{"trim": 0.1, "scale": "standard"}, {"sizes": (0, 5)}, {"scale": "robust"}], ids=str
+)
+def test_weights_may_dwindle_to_the_least_of_floats(lib, options):
+    x, weights = np.random.default_rng(0).normal(size=60), np.exp(-np.arange(60) * 12.3)
+    weights[:20] = 0.25
+    faint, plain = (
+        lib.frame(x=x, w=w).kmeans.fit("x", 2, weights="w", **options)
+        for w in (weights, weights.clip(1e-100))
+    )
+    assert clusters(faint) == clusters(plain)
+    assert faint.cost == pytest.approx(plain.cost)

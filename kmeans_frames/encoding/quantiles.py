@@ -62,7 +62,7 @@ class Histogram:
             values.sort()
             gaps, row = np.array([[len(seen) - len(values)]], float), 1.0
         else:
-            gaps, row = sums.partials(weights[~seen, None]), weights.min(initial=1.0)
+            gaps, row = sums.partials(weights[~seen, None]), float(weights.min(initial=1.0))
             values, weights = _in_order(values, weights[seen])
         if windows:
             values, limit = windows.confine(values), (limit + 2) * len(windows.below)
@@ -128,8 +128,10 @@ class Histogram:
         first = int(self.values.searchsorted(median - noise))
         last = int(self.values.searchsorted(median + noise, "right"))
         unusual = self._mass_before(first) + (mass - self._mass_before(last))
-        rows = math.ceil(share * (mass + sums.totals(self.gaps)[0]) / self.row)
-        cut = min(rows * self.row, MOST_CLIPPED * unusual)
+        cut = share * (mass + float(sums.totals(self.gaps)[0]))
+        if math.isfinite(rows := cut / self.row):  # a row may weigh next to nothing
+            cut = math.ceil(rows) * self.row
+        cut = min(cut, MOST_CLIPPED * unusual)
         low, high = self._place(cut + self.row / 2), self._place(mass - cut - self.row / 2)
         return self.values[low], self.values[high]
 

@@ -124,7 +124,8 @@ class Sized(Rule):
         """Why arithmetic rules these bounds out, if it does."""
         total, (least, most) = total_weight(points), self._bounds(points)
         fewest = math.ceil(total / most * (1 - BALANCE))
-        greatest = math.floor(total / max(least, points.masses().min()) * (1 + BALANCE))
+        smallest = max(least, points.masses().min(), total / points.size)
+        greatest = math.floor(total / smallest * (1 + BALANCE))
         (low, high), clusters = _around_mean(points, k), counted(k, "cluster")
         if k < fewest:
             need = f"{clusters} of at most {_shown(most)} can hold {_shown(k * most)}"
