@@ -275,3 +275,26 @@ def test_refusals(lib):
     assert "over the limit of 256" in refusal(result.rules, 10**9)
     many = lib.frame(x=range(300)).kmeans.fit("x", 300, distances="none")
     assert "300 clusters need more than the limit" in refusal(many.rules)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "America/New_York"])
+@pytest.mark.parametrize(
+    ("times", "start"),
+    [
+        (["2021-01-01", "9999-12-31T23:59:59.999999"], "6010-01-01"),
+        (["2021-01-01", "9999-12-31T23:00"], "6010-01-01"),
+        (["9999-12-31T23:10", "9999-12-31T23:50"], "9999-12-31"),
+        (["0001-01-01", "0001-03-20"], "0001-"),
+    ],
+)
+def test_times_at_the_ends_of_pythons_years(lib, zone, times, start):
+    df = lib.frame(t=np.array(times, "M8[us]"))
+    if zone and lib.module is pl:
+        df = df.select(pl.col("t").dt.replace_time_zone("UTC").dt.convert_time_zone(zone))
+    elif zone:
+        df["t"] = df["t"].dt.tz_localize("UTC").dt.tz_convert(zone)
+    rules = df.kmeans.fit("t", 2).rules()
+    assert values(rules, "Purity") == values(rules, "Coverage") == [1, 1]
+    before, after = values(rules, "Rule")
+    assert before.startswith(f"t < '{start}")
+    assert after == before.replace("<", ">=")

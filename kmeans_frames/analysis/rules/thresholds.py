@@ -13,6 +13,7 @@ from kmeans_frames.encoding.times import DAY, LONGEST_IN_NANOSECONDS, TimeType, 
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+FIRST, LAST = ((x.replace(tzinfo=UTC) - EPOCH) // MICROSECOND for x in (datetime.min, datetime.max))
 NANOSECONDS = {
     "days": 1000 * DAY,
     "hours": 3600 * 10**9,
@@ -70,14 +71,21 @@ def _duration(low: float, high: float) -> Threshold:
 
 def _moment(low: float, high: float, zone: str | None) -> Threshold:
     """The start of a year, or else of a month, a day and so on, in the column's own zone."""
-    early, late = (EPOCH + round(days * DAY) * MICROSECOND for days in (low, high))
-    middle = early + (late - early) / 2
-    local = (moment.astimezone(zone_named(zone) if zone else UTC) for moment in (middle, late))
+    ticks = (min(max(round(days * DAY), FIRST), LAST) for days in (low, high))
+    early, late = (EPOCH + each * MICROSECOND for each in ticks)
+    local = (_in_zone(moment, zone) for moment in (early + (late - early) / 2, late))
     starts = (start for pair in zip(*map(_starts, local), strict=True) for start in pair)
-    start = next((x for x in starts if early < x.astimezone(UTC) <= late), late)
+    start = next((x for x in starts if early < x <= late), late)
     text = str(start if zone else start.replace(tzinfo=None)).removesuffix(" 00:00:00")
     days = days_of(np.array([(start - EPOCH) // MICROSECOND], "M8[us]"))[0]
     return Threshold(math.nextafter(days, -math.inf), f"'{text}'", is_low=False)
+
+
+def _in_zone(moment: datetime, zone: str | None) -> datetime:
+    try:
+        return moment.astimezone(zone_named(zone)) if zone else moment
+    except OverflowError:  # at either end of Python's years, UTC must do
+        return moment
 
 
 def _starts(moment: datetime) -> Iterator[datetime]:
