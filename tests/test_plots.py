@@ -8,7 +8,7 @@ import pytest
 from matplotlib import dates, pyplot
 from numpy.testing import assert_allclose
 
-from tests.helpers import PENGUIN_COLUMNS, XY, blobs, matrix, refusal, values
+from tests.helpers import PANDAS, PENGUIN_COLUMNS, XY, blobs, matrix, refusal, values
 
 matplotlib.use("Agg")
 
@@ -200,3 +200,31 @@ def test_without_matplotlib(lib, monkeypatch):
     message = refusal(lib.frame(x=[1, 2]).kmeans.fit("x", 2).plot)
     monkeypatch.undo()
     assert "pip install matplotlib" in message
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "America/New_York"])
+@pytest.mark.parametrize(
+    "ends",
+    [
+        ("2020-01-01", "9999-12-31"),
+        ("0001-01-01", "2020-01-01"),
+        ("9999-12-31", "9999-12-31T23:59:59.999999"),
+        ("9999-01-01", "9999-12-31"),
+        ("0001-01-01", "0001-01-09"),
+    ],
+    ids=str,
+)
+def test_times_at_the_ends_of_pythons_years_are_in_view(lib, tmp_path, ends, zone):
+    df = lib.frame(t=(times := np.array(ends, "M8[us]")), x=[0, 1])
+    if zone and lib is PANDAS:
+        df["t"] = df["t"].dt.tz_localize("UTC").dt.tz_convert(zone)
+    elif zone:
+        df = df.with_columns(df["t"].dt.replace_time_zone("UTC").dt.convert_time_zone(zone))
+    result = df.kmeans.fit("t", 2)
+    across, up = result.plot(), result.plot("x", "t")
+    assert_allclose(drawn(across)[:, 0], places := dates.date2num(times))
+    for low, high in (across.get_xlim(), up.get_ylim()):
+        assert low < places[0] < places[1] < high
+    if ends[0][:4] != ends[1][:4]:
+        assert len(ticks(across.xaxis)) >= 3
+        result.report(tmp_path / "report.html")
