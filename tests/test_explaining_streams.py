@@ -59,3 +59,9 @@ def test_a_source_whose_values_change_is_noticed(tmp_path):
     (df + 1).write_csv(path)
     for analysis in (result.examples, result.rules, result.stability):
         assert "no longer gives the rows" in refusal(analysis)
+
+
+def test_rules_spell_ordered_answers_as_the_stream_does(stream):
+    df = stream.lib.frame(o=["Low"] * 5 + ["High"] * 4 + ["HIGH"])
+    rules = stream.of(df).kmeans.fit("o", 2, ordinal={"o": ["low", "high"]}).rules()
+    assert list(rules["Rule"]) == ["o == 'Low'", "o in ['HIGH', 'High']"]

@@ -134,6 +134,9 @@ def test_ordered_answers_are_listed_in_order_as_the_frame_spells_them(lib):
     df = lib.frame(grade=["Poor", "Fair", "Good", "Great"] * 2)
     rules = run(df.kmeans.fit("grade", 2, ordinal={"grade": GRADES}))
     assert rules == ["grade in ['Poor', 'Fair']", "grade in ['Good', 'Great']"]
+    if lib.module is pl:
+        lazy = df.lazy().kmeans.fit("grade", 2, ordinal={"grade": GRADES})
+        assert values(lazy.rules(), "Rule") == rules
 
 
 def test_flags(lib):

@@ -53,9 +53,9 @@ class GroupView:
         return traits_of(self.fit, self.rows, names, self.fitted.frame.template)
 
     def rules(self, most: int | None) -> list[Rule]:
-        template, by = self.fitted.frame.template, self.fitted.recipe.by
+        frame, by = self.fitted.frame, self.fitted.recipe.by
         usual = min(2 * len(self.fit.tally.rows), MOST_RULES)
-        return rules_for(self.fit, self.rows, template, by, most or usual)
+        return rules_for(self.fit, self.rows, frame, by, most or usual)
 
     def stability(self, runs: int) -> Array:
         return stability(self.fit, self.rows, self.fitted.options, runs)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from kmeans_frames.encoding.space import Space
 from kmeans_frames.encoding.table import GAP, Table, Tables
 from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import Eager, Frame
 
 
 class Condition(NamedTuple):
@@ -147,11 +147,12 @@ class Choice(Subject):
         return {level: code for code, (level,) in enumerate(self.levels)}
 
 
-def subjects_of(space: Space, sample: Table, rows: Tables, template: Eager) -> Iterator[Subject]:
+def subjects_of(space: Space, sample: Table, rows: Tables, frame: Frame) -> Iterator[Subject]:
+    template = frame.template
     for feature in space.features:
         for name in feature.columns:
             if isinstance(feature, Ordinal):
-                yield Choice(name, _as_spelt(feature, rows, template), is_ordered=True)
+                yield Choice(name, _as_spelt(feature, rows, frame), is_ordered=True)
             elif name in sample.categorical:
                 yield Choice(name, [[x] for x in sample.coded(name).levels], is_ordered=False)
             else:
@@ -161,12 +162,22 @@ def subjects_of(space: Space, sample: Table, rows: Tables, template: Eager) -> I
                     yield Amount(name, component, time, template.dtype(name), np.unique(distinct))
 
 
-def _as_spelt(feature: Ordinal, rows: Tables, template: Eager) -> list[list[Any]]:
+def _as_spelt(feature: Ordinal, rows: Tables, frame: Frame) -> list[list[Any]]:
     """The levels that were declared match the frame's loosely, but a query matches exactly."""
     spellings: list[list[Any]] = [[] for _ in range(len(feature.levels) + 1)]
     if isinstance(rows, Table):
-        template = template.select([feature.name]).take(rows.positions())
-    find, coded = Lookup(feature.levels).find, template.coded(feature.name)
-    for level in sorted(coded.levels if coded else [], key=str):
+        frame = frame.template.select([feature.name]).take(rows.positions())
+    present = frame.fold([feature.name], partial(_levels_in, feature.name), _union)
+    find = Lookup(feature.levels).find
+    for level in sorted(present, key=str):
         spellings[find(level)].append(level)
     return [found or [level] for found, level in zip(spellings, feature.levels, strict=False)]
+
+
+def _levels_in(name: Name, frame: Eager) -> list[Any]:
+    coded = frame.coded(name)
+    return coded.levels if coded else []
+
+
+def _union(parts: list[list[Any]]) -> list[Any]:
+    return list(dict.fromkeys(level for levels in parts for level in levels))

@@ -16,7 +16,7 @@ from kmeans_frames.encoding.table import GAP, Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.fitting.state import GroupFit
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import Frame
 
 MOST_RULES = 256
 # The sample has this many cells, within these bounds on its rows.
@@ -39,13 +39,13 @@ class _Leaf(NamedTuple):
 
 
 def rules_for(
-    fit: GroupFit, rows: Tables, template: Eager, by: Sequence[Name], most: int
+    fit: GroupFit, rows: Tables, frame: Frame, by: Sequence[Name], most: int
 ) -> list[Rule]:
     """In the order of their clusters, and in each the one that covers most first."""
     space = fit.model.space
     sample = sample_of(fit, rows, int(np.clip(SAMPLED_CELLS // space.row_width, *SAMPLED_ROWS)))
     sample = sample.take(np.flatnonzero(sample.labels != OUTLIER))
-    subjects = list(subjects_of(space, sample.table, rows, template))
+    subjects = list(subjects_of(space, sample.table, rows, frame))
     columns = [subject.column(sample.table) for subject in subjects]
     leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), subjects))
     counts = rows.fold(partial(_count, fit, leaves), _merge)
