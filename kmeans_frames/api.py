@@ -58,9 +58,7 @@ def fit(
     check = Checker(adapt(df))
     chosen = call.for_fit(check, columns, k, options)
     with _loading(check, chosen) as loaded:
-        ks = [
-            studies.chosen_k(loaded, x, chosen) if chosen.chooses_k else None for x in loaded.groups
-        ]
+        ks = [studies.chosen_k(x, chosen) if chosen.chooses_k else None for x in loaded.groups]
         labelled, state = fit_and_label(loaded, chosen, ks)
     if reason := why_unconverged(state):
         warn(reason, ConvergenceWarning)

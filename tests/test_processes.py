@@ -197,3 +197,23 @@ def test_threads_follow_affinity_and_the_environment(monkeypatch, asked, count):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3})
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     assert threads.thread_count() == count
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """An entry for each time that the kernels are asked for, in a process that has done nothing."""
+    calls = []
+    monkeypatch.setattr(backend, "kernels", None)
+    monkeypatch.setattr(backend, "work_so_far", 0.0)
+    monkeypatch.setattr(backend, "load_kernels", lambda: calls.append(None))
+    return calls
+
+
+def test_choosing_k_in_small_groups_counts_each_once(lib, loads):
+    totals = []
+    for groups in (2, 4):
+        df = lib.frame(x=[0, 1, 9] * groups, g=sorted([*range(groups)] * 3))
+        df.kmeans.fit("x", "auto", by="g")
+        totals.append(backend.work_so_far)
+    assert totals[1] - totals[0] == pytest.approx(2 * totals[0])
+    assert not loads

@@ -38,6 +38,9 @@ class Group(NamedTuple):
     """The rows that have weight."""
     census: Census | None = None
 
+    def expect(self, k: int, passes: float) -> None:
+        backend.expect(max(self.size, OVERHEAD_ROWS), self.space.row_width, k, passes)
+
     def problem(self, seed: int, rule: Rule = NEAREST) -> Problem:
         if not isinstance(self.rows, Table):
             return Problem(Encoded(self.rows, self.space), seed, self.census)
@@ -56,8 +59,8 @@ class Loaded:
 
     def expect(self, k: int, passes: float) -> None:
         """Choose the back end, once for the call."""
-        rows = sum(max(group.size, OVERHEAD_ROWS) for group in self.groups)
-        backend.expect(rows, self.groups[0].space.row_width, k, passes)
+        for group in self.groups:
+            group.expect(k, passes)
 
 
 def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Fault]) -> Loaded:

@@ -19,11 +19,11 @@ DEFAULT_KS = range(1, 11)
 
 def k_choice(loaded: Loaded, options: Options, ks: Sequence[int]) -> KChoice:
     (group,) = loaded.groups
-    return KChoice(_evidence(loaded, group, options, ks), group, loaded.frame.template)
+    return KChoice(_evidence(group, options, ks), group, loaded.frame.template)
 
 
-def chosen_k(loaded: Loaded, group: Group, options: Options) -> ChosenK:
-    evidence = _evidence(loaded, group, options, DEFAULT_KS)
+def chosen_k(group: Group, options: Options) -> ChosenK:
+    evidence = _evidence(group, options, DEFAULT_KS)
     if evidence.verdict == "none" and evidence.elbow:
         return ChosenK(evidence.elbow, evidence.verdict, is_elbow=True, without_strays=False)
     return ChosenK(evidence.k, evidence.verdict, False, without_strays=evidence.strays is not None)
@@ -41,9 +41,10 @@ def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> Init
     return InitComparison(found, loaded.frame.template)
 
 
-def _evidence(loaded: Loaded, group: Group, options: Options, ks: Sequence[int]) -> Evidence:
+def _evidence(group: Group, options: Options, ks: Sequence[int]) -> Evidence:
     recipe = options.recipe
-    loaded.expect(ks[-1], sum(Plan(k).expected_passes * k for k in ks) / ks[-1])
+    most = min(ks[-1], group.size)
+    group.expect(most, sum(Plan(k).expected_passes * k for k in ks if k <= most) / most)
     problem = group.problem(options.seed, rule_of(recipe))
     circles = [axes.start for feature, axes in group.space.spans if isinstance(feature, Cyclic)]
     try:
