@@ -9,6 +9,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 import kmeans_frames as kf
+from kmeans_frames.engine import backend
 from tests.helpers import PANDAS, XY, clusters, matrix, overlapping
 
 TABLE = PANDAS.points(overlapping(80_000, 2, 4))
@@ -38,6 +39,10 @@ def partition(folder, number):
     return TABLE[number * 10_000 : (number + 2) * 10_000] if number % 2 == 0 else TABLE[:0]
 
 
+def has_kernels():
+    return backend.kernels is not None
+
+
 @pytest.mark.parametrize("kill", [False, True])
 def test_a_cluster_gives_the_answer_in_memory(client, tmp_path, kill):
     df = dd.from_map(partial(partition, tmp_path if kill else None), range(8), meta=TABLE[:0])
@@ -47,3 +52,9 @@ def test_a_cluster_gives_the_answer_in_memory(client, tmp_path, kill):
     assert clusters(result.frame.compute()) == clusters(expected)
     means = result.frame.groupby("Cluster")[XY].mean().compute().sort_index()
     assert_allclose(means, matrix(expected.centroids, XY))
+
+
+def test_workers_use_kernels_where_the_caller_does(client, form):
+    with form("numba"):
+        kf.fit(dd.from_pandas(TABLE[:800], npartitions=8), XY, 2, n_init=1)
+    assert any(client.run(has_kernels).values())

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kmeans_frames.engine import backend, quota, threads
-from tests.helpers import PANDAS, ROOT, XY, overlapping, python
+from tests.helpers import PANDAS, POLARS, ROOT, XY, overlapping, python
 
 PRELUDE = """
 import os, sys
@@ -216,4 +216,10 @@ def test_choosing_k_in_small_groups_counts_each_once(lib, loads):
         df.kmeans.fit("x", "auto", by="g")
         totals.append(backend.work_so_far)
     assert totals[1] - totals[0] == pytest.approx(2 * totals[0])
+    assert not loads
+
+
+def test_explaining_a_small_lazy_frame_loads_no_kernels(loads):
+    result = POLARS.points(overlapping(60, 2, 2)).lazy().kmeans.fit(XY, 2)
+    result.profile(), result.rules(), result.scores()
     assert not loads

@@ -14,6 +14,9 @@ from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.reading import Batch, Reading
 from kmeans_frames.validation.value_faults import value_faults
 
+# Checking and summarising a batch gains about as much from kernels as this many plain passes.
+SCAN_PASSES = 20
+
 
 class Scan(NamedTuple):
     """What one pass found. Unless there were rows and all were sound, that is only a report."""
@@ -48,7 +51,7 @@ def scan(
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
-    work = partial(_scan_batch, reading, summarise, merge)
+    work = partial(_scan_batch, backend.kernels is not None, reading, summarise, merge)
     found: Scan = frame.fold(reading.names, work, partial(_merge_scans, merge))
     return found
 
@@ -66,15 +69,19 @@ def checked(frame: Eager, reading: Reading, faults: Sequence[Fault] = ()) -> Bat
 
 
 def _scan_batch(
+    uses_kernels: bool,
     reading: Reading,
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
     frame: Eager,
 ) -> Scan:
-    backend.load_kernels()  # a Dask worker has seen nothing else of the call
+    if uses_kernels:  # a Dask worker has seen nothing else of the call
+        backend.load_kernels()
     table, _, report = reading.read(frame)
     if value_faults(report, reading, frame.remedies) or not (table := table.with_weight()).size:
         return Scan(report)
+    width = len(table.categorical) + sum(values.shape[1] for values in table.numeric.values())
+    backend.expect(table.size, width, 1, SCAN_PASSES)  # the first pass comes before any choice
     return Scan(report, Fingerprint.of(reading.recipe, table), table.fold(summarise, merge))
 
 
