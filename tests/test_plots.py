@@ -1,5 +1,6 @@
 import datetime
 import itertools
+import pickle
 import sys
 
 import matplotlib
@@ -227,4 +228,5 @@ def test_times_at_the_ends_of_pythons_years_are_in_view(lib, tmp_path, ends, zon
         assert low < places[0] < places[1] < high
     if ends[0][:4] != ends[1][:4]:
         assert len(ticks(across.xaxis)) >= 3
+        pickle.dumps(across.figure)
         result.report(tmp_path / "report.html")

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from datetime import UTC
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,8 +19,6 @@ if TYPE_CHECKING:
 MOST_TICKS, LONGEST_LINE = 32, 50
 FEWEST_UNITS = 3
 PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86_400, "ms": 86_400_000}
-# An axis may run past Python's years, but its ticks must lie within them in every zone.
-TICKED_DAYS = "0001-01-02", "9999-12-30"
 
 
 class Scale(NamedTuple):
@@ -85,22 +82,12 @@ def _show_dates(side: "sides.Axis", zone: str | None) -> float:
     """Return where the start of 1970 lies."""
     import matplotlib.dates
 
+    from kmeans_frames.results.plots.date_ticks import DateLocator
+
     dates: Any = matplotlib.dates  # it has no types
     local = zone_named(zone or "UTC")
-    first, last = dates.date2num(np.array(TICKED_DAYS, "M8[D]"))
-
-    class Locator(dates.AutoDateLocator):  # type: ignore[misc]
-        def __call__(self) -> Any:
-            low, high = sorted(side.get_view_interval())
-            view = np.clip([low, high], [first, first + 1], [last - 1, last])
-            try:
-                ticks = self.tick_values(*dates.num2date(view, local))
-            except OverflowError:  # east of Greenwich, the year 1 starts before UTC's does
-                ticks = Locator(UTC, minticks=3, maxticks=8).tick_values(*dates.num2date(view, UTC))
-            return [tick for tick in ticks if first <= tick <= last]
-
     side.axis_date(local)
-    side.set_major_locator(locator := Locator(local, minticks=3, maxticks=8))
+    side.set_major_locator(locator := DateLocator(local))
     side.set_major_formatter(dates.ConciseDateFormatter(locator, local))
     return float(dates.date2num(np.datetime64(0, "D")))
 
