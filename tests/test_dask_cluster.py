@@ -39,8 +39,10 @@ def partition(folder, number):
     return TABLE[number * 10_000 : (number + 2) * 10_000] if number % 2 == 0 else TABLE[:0]
 
 
-def has_kernels():
-    return backend.kernels is not None
+def had_kernels():
+    """The worker then starts afresh."""
+    had, backend.kernels, backend.work_so_far = backend.kernels, None, 0.0
+    return had is not None
 
 
 @pytest.mark.parametrize("kill", [False, True])
@@ -55,6 +57,7 @@ def test_a_cluster_gives_the_answer_in_memory(client, tmp_path, kill):
 
 
 def test_workers_use_kernels_where_the_caller_does(client, form):
+    client.run(had_kernels)
     with form("numba"):
         kf.fit(dd.from_pandas(TABLE[:800], npartitions=8), XY, 2, n_init=1)
-    assert any(client.run(has_kernels).values())
+    assert any(client.run(had_kernels).values())
