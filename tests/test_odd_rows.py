@@ -89,3 +89,24 @@ def test_a_total_labelled_in_the_index():
 def test_a_sum_with_no_label_and_a_label_with_no_sum_are_fitted(lib, label, first):
     df = lib.frame(id=[label, *"abcdefghijk"], x=[first, *TERMS[1:]])
     assert clusters(df.kmeans.fit("x", 2)) == [2] + [1] * 11
+
+
+@pytest.mark.parametrize(
+    ("x", "labels"),
+    [
+        ([1, 1, 0, 0, 0, 0, 0, 0], ["All", "Web"] * 4),
+        ([True, *[False] * 6, True], ["All", *["Web"] * 7]),
+        ([0.1, -1.2, 0.1, 1.3, 0.1, -0.7, 0.5, 0], ["All", *["Web"] * 7]),
+        ([28, 1, 2, 3, 4, 5, 6, 7], ["All", *["Web"] * 6, "All"]),
+    ],
+    ids=["shared label, flag", "flag", "z-scores", "shared label"],
+)
+def test_ordinary_rows_are_not_taken_for_totals(source, x, labels):
+    result = source.of(source.lib.frame(channel=labels, x=x)).kmeans.fit("x", 2)
+    assert sum(values(result.summary(), "Size")) == 8
+
+
+def test_a_total_of_shares_or_of_one_term_is_refused(lib):
+    for x in ([0, 0.3, 0.7, 1], [0, 5, 0, 5]):
+        df = lib.frame(channel=["All"] * 4, id=[*"abc", "Total"], x=np.array(x, float))
+        assert "position 3, labelled 'Total'" in refusal(df.kmeans.fit, "x", 2)

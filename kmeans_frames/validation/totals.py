@@ -1,6 +1,6 @@
 """A spreadsheet's row of totals, which would pass for an outlier and take a cluster.
 
-It is labelled as a total, and is about the sum of the others: half the sum of the whole column.
+It alone has its label, and is about the sum of the others: half the sum of the whole column.
 That lies beyond the greatest value of nearly every other table, which is then not read again.
 """
 
@@ -24,53 +24,62 @@ ROUNDING = 0.01
 
 
 def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fault]:
-    halves = {
-        name: total / 2
+    totals = {
+        name: total
         for name, (total, low, high) in report.amounts.items()
-        if total and _is_about(min(max(total / 2, low), high), total / 2)
+        if total and is_sum_of_others(min(max(total / 2, low), high), total)
     }
     template = frame.template
-    texts = [x for x in dict.fromkeys(frame.names) if template.may_hold_text(x)] if halves else []
-    if not (texts or (halves and template.has_text_index)):
+    texts = [x for x in dict.fromkeys(frame.names) if template.may_hold_text(x)] if totals else []
+    if not (texts or (totals and template.has_text_index)):
         return
-    search = partial(_totals_in, reading, halves, texts)
-    found = frame.fold(list(dict.fromkeys([*reading.names, *texts])), search, Report.merged)
-    for topic, rows in list(found.problems.items())[:1]:
-        position = rows.positions[0]
+    read = list(dict.fromkeys([*reading.names, *texts]))
+    found = frame.fold(read, partial(_totals_in, reading, totals, texts), Report.merged).problems
+    # A total equals no other row, unless that is its only term; and two 1s are a flag's.
+    telling = {
+        name
+        for name, total in totals.items()
+        if found[Topic("sum", name)].rows <= (1 if total == 2 else 2)
+    }
+    labelled = [x for x in found if x.kind == "total" and x.name in telling]
+    for label in dict.fromkeys(topic.detail for topic in labelled):
+        if frame.fold(read, partial(_rows_labelled, label, texts), sum) > 1:
+            continue  # a level, such as the channel "All"
+        topics = [topic for topic in labelled if topic.detail == label]
+        position = found[topics[0]].positions[0]
         problem = (
-            f"The row at position {position}, labelled {quoted(topic.detail)}, looks like a total: "
-            f"in {listed(rows.values)}, it holds the sum of the other rows."
+            f"The row at position {position}, labelled {quoted(label)}, looks like a total: "
+            f"in {listed(topic.name for topic in topics)}, it holds the sum of the other rows."
         )
         if isinstance(frame, Eager):
             yield Fault(problem, "drop it:", frame.remedies.statements["drop row"].format(position))
         else:
             yield Fault(problem, "filter it out.")
+        return
+
+
+def is_sum_of_others(values: Any, total: float) -> Any:
+    """Half the column's total is midway between such a value and the sum of the others."""
+    return np.abs(np.subtract(values, total / 2, dtype=np.float64)) <= abs(total) * ROUNDING / 4
 
 
 def _totals_in(
-    reading: Reading, halves: Mapping[Name, float], texts: list[Name], frame: Eager
+    reading: Reading, totals: Mapping[Name, float], texts: list[Name], frame: Eager
 ) -> Report:
-    table, report = reading.read(frame).table, Report(frame.size)
-    sums = {name: _is_about(table.numbers(name)[:, 0], half) for name, half in halves.items()}
-    rows = np.flatnonzero(np.logical_or.reduce(list(sums.values())))
-    positions = table.take(rows).positions()
-    for row, position, cells in zip(
-        rows, positions.tolist(), frame.select(texts).take(positions).cells(), strict=True
-    ):
-        if label := _label_among(cells):
-            names = tuple(name for name, is_sum in sums.items() if is_sum[row])
-            report.problems[Topic("total", detail=label)] = Finding(1, (position,), names)
-            break
+    table, report, text = reading.read(frame).table, Report(frame.size), frame.select(texts)
+    for name, total in totals.items():
+        rows = table.positions()[is_sum_of_others(table.numbers(name)[:, 0], total)]
+        report.problems[Topic("sum", name)] = Finding(len(rows), ())
+        for row, cells in zip(rows[:2].tolist(), text.take(rows[:2]).cells(), strict=True):
+            for label in (x for x in _texts_among(cells) if len(x) < 99 and LABEL.fullmatch(x)):
+                report.problems[Topic("total", name, detail=label)] = Finding(1, (row,))
     return report
 
 
-def _is_about(values: Any, half: float) -> Any:
-    """Half the column's sum is midway between a total and the sum of the others."""
-    return np.abs(np.subtract(values, half, dtype=np.float64)) <= abs(half) * ROUNDING / 2
+def _rows_labelled(label: str, texts: list[Name], frame: Eager) -> int:
+    return sum(label in _texts_among(cells) for cells in frame.select(texts).cells())
 
 
-def _label_among(cells: tuple[Any, ...]) -> str | None:
+def _texts_among(cells: tuple[Any, ...]) -> Iterator[str]:
     parts = (part for cell in cells for part in (cell if isinstance(cell, tuple) else [cell]))
-    return next(
-        (x for x in parts if isinstance(x, str) and len(x) < 99 and LABEL.fullmatch(x)), None
-    )
+    return (part for part in parts if isinstance(part, str))
