@@ -110,3 +110,18 @@ def test_a_total_of_shares_or_of_one_term_is_refused(lib):
     for x in ([0, 0.3, 0.7, 1], [0, 5, 0, 5]):
         df = lib.frame(channel=["All"] * 4, id=[*"abc", "Total"], x=np.array(x, float))
         assert "position 3, labelled 'Total'" in refusal(df.kmeans.fit, "x", 2)
+
+
+@pytest.mark.parametrize("scale", [None, "standard"])
+def test_a_total_with_no_label_is_named_in_a_note(source, scale):
+    def printed(total):
+        df = source.lib.frame(id=[*"abcdefghijkl", None], x=[*TERMS, 100], y=[*[2] * 12, total])
+        return " ".join(repr(source.of(df).kmeans.fit(XY, 3, scale=scale)).split())
+
+    assert "Cluster 3 looks like a row of totals: in 'x', 'y', it holds the sum" in printed(24)
+    assert "totals" not in printed(30)
+
+
+def test_a_total_with_no_key_is_named_in_a_note(lib):
+    result = lib.frame(shop=[*"ab" * 6, None], x=[*TERMS, 100]).kmeans.fit("x", 2, by="shop")
+    assert "Cluster 1 where shop=None looks like a row of totals" in repr(result)

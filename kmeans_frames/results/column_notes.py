@@ -1,4 +1,4 @@
-"""Notes on clustered columns that have too much say, or none, or should have none."""
+"""Notes on clustered columns that have too much say, or none, or hold what they should not."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import listed, quoted
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.group_model import group_name
+from kmeans_frames.validation.totals import is_sum_of_others
 
 DOMINANT = 0.95
 # A column has no say under this part of an even share of the spread.
@@ -21,9 +23,13 @@ UNHEARD = 0.01
 SURE_WORDS, LIKELY_WORDS = {"id", "uid"}, {"key", "index", "unnamed", "row", "no", "number"}
 # Without either, it takes a nearly unbroken run of this many integers.
 SHORTEST_RUN, INSPECTED_ROWS = 50, 100_000
+# Among fewer rows, one may well be the sum of the others by chance.
+FEWEST_TOTALLED = 10
 
 
 def column_notes(fitted: FitState) -> Iterator[str]:
+    if not fitted.recipe.metric.spherical and fitted.report.size >= FEWEST_TOTALLED:
+        yield from _totals(fitted)
     for feature in fitted.fits[0].model.space.features:
         if type(feature) is Quantity and _is_identifier(fitted, feature):
             yield (
@@ -32,6 +38,20 @@ def column_notes(fitted: FitState) -> Iterator[str]:
             )
     if not fitted.recipe.metric.spherical and len(fitted.recipe.columns) > 1:
         yield from _imbalance(fitted)
+
+
+def _totals(fitted: FitState) -> Iterator[str]:
+    """A row of totals that has no label is not refused, and takes a cluster."""
+    amounts = fitted.report.amounts
+    for model, _, tally, _ in (fit for fit in fitted.fits if amounts and 1 in fit.tally.rows):
+        centroids = model.decoded
+        sums = [is_sum_of_others(centroids[x].ravel(), amounts[x].total) for x in amounts]
+        for number in model.cluster_ids[np.logical_and.reduce([tally.rows == 1, *sums])]:
+            where = f" where {group_name(fitted.recipe.by, model.key)}" * bool(model.key)
+            yield (
+                f"Cluster {number}{where} looks like a row of totals: in {listed(amounts)}, it "
+                "holds the sum of the other rows. Drop that row, and fit again."
+            )
 
 
 def _is_identifier(fitted: FitState, feature: Quantity) -> bool:
