@@ -107,7 +107,7 @@ def _places(first: Array, second: Array) -> Array:
 
 def _tie_breaks(frame: Eager) -> list[Key]:
     def by_column(name: Name, rows: Array) -> Array:
-        codes, levels = frame.take(rows).coded(name) or (np.full(len(rows), GAP), [])
+        codes, levels = frame.select([name]).take(rows).coded(name) or (np.full(len(rows), GAP), [])
         order = sorted(range(len(levels)), key=lambda code: rank(levels[code]))
         ranks: Array = np.argsort([*order, len(levels)])[codes]
         return ranks
