@@ -135,3 +135,18 @@ def test_nan_and_null_are_one_key_in_an_arrow_column():
     keys = pd.arrays.ArrowExtensionArray(pyarrow.array([float("nan"), None, 0.5]))
     result = pd.DataFrame({"x": [1, 3, 9], "key": keys}).kmeans.fit("x", 1, by="key")
     assert values(result.centroids, "x") == [9, 2]
+
+
+@pytest.mark.parametrize("option", ["by", "categorical"])
+def test_a_date_and_its_midnight_are_lookalikes_too(tmp_path, option):
+    """Only pandas can hold both in one column."""
+    keys = pd.Series([dt.datetime(2020, 1, 1), dt.date(2020, 1, 1)], dtype=object)
+    names = {"df": pd.DataFrame({"key": keys, "x": [0, 10]})}
+    arguments = ("x", 1) if option == "by" else ("key", 2)
+    message = refusal(names["df"].kmeans.fit, *arguments, **{option: "key"})
+    assert "differ only in letter case, spaces or type" in message
+    exec(message.splitlines()[-1].strip(), names)
+    result = names["df"].kmeans.fit(*arguments, **{option: "key"})
+    assert values(result.centroids, "key") == keys.tolist()[::-1]
+    result.model.save(path := tmp_path / "model.json")
+    assert values(names["df"].kmeans.predict(kf.load(path)), "Distance") == [0, 0]

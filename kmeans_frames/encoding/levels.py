@@ -55,7 +55,7 @@ class Lookup:
 def lookalikes(levels: Iterable[Any], cased: bool = False) -> tuple[Any, ...]:
     """The first two levels that a `Lookup` would take for each other, if any."""
     known = list(levels)
-    if not any(isinstance(level, str) for level in known):
+    if not any(isinstance(level, str | date | timedelta) for level in known):
         return ()
     rivals = (places for places in Lookup(known)._by_value.values() if len(places) > 1)
     ordered = (sorted((known[place] for place in places), key=rank) for places in rivals)
@@ -70,7 +70,7 @@ def rank(level: Any) -> tuple[Any, ...]:
     if isinstance(level, tuple):
         return False, "tuple", tuple(map(rank, level))
     if isinstance(level, date | timedelta):
-        return False, *_time(level)
+        return False, *_time(level), isinstance(level, datetime)
     unordered = type(level).__lt__ is object.__lt__  # type: ignore[operator]
     order = str(level) if unordered or isinstance(level, complex) else level
     return level is None, type(level).__name__, order
@@ -97,7 +97,7 @@ def _identity(level: Any) -> Hashable:
     """The level itself, but for times: Python's == confuses the two 1:30s of a clock change."""
     if isinstance(level, tuple):
         return tuple(map(_identity, level))
-    return _time(level) if isinstance(level, date | timedelta) else level
+    return _time(level) if isinstance(level, datetime | timedelta) else level
 
 
 def _value(level: Any) -> Hashable:
