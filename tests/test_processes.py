@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kmeans_frames.engine import backend, quota, threads
-from tests.helpers import PANDAS, POLARS, ROOT, XY, overlapping, python
+from tests.helpers import PANDAS, POLARS, ROOT, XY, overlapping, python, refusal
 
 PRELUDE = """
 import os, sys
@@ -223,3 +223,8 @@ def test_explaining_a_small_lazy_frame_loads_no_kernels(loads):
     result = POLARS.points(overlapping(60, 2, 2)).lazy().kmeans.fit(XY, 2)
     result.profile(), result.rules(), result.scores()
     assert not loads
+
+
+def test_progress_is_true_false_or_none(lib):
+    message = refusal(lib.frame(x=[1, 2]).kmeans.fit, "x", 2, progress="no")
+    assert "progress must be True or False, not 'no'" in message

@@ -94,3 +94,9 @@ def test_weights_may_dwindle_to_the_least_of_floats(lib, options):
     )
     assert clusters(faint) == clusters(plain)
     assert faint.cost == pytest.approx(plain.cost)
+
+
+def test_predict_is_not_told_the_groups_again(lib):
+    df = lib.frame(shop=["a", "b"], x=[1, 2])
+    message = refusal(df.kmeans.predict, df.kmeans.fit("x", 1, by="shop").model, by="shop")
+    assert message == "by= does not apply to predict.\n  Fix: leave it out."

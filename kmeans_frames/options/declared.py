@@ -93,7 +93,7 @@ class CallOptions(TypedDict, total=False):
     ]
     progress: Annotated[
         bool | None,
-        Option(None),
+        Option(None, lambda check, name, shown: None if shown is None else check.flag(name, shown)),
         "Whether to show a bar. None shows one after 2 s in a terminal or notebook.",
     ]
 

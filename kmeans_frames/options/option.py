@@ -44,7 +44,7 @@ def checked(check: Checker, verb: str, table: type, given: Mapping[str, Any]) ->
         for name, (_, option, _) in options.items()
     }
     for name in (name for name in given if name not in options):
-        if name == "by":
+        if name == "by" and verb != "predict":  # a model knows its own groups
             fix = "filter the frame to one group, and call it on that."
             check.note(f"{verb} gives one answer for the frame, so by= cannot apply.", fix)
         else:
