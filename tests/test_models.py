@@ -233,3 +233,9 @@ def test_a_model_is_immutable_and_holds_no_rows(lib):
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.model.k = 4
     assert len(pickle.dumps(result.model)) < 3000
+
+
+def test_a_printed_model_keeps_its_numbers_beside_a_column_named_cluster(lib):
+    model = lib.frame(Cluster=[10, 30]).kmeans.fit("Cluster", 2, prefix="km_").model
+    lines = [line.split() for line in repr(model).splitlines()[1:]]
+    assert lines == [["Cluster_", "Cluster"], ["1", "10"], ["2", "30"]]

@@ -5,6 +5,7 @@ import sys
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import dates, pyplot
 from numpy.testing import assert_allclose
@@ -230,3 +231,11 @@ def test_times_at_the_ends_of_pythons_years_are_in_view(lib, tmp_path, ends, zon
         assert len(ticks(across.xaxis)) >= 3
         pickle.dumps(across.figure)
         result.report(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("null", [None, np.nan, np.float32("nan"), pd.NA, pd.NaT], ids=repr)
+def test_any_null_stands_for_the_null_group(lib, null):
+    result = lib.frame(shop=["a", None], x=[1, 7]).kmeans.fit("x", 1, by="shop")
+    assert drawn(result.plot(group=null))[:, 0].tolist() == [7]
+    assert values(result.named({(null, 1): "Web"}).frame, "ClusterName") == ["Cluster 1", "Web"]
+    assert "There is no group {}" in refusal(result.plot, group={})

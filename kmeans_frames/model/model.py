@@ -21,7 +21,7 @@ from kmeans_frames.model import centroids, file
 from kmeans_frames.model.group_model import GroupModel, stacked
 from kmeans_frames.model.naming import with_names
 from kmeans_frames.model.records import Asked, to_record
-from kmeans_frames.model.values import to_json
+from kmeans_frames.model.values import null_as_none, to_json
 from kmeans_frames.validation.reading import Reading
 
 
@@ -112,7 +112,7 @@ class Model(printing.Printable):
 
     def find(self, key: Key) -> GroupModel | None:
         """The clusters of a group, if it was fitted."""
-        place = self._keys.find(key) if self.recipe.by else 0
+        place = self._keys.find(tuple(map(null_as_none, key))) if self.recipe.by else 0
         return self.groups[place] if place < len(self.groups) else None
 
     def cluster_columns(self, group: GroupModel, prefix: str = "") -> dict[Name, Any]:
@@ -138,7 +138,11 @@ class Model(printing.Printable):
     def _page(self) -> printing.Page:
         groups = f" in each of {counted(len(self.groups), 'group')}" * bool(self.recipe.by)
         title = f"k-means model: {counted(self.k, 'cluster')}{groups}"
-        parts = [(part.key, self.cluster_columns(part) | part.printed) for part in self.groups]
+        parts = []
+        for part in self.groups:
+            centroids, lead = part.printed, self.cluster_columns(part)
+            lead = {f"{name}_" if name in centroids else name: x for name, x in lead.items()}
+            parts.append((part.key, lead | centroids))
         return printing.Page(title, stacked(self.recipe.by, parts))
 
 

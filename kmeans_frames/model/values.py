@@ -57,3 +57,8 @@ def from_json(value: Any) -> Any:
     if len(value) == 1 and (kind := next(iter(value))) in READERS:
         return READERS[kind](value[kind])
     return {name: from_json(part) for name, part in value.items()}
+
+
+def null_as_none(value: Any) -> Any:
+    """A null key is None, though a frame may show it as NaN, NaT or NA."""
+    return None if pd.isna(value) is True else value

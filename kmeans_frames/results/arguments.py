@@ -1,6 +1,6 @@
 """Checks on what is passed to a result's methods."""
 
-import math
+from collections.abc import Hashable
 from typing import Any
 
 from kmeans_frames.analysis.rules.rules import MOST_RULES
@@ -58,7 +58,7 @@ def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> in
         found = model.groups[0] if len(model.groups) == 1 else None
     elif by:
         parts = key if isinstance(key, tuple | list) else [key]
-        found = model.find(tuple(None if _is_nan(part) else part for part in parts))
+        found = model.find(tuple(parts)) if all(isinstance(x, Hashable) for x in parts) else None
         why = f"There is no group {quoted(key)}"
     else:
         raise KMeansError(Fault("group= needs a fit that was made with by=.", "leave it out."))
@@ -80,7 +80,3 @@ def reported_groups(fitted: FitState, key: Any) -> list[int]:
 
 def _most_clusters(fitted: FitState) -> int:
     return max(len(fit.tally.rows) for fit in fitted.fits)
-
-
-def _is_nan(value: Any) -> bool:
-    return isinstance(value, float) and math.isnan(value)
