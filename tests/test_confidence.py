@@ -61,7 +61,17 @@ def test_a_margin_of_the_users_own_is_never_lost_unasked(lib):
     assert 'fit again, and pass prefix="km_"' in refusal(df.kmeans.fit("x", 2).confidence)
     both = df.kmeans.fit("x", 2, prefix="km_", distances="none").confidence()
     assert list(both.columns) == ["x", "Margin", "km_Cluster", "km_RunnerUp", "km_Margin"]
-    assert values(df.kmeans.fit("x", 2, overwrite=True).confidence(), "Margin") == [1, 1]
+    message = refusal(df.kmeans.fit("x", 2, overwrite=True).confidence)
+    assert "already has 'Margin'" in message
+    assert "overwrite" not in message
+
+
+@pytest.mark.parametrize("distances", ["all", "nearest", "none"])
+def test_an_earlier_fits_margins_are_replaced(lib, distances):
+    df = lib.frame(x=[0, 2, 10, 30])
+    earlier = df.kmeans.fit("x", 2, distances=distances).confidence()
+    again = earlier.kmeans.fit("x", 3, overwrite=True).confidence()
+    assert again.equals(df.kmeans.fit("x", 3).confidence())
 
 
 def test_a_lazy_frame_stays_lazy():

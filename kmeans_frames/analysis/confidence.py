@@ -1,6 +1,6 @@
 """How clearly each row belongs to its own cluster, and not to the next nearest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -22,10 +22,12 @@ from kmeans_frames.validation.streamed import checked
 def with_margins(fitted: FitState) -> Any:
     """The labelled native frame, with RunnerUp and Margin. A stream stays lazy."""
     frame, recipe, labeller = fitted.frame, fitted.recipe, fitted.labeller
-    added = labeller.outputs.confidence
-    if faults := list(labeller.outputs.name_faults(frame, recipe, added)):
-        raise KMeansError(*(fault._replace(fix=f"fit again, and {fault.fix}") for fault in faults))
-    dropped = labeller.outputs.dropped(frame, recipe, labeller.added + added)
+    dropped = labeller.outputs.dropped(frame, recipe, labeller.added)
+    # The fit's overwrite= was not said of these, so only an earlier fit's make way.
+    added = [name for name in labeller.outputs.confidence if name not in dropped]
+    for fault in replace(labeller.outputs, overwrite=False).name_faults(frame, recipe, added):
+        fix = fault.fix.replace(", or overwrite=True to replace", "")
+        raise KMeansError(fault._replace(fix=f"fit again, and {fix}"))
     return frame.labelled(labeller.reading.names, _Judge(labeller, fitted.fits), dropped)
 
 
