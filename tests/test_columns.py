@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import kmeans_frames as kf
+from kmeans_frames.encoding.recipe import Recipe
 from tests.helpers import (
     PENGUIN_COLUMNS,
     XY,
@@ -241,3 +242,18 @@ def test_float32_embeddings_are_not_doubled(lib, options, copies):
     tracemalloc.stop()
     gathered = lib.name == "pandas"  # whose rows are separate arrays
     assert peak < (copies + gathered + 0.75) * embeddings.nbytes
+
+
+def test_lists_of_columns_are_not_made_again_for_each_column(lib, monkeypatch):
+    calls, columns, of_kind = [], Recipe.columns.fget, Recipe.of_kind
+    monkeypatch.setattr(Recipe, "columns", property(lambda x: calls.append(x) or columns(x)))
+    monkeypatch.setattr(Recipe, "of_kind", lambda x, kind: calls.append(x) or of_kind(x, kind))
+
+    def lists_made(width):
+        df = lib.points(np.random.default_rng(0).normal(size=(9, width)))
+        result = df.kmeans.fit(df.columns, 2, n_init=1)
+        calls.clear()
+        repr(result), result.profile()
+        return len(calls)
+
+    assert lists_made(3) == lists_made(30)

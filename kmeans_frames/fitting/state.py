@@ -83,7 +83,8 @@ class FitState:
         return [(fit, fit.group(rows)) for fit, rows in zip(self.fits, tables, strict=True)]
 
     def reading_with(self, extras: tuple[Name, ...]) -> Reading:
-        if outputs := [name for name in extras if name in self.labeller.added]:
+        added = set(self.labeller.added)
+        if outputs := [name for name in extras if name in added]:
             problem = f"{listed(outputs)} comes from this fit, and is not a column of its input."
             raise KMeansError(Fault(problem, "see summary(), or work on result.frame."))
         refuse(header_faults(self.frame, extras))

@@ -66,7 +66,7 @@ def _is_identifier(fitted: FitState, feature: Quantity) -> bool:
     if (values % 1).any() or (values[1:] == values[:-1]).any():
         return False
     is_run = len(values) >= SHORTEST_RUN and int(values[-1]) - int(values[0]) < 1.1 * frame.size
-    return last_word in LIKELY_WORDS or (is_run and len(fitted.recipe.columns) > 1)
+    return last_word in LIKELY_WORDS or (is_run and len(fitted.recipe.specs) > 1)
 
 
 def _imbalance(fitted: FitState) -> Iterator[str]:
@@ -77,7 +77,8 @@ def _imbalance(fitted: FitState) -> Iterator[str]:
     if np.count_nonzero(spreads) < 2:
         return
     shares = spreads / spreads.sum()
-    is_category = np.array([name in recipe.of_kind("categorical") for name in recipe.columns])
+    categories = recipe.of_kind("categorical")
+    is_category = np.array([name in categories for name in recipe.columns])
     option = "another scale=" if recipe.is_scaled else 'scale="standard"'
     advice = f"Pass {option} to give every column a say."
     if any(spec.importance != 1 for spec in recipe.specs):

@@ -58,7 +58,8 @@ class Reading:
             needs.append(Need(Demand(recipe.weights, nullable=skips, least=0.0), "weight"))
         needs += [Need(Demand(name, "levels", nullable=True), "key") for name in recipe.by]
         anything = Demand(None, nullable=True, vectors=True, times=get_args(TimeKind))
-        extras = [name for name in self.extras if name not in recipe.columns]
+        clustered = set(recipe.columns)
+        extras = [name for name in self.extras if name not in clustered]
         needs += [Need(anything._replace(name=name), "extra") for name in extras]
         return Terms(recipe, needs, self.groups)
 
