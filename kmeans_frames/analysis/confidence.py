@@ -13,10 +13,9 @@ from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.errors import KMeansError
 from kmeans_frames.fitting.labelling import Labeller
-from kmeans_frames.fitting.state import FitState, GroupFit
+from kmeans_frames.fitting.state import FitState, GroupFit, members_in
 from kmeans_frames.frames.frame import Eager, Labels
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.validation.streamed import checked
 
 
 def with_margins(fitted: FitState) -> Any:
@@ -61,9 +60,7 @@ class _Judge:
             rivals, leads[block.rows] = margins(points, found.labels, model.borders.centroids)
             runners_up[block.rows] = np.append(model.cluster_ids, 0).take(rivals)
 
-        groups = self.labeller.groups(checked(frame, self.labeller.reading))
-        # A stream's batch may have no rows, and so no group.
-        members = [fit.members(x.table) for fit, x in zip(self.fits, groups, strict=False)]
+        members = members_in(frame, self.labeller, self.fits)
         labels = self.labeller.label(frame.size, members)
         for group in members:
             group.map(partial(write, group.model))

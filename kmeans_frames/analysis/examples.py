@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import rank
+from kmeans_frames.encoding.column_stats import steadied
+from kmeans_frames.encoding.levels import ranks_of
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment, Pinned
 from kmeans_frames.engine.points import Points
 from kmeans_frames.fitting.labelling import Labeller
-from kmeans_frames.fitting.state import FitState, GroupFit
+from kmeans_frames.fitting.state import FitState, GroupFit, members_in
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.streamed import checked, source_changed
@@ -55,17 +56,16 @@ def _nearest_in(labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager) 
     clusters, costs = np.full(frame.size, OUTLIER), np.zeros(frame.size)
 
     def shortlist(first: int, block: Table, _: Points, found: Assignment) -> None:
-        fraction, exponent = np.frexp(found.costs)
-        costs[block.rows] = np.ldexp(np.round(fraction * 2**TELLING_BITS), exponent)
+        costs[block.rows] = steadied(found.costs, TELLING_BITS)
         for cluster, members in block.split(found.labels):
             if cluster != OUTLIER:
                 rows, last = members.positions(), min(n, members.size) - 1
                 near = costs[rows] <= np.partition(costs[rows], last)[last]
                 clusters[rows[near]] = first + cluster
 
-    groups = labeller.groups(checked(frame, labeller.reading))  # a stream's batch may have none
-    for group, fit, first in zip(groups, fits, firsts, strict=False):
-        fit.members(group.table).map(partial(shortlist, first))
+    groups = members_in(frame, labeller, fits)
+    for group, first in zip(groups, firsts, strict=False):
+        group.map(partial(shortlist, first))
     counted = (group.table.with_weight() for group in groups if labeller.streamed)
     seen = [Fingerprint.of(labeller.model.recipe, table) for table in counted if table.size]
     return _lowest(_Nearest(frame, clusters, costs, seen), n)
@@ -108,9 +108,7 @@ def _places(first: Array, second: Array) -> Array:
 def _tie_breaks(frame: Eager) -> list[Key]:
     def by_column(name: Name, rows: Array) -> Array:
         codes, levels = frame.select([name]).take(rows).coded(name) or (np.full(len(rows), GAP), [])
-        order = sorted(range(len(levels)), key=lambda code: rank(levels[code]))
-        ranks: Array = np.argsort([*order, len(levels)])[codes]
-        return ranks
+        return ranks_of([*levels, None]).take(codes)
 
     def as_printed(rows: Array) -> Array:
         """Vectors have no order of their own. A pandas index counts last."""

@@ -1,6 +1,5 @@
 """Some rows of every cluster, drawn by their values and so alike in any row order."""
 
-import zlib
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -75,9 +74,7 @@ def _draw(fit: GroupFit, chances: Array, seed: int, table: Table) -> _Drawn:
 
 def _hashes(table: Table, labels: Array, seed: int) -> Array:
     columns = [labels, *map(table.numbers, table.numeric)]
-    for codes, levels in map(table.coded, table.categorical):
-        checksums = [zlib.crc32(ascii(str(level)).encode()) for level in levels]
-        columns.append(np.array([*checksums, GAP])[codes])
+    columns += [table.coded(name).checksums() for name in table.categorical]
     if table.weights is not None:
         columns.append(table.weights)
     values = np.column_stack(columns).astype(np.float64, copy=False)

@@ -175,7 +175,7 @@ class Answer(NamedTuple):
             if (is_constant := low == high).any():
                 mean = np.where(is_constant, wanted.transformed(low[None])[0], mean)
                 deviation = np.where(is_constant, 0.0, deviation)
-            deviation, gap_share = _steadied(deviation), moments.gap_share
+            deviation, gap_share = steadied(deviation), moments.gap_share
         rounding = np.maximum(-low, high) * precision
         return ColumnStats(low, high, rounding, median, interquartile, mean, deviation, gap_share)
 
@@ -185,10 +185,10 @@ def bounds_of(values: Array) -> Bounds:
     return np.fmin.reduce(values).astype(np.float64), np.fmax.reduce(values).astype(np.float64)
 
 
-def _steadied(values: Array) -> Array:
+def steadied(values: Array, bits: int = STEADY_BITS) -> Array:
     """Without the last bits, in which a row of weight 3 differs from three copies of it."""
     fraction, exponent = np.frexp(values)
-    return np.asarray(np.ldexp(np.rint(fraction * 2**STEADY_BITS), exponent - STEADY_BITS))
+    return np.asarray(np.ldexp(np.rint(fraction * 2**bits), exponent - bits))
 
 
 def _precision(table: Table, name: Name) -> float:

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_frames.encoding.table import Coded, Table
+from kmeans_frames.engine.arrays import Array
 
 Key = tuple[Any, ...]
 
@@ -76,6 +77,11 @@ def rank(level: Any) -> tuple[Any, ...]:
     return level is None, type(level).__name__, order
 
 
+def ranks_of(levels: Sequence[Any]) -> Array:
+    """Each level's place in their order."""
+    return np.argsort(sorted(range(len(levels)), key=list(map(rank, levels)).__getitem__))
+
+
 def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]]:
     """The table's rows by their keys, in the keys' order. Null is a key like any other."""
     if table.size and not keys:
@@ -84,10 +90,9 @@ def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]
         group = np.zeros(table.size, np.int64)
         spelt = [(codes, [*levels, None]) for codes, levels in keys]  # GAP indexes the last
         for codes, levels in spelt:
-            places = np.argsort(sorted(range(len(levels)), key=list(map(rank, levels)).__getitem__))
             if group.any():  # keeps the combined code far from overflow
                 group = np.unique(group, return_inverse=True)[1]
-            group = group * len(levels) + places[codes[table.rows]]
+            group = group * len(levels) + ranks_of(levels)[codes[table.rows]]
         for _, part in table.split(group):
             first = part.positions()[0]
             yield tuple(levels[codes[first]] for codes, levels in spelt), part

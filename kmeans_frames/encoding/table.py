@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
+from zlib import crc32
 
 import numpy as np
 
@@ -19,6 +20,11 @@ class Coded(NamedTuple):
     codes: Array
     """(n,) positions in `levels`, or GAP."""
     levels: list[Any]
+
+    def checksums(self) -> Array:
+        """(n,) floats that stand for the values, whatever codes a batch gave them."""
+        sums = [crc32(ascii(str(level)).encode()) for level in self.levels]
+        return np.array([*sums, GAP], np.float64).take(self.codes)
 
 
 class Tables(Protocol):

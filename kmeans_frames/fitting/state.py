@@ -55,6 +55,12 @@ class GroupFit(NamedTuple):
         return self.members(table).labels()
 
 
+def members_in(frame: Eager, labeller: Labeller, fits: list[GroupFit]) -> list[Members]:
+    """Each fit's rows, read again. A stream's batch may have no rows, and so no group."""
+    groups = labeller.groups(checked(frame, labeller.reading))
+    return [fit.members(group.table) for fit, group in zip(fits, groups, strict=False)]
+
+
 @dataclass(frozen=True)
 class FitState:
     """Analyses read the frame again, so no encoded copy of it is kept."""
@@ -78,8 +84,8 @@ class FitState:
         if self.fingerprint:
             tables = [Streamed(self.frame, reading, self.fingerprint)]
         else:
-            batch = checked(self.frame.template, reading)
-            tables = [group.table for group in self.labeller.groups(batch)]
+            labeller = replace(self.labeller, reading=reading)
+            tables = [x.table for x in members_in(self.frame.template, labeller, self.fits)]
         return [(fit, fit.group(rows)) for fit, rows in zip(self.fits, tables, strict=True)]
 
     def reading_with(self, extras: tuple[Name, ...]) -> Reading:
@@ -100,6 +106,5 @@ class FitState:
         """The native frame with its labels, worked out anew."""
         if not isinstance(self.frame, Eager):
             return self.labeller.attach(self.frame)
-        groups = self.labeller.groups(checked(self.frame, self.labeller.reading))
-        members = [fit.members(group.table) for fit, group in zip(self.fits, groups, strict=True)]
+        members = members_in(self.frame, self.labeller, self.fits)
         return self.labeller.attach(self.frame, self.labeller.label(self.frame.size, members))

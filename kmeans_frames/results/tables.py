@@ -12,6 +12,7 @@ from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.space import Encoded
 from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
+from kmeans_frames.engine.assignment.labelled import lengths
 from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
@@ -55,9 +56,10 @@ def drift(fit: GroupFit, earlier: Model) -> dict[Name, Any]:
     if before := earlier.find(now.key):
         _, ours, theirs = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
         adopted = now.space.adopt(before.space, before.borders.centroids)
-        costs = own_costs(Points.of(centroids[ours], None, metric), theirs, adopted)
-        lengths = np.sqrt(costs) if metric.squared else costs
-        costs[lengths <= SAME * np.abs(centroids[ours]).max(axis=1)] = 0.0  # rounding of rescaling
+        points = Points.of(centroids[ours], None, metric)
+        costs = own_costs(points, theirs, adopted)
+        rounding = SAME * np.abs(centroids[ours]).max(axis=1)  # of rescaling
+        costs[lengths(points, costs) <= rounding] = 0.0
         moved[ours] = metric.distances(costs)
         if before.shares is not None:
             shares_before[ours] = before.shares[theirs]

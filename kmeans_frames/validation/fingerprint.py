@@ -6,7 +6,6 @@ slightly different ones on each run.
 
 from functools import partial
 from typing import NamedTuple, Self
-from zlib import crc32
 
 import numpy as np
 
@@ -54,10 +53,9 @@ class Fingerprint(NamedTuple):
 
 
 def _as_numbers(table: Table, name: Name) -> Array:
-    """(n,) a number that stands for each value, and zero for a gap."""
+    """(n,) a number that stands for each value, gaps included."""
     if name in table.categorical:
-        codes, levels = table.coded(name)
-        return np.array([*(crc32(ascii(level).encode()) for level in levels), 0.0])[codes]
+        return table.coded(name).checksums()
     values = table.numbers(name)
     if np.isnan(values.min()):
         values = np.nan_to_num(values)
