@@ -1,11 +1,22 @@
 """Fitting again from a model: what is kept, and what is inherited."""
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
 import kmeans_frames as kf
-from tests.helpers import MIXED_OPTIONS, XY, blobs, clusters, matrix, mixed_table, refusal, values
+from tests.helpers import (
+    MIXED_OPTIONS,
+    XY,
+    blobs,
+    clusters,
+    matrix,
+    mixed_table,
+    refusal,
+    rows,
+    values,
+)
 
 
 @pytest.fixture
@@ -47,7 +58,7 @@ def test_aligning_minimises_the_total_distance(lib):
 
 @pytest.mark.parametrize("options", MIXED_OPTIONS, ids=lambda options: "-".join(options["columns"]))
 @pytest.mark.parametrize(
-    "rows",
+    "of_rows",
     [
         {"missing": "skip", "weights": "w", "by": "shop"},
         {"missing": "impute", "trim": 0.1},
@@ -55,9 +66,9 @@ def test_aligning_minimises_the_total_distance(lib):
     ],
     ids=str,
 )
-def test_a_refit_inherits_every_option(lib, options, rows):
+def test_a_refit_inherits_every_option(lib, options, of_rows):
     df = mixed_table(lib)
-    first = df.kmeans.fit(k=3, **options, **rows)
+    first = df.kmeans.fit(k=3, **options, **of_rows)
     for refit in (df.kmeans.fit(init=first.model), df.kmeans.fit(align_to=first.model)):
         assert clusters(refit) == clusters(first)
         assert refit.cost == pytest.approx(first.cost)
@@ -156,3 +167,41 @@ def test_a_column_that_is_left_out_is_one_problem(lib):
     df = lib.points(blobs())
     model = df.kmeans.fit(XY, 3, scale="standard").model
     assert refusal(df.kmeans.fit, "x", init=model).startswith("The model given as init")
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "haversine"])
+def test_bands_that_shift_keep_their_order(lib, metric):
+    model = lib.frame(x=[1, 2, 4, 7], y=[0] * 4).kmeans.fit(XY, 4, metric=metric).model
+    for x in [10, 20, 40, 70], [-9, -7, -4, -3], [2, 4, 7, 8]:
+        assert clusters(lib.frame(x=x, y=[0] * 4).kmeans.fit(align_to=model)) == [1, 2, 3, 4]
+
+
+def test_a_tie_under_manhattan_goes_to_the_straighter_moves(lib):
+    model = lib.frame(x=[0, 1], y=[1, 0]).kmeans.fit(XY, 2, metric="manhattan").model
+    assert clusters(lib.frame(x=[5, 6], y=[6, 5]).kmeans.fit(align_to=model)) == [1, 2]
+    model = lib.frame(x=[0, 1], y=[3, 0]).kmeans.fit(XY, 2, metric="manhattan").model
+    assert clusters(lib.frame(x=[5, 6], y=[4, 9]).kmeans.fit(align_to=model)) == [2, 1]
+
+
+def test_the_wholesalers_bands_keep_their_order(lib):
+    df = lib.reference("wholesale_customers")
+    model = rows(df, slice(220)).kmeans.fit("Grocery", 5).model
+    bands = values(rows(df, slice(220, None)).kmeans.fit(align_to=model).centroids, "Grocery")
+    assert bands == sorted(bands)
+
+
+@pytest.mark.parametrize("option", ["init", "align_to"])
+@pytest.mark.parametrize("south", ["South", "SOUTH"])
+def test_a_key_that_changed_case_is_refused(lib, option, south):
+    model = lib.frame(x=[1, 2], area=["North", "South"]).kmeans.fit("x", 1, by="area").model
+    message = refusal(lib.frame(x=[1, 2], area=["NORTH", south]).kmeans.fit, **{option: model})
+    assert "no clusters for area='NORTH', but has area='North'" in message
+
+
+def test_a_new_group_may_look_like_an_old_one(lib):
+    model = lib.frame(x=[1, 2], id=["aB", "z"]).kmeans.fit("x", 1, by="id").model.named({1: "Old"})
+    beside = lib.frame(x=[1, 2], id=["aB", "Ab"]).kmeans.fit(init=model)
+    assert values(beside.frame, "ClusterName") == ["Old", "Cluster 1"]
+    names = {"df": lib.frame(x=[1, 2], id=["Ab", "z"]), "pl": pl}
+    exec(refusal(names["df"].kmeans.fit, init=model).splitlines()[-1].strip(), names)
+    assert values(names["df"].kmeans.fit(init=model).frame, "ClusterName") == ["Cluster 1", "Old"]

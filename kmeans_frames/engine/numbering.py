@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.metrics import Metric
+from kmeans_frames.engine.metrics import EUCLIDEAN, Metric
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 
@@ -16,6 +16,8 @@ Numbering = Callable[[Array], Array]
 SAME = 1e-12
 # Matching holds a distance for every pair of centroids, and can take time as the cube of k.
 MOST_PAIRS = 25_000_000
+# The weight of squared distances in a matching: well above rounding, and enough only for ties.
+TIE_BREAK = 1e-6
 
 
 def by_position(keys: Array) -> Array:
@@ -35,8 +37,13 @@ def by_match(
     """The `numbers` of `earlier` centroids, one to one at least total distance, then new ones."""
     from scipy.optimize import linear_sum_assignment
 
-    costs = cost_matrix(Points.of(earlier, None, metric), centroids)
-    matched, partners = linear_sum_assignment(metric.distances(costs))
+    distances = metric.distances(cost_matrix(Points.of(earlier, None, metric), centroids))
+    # Along a line, matchings that cross tie with the one that keeps the order. Squares do not.
+    squares = cost_matrix(Points.of(earlier, None, EUCLIDEAN), centroids)
+    squares /= squares.max() or 1.0
+    squares *= TIE_BREAK * distances.max()
+    distances += squares
+    matched, partners = linear_sum_assignment(distances)
     result = np.zeros(len(centroids), np.int64)
     result[matched] = numbers[partners]
     (extra,) = (result == 0).nonzero()

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from kmeans_frames.encoding.levels import Key, Lookup
 from kmeans_frames.encoding.recipe import Recipe
 from kmeans_frames.encoding.space import Encoded
 from kmeans_frames.encoding.table import Table
@@ -43,6 +44,9 @@ def fit_and_label(
 ) -> tuple[Any, FitState]:
     """`chosen` has an entry for each group, which is None where the options give k."""
     frame, recipe, groups = loaded.frame, loaded.recipe, loaded.groups
+    for earlier in (options.start, options.align_to):
+        if earlier and earlier.recipe.by:
+            _refuse_respelt_keys(earlier, loaded)
     plans = list(map(partial(_plan, options), groups, chosen))
     group_models, clusterings = zip(*_cluster_groups(loaded, options, plans), strict=True)
     has_own_ks = recipe.by and (options.chooses_k or options.ks_from)
@@ -73,6 +77,34 @@ def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
     return TooManyClusters(
         Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}."), distinct
     )
+
+
+def _refuse_respelt_keys(earlier: Model, loaded: Loaded) -> None:
+    """A group that comes as a lookalike goes is likely the same, and would lose its numbers."""
+    keys, by, frame = [x.key for x in loaded.groups], loaded.recipe.by, loaded.frame.template
+    lost, gained = lost_and_gained(earlier, keys)
+    lookup, has_kept = Lookup(lost), len(gained) < len(keys)
+    if not (key := next(filter(lookup.near, gained), None)):
+        return
+    old = lookup.near(key)[0]
+    name = next((x for x, ours, theirs in zip(by, key, old, strict=True) if ours != theirs), by[0])
+    problem = (
+        f"The model has no clusters for {group_name(by, key)}, but has {group_name(by, old)}, "
+        "which is in no row."
+    )
+    if not has_kept:
+        raise KMeansError(Fault(problem, "spell the keys that way, or fit without the model."))
+    if not frame.declares_levels(name):
+        fix = "spell the key that way; or, if it is a new group, make the column a Categorical:"
+        raise KMeansError(Fault(problem, fix, frame.remedies.change(name, "declare")))
+
+
+def lost_and_gained(earlier: Model, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
+    """The model's groups that are not among the keys, and the keys that it has no group for."""
+    found = list(map(earlier.find, keys))
+    kept = set(found)
+    lost = [group.key for group in earlier.groups if group not in kept]
+    return lost, [key for key, group in zip(keys, found, strict=True) if group is None]
 
 
 def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
