@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.helpers import XY, blobs
+from tests.helpers import XY, blobs, clusters
 
 RANDOM = np.random.default_rng(0)
 
@@ -113,3 +113,31 @@ def test_each_group_may_take_its_own_k(lib):
     assert "up to 3 clusters in each of 2 groups" in text
     assert 'In 2 groups, k="auto" took 2 to 3, as' in text
     assert "distinct rows" not in text
+
+
+def test_a_segment_that_has_become_another(lib):
+    model = lib.points(blobs()).kmeans.fit(XY, 3).model
+    (old,) = clusters(lib.frame(x=[0], y=[10]).kmeans.predict(model))
+    later = lib.points(blobs([(0, 0), (0, 15), (10, 0)]))
+    text = printed(later.kmeans.fit(init=model.named({old: "Tall"})))
+    assert f"Cluster {old} ('Tall') has moved beyond its own radius" in text
+    assert "has moved" not in printed(lib.points(blobs(seed=1)).kmeans.fit(init=model))
+    guesses = lib.frame(x=[-3, -3, 20], y=[-3, 20, -3])
+    assert "radius" not in printed(later.kmeans.fit(XY, init=guesses))
+
+
+def test_groups_that_a_refit_lost_or_gained(lib):
+    first = lib.frame(x=[1, 2, 3], shop=list("abc")).kmeans.fit("x", 1, by="shop")
+    text = printed(lib.frame(x=[1, 4], shop=list("ad")).kmeans.fit(init=first.model))
+    assert "Lost 2 groups, for want of rows: shop='b' and shop='c'." in text
+    assert "Gained 1 group, fitted afresh: shop='d'." in text
+    shared = lib.frame(x=[1]).kmeans.fit("x", 1).model
+    text = printed(lib.frame(x=[1, 1], shop=list("ad")).kmeans.fit(init=shared, by="shop"))
+    assert "Lost" not in text
+    assert "Gained" not in text
+
+
+def test_keys_that_differ_only_in_case(lib):
+    df = lib.frame(x=[1, 2, 3], area=["Urban", "urban", None], shop=[1, 2, 2])
+    text = printed(df.kmeans.fit("x", 1, by=["shop", "area"]))
+    assert "'area' has both 'Urban' and 'urban', which are fitted as separate groups." in text

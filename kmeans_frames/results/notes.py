@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kmeans_frames import printing
-from kmeans_frames.errors import counted
+from kmeans_frames.encoding.levels import lookalikes
+from kmeans_frames.errors import counted, quoted
+from kmeans_frames.fitting.clustering import lost_and_gained
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
 from kmeans_frames.model.group_model import group_name
+from kmeans_frames.model.model import Model
 from kmeans_frames.results.column_notes import column_notes
 from kmeans_frames.results.layout import logged_columns
+from kmeans_frames.results.tables import drift
 
 # A cluster is tiny under this part of an even share, or under the first if it has very few rows.
 SMALL, MINUTE, FEW_ROWS = 0.1, 0.01, 10
@@ -30,6 +34,10 @@ def notes_on(fitted: FitState) -> Iterator[str]:
     k, is_auto = fitted.labeller.model.k, fitted.labeller.model.asked == "auto"
     if not is_auto and (short := sum(len(fit.tally.rows) < k for fit in fitted.fits)):
         yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
+    if earlier := fitted.options.earlier:
+        yield from _changed_groups(fitted, earlier)
+        yield from _changed_segments(fitted, earlier)
+    yield from _lookalike_keys(fitted)
     yield from _tiny_clusters(fitted)
     yield from column_notes(fitted)
 
@@ -76,14 +84,50 @@ def _reason(chosen: ChosenK) -> str:
     return f"as choose_k found that many {chosen.verdict} clusters"
 
 
+def _changed_groups(fitted: FitState, earlier: Model) -> Iterator[str]:
+    if by := earlier.recipe.by:
+        lost, gained = lost_and_gained(earlier, [fit.model.key for fit in fitted.fits])
+        for verb, keys, how in (
+            ("Lost", lost, "for want of rows"),
+            ("Gained", gained, "fitted afresh"),
+        ):
+            if keys:
+                names = [f"({x})" if by[1:] else x for x in (group_name(by, key) for key in keys)]
+                yield f"{verb} {counted(len(keys), 'group')}, {how}: {_some(names)}."
+
+
+def _changed_segments(fitted: FitState, earlier: Model) -> Iterator[str]:
+    if earlier.groups[0].shares is None and not earlier.has_names:
+        return  # bare centroids are only guesses
+    moved = ((fit, fit.model.cluster_ids[drift(fit, earlier)["Ratio"] >= 1]) for fit in fitted.fits)
+    if not (found := [(fit, numbers.tolist()) for fit, numbers in moved if len(numbers)]):
+        return
+    names, numbers = found[0][0].model.names, found[0][1]
+    named = _some([f"{x} ({quoted(names[x])})" if x in names else str(x) for x in numbers])
+    clusters = f"Clusters {named} have each" if numbers[1:] else f"Cluster {named} has"
+    yield (
+        f"{clusters} moved beyond its own radius{_where(fitted, [fit for fit, _ in found])}, "
+        "and may now be another segment. See drift."
+    )
+
+
+def _lookalike_keys(fitted: FitState) -> Iterator[str]:
+    for place, name in enumerate(fitted.recipe.by):
+        pair = lookalikes(dict.fromkeys(fit.model.key[place] for fit in fitted.fits))
+        if pair and not fitted.frame.template.declares_levels(name):
+            yield (
+                f"{quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, which are "
+                "fitted as separate groups. If they are one, spell them alike."
+            )
+
+
 def _tiny_clusters(fitted: FitState) -> Iterator[str]:
     found = {place: tiny for place, fit in enumerate(fitted.fits) if (tiny := _tiny(fit))}
     if not found:
         return
     first = next(iter(found.values()))
-    named = [f"{number} ({counted(rows, 'row')})" for number, rows in first[:MOST_NAMED]]
-    named += [f"{len(first) - MOST_NAMED:,} more"] * (len(first) > MOST_NAMED)
-    clusters = f"Clusters {printing.joined(named)} are" if named[1:] else f"Cluster {named[0]} is"
+    named = _some([f"{number} ({counted(rows, 'row')})" for number, rows in first])
+    clusters = f"Clusters {named} are" if first[1:] else f"Cluster {named} is"
     advice = "A greater trim=" if fitted.recipe.trim else "Passing trim=0.01 or so"
     if fitted.recipe.sizes:
         advice = "A lower bound in sizes= would keep a few odd rows from taking a cluster."
@@ -98,6 +142,11 @@ def _tiny(fit: GroupFit) -> list[tuple[int, int]]:
     parts = masses / masses.mean()
     is_tiny = (parts < MINUTE) | ((parts < SMALL) & (rows < FEW_ROWS))
     return list(zip(fit.model.cluster_ids[is_tiny].tolist(), rows[is_tiny].tolist(), strict=True))
+
+
+def _some(names: list[str]) -> str:
+    more = [f"{len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)
+    return printing.joined(names[:MOST_NAMED] + more)
 
 
 def _where(fitted: FitState, fits: list[GroupFit]) -> str:
