@@ -141,7 +141,7 @@ def test_vectors_that_dask_made_text_of():
 
 
 @pytest.mark.parametrize("separator", [";", "\t"])
-def test_the_loans_example_reads_any_separator(tmp_path, monkeypatch, capsys, separator):
+def test_the_loans_example_guesses_the_separator(tmp_path, monkeypatch, capsys, separator):
     loans, other = DATA / "synthetic_loans.csv", tmp_path / "loans.csv"
     other.write_text(loans.read_text().replace(",", separator), encoding="utf-8-sig")
     printed = []
@@ -276,3 +276,56 @@ def test_habits_from_other_libraries_are_pointed_the_right_way(lib):
     grouped = df.group_by("shop") if lib.name == "polars" else df.groupby("shop")
     assert "its keys as by=" in refusal(kf.fit, grouped, "x", 1)
     assert "did you mean seed=?" in refusal(df.kmeans.fit, "x", 1, random_state=1)
+
+
+def with_trailing_separators(tmp_path, name, first, trail=","):
+    lines = (f"{cell},{row % 2},{row},{row}{trail}\n" for row, cell in enumerate(first))
+    (path := tmp_path / "rows.csv").write_text(f"{name},x,y,z\n" + "".join(lines))
+    return path
+
+
+@pytest.mark.parametrize("trail", [",", ", "])
+@pytest.mark.parametrize(
+    ("name", "first"), [("Loan_ID", "abcdef"), ("kind", "aaabbb"), ("size", [0.5] * 6)]
+)
+@pytest.mark.filterwarnings("ignore::pandas.errors.ParserWarning")
+def test_columns_that_a_trailing_separator_shifted_are_refused(tmp_path, name, first, trail):
+    df = pd.read_csv(path := with_trailing_separators(tmp_path, name, first, trail))
+    result = fixed(df, "x", 2, path=path).kmeans.fit("x", 2)
+    assert clusters(result) == [1, 2] * 3
+    assert "ends with a separator" in refusal(df.kmeans.predict, result.model)
+
+
+@pytest.mark.parametrize("first", ["abcdef", range(1, 7), [2, 2, 1, 1, 1, 2]])
+def test_columns_that_may_have_shifted_are_warned_of(tmp_path, first):
+    df = pd.read_csv(with_trailing_separators(tmp_path, "name", first))
+    with pytest.warns(kf.DataWarning, match="index_col=False"):
+        df.kmeans.fit("x", 2)
+
+
+def test_an_empty_last_column_is_no_sign_by_itself():
+    df = pd.DataFrame({"shop_id": 1, "x": np.arange(60), "notes": np.nan})
+    sampled = df.sample(frac=1, random_state=0), df.sample(60, replace=True, random_state=0)
+    labelled = df.set_axis([f"r{row}" for row in range(60)])
+    others = labelled.rename_axis("row"), labelled.rename(columns={"notes": "Unnamed: 3"})
+    others += (df.set_axis(pd.period_range("2020-01", periods=60, freq="M")),)
+    for each in df, df[df.x % 3 > 0], df[5:], df[1:2], pd.concat([df] * 3), *sampled, *others:
+        assert set(clusters(each.kmeans.fit("x", 1))) == {1}
+
+
+@pytest.mark.parametrize(
+    ("texts", "date_format"),
+    [
+        (["16/11/2007", "18/11/2007"], "%d/%m/%Y"),
+        (["16-Nov-07", "18-Nov-07"], "%d-%b-%y"),
+        (["2007-11-16 00:00", "2007-11-18 00:00"], "%Y-%m-%d %H:%M"),
+    ],
+)
+def test_dates_as_text_are_offered_a_format(lib, texts, date_format):
+    names = {"df": lib.frame(day=texts), "pd": pd, "pl": pl, "date_format": date_format}
+    df = lib.frame(day=texts)
+    code = refusal(df.kmeans.fit, "day", 1).splitlines()[-1].strip()
+    exec(code, names)
+    result = names["df"].kmeans.fit("day", 1)
+    assert str(values(result.centroids, "day")[0]).startswith("2007-11-17")
+    assert refusal(df.kmeans.predict, result.model).endswith(code)

@@ -162,6 +162,11 @@ class Eager(Frame):
     def has_text_index(self) -> bool:
         return False
 
+    @property
+    def shift(self) -> Literal["likely", "possible"] | None:
+        """Whether a reader has taken the first column for an index, and left the last one empty."""
+        return None
+
     @abstractmethod
     def expand(self, choice: Any) -> list[Name] | None:
         """The names that a name or selector stands for; None if it is neither."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from itertools import compress
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,31 @@ class PandasFrame(Eager):
     @property
     def has_text_index(self) -> bool:
         return self.native.index.dtype.kind in "OU"
+
+    @property
+    def shift(self) -> Literal["likely", "possible"] | None:
+        index = self.native.index
+        if self.native.empty or any(name is not None for name in index.names):
+            return None
+        # If the header ends with a separator too, pandas makes up a name and shifts nothing.
+        if str(self.names[-1]).startswith("Unnamed: "):
+            return None
+        last = self.native.iloc[:, -1]
+        for cells in (last.iloc[:1], last):  # the first row nearly always settles it
+            filled = compress(cells, held) if (held := cells.notna()).any() else ()
+            if not all(isinstance(cell, str) and cell.isspace() for cell in filled):
+                return None
+        if index.inferred_type not in ("integer", "floating", "string", "mixed"):
+            return None
+        repeats = 2 * index.nunique() < self.size  # more than a sample with replacement does
+        if index.dtype.kind in "iu":
+            # Filters, samples and concatenations leave integers too, but seldom these.
+            counts_up = np.diff(index.to_numpy(np.float64, na_value=np.nan)) == 1
+            is_from_one = self.size > 2 and counts_up.all() and index[0] == 1
+            return "possible" if is_from_one or (repeats and counts_up.mean() < 0.5) else None
+        is_id = str(self.names[0]).strip().lower().endswith("id")
+        lost_ids = is_id and 2 * self.native.iloc[:, 0].astype(str).nunique() < self.size
+        return "likely" if repeats or lost_ids else "possible"
 
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, np.generic):

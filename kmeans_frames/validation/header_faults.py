@@ -1,4 +1,4 @@
-"""Columns that are not there, and the likely reason why."""
+"""Columns that are not there, or not under their own names, and the likely reason why."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,10 @@ from difflib import get_close_matches
 
 from kmeans_frames.encoding.names import spellings_of
 from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.errors import DataWarning, Fault, listed, quoted, warn
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.findings import Topic
-from kmeans_frames.validation.value_faults import told_once
+from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once
 
 SEPARATORS = (";", "\t", "|", ",")
 
@@ -21,13 +21,28 @@ def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
         yield Fault(problem, "rename all but the one that you mean.")
     if absent := [name for name in wanted if not counts[name]]:
         cause = _wrong_separator(template, absent) or _title_as_header(frame.preview(), absent)
-        unknown = ((Topic("absent", name), _unknown(template, name)) for name in absent)
-        yield from [cause] if cause else told_once(list(unknown))
+        yield from [cause] if cause else _unknowns(template, absent)
+    elif wanted and (shift := template.shift):
+        if shift == "likely":
+            yield _shifted(template)
+        else:
+            warn(str(_shifted(template)), DataWarning)
+
+
+def _shifted(template: Eager) -> Fault:
+    return Fault(
+        f"The last column, {quoted(template.names[-1])}, is empty, and the index looks like the "
+        f"values of {quoted(template.names[0])}. When each row of a file ends with a separator "
+        "and its header does not, pandas puts every column under the wrong name.",
+        "if the columns are right, name the index with df.rename_axis; if not, read it again:",
+        template.remedies.statements["no index"],
+    )
 
 
 def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
+    plain = set(map(_plain, absent))
     for name in template.names:
-        if separator := _separator_in(str(name), absent):
+        if separator := _separator_in(str(name), plain):
             return Fault(
                 f"There is no column {listed(absent)}, but there is one named {quoted(name)}: "
                 "the file was read with the wrong separator.",
@@ -40,10 +55,11 @@ def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
 def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
     # Under a title with fewer cells than the rows, pandas takes the first columns for an index.
     wanted = {_plain(name) for name in absent if isinstance(name, str)}
+    plain = set(map(_plain, absent))
     for position, row in enumerate(preview.cells()):
         cells = [part for cell in row for part in (cell if isinstance(cell, tuple) else [cell])]
         texts = [cell for cell in cells if isinstance(cell, str)]
-        separators = [mark for text in texts if (mark := _separator_in(text, absent))]
+        separators = [mark for text in texts if (mark := _separator_in(text, plain))]
         if wanted and (separators or wanted <= set(map(_plain, texts))):
             reading = preview.remedies.statements["title and separator" if separators else "title"]
             return Fault(
@@ -54,6 +70,13 @@ def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
                 reading.format(position + 1, *separators),
             )
     return None
+
+
+def _unknowns(template: Eager, absent: list[Name]) -> list[Fault]:
+    if len(absent) <= MOST_REPEATS:
+        return [_unknown(template, name) for name in absent]
+    first = _unknown(template, absent[0])  # the only one told, and each searches the whole header
+    return told_once([(Topic("absent", name), first) for name in absent])
 
 
 def _unknown(template: Eager, name: Name) -> Fault:
@@ -74,9 +97,8 @@ def _unknown(template: Eager, name: Name) -> Fault:
     return Fault(problem, f"choose from {listed(template.names, most=20)}.")
 
 
-def _separator_in(text: str, absent: list[Name]) -> str | None:
+def _separator_in(text: str, wanted: set[str]) -> str | None:
     """The separator that would split one of the names out of the text."""
-    wanted = set(map(_plain, absent))
     splitting = (mark for mark in SEPARATORS if mark in text)
     return next((mark for mark in splitting if wanted & set(map(_plain, text.split(mark)))), None)
 

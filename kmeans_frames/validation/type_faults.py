@@ -1,8 +1,10 @@
 """A column that holds another kind of value than is due. Nothing is cast, and nothing guessed."""
 
+import re
+
 from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.errors import Fault, listed, quoted
-from kmeans_frames.frames.remedies import Remedies
+from kmeans_frames.frames.remedies import DASK, Remedies
 from kmeans_frames.validation.columns import Content, Need
 from kmeans_frames.validation.findings import Finding
 
@@ -10,6 +12,7 @@ CONTENTS = {
     "ordered": "ordered categories",
     "other values": "values that are no numbers, dates or text",
 }
+DATE = re.compile(r"\s*\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}([ T]+\d\d?:.*)?\s*")
 
 
 def title(need: Need) -> str:
@@ -29,9 +32,16 @@ def text_fault(need: Need, text: Finding, words: Finding | None, remedies: Remed
     if (code := remedies.statements.get("keep objects")) and text.values[0].startswith(("[", "(")):
         return Fault(problem, "Dask turns vectors into text, unless you first run:", code)
 
-    if need.form and need.form.time:
-        return Fault(problem, f"parse them as {need.form.time}, which the model has.")
-    name = repr(need.name)
+    time, name = need.form and need.form.time, repr(need.name)
+    takes_dates = time.kind != "duration" if time else _is_open(need) and need.demand.times
+    if takes_dates and all(map(DATE.fullmatch, text.values)):
+        fix = f"parse them as {time}, which the model has"
+        if not time:
+            fix = f"pass categorical={name} if they are labels, or else parse them as dates"
+        fix += ', with a date_format such as "%d/%m/%Y" for 31/12/2024:'
+        return Fault(problem, fix, _date_parser(need, text, remedies))
+    if time:
+        return Fault(problem, f"parse them as {time}, which the model has.")
     as_levels = (
         f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}; "
         "or, for numbers or dates, "
@@ -75,6 +85,16 @@ def type_fault(need: Need, holds: Content, time: TimeType | None, remedies: Reme
     else:
         fix = "give it as one plain number in each row."
     return Fault(f"{problem}.", fix)
+
+
+def _date_parser(need: Need, text: Finding, remedies: Remedies) -> str:
+    """The format is left to the user, since 01/02/03 reads in several ways."""
+    column = remedies.column(need.name)
+    if remedies.library == "polars":
+        value = f"{column}.str.to_{'datetime' if ':' in text.values[0] else 'date'}(date_format)"
+    else:
+        value = f"{'dd' if remedies is DASK else 'pd'}.to_datetime({column}, format=date_format)"
+    return remedies.assignment.format(name=need.name, value=value)
 
 
 def _is_open(need: Need) -> bool:
