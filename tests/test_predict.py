@@ -173,3 +173,35 @@ def test_the_schema_lists_the_columns_that_predict_reads(lib):
     schema = df.kmeans.fit("^x.*$", 2, by="shop", weights="w").model.schema(lib.name)
     assert list(schema.columns) == ["^x.*$", "shop"]
     assert schema.validate(df).equals(df)
+
+
+def test_a_feed_that_is_mostly_skipped_is_warned_of(lib):
+    model = lib.frame(x=[1], area=["North"]).kmeans.fit("x", 1, by="area", missing="skip").model
+    with pytest.warns(kf.DataWarning, match="20 of 20 rows get no cluster: 20 in groups that"):
+        lib.frame(x=[1] * 20, area=["NORTH"] * 20).kmeans.predict(model)
+    mixed = lib.frame(x=[None] * 6 + [1] * 14, area=["North"] * 15 + ["East"] * 5)
+    with pytest.warns(kf.DataWarning, match="11 of 20 rows get no cluster: 6 with gaps and 5 in"):
+        mixed.kmeans.predict(model)
+    half = lib.frame(x=[1] * 20, area=["North", "East"] * 10)
+    assert clusters(half.kmeans.predict(model)) == [1, None] * 10
+
+
+@pytest.mark.parametrize(
+    "order", [["ClusterName", "Cluster"], ["Cluster", "Distance", "ClusterName"]]
+)
+def test_overwriting_neither_keeps_nor_drops_names_that_are_out_of_place(lib, order):
+    named = lib.frame(x=X).kmeans.fit("x", 2).named({1: "Low", 2: "High"})
+    df, plain = named.frame[["x", *order]], lib.frame(x=X).kmeans.fit("x", 1).model
+    for message in (
+        refusal(df.kmeans.fit, "x", 3, overwrite=True),
+        refusal(df.kmeans.predict, plain, overwrite=True),
+    ):
+        assert "'ClusterName' would no longer match 'Cluster'" in message
+    renamed = df.kmeans.fit(init=named.model.named({1: "Small"}), overwrite=True)
+    assert values(renamed.confidence(), "ClusterName")[0] == "Small"
+
+
+def test_overwriting_keeps_a_flag_that_may_be_the_users_own(lib):
+    df = lib.frame(x=[1, 9], Cluster=[1, 2], Distance=[0, 0], Outlier=[False, True])
+    with pytest.warns(kf.DataWarning, match="Kept 'Outlier'"):
+        assert values(df.kmeans.fit("x", 1, overwrite=True).frame, "Outlier") == [False, True]

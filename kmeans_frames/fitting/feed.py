@@ -16,12 +16,20 @@ SIZEABLE = 20
 
 
 def feed_warnings(groups: Sequence[Members], report: Report) -> Iterator[str]:
+    size = sum(group.table.size for group in groups)
     if report.size >= SIZEABLE and 2 * report.blank > report.size:
         yield (
             f"{report.blank:,} of {report.size:,} rows have no value in any clustered column, so "
             "they get no cluster. Check where the rows came from."
         )
-    size = sum(group.table.size for group in groups)
+    elif report.size >= SIZEABLE and 2 * size < report.size:
+        gapped, left_out = report.blank + report.skipped, report.size - size
+        causes = {"with gaps": gapped, "in groups that the model has not seen": left_out - gapped}
+        counts = " and ".join(f"{count:,} {why}" for why, count in causes.items() if count)
+        yield (
+            f"{left_out:,} of {report.size:,} rows get no cluster: {counts}. "
+            "Check where the rows came from."
+        )
     if size < SIZEABLE:
         return
     gaps, unseen = Counter[Name](), Counter[Name]()

@@ -11,7 +11,7 @@ from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import Tally, measured
-from kmeans_frames.errors import DataWarning, Fault, refuse, warn
+from kmeans_frames.errors import DataWarning, Fault, listed, refuse, warn
 from kmeans_frames.fitting.feed import feed_warnings
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.fitting.sheet import Sheet
@@ -60,6 +60,9 @@ class Labeller:
     def attach(self, frame: Frame, labels: Labels | None = None) -> Any:
         """The native frame with its labels, which are worked out unless given."""
         dropped = self.outputs.dropped(frame, self.reading.recipe, self.added)
+        if kept := self.outputs.doubtful(frame, self.reading.recipe, self.added):
+            message = f"Kept {listed(kept)}, which may be your own. Drop what an earlier fit wrote."
+            warn(message, DataWarning)
         if labels is not None:
             return frame.template.attach(labels, dropped)
         return frame.labelled(self.reading.names, self, dropped)

@@ -76,6 +76,18 @@ class Outputs:
             yield Fault(
                 problem, f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
             )
+        elif self.cluster in taken and self.cluster_name in self.doubtful(frame, recipe, added):
+            yield Fault(
+                f"{self.cluster_name!r} would no longer match {self.cluster!r}. It is not where "
+                "a fit puts it, so it may be your own, and overwrite=True does not drop it.",
+                f'drop or rename it, or pass prefix="{free}".',
+            )
+
+    def doubtful(self, frame: Frame, recipe: Recipe, added: list[str]) -> list[str]:
+        """The columns that outlive a replaced Cluster, though its fit may have written them."""
+        dropped = self.dropped(frame, recipe, added)
+        kept = set(frame.names).difference(dropped, recipe.names) if self.cluster in dropped else ()
+        return [x for x in (self.cluster_name, self.outlier, self.confidence[0]) if x in kept]
 
     def dropped(self, frame: Frame, recipe: Recipe, added: list[str]) -> Collection[Name]:
         """The columns to be replaced, and the stale ones of an earlier fit."""
@@ -87,9 +99,10 @@ class Outputs:
             stale |= present & {self.distance, f"{self.distance}_1"}
             # A name alone does not show that we wrote a column, but following one of ours does.
             to_the_left = {name: before for before, name in pairwise(frame.names)}
+            last = self.cluster
             for name in (self.cluster_name, self.outlier):
-                if to_the_left.get(name) in stale:
-                    stale.add(name)
+                if to_the_left.get(name) == last:
+                    stale.add(last := name)
             for number, name in self._numbered(frame):
                 adjoins = to_the_left.get(name) in stale and number <= FAR_NUMBER
                 if adjoins or f"{self.distance}_{number - 1}" in stale:
