@@ -285,3 +285,29 @@ def test_refusals(monkeypatch):
     assert "must be text" in sql_of("distance", df)
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     assert "pip install sqlglot" in sql_of("distance")
+
+
+@pytest.mark.parametrize("zone", [None, dt.UTC])
+def test_text_is_a_time_only_in_iso_form(database, lib, zone):
+    days = [dt.datetime(year, 11, 16, tzinfo=zone) for year in (2007, 2016)]
+    model = lib.frame(day=days, x=[0, 0]).kmeans.fit(["day", "x"], 2, missing="impute").model
+    texts = ["16/11/07", "16-11-07", "05/11/07", "16.11.2007", "soon"]
+    assert labelled(database, model, {"day": texts, "x": [0] * 5})["Cluster"] == [None] * 5
+    texts = ["2007-11-16", "2016-11-16T10:00:00", "", None]
+    found = labelled(database, model, {"day": texts, "x": [0] * 4})["Cluster"]
+    assert found[:2] == [1, 2]
+    assert found[2] == found[3] is not None
+
+
+def test_text_matches_a_date_key_only_in_iso_form(database, lib):
+    model = lib.frame(day=[dt.date(2016, 11, 7)], x=[0]).kmeans.fit("x", 1, by="day").model
+    rows = {"day": ["16/11/07", "11/07/16", "2016-11-07"], "x": [0] * 3}
+    assert assert_as_predict(database, model, rows, lib, missing="skip") == [None, None, 1]
+
+
+@pytest.mark.parametrize("taken", ["Cluster", "ClusterName", "Distance"])
+def test_a_table_that_is_already_labelled_is_an_error(database, lib, taken):
+    model = kf.Model.from_centroids(lib.frame(x=[0, 10])).named({1: "Low"})
+    database.create("rows", {"x": [9], taken: [7]})
+    with pytest.raises(Exception, match=rf"(?is)ambiguous.*{taken}|{taken}.*ambiguous"):
+        database.run(model.to_sql("rows", database.dialect))

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlglot import exp
 
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted
-from kmeans_frames.model.sql.expressions import Sql, snippet
+from kmeans_frames.model.sql.expressions import Sql, case, literal, snippet
 
 TimeSort = Literal["datetime", "instant", "duration"]
 
@@ -31,6 +31,8 @@ class Dialect:
     folds: Callable[[bytes], bytes] = bytes
     """What becomes of the letters of a name that is not quoted."""
     most_characters: int = 10**8
+    time_text: str = "TRIM(CAST(x AS STRING))"
+    """A time as text, where `is_text` holds of it."""
 
     def read(self, text: str, value: Sql) -> Sql:
         return snippet(text, self.name, x=value)
@@ -45,7 +47,13 @@ class Dialect:
         if sort not in self.microseconds:
             problem = f"The model has a column of {sort}s, which {self.name} has no type for."
             raise KMeansError(Fault(problem, "fit it on that column as a number of seconds."))
-        return snippet("CAST(x AS DOUBLE)", x=self.read(self.microseconds[sort], value))
+        ticks = snippet("CAST(x AS DOUBLE)", x=self.read(self.microseconds[sort], value))
+        if sort == "duration":
+            return ticks
+        # A cast would guess at 16/11/07, so such text is given a value which no check passes.
+        is_iso = self.read(f"NOT ({self.is_text}) OR {self.time_text} LIKE '____-__-__%'", value)
+        is_other = self.read(f"{self.time_text} <> ''", value)
+        return case(None, [(is_iso, ticks), (is_other, literal(1e300))])
 
 
 def _code(text: str, cast: str) -> str:
@@ -92,6 +100,7 @@ DIALECTS = (
         most_columns=1600,
         layout="lateral",
         folds=bytes.lower,
+        time_text="TRIM(TO_JSON(x)::TEXT, '\" ')",  # which is ISO under any DateStyle
     ),
     Dialect(
         "sqlite",
@@ -104,6 +113,7 @@ DIALECTS = (
         most_columns=2000,
         layout="json",
         least="MIN",
+        time_text="TRIM(x)",
     ),
     Dialect(
         "bigquery",

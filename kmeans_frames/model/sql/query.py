@@ -71,12 +71,23 @@ class Query:
         source = exp.Select().from_(exp.alias_(self.table, SOURCE, table=True), copy=False)
         for name, _, condition in self.joins:
             source.join(name, compact(condition, dialect), join_type="left", copy=False)
+        source.where(self._has_room(list(outputs)), copy=False)
         outputs = {name: compact(value, dialect) for name, value in outputs.items()}
         lay_out = {"exclude": self._carried, "lateral": self._lateral, "json": self._through_json}
         query = lay_out[self.dialect.layout](source, outputs)
         tables = [self._table(name, columns) for name, columns, _ in self.joins]
         query = _with([*tables, *query.ctes], query)
         return query.sql(dialect, pretty=may_be_indented(query), max_text_width=UNBROKEN)
+
+    def _has_room(self, names: Sequence[str]) -> Sql:
+        """True, or an error of ambiguity if the table has one of the names.
+
+        Engines would otherwise rename the new column, and serve the old one in its place.
+        """
+        ours = exp.select(*_named(dict.fromkeys(names, literal(0))))
+        both = exp.select(*(exp.column(identifier(name)) for name in names)).from_(self.table)
+        both.join(ours.subquery(f"{OURS}pass_a_prefix"), join_type="cross", copy=False)
+        return compact(exp.not_(exp.Exists(this=both.where("1 = 0"))), self.dialect.name)
 
     def _carried(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
         """Each step adds its columns to the table's, and the last leaves them out."""
