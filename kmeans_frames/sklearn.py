@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -21,12 +21,15 @@ from kmeans_frames import api
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.space import Encoded
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.model import Model
 from kmeans_frames.options.outputs import Outputs
+from kmeans_frames.options.recipe import options_of
 from kmeans_frames.results.result import Result
 from kmeans_frames.validation.reading import Reading
 from kmeans_frames.validation.streamed import checked
@@ -47,6 +50,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     Args:
         n_clusters: The number of clusters, or "auto".
         init: As in `fit`; or "random", an array of centres, or a function that returns one.
+            A Model also sets those of the parameters from `scale` on that are at their defaults.
         random_state: None is the seed 0, so that a fit is repeatable by default.
 
     The other parameters are those of `fit`. They name an array's columns by position.
@@ -109,27 +113,51 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def transform(self, X: Any) -> Array:
         """(rows, n_clusters) distances to the centres, which are NaN for a row that is skipped."""
-        labelled = api.predict(self._frame(X).native, self.model_, prefix=OUTPUTS.prefix)
+        frame = self._frame(X)
+        labelled = api.predict(frame.native, self.model_, prefix=OUTPUTS.prefix)
         names = OUTPUTS.distance_names(self.model_.cluster_ids)[1:]
-        return np.column_stack([labelled[names[place]].to_numpy() for place in self._positions])
+        distances = np.column_stack([labelled[names[x]].to_numpy() for x in self._positions])
+        if self.model_.recipe.missing == "impute" and (blank := np.isnan(distances[:, 0])).any():
+            # predict passes over a row with no value at all, but a pipeline's next step cannot.
+            table, (group,) = checked(frame, self.model_.reading()).table, self.model_.groups
+            filled = group.space.points(table._replace(rows=np.flatnonzero(blank)[:1], bounds={}))
+            costs = cost_matrix(filled, group.borders.centroids.copy())
+            distances[blank] = filled.metric.distances(costs)[self._positions, 0]
+        return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the cost of these rows. As in `inertia_`, those with no cluster add nothing."""
+        """Minus the cost of these rows. Outliers beyond the share `trim` each cost the cutoff."""
         frame, weights = _weighted(self._frame(X), sample_weight)
         reading = Reading(replace(self.model_.recipe, weights=weights), self.model_.forms)
         table, (group,) = checked(frame, reading).table.with_weight(), self.model_.groups
         if table.size == 0:
             return 0.0
-        return -tallies_of(Encoded(table, group.space), [group.borders])[0].cost
+        (tally,) = tallies_of(Encoded(table, group.space), [group.borders])
+        # A fit rounds its share up to a whole row.
+        masses = np.ones(table.size) if table.weights is None else table.weights
+        excess = tally.outlier_mass - self.model_.recipe.trim * masses.sum() - masses.max()
+        charge = excess * group.borders.cutoff * group.space.metric.cost_unit if excess > 0 else 0
+        return -float(tally.cost + charge)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.missing != "raise"
+        tags.input_tags.allow_nan = self._options()["missing"] != "raise"
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
+    def _options(self) -> dict[str, Any]:
+        """The parameters, with a starting model's own in place of those left at their defaults."""
+        options: dict[str, Any] = self.get_params(deep=False)
+        if isinstance(self.init, Model):
+            inherited, defaults = options_of(self.init.recipe), KMeans().get_params()
+            for name in inherited.keys() & defaults.keys():
+                is_plain = isinstance(options[name], str | Real | None)
+                if inherited[name] and is_plain and options[name] == defaults[name]:
+                    options[name] = inherited[name]
+        return options
+
     def _fit(self, frame: Eager, sample_weight: Any) -> Result[Any]:
-        options = self.get_params(deep=False)
+        options = self._options()
         k, seed = options.pop("n_clusters"), options.pop("random_state")
         if isinstance(k, Integral) and 0 < frame.size < int(k):
             problem = f"n_samples={frame.size} is fewer than n_clusters={k}."
@@ -146,7 +174,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             k = shortage.distinct
         message = f"There are only {counted(k, 'distinct row')}, so some clusters are empty."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return api.fit(weighted.native, frame.names, k, **options | {"init": Plan.init})
+        options["init"] = Plan.init
+        return api.fit(weighted.native, frame.names, k, **options)
 
     def _start(self, frame: Eager, seed: int) -> dict[str, Any]:
         """`init` and `n_init` as `fit` takes them."""
@@ -156,7 +185,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if callable(init):
             init = init(frame.native.to_numpy(), self.n_clusters, check_random_state(seed))
         if isinstance(init, np.ndarray | list | tuple):
-            init = pd.DataFrame(np.asarray(init), columns=frame.names).infer_objects()
+            centres, width = np.asarray(init), len(frame.names)
+            if centres.shape[1:] != (width,) and (centres.ndim, width) != (1, 1):
+                have = f"the rows have {counted(width, 'column')}"
+                problem = f"init has shape {centres.shape}, but {have}."
+                raise KMeansError(Fault(problem, "pass a row of that width for each cluster."))
+            init = pd.DataFrame(centres, columns=frame.names).infer_objects()
         return {"init": init, "n_init": "auto"}  # more runs from one start would be the same run
 
     def _frame(self, X: Any, reset: bool = False) -> Eager:
@@ -164,15 +198,18 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not reset:
             check_is_fitted(self)
         names = None if reset else self.model_.columns
-        if isinstance(X, CentroidFrame) and names in (None, list(X.columns)):
+        if isinstance(X, CentroidFrame) and (names is None or set(names) == set(X.columns)):
             return adapt(validate_data(self, X, reset=reset, skip_check_array=True)).template
-        has_levels = self.categorical is not None or self.ordinal is not None
+        options = self._options()
+        has_levels = options["categorical"] is not None or options["ordinal"] is not None
+        has_times = isinstance(X, np.ndarray) and X.dtype.kind in "mM"
+        has_times |= not reset and any(form.time for form in self.model_.forms.values())
         values = validate_data(
             self,
             X,
             reset=reset,
-            dtype=None if has_levels else [np.float64, np.float32],
-            ensure_all_finite=self.missing == "raise" or "allow-nan",
+            dtype=None if has_levels or has_times else [np.float64, np.float32],
+            ensure_all_finite=options["missing"] == "raise" or "allow-nan",
         )
         frame = pd.DataFrame(values, columns=names, copy=False)
         return adapt(frame.infer_objects() if has_levels else frame).template

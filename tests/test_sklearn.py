@@ -15,7 +15,17 @@ from sklearn.utils import estimator_checks
 
 import kmeans_frames as kf
 from kmeans_frames.sklearn import KMeans
-from tests.helpers import PENGUIN_COLUMNS, XY, blobs, clusters, matrix, overlapping, python, refusal
+from tests.helpers import (
+    PANDAS,
+    PENGUIN_COLUMNS,
+    XY,
+    blobs,
+    clusters,
+    matrix,
+    overlapping,
+    python,
+    refusal,
+)
 
 
 @estimator_checks.parametrize_with_checks([KMeans()])
@@ -74,6 +84,10 @@ def test_it_is_fit_counted_from_zero(penguins, options):
     assert estimator.model_ == result.model
     assert_array_equal(estimator.cluster_centers_, matrix(result.centroids, PENGUIN_COLUMNS))
     to_each = matrix(result.frame, ["Distance_1", "Distance_2", "Distance_3"])
+    if options["missing"] == "impute":
+        medians = np.nanmedian(matrix(df, PENGUIN_COLUMNS), axis=0, keepdims=True)
+        typical = type(df)(dict(zip(PENGUIN_COLUMNS, medians.T, strict=True)))
+        to_each[estimator.labels_ == -1] = estimator.transform(typical)
     assert_array_equal(estimator.transform(df), to_each)
     assert -estimator.score(df) == pytest.approx(estimator.inertia_) == result.cost
 
@@ -155,3 +169,56 @@ def test_in_a_pipeline_under_a_parallel_grid_search(lib):
 
 def test_the_package_does_not_import_scikit_learn():
     assert python("-c", "import sys, kmeans_frames; print('sklearn' in sys.modules)") == "False\n"
+
+
+def test_a_model_as_init_brings_its_options(penguins):
+    df = penguins[[*PENGUIN_COLUMNS, "sex"]]
+    options = {"scale": "standard", "categorical": "sex", "missing": "skip", "trim": 0.05}
+    first = KMeans(3, metric="manhattan", **options).fit(df)
+    refit = KMeans(3, init=first.model_).fit(df)
+    assert_array_equal(refit.labels_, first.labels_)
+    assert refit.inertia_ == pytest.approx(first.inertia_)
+    assert KMeans(3, init=first.model_, scale={}).fit(df).inertia_ > 100 * first.inertia_
+
+
+def test_a_model_as_init_says_how_to_read_an_array():
+    rows = np.array([[0.0, "a"], [np.nan, "a"], [1.0, "b"], [8.0, "b"]], object)
+    first = KMeans(2, categorical=[1], scale={0: 100}, missing="impute").fit(rows)
+    assert KMeans(2, init=first.model_).fit(rows).predict(rows).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("kind", ["M8", "m8"])
+def test_an_array_of_times_stays_times(kind):
+    days = np.array([[1, 1], [3, 3], [101, 101], [103, 103]], f"{kind}[D]")
+    estimator = KMeans(2).fit(days.astype(f"{kind}[ns]"))
+    assert estimator.predict(days.astype(f"{kind}[us]")).tolist() == [0, 0, 1, 1]
+    assert estimator.inertia_ == pytest.approx(8)
+    centre = np.array(2, f"{kind}[D]").astype(f"{kind}[us]").item()
+    assert estimator.cluster_centers_[0, 0] == centre
+    days[0, 0] = "NaT"
+    assert "has no value in 1 row" in refusal(KMeans(2).fit, days)
+
+
+def test_integer_names_in_another_order_are_matched():
+    df = PANDAS.frame({2023: [0, 1, 50, 51], 2024: [50, 51, 0, 1]})
+    assert KMeans(2).fit(df).predict(df[[2024, 2023]]).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("init", [np.zeros((2, 3)), [0, 1]])
+def test_centres_of_the_wrong_width(lib, init):
+    assert "the rows have 2 columns" in refusal(KMeans(2, init=init).fit, lib.points(blobs()))
+
+
+def test_imputing_leaves_no_gap_in_a_transform(lib):
+    df = lib.frame(x=[0, 1, 2, None, 50, 52])
+    estimator = KMeans(2, missing="impute").fit(df)
+    assert estimator.transform(df)[2:4].tolist() == [[1, 49]] * 2
+    assert estimator.transform(lib.frame(x=[np.nan])).tolist() == [[1, 49]]
+
+
+def test_rows_far_from_every_centre_score_badly_under_trim(lib):
+    estimator = KMeans(3, trim=0.05).fit(df := lib.points(blobs()))
+    assert estimator.score(lib.points(blobs() + 100)) < 2 * estimator.score(df) < 0
+    weights = np.random.default_rng(0).uniform(0.1, 9, 300)
+    estimator.fit(df, sample_weight=weights)
+    assert estimator.score(df, sample_weight=weights) == pytest.approx(-estimator.inertia_)
