@@ -1,6 +1,7 @@
 """Each example runs as its own script."""
 
 import runpy
+import sys
 
 import pytest
 
@@ -34,3 +35,35 @@ def test_the_synthetic_loans_come_from_their_script():
     made = runpy.run_path(DATA / "make_loans.py")["synthetic_loans"]()
     shipped = PANDAS.read(DATA / "synthetic_loans.csv")
     assert made.astype(shipped.dtypes).equals(shipped)
+
+
+@pytest.fixture
+def run_loans(tmp_path, monkeypatch, capsys):
+    def run(text, *arguments, encoding="utf-8"):
+        (path := tmp_path / "loans.csv").write_text(text, encoding)
+        monkeypatch.setattr(sys, "argv", ["loans.py", str(path), *arguments])
+        runpy.run_path(ROOT / "examples/loans.py")
+        return capsys.readouterr().out
+
+    return run
+
+
+LOANS = "Área,ApplicantIncome,LoanAmount\na,1,1\nb,20,2\nc,300,3\n"
+
+
+def test_the_loans_example_takes_a_separator_and_skips_gaps(run_loans):
+    assert run_loans("\n" + LOANS.replace(",", "|"), "|") == run_loans(LOANS)
+    assert "Skipped 1 row with gaps" in run_loans(LOANS + "d,5,\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "cause"),
+    [
+        (LOANS, "cp1252", "can't decode"),
+        (LOANS, "utf-16", "can't decode"),
+        (LOANS + "d,1,2,3,4\n", "utf-8", "Expected 3 fields in line 5"),
+    ],
+)
+def test_the_loans_example_prints_the_readers_error(run_loans, text, encoding, cause):
+    with pytest.raises(SystemExit, match=cause):
+        run_loans(text, encoding=encoding)
