@@ -43,7 +43,7 @@ def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fau
     }
     labelled = [x for x in found if x.kind == "total" and x.name in telling]
     for label in dict.fromkeys(topic.detail for topic in labelled):
-        if frame.fold(read, partial(_rows_labelled, label, texts), sum) > 1:
+        if frame.fold(read, partial(_rows_labelled, label, texts), lambda counts: sum(counts)) > 1:
             continue  # a level, such as the channel "All"
         topics = [topic for topic in labelled if topic.detail == label]
         position = found[topics[0]].positions[0]
