@@ -92,11 +92,17 @@ def ranked(points: Points) -> Points:
 
     def rank(column: int) -> None:
         # Sorting is far quicker than argsort, so each value carries its row in its last bits.
-        # That leaves little for an argsort that adapts to sorted runs to put right.
-        values = points.values[:, column].astype(np.float64)
-        tagged = values.view(np.int64) & ~row_bits | np.arange(points.size)
-        rows = np.sort(tagged.view(np.float64)).view(np.int64) & row_bits
-        ranking[column] = rows.take(values.take(rows).argsort(kind="stable"))
+        # Only neighbours that are alike in all the other bits can then be out of order.
+        tagged = points.values[:, column].astype(np.float64).view(np.int64)
+        tagged &= ~row_bits
+        tagged |= np.arange(points.size)
+        tagged.view(np.float64).sort()
+        np.bitwise_and(tagged, row_bits, out=ranking[column], casting="unsafe")
+        tagged &= ~row_bits
+        is_like_next = np.append(tagged[:-1] == tagged[1:], False)
+        places = np.flatnonzero(is_like_next | np.roll(is_like_next, 1))
+        rows = ranking[column, places]
+        ranking[column, places] = rows[points.values[rows, column].argsort(kind="stable")]
 
     parallel_map(rank, range(len(ranking)), rows=points.size)
     return points._replace(ranking=ranking)
