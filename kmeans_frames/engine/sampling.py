@@ -81,7 +81,7 @@ def hash_order(points: Points, salt: np.uint64) -> tuple[Array, Array]:
 def count_block(salt: np.uint64, points: Points) -> Census:
     bits = hashes(points, salt)
     weights = points.weights if len(points.weights) else None
-    sketch = [np.bincount(buckets, weights, SKETCH_BUCKETS) for buckets in _buckets(bits)]
+    sketch = [np.bincount(_buckets(bits, x), weights, SKETCH_BUCKETS) for x in range(SKETCH_ROWS)]
     pilot = _lowest(Draw(points, bits, _luck(bits)[None]), PILOT_ROWS)
     return Census(pilot, np.array(sketch, np.float64), points.size)
 
@@ -157,9 +157,9 @@ def _draw_block(
     bits = hashes(points, salt)
     luck = _luck(bits)
     if heavy is not None:
-        luck /= np.min(
-            [row[buckets] for row, buckets in zip(heavy, _buckets(bits), strict=True)], 0
-        )
+        # A row's weight is the least of its buckets', and the first nearly always says 1.
+        rows = np.flatnonzero((heavy[0] > 1).take(_buckets(bits, 0)))
+        luck[rows] /= np.min([x.take(_buckets(bits[rows], row)) for row, x in enumerate(heavy)], 0)
     with np.errstate(divide="ignore", over="ignore"):
         priorities = np.array([luck / chance for chance in chances(points)])
     return _lowest(Draw(points, bits, priorities).below(ceilings), size)
@@ -216,5 +216,7 @@ def _luck(bits: Array) -> Array:
     return luck
 
 
-def _buckets(bits: Array) -> list[Array]:
-    return [(bits.view(np.int64) >> 16 * row) & (SKETCH_BUCKETS - 1) for row in range(SKETCH_ROWS)]
+def _buckets(bits: Array, row: int) -> Array:
+    buckets: Array = (bits >> np.uint64(16 * row)).view(np.int64)
+    buckets &= SKETCH_BUCKETS - 1
+    return buckets
