@@ -19,6 +19,8 @@ FEWEST_ROWS = 2**13
 WAVE = 16
 BLOCK_CELLS = 2**20
 BLOCK_ROWS = range(2**10, 2**17 + 1)
+# Blocks come in multiples of this, so that no thread waits while another does an odd one.
+EVEN_SHARES = 4
 
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 
@@ -101,4 +103,5 @@ def block_slices(rows: int, width: int) -> list[slice]:
     """Even blocks whose bounds depend on the shape alone, since they fix the order of sums."""
     most = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[-1])
     count = -(-rows // most)
+    count += -count % EVEN_SHARES if count > 2 else 0
     return [slice(rows * block // count, rows * (block + 1) // count) for block in range(count)]
