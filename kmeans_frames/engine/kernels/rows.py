@@ -21,8 +21,9 @@ from kmeans_frames.engine.kernels.internals.memory import (
 )
 from kmeans_frames.engine.points import Points
 
-# A list of rows is read a whole tile at a time, and this many rows ahead.
-AHEAD = 48
+# Rows of up to NARROW columns are asked for this many rows early, and wider ones a tile early.
+AHEAD, NARROW = 48, 16
+# A list of rows is read that far past its last tile.
 PADDING = AHEAD + TILE
 DOUBLES_IN_LINE = CACHE_LINE // 8
 

@@ -23,6 +23,7 @@ from kmeans_frames.engine.kernels.internals.lanes import (
 from kmeans_frames.engine.kernels.internals.memory import load, store
 from kmeans_frames.engine.kernels.rows import (
     AHEAD,
+    NARROW,
     ask_for,
     fill,
     level_axis,
@@ -104,12 +105,12 @@ def score(points: Points, screen: Screen, rows: Array, head: int) -> None:
     allowance = bulk * error + UNDERFLOW
     store(singles, len(origin), allowance)
     row_part = bulk - allowance if points.squared else allowance * -1
-    groups = len(scores) // GROUP
+    groups, ahead = len(scores) // GROUP, head + (AHEAD if len(origin) <= NARROW else TILE)
     for group in range(groups):
         # Asked for a few at a time, the next tile's rows arrive while this one is scored.
         lane = group
         while lane < TILE:
-            ask_for(points, rows[np.uintp(head + AHEAD + lane)])
+            ask_for(points, rows[np.uintp(ahead + lane)])
             lane += groups
         _score_group(singles, factors, group, points.squared, row_part, scores)
     shrunk = (1 - error) * cost_unit

@@ -58,7 +58,9 @@ def read(_: Any, array: Any, offset: Any, count: Any) -> Any:
     """Consecutive numbers. No more than `count` are read, and any other lanes are zero."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return _read(builder, _pointer(context, builder, array, *values[:2]), TILE, values[2])
+        first, count = _pointer(context, builder, array, *values[:2]), values[2]
+        is_whole = builder.icmp_signed(">=", count, count.type(TILE))
+        return _read(builder, [first], TILE, count, is_whole)[0]
 
     return LanesType(array.dtype)(array, types.intp, types.intp), emit
 
@@ -144,14 +146,21 @@ def turn(_: Any, tile: Any, lane: Any, matrix: Any, rows: Any, place: Any) -> An
         tile_, lane_, matrix_, rows_, place_ = values
         number, array = lane_.type, context.make_array(matrix)(context, builder, matrix_)
         width, starts = builder.extract_value(array.shape, 1), []
+        last, has_room = (
+            builder.sub(builder.sub(array.nitems, width), number(SIDE)),
+            cgutils.true_bit,
+        )
         for ahead in range(SIDE):
             listed = _pointer(context, builder, rows, rows_, builder.add(place_, number(ahead)))
             offset = builder.mul(builder.zext(builder.load(listed), number), width)
             starts.append(builder.gep(array.data, [offset]))
+            has_room = builder.and_(has_room, builder.icmp_signed("<", offset, last))
         corner = _pointer(context, builder, tile, tile_, lane_)
         with cgutils.for_range_slice(builder, number(0), width, number(SIDE)) as (column, _):
-            left, doubles = builder.sub(width, column), ir.VectorType(ir.DoubleType(), SIDE)
-            strips = [_read(builder, builder.gep(at, [column]), SIDE, left) for at in starts]
+            # A strip may run on into the next row, but not past the matrix.
+            cells = [builder.gep(start, [column]) for start in starts]
+            strips = _read(builder, cells, SIDE, builder.sub(width, column), has_room)
+            doubles = ir.VectorType(ir.DoubleType(), SIDE)
             turned = _transposed(builder, *(builder.fpext(strip, doubles) for strip in strips))
             for down, strip in enumerate(turned):
                 offset = builder.mul(builder.add(column, number(down)), number(TILE))
@@ -204,11 +213,22 @@ def _masked(verb: str, vector: Any) -> str:
     return f"llvm.masked.{verb}.v{vector.count}{vector.element.intrinsic_name}.p0"
 
 
-def _read(builder: Any, pointer: Any, lanes: int, count: Any) -> Any:
-    source, wanted = _vector_at(builder, pointer, lanes), _first_lanes(builder, lanes, count)
-    vector = source.type.pointee
-    name = _masked("load", vector)
-    return call_llvm(builder, name, vector, source, _INDEX(_ALIGNMENT), wanted, vector(None))
+def _read(builder: Any, pointers: list[Any], lanes: int, count: Any, is_whole: Any) -> list[Any]:
+    """A vector from each pointer, cut at `count` unless whole. Masks defeat some prefetchers."""
+    sources = [_vector_at(builder, pointer, lanes) for pointer in pointers]
+    vector = sources[0].type.pointee
+    slots = [cgutils.alloca_once(builder, vector) for _ in sources]
+    with builder.if_else(is_whole, likely=True) as (every, some):
+        with every:
+            for source, slot in zip(sources, slots, strict=True):
+                builder.store(builder.load(source, align=_ALIGNMENT), slot)
+        with some:
+            how = _INDEX(_ALIGNMENT), _first_lanes(builder, lanes, count), vector(None)
+            for source, slot in zip(sources, slots, strict=True):
+                builder.store(
+                    call_llvm(builder, _masked("load", vector), vector, source, *how), slot
+                )
+    return [builder.load(slot) for slot in slots]
 
 
 def _one_by_one(builder: Any, table: Any, places: Any) -> Any:
