@@ -6,9 +6,11 @@ Either back end gives the same bits, so a process may change from one to the oth
 """
 
 import functools
+import gc
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
@@ -46,11 +48,24 @@ def load_kernels() -> None:
     if kernels or _failed.locked():
         return
     try:
-        from kmeans_frames.engine import kernels as loaded
+        with uncollected():
+            from kmeans_frames.engine import kernels as loaded
     except Exception as error:
         _go_on_in_numpy(error)
     else:
         kernels = loaded if loaded.ENABLED else None
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Numba makes so many objects that the collector would walk the whole process many times."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def excuse(error: Exception) -> None:

@@ -7,14 +7,17 @@ from typing import Any, TypeVar, cast
 
 from numba import types
 from numba.core import config
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
+from kmeans_frames.engine.backend import uncollected
 from kmeans_frames.engine.kernels.internals import records  # noqa: F401 (it registers a type)
 from kmeans_frames.engine.kernels.internals.cache import Cache
 from kmeans_frames.engine.kernels.internals.libraries import KernelCompiler, compile_part
 from kmeans_frames.engine.kernels.internals.linking import KERNELS, Link, emit_call, restore
+from kmeans_frames.engine.kernels.internals.pipeline import remembering_types
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,6 +65,10 @@ def stand_in(compiled: Any, function: Any) -> None:
 
 class _Dispatcher(CPUDispatcher):
     _numba_type_: Any = None
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock, uncollected(), remembering_types():
+            return super().compile(signature)
 
 
 def _whole(function: F, **options: bool) -> F:

@@ -11,7 +11,7 @@ from numba.core import codegen, compiler
 from numba.core.registry import cpu_target
 
 from kmeans_frames.engine.kernels.internals.linking import Link
-from kmeans_frames.engine.kernels.internals.pipeline import Pipeline, in_haste
+from kmeans_frames.engine.kernels.internals.pipeline import Pipeline
 
 
 class _Library(codegen.JITCodeLibrary):
@@ -19,9 +19,12 @@ class _Library(codegen.JITCodeLibrary):
         super().__init__(cpu_target.target_context.codegen(), name)
         self.links: set[Link] = set()
         """The kernels that it calls."""
+        self.parts: list[Any] = []
+        """Those that it needs. Each follows its callers, as LLVM links only what is in use."""
 
     def add_linking_library(self, library: Any) -> None:
-        super().add_linking_library(library)
+        added = [library, *getattr(library, "parts", ())]
+        self.parts = [part for part in self.parts if part not in added] + added
         self.links |= getattr(library, "links", set())
 
     def _optimize_functions(self, module: Any) -> None:
@@ -42,10 +45,17 @@ class _KernelLibrary(_Library):
         for function in ir_module.functions:
             if not (function.is_declaration or "alwaysinline" in function.attributes):
                 function.attributes.add("noinline")
+                if ir_module.name == "wrapper":  # long, and run once a call
+                    function.attributes.add("optnone")
         super().add_ir_module(ir_module)
 
+    def finalize(self) -> None:
+        for part in self.parts:
+            codegen.JITCodeLibrary.add_linking_library(self, part)
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=1)  # higher gains nothing here
         tuning.loop_vectorization = True
         tuning.loop_unrolling = tuning.loop_interleaving = False
         builder = llvm.create_pass_builder(self.codegen._tm, tuning)
@@ -58,8 +68,7 @@ class KernelCompiler(Pipeline):
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _KernelLibrary(function.__name__)
         self.state.library.enable_object_caching()
-        with in_haste():
-            return super().compile_extra(function)
+        return super().compile_extra(function)
 
 
 def compile_part(function: Any, arguments: tuple[Any, ...], is_inner: bool) -> Any:

@@ -1,7 +1,6 @@
 """What Numba does to a function before LLVM sees it, less the work that kernels do not need."""
 
 import functools
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -33,17 +32,13 @@ class Pipeline(compiler.Compiler):
 
 
 @contextmanager
-def in_haste() -> Iterator[None]:
-    """Spare the compiler repeated work. Numba's lock keeps other threads' compiling out."""
-    was_collecting, resolve = gc.isenabled(), types.Function.get_call_type
-    gc.disable()  # it would walk the whole process many times, for little garbage
-    types.Function.get_call_type = _call_type
+def remembering_types() -> Iterator[None]:
+    """Type each call only once. Hold Numba's lock, so that no one else's code is compiled so."""
+    resolve, types.Function.get_call_type = types.Function.get_call_type, _call_type
     try:
         yield
     finally:
         types.Function.get_call_type = resolve
-        if was_collecting:
-            gc.enable()
 
 
 def _call_type(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
