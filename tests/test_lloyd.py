@@ -191,6 +191,16 @@ def test_categories_cost_what_their_one_hot_columns_do(lib, form, metric, width,
     assert_array_equal(labels, to_each.argmin(axis=1) + 1)
 
 
+@pytest.mark.parametrize("name", ["numpy", "numba"])
+@pytest.mark.parametrize("middle", [-1.0, 0.0, 1.0])
+def test_a_median_among_values_that_differ_in_their_last_bits(lib, form, name, middle):
+    steps = np.random.default_rng(0).integers(-3000, 3000, 999)
+    x = np.append(middle + steps * np.spacing(middle), [-9, 9])
+    with form(name):
+        result = lib.frame(x=x).kmeans.fit("x", 1, metric="manhattan")
+    assert values(result.centroids, "x") == pytest.approx([np.median(x)], rel=0, abs=1e-323)
+
+
 def test_plain_plus_plus_draws_in_proportion_to_squared_distance():
     x, draws = [0, 1, 3], 6000
     points = Points.of(np.array(x, float)[:, None], np.ones(3), EUCLIDEAN)

@@ -136,6 +136,20 @@ def test_a_damaged_cache_is_a_miss_and_is_mended(tmp_path):
     assert predict() == mended
 
 
+def test_kernels_give_the_same_bits_on_a_processor_with_no_extensions(tmp_path):
+    fits = """
+from kmeans_frames.engine import backend
+small = PANDAS.points(overlapping(3000, 3, 5))
+def models():
+    return [small.kmeans.fit(small.columns, k, n_init=1).model for k in (5, 20)]
+plain, before = models(), backend.kernels is not None
+backend.load_kernels()
+print(before, models() == plain, backend.kernels is not None)
+"""
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python("-c", PRELUDE + fits, **generic) == "False True True\n"
+
+
 def test_numba_can_be_switched_off():
     assert python("-c", PREDICT, NUMBA_DISABLE_JIT="1") == "[2, 1] False\n"
 
