@@ -1,5 +1,6 @@
 """Column names as people type them, and as files spell them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from kmeans_frames.encoding.recipe import Name
@@ -14,17 +15,19 @@ def spellings_of(name: Name, present: Sequence[Name]) -> list[Name]:
 
 def respelt(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, Name]:
     """Each name as the frame spells it. One that is in any doubt stays, to be refused as absent."""
-    known = set(present)
-    found = {name: [name] if name in known else spellings_of(name, present) for name in names}
-    claimed = [other for others in found.values() for other in others]
+    known, by_fold = set(present), defaultdict(list)
+    for other in () if known.issuperset(names) else dict.fromkeys(present):
+        by_fold[_folded(other)].append(other)
+    found = {name: [name] if name in known else by_fold[_folded(name)] for name in names}
+    claimed = Counter(other for others in found.values() for other in others)
     return {
         name: others[0] if name not in known and _is_clear(others, claimed) else name
         for name, others in found.items()
     }
 
 
-def _is_clear(spellings: list[Name], claimed: list[Name]) -> bool:
-    return len(spellings) == 1 and claimed.count(spellings[0]) == 1
+def _is_clear(spellings: list[Name], claimed: Counter[Name]) -> bool:
+    return len(spellings) == 1 and claimed[spellings[0]] == 1
 
 
 def _folded(name: Name) -> Name:
