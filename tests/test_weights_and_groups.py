@@ -100,3 +100,8 @@ def test_predict_is_not_told_the_groups_again(lib):
     df = lib.frame(shop=["a", "b"], x=[1, 2])
     message = refusal(df.kmeans.predict, df.kmeans.fit("x", 1, by="shop").model, by="shop")
     assert message == "by= does not apply to predict.\n  Fix: leave it out."
+
+
+def test_a_group_whose_rows_are_too_close_to_part_gets_fewer_clusters(lib):
+    result = lib.frame(x=[0, 1e-200, 1], shop=["a"] * 3).kmeans.fit("x", 4, by="shop")
+    assert clusters(result) == [1, 1, 2]

@@ -173,8 +173,7 @@ def _cluster(options: Options, plan: Plan, group: Group) -> Clustering:
     except TooFewRows as shortage:
         if not group.key:
             raise too_few_rows(options.recipe, plan.k, shortage.distinct) from None
-        fewer = replace(plan, k=shortage.distinct)
-        return problem.solve(fewer, number, np.random.default_rng(options.seed))
+        return _cluster(options, replace(plan, k=shortage.distinct), group)
 
 
 def rule_of(recipe: Recipe) -> Rule:
