@@ -1,6 +1,6 @@
 """How clearly each row belongs to its own cluster, and not to the next nearest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,11 +11,12 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.errors import KMeansError
+from kmeans_frames.errors import Fault, KMeansError, listed
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit, members_in
 from kmeans_frames.frames.frame import Eager, Labels
 from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.options.outputs import free_prefix
 
 
 def with_margins(fitted: FitState) -> Any:
@@ -23,10 +24,9 @@ def with_margins(fitted: FitState) -> Any:
     frame, recipe, labeller = fitted.frame, fitted.recipe, fitted.labeller
     dropped = labeller.outputs.dropped(frame, recipe, labeller.added)
     # The fit's overwrite= was not said of these, so only an earlier fit's make way.
-    added = [name for name in labeller.outputs.confidence if name not in dropped]
-    for fault in replace(labeller.outputs, overwrite=False).name_faults(frame, recipe, added):
-        fix = fault.fix.replace(", or overwrite=True to replace", "")
-        raise KMeansError(fault._replace(fix=f"fit again, and {fix}"))
+    if taken := [x for x in labeller.outputs.confidence if x in frame.names and x not in dropped]:
+        fix = f'fit again, and pass prefix="{free_prefix(frame)}" to keep both.'
+        raise KMeansError(Fault(f"The frame already has {listed(taken)}.", fix))
     return frame.labelled(labeller.reading.names, _Judge(labeller, fitted.fits), dropped)
 
 

@@ -91,7 +91,7 @@ def _widths_by(labels: Array, weights: Array, itself: Array) -> Callable[[Array,
 
 
 def _is_small(tally: Tally) -> bool:
-    return bool(tally.rows.sum() + tally.outliers <= EXACT_ROWS)
+    return tally.rows_with_outliers <= EXACT_ROWS
 
 
 def _sample(problem: Problem, clusterings: Sequence[Borders], tallies: Sequence[Tally]) -> Sample:

@@ -16,8 +16,10 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import Coded, Table
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.errors import quoted
 
 Key = tuple[Any, ...]
 
@@ -96,6 +98,10 @@ def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]
         for _, part in table.split(group):
             first = part.positions()[0]
             yield tuple(levels[codes[first]] for codes, levels in spelt), part
+
+
+def group_name(by: Sequence[Name], key: Key) -> str:
+    return ", ".join(f"{name}={quoted(value)}" for name, value in zip(by, key, strict=True))
 
 
 def _identity(level: Any) -> Hashable:

@@ -47,6 +47,10 @@ class Tally(NamedTuple):
         return means
 
     @property
+    def rows_with_outliers(self) -> int:
+        return int(self.rows.sum() + self.outliers)
+
+    @property
     def size(self) -> float:
         """How many rows these count as: weights are counts, unless they average less than 1."""
         return float(max(self.masses.sum(), self.rows.sum()))

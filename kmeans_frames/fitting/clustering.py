@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import Key, Lookup
+from kmeans_frames.encoding.levels import Key, Lookup, group_name
 from kmeans_frames.encoding.recipe import Recipe
 from kmeans_frames.encoding.space import Encoded
 from kmeans_frames.encoding.table import Table
@@ -30,7 +30,7 @@ from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.model.group_model import GroupModel, group_name
+from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.model import Model
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.reading import Reading

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from kmeans_frames.encoding.kinds import wanted_by
-from kmeans_frames.encoding.levels import Key, groups_of
+from kmeans_frames.encoding.levels import Key, group_name, groups_of
 from kmeans_frames.encoding.recipe import Recipe
 from kmeans_frames.encoding.space import Encoded, Space, survey_faults
 from kmeans_frames.encoding.survey import Look, Survey
@@ -17,7 +17,6 @@ from kmeans_frames.engine.problem import HeldProblem, Problem
 from kmeans_frames.engine.sampling import Census, count_block, merge_counts, salt_from
 from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
 from kmeans_frames.frames.frame import Eager, Frame, Stream
-from kmeans_frames.model.group_model import group_name
 from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.fit_faults import fit_faults

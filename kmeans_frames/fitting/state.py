@@ -43,7 +43,7 @@ class GroupFit(NamedTuple):
     chosen: ChosenK | None = None
 
     def group(self, rows: Tables) -> Group:
-        size = int(self.tally.rows.sum()) + self.tally.outliers
+        size = self.tally.rows_with_outliers
         return Group(self.model.key, rows, self.model.space, size)
 
     def members(self, table: Table) -> Members:

@@ -13,7 +13,6 @@ from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.points import Points
-from kmeans_frames.errors import quoted
 
 # With no more in all the centroids, measuring every distance is quicker than screening them.
 FEW_COORDINATES = 256
@@ -82,7 +81,3 @@ def stacked(by: Sequence[Name], parts: Sequence[tuple[Key, dict[Name, Any]]]) ->
         is_list = isinstance(first, list)
         table[name] = [x for piece in pieces for x in piece] if is_list else np.concatenate(pieces)
     return table
-
-
-def group_name(by: Sequence[Name], key: Key) -> str:
-    return ", ".join(f"{name}={quoted(value)}" for name, value in zip(by, key, strict=True))

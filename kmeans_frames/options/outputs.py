@@ -66,8 +66,7 @@ class Outputs:
     def name_faults(self, frame: Frame, recipe: Recipe, added: list[str]) -> Iterator[Fault]:
         present, read = set(frame.names), set(recipe.names)
         taken = [name for name in added if name in present]
-        prefixes = ("km_" if number == 1 else f"km{number}_" for number in count(1))
-        free = next(x for x in prefixes if not any(str(name).startswith(x) for name in present))
+        free = free_prefix(frame)
         if inputs := [name for name in taken if name in read]:
             problem = f"The output would replace {listed(inputs)}, which the clustering reads."
             yield Fault(problem, f'pass prefix="{free}".')
@@ -116,3 +115,8 @@ class Outputs:
         pattern = re.compile(re.escape(self.distance) + r"_([1-9]\d*)")
         matches = (pattern.fullmatch(name) for name in frame.names if isinstance(name, str))
         return sorted((int(match[1]), match[0]) for match in matches if match)
+
+
+def free_prefix(frame: Frame) -> str:
+    prefixes = ("km_" if number == 1 else f"km{number}_" for number in count(1))
+    return next(x for x in prefixes if not any(str(name).startswith(x) for name in frame.names))

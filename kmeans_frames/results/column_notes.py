@@ -8,12 +8,12 @@ import numpy as np
 
 from kmeans_frames.analysis.standing import standing_in_space
 from kmeans_frames.encoding.kinds.quantity import Quantity
+from kmeans_frames.encoding.levels import group_name
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import listed, quoted
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.model.group_model import group_name
 from kmeans_frames.validation.totals import is_sum_of_others
 
 DOMINANT = 0.95

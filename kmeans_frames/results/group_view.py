@@ -13,6 +13,7 @@ from kmeans_frames.analysis.rules.rules import MOST_RULES, Rule, rules_for
 from kmeans_frames.analysis.sample import Sample, sample_of
 from kmeans_frames.analysis.scatter import scatter
 from kmeans_frames.analysis.stability import stability
+from kmeans_frames.encoding.levels import group_name
 from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine import backend, progress
@@ -20,7 +21,6 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import threads
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.fitting.state import FitState, GroupFit
-from kmeans_frames.model.group_model import group_name
 from kmeans_frames.results.plots import clusters, confidence, profile
 from kmeans_frames.results.plots.style import Canvas, Captions
 
@@ -45,7 +45,7 @@ class GroupView:
         names = [printing.clipped(f"{x} {model.names.get(x, '')}".strip()) for x in numbers]
         title, weights = group_name(self.fitted.recipe.by, model.key), self.fitted.recipe.weights
         unit = "rows" if weights is None else printing.clipped(str(weights))
-        rows = int(tally.rows.sum() + tally.outliers)
+        rows = tally.rows_with_outliers
         sizes = tally.masses, unit, tally.outlier_mass, rows
         return Captions(title, self.noun, numbers, names, *sizes)
 

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kmeans_frames import printing
-from kmeans_frames.encoding.levels import lookalikes
+from kmeans_frames.encoding.levels import group_name, lookalikes
 from kmeans_frames.errors import counted, quoted
 from kmeans_frames.fitting.clustering import lost_and_gained
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
-from kmeans_frames.model.group_model import group_name
 from kmeans_frames.model.model import Model
 from kmeans_frames.results.column_notes import column_notes
 from kmeans_frames.results.layout import logged_columns

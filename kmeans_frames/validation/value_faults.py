@@ -3,10 +3,10 @@
 import math
 import sys
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
-from kmeans_frames.encoding.levels import lookalikes
+from kmeans_frames.encoding.levels import group_name, lookalikes
 from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 from kmeans_frames.errors import Fault, counted, listed, quoted
 from kmeans_frames.frames.remedies import Remedies
@@ -148,9 +148,7 @@ def _length_fault(need: Need, report: Report) -> Fault | None:
 
 
 def _group_fault(count: int, unknown: Finding, reading: Reading) -> Fault:
-    def named(key: tuple[Any, ...]) -> str:
-        return ", ".join(f"{x}={quoted(y)}" for x, y in zip(reading.recipe.by, key, strict=True))
-
+    named = partial(group_name, reading.recipe.by)
     key, fix = unknown.values[0], 'pass missing="skip" to leave those rows out.'
     groups = f"{counted(count, 'group')}, such as {named(key)}"
     problem = f"The model has no clusters for {groups}, in {unknown}."
