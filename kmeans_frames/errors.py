@@ -48,7 +48,7 @@ class ConvergenceWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """Most of the rows given to `predict` lack a usable value in some column."""
+    """The rows or columns may not be those that were meant."""
 
 
 def refuse(faults: Iterable[Fault]) -> None:
