@@ -6,15 +6,14 @@ Either back end gives the same bits, so a process may change from one to the oth
 """
 
 import functools
-import gc
 import threading
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from kmeans_frames.engine import progress
+from kmeans_frames.engine.collector import uncollected
 from kmeans_frames.errors import warn
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -54,18 +53,6 @@ def load_kernels() -> None:
         _go_on_in_numpy(error)
     else:
         kernels = loaded if loaded.ENABLED else None
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """Numba makes so many objects that the collector would walk the whole process many times."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def excuse(error: Exception) -> None:

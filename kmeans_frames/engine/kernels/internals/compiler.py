@@ -12,7 +12,7 @@ from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
-from kmeans_frames.engine.backend import uncollected
+from kmeans_frames.engine.collector import uncollected
 from kmeans_frames.engine.kernels.internals import records  # noqa: F401 (it registers a type)
 from kmeans_frames.engine.kernels.internals.cache import Cache
 from kmeans_frames.engine.kernels.internals.libraries import KernelCompiler, compile_part
@@ -59,7 +59,8 @@ def inner(function: F) -> F:
 
 
 def stand_in(compiled: Any, function: Any) -> None:
-    """Have kernels call a kernel where their source names the function."""
+    """Have kernels call a kernel, part or intrinsic where their source names the function."""
+    cpu_target.typing_context.refresh()  # or it may not know of an intrinsic yet
     function._numba_type_ = cpu_target.typing_context.resolve_value_type(compiled)
 
 
