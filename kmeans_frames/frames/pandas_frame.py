@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from itertools import compress
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -57,11 +56,9 @@ class PandasFrame(Eager):
         # If the header ends with a separator too, pandas makes up a name and shifts nothing.
         if str(self.names[-1]).startswith("Unnamed: "):
             return None
-        last = self.native.iloc[:, -1]
-        for cells in (last.iloc[:1], last):  # the first row nearly always settles it
-            filled = compress(cells, held) if (held := cells.notna()).any() else ()
-            if not all(isinstance(cell, str) and cell.isspace() for cell in filled):
-                return None
+        # The first row nearly always settles it.
+        if not all(self._is_blank(-1, np.arange(rows)).all() for rows in (1, self.size)):
+            return None
         if index.inferred_type not in ("integer", "floating", "string", "mixed"):
             return None
         repeats = 2 * index.nunique() < self.size  # more than a sample with replacement does

@@ -111,7 +111,7 @@ def _forms(dialect: Dialect, cell: Sql, lookup: Lookup) -> Iterator[Form]:
     numeral = provided(exp.not_(dialect.read(dialect.is_text, cell)), number)
     yield from form("numeral", numeral, _numbers(texts))
 
-    times = [(rank(level)[1:], level) for level in others if isinstance(level, date | timedelta)]
+    times = [(rank(level)[1:3], level) for level in others if isinstance(level, date | timedelta)]
     for sort in dict.fromkeys(sort for (sort, _), _ in times):
         ticks = {float(n // 1000): x for (own, n), x in times if own == sort and n % 1000 == 0}
         yield from form(sort, dialect.time(sort, cell), ticks)
