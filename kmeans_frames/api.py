@@ -29,7 +29,7 @@ from kmeans_frames.results.init_comparison import InitComparison
 from kmeans_frames.results.k_choice import KChoice
 from kmeans_frames.results.notes import why_unconverged
 from kmeans_frames.results.result import FrameT, Result
-from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.header_faults import header_faults, warn_if_shifted
 
 
 @takes(FitOptions)
@@ -78,6 +78,7 @@ def predict(df: FrameT, model: Model, **options: Unpack[PredictOptions]) -> Fram
     """
     check = Checker(frame := adapt(df))
     model, reading, outputs = call.for_predict(check, model, options)
+    warn_if_shifted(frame)
     labeller = Labeller(model, reading, outputs, isinstance(frame, Stream), watches_feed=True)
     with threads():
         labelled: FrameT = labeller.predict(

@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+from string import ascii_lowercase
 
 import dask.dataframe as dd
 import duckdb
@@ -286,21 +287,18 @@ def with_trailing_separators(tmp_path, name, first, trail=","):
 
 @pytest.mark.parametrize("trail", [",", ", "])
 @pytest.mark.parametrize(
-    ("name", "first"), [("Loan_ID", "abcdef"), ("kind", "aaabbb"), ("size", [0.5] * 6)]
+    "first", [ascii_lowercase[:24], "ab" * 12, [0.5] * 24, range(1, 25), [2, 2, 1] * 8]
 )
 @pytest.mark.filterwarnings("ignore::pandas.errors.ParserWarning")
-def test_columns_that_a_trailing_separator_shifted_are_refused(tmp_path, name, first, trail):
-    df = pd.read_csv(path := with_trailing_separators(tmp_path, name, first, trail))
-    result = fixed(df, "x", 2, path=path).kmeans.fit("x", 2)
-    assert clusters(result) == [1, 2] * 3
-    assert "ends with a separator" in refusal(df.kmeans.predict, result.model)
-
-
-@pytest.mark.parametrize("first", ["abcdef", range(1, 7), [2, 2, 1, 1, 1, 2]])
-def test_columns_that_may_have_shifted_are_warned_of(tmp_path, first):
-    df = pd.read_csv(with_trailing_separators(tmp_path, "name", first))
-    with pytest.warns(kf.DataWarning, match="index_col=False"):
-        df.kmeans.fit("x", 2)
+def test_columns_that_a_trailing_separator_shifted_are_warned_of(tmp_path, first, trail):
+    df = pd.read_csv(path := with_trailing_separators(tmp_path, "name", first, trail))
+    with pytest.warns(kf.DataWarning, match="ends with a separator") as caught:
+        result = df.kmeans.fit("x", 2)
+    with pytest.warns(kf.DataWarning, match="ends with a separator"):
+        df.kmeans.predict(result.model)
+    result.profile("y")  # it is not said again
+    exec(str(caught[0].message).splitlines()[-1].strip(), names := {"pd": pd, "path": path})
+    assert clusters(names["df"].kmeans.fit("x", 2)) == [1, 2] * 12
 
 
 def test_an_empty_last_column_is_no_sign_by_itself():
@@ -309,6 +307,7 @@ def test_an_empty_last_column_is_no_sign_by_itself():
     labelled = df.set_axis([f"r{row}" for row in range(60)])
     others = labelled.rename_axis("row"), labelled.rename(columns={"notes": "Unnamed: 3"})
     others += (df.set_axis(pd.period_range("2020-01", periods=60, freq="M")),)
+    others += labelled[:3], labelled.assign(notes=None), pd.concat({"a": df, "b": df})
     for each in df, df[df.x % 3 > 0], df[5:], df[1:2], pd.concat([df] * 3), *sampled, *others:
         assert set(clusters(each.kmeans.fit("x", 1))) == {1}
 

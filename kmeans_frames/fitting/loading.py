@@ -20,7 +20,7 @@ from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.fit_faults import fit_faults
-from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.header_faults import header_faults, warn_if_shifted
 from kmeans_frames.validation.reading import Reading
 from kmeans_frames.validation.schemas import own_schema_faults
 from kmeans_frames.validation.streamed import Streamed, scan
@@ -64,6 +64,7 @@ class Loaded:
 
 def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Fault]) -> Loaded:
     """Check the frame and learn its space. The `faults` already known are raised with its own."""
+    warn_if_shifted(frame)
     frame, faults = frame.snapshot(), [*faults, *header_faults(frame, recipe.names)]
     if isinstance(frame, Stream):
         refuse([*faults, *_unstreamable(frame, recipe, schema)])

@@ -163,9 +163,9 @@ class Eager(Frame):
         return False
 
     @property
-    def shift(self) -> Literal["likely", "possible"] | None:
-        """Whether a reader has taken the first column for an index, and left the last one empty."""
-        return None
+    def may_be_shifted(self) -> bool:
+        """Whether a reader seems to have made the first column an index, leaving the last empty."""
+        return False
 
     @abstractmethod
     def expand(self, choice: Any) -> list[Name] | None:

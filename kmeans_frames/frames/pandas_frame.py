@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -49,27 +49,23 @@ class PandasFrame(Eager):
         return self.native.index.dtype.kind in "OU"
 
     @property
-    def shift(self) -> Literal["likely", "possible"] | None:
+    def may_be_shifted(self) -> bool:
         index = self.native.index
-        if self.native.empty or any(name is not None for name in index.names):
-            return None
+        if self.native.empty or index.names != [None]:
+            return False
         # If the header ends with a separator too, pandas makes up a name and shifts nothing.
         if str(self.names[-1]).startswith("Unnamed: "):
-            return None
-        # The first row nearly always settles it.
-        if not all(self._is_blank(-1, np.arange(rows)).all() for rows in (1, self.size)):
-            return None
-        if index.inferred_type not in ("integer", "floating", "string", "mixed"):
-            return None
-        repeats = 2 * index.nunique() < self.size  # more than a sample with replacement does
-        if index.dtype.kind in "iu":
-            # Filters, samples and concatenations leave integers too, but seldom these.
-            counts_up = np.diff(index.to_numpy(np.float64, na_value=np.nan)) == 1
-            is_from_one = self.size > 2 and counts_up.all() and index[0] == 1
-            return "possible" if is_from_one or (repeats and counts_up.mean() < 0.5) else None
-        is_id = str(self.names[0]).strip().lower().endswith("id")
-        lost_ids = is_id and 2 * self.native.iloc[:, 0].astype(str).nunique() < self.size
-        return "likely" if repeats or lost_ids else "possible"
+            return False
+        # A reader leaves NaN or spaces, never None. The first row nearly always settles it.
+        is_empty = (self._is_blank(-1, np.arange(rows)).all() for rows in (1, self.size))
+        if not all(is_empty) or self.native.iloc[0, -1] is None:
+            return False
+        if index.dtype.kind not in "iu":
+            return index.inferred_type in ("floating", "string", "mixed")
+        # Filters, samples and concatenations leave integers too, but seldom these.
+        counts_up = np.diff(index.to_numpy(np.float64, na_value=np.nan)) == 1
+        repeats = 2 * index.nunique() < self.size and counts_up.mean() < 0.5
+        return bool(repeats or (counts_up.all() and index[0] == 1))
 
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, np.generic):

@@ -12,6 +12,8 @@ from kmeans_frames.validation.findings import Topic
 from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once
 
 SEPARATORS = (";", "\t", "|", ",")
+# Among fewer rows, a column may well be empty by chance.
+FEWEST_SHIFTED = 20
 
 
 def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
@@ -22,21 +24,20 @@ def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
     if absent := [name for name in wanted if not counts[name]]:
         cause = _wrong_separator(template, absent) or _title_as_header(frame.preview(), absent)
         yield from [cause] if cause else _unknowns(template, absent)
-    elif wanted and (shift := template.shift):
-        if shift == "likely":
-            yield _shifted(template)
-        else:
-            warn(str(_shifted(template)), DataWarning)
 
 
-def _shifted(template: Eager) -> Fault:
-    return Fault(
-        f"The last column, {quoted(template.names[-1])}, is empty, and the index looks like the "
-        f"values of {quoted(template.names[0])}. When each row of a file ends with a separator "
-        "and its header does not, pandas puts every column under the wrong name.",
-        "if the columns are right, name the index with df.rename_axis; if not, read it again:",
-        template.remedies.statements["no index"],
-    )
+def warn_if_shifted(frame: Frame) -> None:
+    """A sound frame can look the same, so it is not refused."""
+    template = frame.template
+    if template.size >= FEWEST_SHIFTED and template.may_be_shifted:
+        fault = Fault(
+            f"The last column, {quoted(template.names[-1])}, is empty, and the index looks like "
+            f"the values of {quoted(template.names[0])}. When each row of a file ends with a "
+            "separator and its header does not, pandas puts every column under the wrong name.",
+            "if the columns are right, name the index with df.rename_axis; if not, read it again:",
+            template.remedies.statements["no index"],
+        )
+        warn(str(fault), DataWarning)
 
 
 def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
