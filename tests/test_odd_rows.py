@@ -125,3 +125,11 @@ def test_a_total_with_no_label_is_named_in_a_note(source, scale):
 def test_a_total_with_no_key_is_named_in_a_note(lib):
     result = lib.frame(shop=[*"ab" * 6, None], x=[*TERMS, 100]).kmeans.fit("x", 2, by="shop")
     assert "Cluster 1 where shop=None looks like a row of totals" in repr(result)
+
+
+@pytest.mark.parametrize("flag", [[0] * 12, [1] + [0] * 10 + [1]])
+def test_no_total_is_noted_in_a_flag(lib, flag):
+    df = lib.frame(kind=[*"ab" * 5, "a", "c"], flag=flag)
+    result = df.kmeans.fit(["kind", "flag"], 3 + flag[0], categorical="kind")
+    assert 1 in values(result.summary(), "Size")
+    assert "totals" not in repr(result)

@@ -42,7 +42,8 @@ def column_notes(fitted: FitState) -> Iterator[str]:
 
 def _totals(fitted: FitState) -> Iterator[str]:
     """A row of totals that has no label is not refused, and takes a cluster."""
-    amounts = fitted.report.amounts
+    # A column of zeros, or a flag with two 1s, would have a row that is the sum of the others.
+    amounts = {x: each for x, each in fitted.report.amounts.items() if each.total not in (0, 2)}
     for model, _, tally, _ in (fit for fit in fitted.fits if amounts and 1 in fit.tally.rows):
         centroids = model.decoded
         sums = [is_sum_of_others(centroids[x].ravel(), amounts[x].total) for x in amounts]
