@@ -50,7 +50,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     Args:
         n_clusters: The number of clusters, or "auto".
         init: As in `fit`; or "random", an array of centres, or a function that returns one.
-            A Model also sets those of the parameters from `scale` on that are at their defaults.
+            A Model also sets those from `scale` to `missing` that are at their defaults.
         random_state: None is the seed 0, so that a fit is repeatable by default.
 
     The other parameters are those of `fit`. They name an array's columns by position.
@@ -150,7 +150,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         options: dict[str, Any] = self.get_params(deep=False)
         if isinstance(self.init, Model):
             inherited, defaults = options_of(self.init.recipe), KMeans().get_params()
-            for name in inherited.keys() & defaults.keys():
+            for name in inherited.keys() & defaults.keys() - {"sizes", "trim"}:
                 is_plain = isinstance(options[name], str | Real | None)
                 if inherited[name] and is_plain and options[name] == defaults[name]:
                     options[name] = inherited[name]
@@ -198,7 +198,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not reset:
             check_is_fitted(self)
         names = None if reset else self.model_.columns
-        if isinstance(X, CentroidFrame) and (names is None or set(names) == set(X.columns)):
+        if isinstance(X, CentroidFrame) and (names is None or _are_named(list(X.columns), names)):
             return adapt(validate_data(self, X, reset=reset, skip_check_array=True)).template
         options = self._options()
         has_levels = options["categorical"] is not None or options["ordinal"] is not None
@@ -246,3 +246,8 @@ def _side_by_side(columns: dict[Name, Any]) -> Array:
     are_numbers = all(np.asarray(each).dtype.kind in "fiu" for each in columns.values())
     dtype = float if are_numbers else object
     return np.column_stack([np.array(each, dtype) for each in columns.values()])
+
+
+def _are_named(columns: list[Any], names: list[Name]) -> bool:
+    """Whether to match by name. An array's columns, 0 to d, only ever match by position."""
+    return columns == names or (set(columns) == set(names) and names != list(range(len(names))))

@@ -175,9 +175,10 @@ def test_a_model_as_init_brings_its_options(penguins):
     df = penguins[[*PENGUIN_COLUMNS, "sex"]]
     options = {"scale": "standard", "categorical": "sex", "missing": "skip", "trim": 0.05}
     first = KMeans(3, metric="manhattan", **options).fit(df)
-    refit = KMeans(3, init=first.model_).fit(df)
+    refit = KMeans(3, init=first.model_, trim=0.05).fit(df)
     assert_array_equal(refit.labels_, first.labels_)
     assert refit.inertia_ == pytest.approx(first.inertia_)
+    assert not KMeans(3, init=first.model_).fit(df).model_.recipe.trim
     assert KMeans(3, init=first.model_, scale={}).fit(df).inertia_ > 100 * first.inertia_
 
 
@@ -202,6 +203,8 @@ def test_an_array_of_times_stays_times(kind):
 def test_integer_names_in_another_order_are_matched():
     df = PANDAS.frame({2023: [0, 1, 50, 51], 2024: [50, 51, 0, 1]})
     assert KMeans(2).fit(df).predict(df[[2024, 2023]]).tolist() == [0, 0, 1, 1]
+    by_position = KMeans(2).fit(df.to_numpy()).predict(df.set_axis([1, 0], axis=1))
+    assert by_position.tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("init", [np.zeros((2, 3)), [0, 1]])
