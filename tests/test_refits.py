@@ -205,3 +205,11 @@ def test_a_new_group_may_look_like_an_old_one(lib):
     names = {"df": lib.frame(x=[1, 2], id=["Ab", "z"]), "pl": pl}
     exec(refusal(names["df"].kmeans.fit, init=model).splitlines()[-1].strip(), names)
     assert values(names["df"].kmeans.fit(init=model).frame, "ClusterName") == ["Cluster 1", "Old"]
+
+
+def test_keys_that_are_alike_only_as_numbers_are_new_groups(lib):
+    model = (
+        lib.frame(x=[0, 1, 5, 6], release=["1.1", "1.9"] * 2).kmeans.fit("x", 2, by="release").model
+    )
+    later = lib.frame(x=[0, 1, 5, 6], release=["1.10", "1.9"] * 2)
+    assert clusters(later.kmeans.fit(init=model)) == [1, 1, 2, 2]

@@ -84,9 +84,9 @@ def _refuse_respelt_keys(earlier: Model, loaded: Loaded) -> None:
     keys, by, frame = [x.key for x in loaded.groups], loaded.recipe.by, loaded.frame.template
     lost, gained = lost_and_gained(earlier, keys)
     lookup, has_kept = Lookup(lost), len(gained) < len(keys)
-    if not (key := next(filter(lookup.near, gained), None)):
+    if not (key := next((x for x in gained if lookup.find(x) < len(lost)), None)):
         return
-    old = lookup.near(key)[0]
+    old = lost[lookup.find(key)]
     name = next((x for x, ours, theirs in zip(by, key, old, strict=True) if ours != theirs), by[0])
     problem = (
         f"The model has no clusters for {group_name(by, key)}, but has {group_name(by, old)}, "
