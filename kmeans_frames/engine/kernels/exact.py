@@ -18,7 +18,7 @@ from kmeans_frames.engine.kernels.internals.lanes import (
     magnitude,
     spread,
 )
-from kmeans_frames.engine.kernels.internals.memory import load, look_up, read, write
+from kmeans_frames.engine.kernels.internals.memory import SIDE, load, read, store, turn, write
 from kmeans_frames.engine.kernels.rows import every_row, fill, level_axis, new_tile, unit_scale_of
 from kmeans_frames.engine.points import Points
 
@@ -87,17 +87,18 @@ def table_for(points: Points, centroids: Array) -> Array:
 
 @kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
-    (size, width), table = points.values.shape, table_for(points, centroids)
+    size, width = points.values.shape
+    table = table_for(points, centroids.copy())  # which `turn` needs to be row-major
     costs, rows, tile = empty(size, np.float64), every_row(points), new_tile(points)
-    by_axis = empty((width, len(table)), np.float64)
-    for cluster in range(len(table)):
-        for column in range(width):
-            by_axis[column, cluster] = table[cluster, column]
+    homes, centers = empty(TILE, np.int32), new_tile(points)
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)
-        homes, lanes = read(labels, head, size - head), spread(0, np.float64)
+        store(homes, 0, read(labels, head, size - head))
+        for lane in range(0, TILE, SIDE):
+            turn(centers, lane, table, width, homes, lane)
+        lanes = spread(0, np.float64)
         for column in range(width):
-            gaps = load(tile, column) - look_up(by_axis[column], homes)
+            gaps = load(tile, column) - load(centers, column)
             lanes = lanes + (gaps * gaps if points.squared else magnitude(gaps))
         write(costs, head, size - head, lanes)
     for span in range(len(points.spans)):

@@ -78,7 +78,7 @@ def fill(tile: Array, points: Points, rows: Array, head: int) -> None:
             store(tile, column, read(points.values, column * size + head, size - head))
     else:
         for lane in range(0, TILE, SIDE):
-            turn(tile, lane, points.values, rows, head + lane)
+            turn(tile, lane, points.values, width, rows, head + lane)
     if len(points.unit_scale):
         for lane in range(TILE):
             tile[width, lane] = points.unit_scale[rows[head + lane]]

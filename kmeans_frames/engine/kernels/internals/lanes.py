@@ -49,7 +49,8 @@ def convert(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> A
     if given.dtype == dtype:
         return value
     if isinstance(given.dtype, types.Integer):
-        return builder.sitofp(value, wanted)
+        narrows = isinstance(dtype, types.Integer)
+        return (builder.trunc if narrows else builder.sitofp)(value, wanted)
     if isinstance(dtype, types.Integer):
         return builder.fptosi(value, wanted)
     return (builder.fpext if dtype == types.float64 else builder.fptrunc)(value, wanted)

@@ -136,27 +136,25 @@ def is_by_column(_: Any, matrix: Any) -> Any:
 
 
 @intrinsic
-def turn(_: Any, tile: Any, lane: Any, matrix: Any, rows: Any, place: Any) -> Any:
+def turn(_: Any, tile: Any, lane: Any, matrix: Any, columns: Any, rows: Any, place: Any) -> Any:
     """Copy the SIDE rows that are listed from `place` on into lanes of a float64 tile.
 
-    The tile must have room for the matrix's width to be rounded up to a multiple of SIDE.
+    The tile must have room for their first `columns`, rounded up to a multiple of SIDE.
     """
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        tile_, lane_, matrix_, rows_, place_ = values
+        tile_, lane_, matrix_, columns_, rows_, place_ = values
         number, array = lane_.type, context.make_array(matrix)(context, builder, matrix_)
         width, starts = builder.extract_value(array.shape, 1), []
-        last, has_room = (
-            builder.sub(builder.sub(array.nitems, width), number(SIDE)),
-            cgutils.true_bit,
-        )
+        last = builder.sub(builder.sub(array.nitems, width), number(SIDE))
+        has_room = cgutils.true_bit
         for ahead in range(SIDE):
             listed = _pointer(context, builder, rows, rows_, builder.add(place_, number(ahead)))
             offset = builder.mul(builder.zext(builder.load(listed), number), width)
             starts.append(builder.gep(array.data, [offset]))
             has_room = builder.and_(has_room, builder.icmp_signed("<", offset, last))
         corner = _pointer(context, builder, tile, tile_, lane_)
-        with cgutils.for_range_slice(builder, number(0), width, number(SIDE)) as (column, _):
+        with cgutils.for_range_slice(builder, number(0), columns_, number(SIDE)) as (column, _):
             # A strip may run on into the next row, but not past the matrix.
             cells = [builder.gep(start, [column]) for start in starts]
             strips = _read(builder, cells, SIDE, builder.sub(width, column), has_room)
@@ -167,7 +165,7 @@ def turn(_: Any, tile: Any, lane: Any, matrix: Any, rows: Any, place: Any) -> An
                 target = _vector_at(builder, builder.gep(corner, [offset]), SIDE)
                 builder.store(strip, target, align=_ALIGNMENT)
 
-    return types.void(tile, types.intp, matrix, rows, types.intp), emit
+    return types.void(tile, types.intp, matrix, types.intp, rows, types.intp), emit
 
 
 @intrinsic
