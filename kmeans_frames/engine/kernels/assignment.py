@@ -40,11 +40,8 @@ def _plainly(points: Points, state: AssignmentState, centroids: Array) -> tuple[
 
 @kernel
 def _with_excuses(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
-    steps, queue, before = (
-        empty(len(centroids), np.float64),
-        _new_queue(points),
-        state.travel.copy(),
-    )
+    steps, queue = empty(len(centroids), np.float64), _new_queue(points)
+    before = state.travel.copy()
     count = queue_due(state, add_travel(state, centroids, points.squared, steps), queue)
     if state.labels[0] >= 0:
         count = excuse(points, state, table_for(points, centroids), steps, before, queue, count)

@@ -60,9 +60,8 @@ def excuse(
             row, standing = rows[place], leads[first + place]
             home = np.uint32(labels[row])
             least = verdicts.scores[place] * CAUTION / screen.cost_unit
-            lead = (math.sqrt(least) if points.squared else least) - _distance(
-                points, row, table, home
-            )
+            to_leaping = math.sqrt(least) if points.squared else least
+            lead = to_leaping - _distance(points, row, table, home)
             if lead > 0:
                 due[row] = shortened(travel[home] + (lead if lead < standing else standing))
 
