@@ -84,7 +84,7 @@ def _unknown(template: Eager, name: Name) -> Fault:
     if name in template.with_index().names:
         problem = f"{quoted(name)} is the index, not a column."
         return Fault(problem, "make it a column:", template.remedies.statements["index"])
-    if len(candidates := spellings_of(name, template.names)) > 1:
+    if len(candidates := spellings_of([name], template.names)[name]) > 1:
         problem = f"{quoted(name)} could be any of the columns {listed(candidates)}."
         return Fault(problem, "name the one that you mean exactly, or rename it.")
     problem = f"There is no column {quoted(name)}."
