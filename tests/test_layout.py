@@ -71,5 +71,5 @@ def test_modules_form_no_circle():
         for module in MODULES
     }
     assert "engine.lloyd" in graph["engine.search"]
-    assert "engine.kernels.__init__" in graph["engine.backend"]
+    assert "engine.kernels.__init__" in graph["engine.kernels.trials"]
     TopologicalSorter(graph).prepare()  # raises on a circle

@@ -124,7 +124,7 @@ def test_a_damaged_cache_is_a_miss_and_is_mended(tmp_path):
     harms = {
         "*.fill_*.nbi": cut_short,
         "*.table_for_*.nbc": cut_short,
-        "*.nearest_*.nbc": overwritten,
+        "*._nearest_*.nbc": overwritten,
     }
     damaged = {}
     for pattern, harm in harms.items():

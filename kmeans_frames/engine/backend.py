@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
-from kmeans_frames.engine import progress
+from kmeans_frames.engine import interrupts, progress
 from kmeans_frames.engine.collector import uncollected
 from kmeans_frames.errors import warn
 
@@ -48,7 +48,7 @@ def load_kernels() -> None:
         return
     try:
         with uncollected():
-            from kmeans_frames.engine import kernels as loaded
+            loaded = interrupts.import_module("kmeans_frames.engine.kernels")
     except Exception as error:
         _go_on_in_numpy(error)
     else:
@@ -68,6 +68,7 @@ def has_kernel(numpy_form: F) -> F:
 
     @functools.wraps(numpy_form)
     def either_form(*arguments: Any) -> Any:
+        interrupts.raise_if_cancelled()
         progress.step()
         if loaded := kernels:
             try:

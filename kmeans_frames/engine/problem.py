@@ -14,6 +14,7 @@ from kmeans_frames.engine.assignment.rule import NEAREST, CostedRows, Rule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows
 from kmeans_frames.engine.assignment.trimmed import TrimmedRows
 from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
+from kmeans_frames.engine.interrupts import run_in_thread
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Points
@@ -26,6 +27,8 @@ from kmeans_frames.engine.state import MASS
 
 # A run must beat the best by more than rounding, or row order would choose between equals.
 CLEARLY_BETTER = 1 - 1e-12
+# With this many centroid coordinates, one kernel can run for longer than Ctrl-C should wait.
+LONG_PASS_CELLS = 2**10
 
 
 @dataclass(frozen=True)
@@ -139,15 +142,22 @@ class HeldProblem(Problem):
         return self.source.points.metric
 
     def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
-        return self._by_rule(plan.k, lambda problem: Problem.solve(problem, plan, number, random))
+        return self._interruptibly(
+            plan.k, lambda problem: Problem.solve(problem, plan, number, random)
+        )
 
     def descend(self, start: Array, max_iter: int, number: Numbering) -> Clustering:
-        return self._by_rule(
+        return self._interruptibly(
             len(start), lambda problem: Problem.descend(problem, start, max_iter, number)
         )
 
     def rows(self, k: int) -> CostedRows:
         return self.rule.rows(self.source, k)
+
+    def _interruptibly(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
+        if k * (self.source.points.cells + 2) > LONG_PASS_CELLS:
+            return run_in_thread(lambda: self._by_rule(k, fit))
+        return self._by_rule(k, fit)
 
     def _by_rule(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
         """The fit under the rule, or the plain one where the rule does not bind."""

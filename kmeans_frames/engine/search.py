@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from kmeans_frames.engine import backend, progress
+from kmeans_frames.engine import backend, interrupts, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.labelled import LabelledRows
 from kmeans_frames.engine.assignment.rule import NEAREST, Rule
@@ -128,11 +128,11 @@ def _run(
     points: Points, starts: Array, counts: Array, k: int, to_beat: float, passes: int, rule: Rule
 ) -> Run:
     if _is_compiled(points, rule):
+        interrupts.raise_if_cancelled()
         progress.step()
         try:
-            from kmeans_frames.engine.kernels.trials import compiled_run
-
-            return compiled_run(points, starts, counts, k, to_beat, passes)
+            trials = interrupts.import_module("kmeans_frames.engine.kernels.trials")
+            return cast(Run, trials.compiled_run(points, starts, counts, k, to_beat, passes))
         except Exception as error:
             backend.excuse(error)
     attempt = trial if rule is NEAREST else partial(_trial_under, rule)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from kmeans_frames.engine.interrupts import cancel_on_error
 from kmeans_frames.engine.quota import cpu_quota
 
 Item = TypeVar("Item")
@@ -37,7 +38,7 @@ def thread_count() -> int:
 def threads() -> Iterator[None]:
     """Lend `parallel_map` a pool for one call: a lasting one would hang after a fork."""
     helpers = thread_count() - 1
-    with ThreadPoolExecutor(max(helpers, 1), "kmeans_frames") as pool:
+    with ThreadPoolExecutor(max(helpers, 1), "kmeans_frames") as pool, cancel_on_error():
         token = _pool.set((pool, helpers))
         try:
             yield

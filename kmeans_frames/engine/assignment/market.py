@@ -15,6 +15,7 @@ from kmeans_frames.engine.assignment.labelled import lengths, steps_between, tot
 from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import unsplit
 from kmeans_frames.engine.backend import has_kernel
+from kmeans_frames.engine.interrupts import cancel_flag
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
@@ -116,7 +117,10 @@ class Market:
         is_weighted, homes = len(self.points.weights) > 0, self.homes[rows]
         weights = self.points.weights[rows] if is_weighted else np.ones(len(rows))
         others = self.masses - self._masses(homes, weights)
-        shares, met = transport(costs, homes, weights, self.masses, self.prices, limits, reach)
+        shares = np.zeros(costs.shape)
+        met = transport(
+            costs, homes, weights, self.masses, self.prices, limits, reach, shares, cancel_flag()
+        )
         if is_weighted:
             unsplit(shares.T, homes)
         self.homes[rows], self.masses = homes, others + self._masses(homes, weights)

@@ -71,15 +71,18 @@ def transport(
     prices: Array,
     limits: Limits,
     reach: float,
-) -> tuple[Array, bool]:
-    """Each row's (k, m) shares of the clusters, and whether they meet the limits.
+    shares: Array,
+    cancelled: Array,
+) -> bool:
+    """Fill in each row's (k, m) shares of the clusters, and return whether they meet the limits.
 
     The (k, m) `costs` are those of the rows nearest a border, and any other row would lose at
     least `reach` by moving, so prices rise no further. `homes` and `prices` are updated in place;
-    a row that is split gets one of its clusters. `masses` count all rows.
+    a row that is split gets one of its clusters. `masses` count all rows. It gives up once
+    `cancelled[0]` is set.
     """
     k, size = costs.shape
-    shares, excess, arcs = np.zeros((k, size)), np.zeros(k + 1), np.full((k + 1, k + 1), np.inf)
+    excess, arcs = np.zeros(k + 1), np.full((k + 1, k + 1), np.inf)
     movers, queue_of = np.full((k + 1, k + 1), NONE), np.full((k, k), NONE)
     network = Network(
         costs, shares, arcs, movers, queue_of, np.zeros(k), excess, prices, limits, reach
@@ -98,7 +101,7 @@ def transport(
     for start in range(k + 1):
         for _ in range(PATHS_PER_ROW * (size + k)):
             end = shortest_path(network, paths, start) if excess[start] > limits.slack else NONE
-            if end == NONE:
+            if end == NONE or cancelled[0]:
                 break
             if confirm(network, queues, paths.before, end):
                 send(network, queues, homes, paths.before, end)
@@ -108,7 +111,7 @@ def transport(
         # Only a cluster at a limit has a price, whatever rounding has left.
         is_free = arcs[cluster, k] < np.inf if price > 0 else arcs[k, cluster] < np.inf
         prices[cluster] = 0.0 if is_free else price
-    return shares, bool(min(excess.max(), -excess.min()) <= limits.slack)
+    return bool(min(excess.max(), -excess.min()) <= limits.slack)
 
 
 def shortest_path(network: Network, paths: Paths, start: int) -> int:

@@ -8,6 +8,7 @@ from kmeans_frames.engine.kernels.internals.compiler import (
     inner,
     inner_subroutine,
     kernel,
+    step,
     subroutine,
 )
 from kmeans_frames.engine.kernels.internals.lanes import (
@@ -85,11 +86,18 @@ def table_for(points: Points, centroids: Array) -> Array:
     return table
 
 
-@kernel
+@step
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
+    costs = np.empty(len(labels))
+    _own_costs(points, labels, centroids, costs)
+    return costs
+
+
+@kernel
+def _own_costs(points: Points, labels: Array, centroids: Array, costs: Array) -> None:
     size, width = points.values.shape
     table = table_for(points, centroids.copy())  # which `turn` needs to be row-major
-    costs, rows, tile = empty(size, np.float64), every_row(points), new_tile(points)
+    rows, tile = every_row(points), new_tile(points)
     homes, centers = empty(TILE, np.int32), new_tile(points)
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)
@@ -104,25 +112,36 @@ def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     for span in range(len(points.spans)):
         for row in range(size):
             costs[row] += table[np.uint32(labels[row]), level_axis(points, row, span)]
+
+
+@step
+def cost_matrix(points: Points, centroids: Array) -> Array:
+    costs = np.empty((len(centroids), points.size))
+    _cost_matrix(points, centroids, costs)
     return costs
 
 
 @kernel
-def cost_matrix(points: Points, centroids: Array) -> Array:
+def _cost_matrix(points: Points, centroids: Array, costs: Array) -> None:
     size, table = len(points.values), table_for(points, centroids)
-    costs, rows, tile = empty((len(table), size), np.float64), every_row(points), new_tile(points)
+    rows, tile = every_row(points), new_tile(points)
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)
         for cluster in range(len(table)):
             lanes = _tile_costs(tile, points, rows, head, table, cluster)
             write(costs, cluster * size + head, size - head, lanes)
-    return costs
+
+
+@step
+def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
+    labels, own = np.empty(points.size, np.int32), np.empty(points.size)
+    _nearest(points, centroids, labels, own)
+    return labels, own
 
 
 @kernel
-def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
+def _nearest(points: Points, centroids: Array, labels: Array, own: Array) -> None:
     size, table = len(points.values), table_for(points, centroids)
-    labels, own = empty(size, np.int32), empty(size, np.float64)
     rows, tile = every_row(points), new_tile(points)
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)
@@ -132,7 +151,6 @@ def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
             best, least = if_less(costs, least, cluster, best), if_less(costs, least, costs, least)
         write(labels, head, size - head, best)
         write(own, head, size - head, least)
-    return labels, own
 
 
 @inner

@@ -4,8 +4,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
-from kmeans_frames.engine.kernels.internals.allocation import empty
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
+from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
 from kmeans_frames.engine.kernels.internals.lanes import TILE, bits_of, spread
 from kmeans_frames.engine.kernels.internals.memory import load, write
 from kmeans_frames.engine.kernels.rows import every_row, fill, new_tile
@@ -14,10 +13,17 @@ from kmeans_frames.engine.points import Points
 inner(mix)
 
 
-@kernel
+@step
 def hashes(points: Points, salt: np.uint64) -> Array:
+    bits = np.empty(points.size, np.uint64)
+    _hashes(points, salt, bits)
+    return bits
+
+
+@kernel
+def _hashes(points: Points, salt: np.uint64, result: Array) -> None:
     size, width = points.values.shape
-    result, rows, tile = empty(size, np.uint64), every_row(points), new_tile(points)
+    rows, tile = every_row(points), new_tile(points)
     offset = DIRECTION_OFFSET if len(points.unit_scale) else 0.0
     for head in range(0, size, TILE):
         fill(tile, points, rows, head)
@@ -28,4 +34,3 @@ def hashes(points: Points, salt: np.uint64) -> Array:
                     tile[width, lane] = points.codes[rows[head + lane], column - width]
             state = mix(state ^ bits_of(load(tile, column if column < width else width) + offset))
         write(result, head, size - head, state)
-    return result

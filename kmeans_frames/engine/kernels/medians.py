@@ -4,7 +4,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
-from kmeans_frames.engine.kernels.internals.compiler import kernel
+from kmeans_frames.engine.kernels.internals.compiler import kernel, step
 from kmeans_frames.engine.kernels.rows import weight_of
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import BALANCE
@@ -12,10 +12,18 @@ from kmeans_frames.engine.state import BALANCE
 STRETCH = 1024
 
 
-@kernel
+@step
 def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
+    middles = np.empty((len(mass), last - first))
+    _medians(points, labels, mass, first, last, middles)
+    return middles
+
+
+@kernel
+def _medians(
+    points: Points, labels: Array, mass: Array, first: int, last: int, result: Array
+) -> None:
     k = len(mass)
-    result = empty((k, last - first), np.float64)
     reached, ahead, mark, ends_found = (
         empty(k, np.float64),
         empty(k, np.float64),
@@ -58,4 +66,3 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
                 break
             for cluster in range(k):
                 reached[cluster] = ahead[cluster]
-    return result

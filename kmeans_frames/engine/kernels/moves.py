@@ -21,12 +21,18 @@ from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, WORTHWHILE, AssignmentState
 
 
-@kernel
+@step
 def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
-    running, total = own_costs(points, labels, centroids), 0.0
+    running = own_costs(points, labels, centroids)
+    _accumulate(points, running)
+    return running
+
+
+@kernel
+def _accumulate(points: Points, running: Array) -> None:
+    total = 0.0
     for row in range(len(running)):
         running[row] = total = total + running[row] * points.weights[row]
-    return running
 
 
 @kernel

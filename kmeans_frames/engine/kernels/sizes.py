@@ -21,10 +21,16 @@ for _step in (solver.confirm, solver.send, solver.renew, solver.leave, solver.qu
 transport = kernel(solver.transport)
 
 
-@kernel
+@step
 def take_offers(costs: Array, prices: Array, homes: Array) -> tuple[Array, Array]:
+    own, next_best = np.full(len(homes), np.inf), np.full(len(homes), np.inf)
+    _take_offers(costs, prices, homes, own, next_best)
+    return own, next_best
+
+
+@kernel
+def _take_offers(costs: Array, prices: Array, homes: Array, own: Array, next_best: Array) -> None:
     k, size = costs.shape
-    own, next_best = np.full(size, np.inf), np.full(size, np.inf)
     # The two least offers come first, in loops without branches, which run on many rows at once.
     for cluster in range(k):
         price = prices[cluster]
@@ -43,4 +49,3 @@ def take_offers(costs: Array, prices: Array, homes: Array) -> tuple[Array, Array
             homes[row] = home
         elif offer > own[row]:
             own[row], next_best[row] = offer, own[row]
-    return own, next_best

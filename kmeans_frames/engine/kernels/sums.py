@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.kernels.internals.allocation import zeros
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel
+from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
 from kmeans_frames.engine.kernels.rows import level_axis, unit_scale_of, weight_of
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import COUNT, MASS
@@ -29,13 +28,29 @@ def add_up(points: Points, labels: Array, sums: Array) -> None:
         add_share(points, row, sums, np.uint32(labels[row]), 1.0)
 
 
-@kernel
+@step
 def measure_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
     k, width = len(centroids), points.values.shape[1]
-    tally, squares = zeros((k, 3), np.float64), zeros((k, width), np.float64)
-    sums = zeros((k, centroids.shape[1] + 2), np.float64)
+    tally, squares = np.zeros((k, 3)), np.zeros((k, width))
+    sums = np.zeros((k, centroids.shape[1] + 2))
+    _measure_rows(points, labels, centroids, costs, distances, tally, sums, squares)
+    return tally, sums, squares
+
+
+@kernel
+def _measure_rows(
+    points: Points,
+    labels: Array,
+    centroids: Array,
+    costs: Array,
+    distances: Array,
+    tally: Array,
+    sums: Array,
+    squares: Array,
+) -> None:
+    width = points.values.shape[1]
     for row in range(len(labels)):
         cluster, weight = np.uint32(labels[row]), weight_of(points, row)
         if weight > 0:
@@ -49,12 +64,17 @@ def measure_rows(
             for column in range(width):
                 gap = points.values[row, column] * unit_scale - centroids[cluster, column]
                 squares[cluster, column] += gap * gap * weight
-    return tally, sums, squares
+
+
+@step
+def means(points: Points, sums: Array, current: Array) -> Array:
+    centers = current.copy()
+    _means(points, sums, centers)
+    return centers
 
 
 @kernel
-def means(points: Points, sums: Array, current: Array) -> Array:
-    result = current.copy()
+def _means(points: Points, sums: Array, result: Array) -> None:
     for cluster in range(len(result)):
         divisor = sums[cluster, MASS]
         if len(points.unit_scale):
@@ -65,4 +85,3 @@ def means(points: Points, sums: Array, current: Array) -> Array:
         if divisor > 0 and sums[cluster, COUNT] > 0:
             for column in range(result.shape[1]):
                 result[cluster, column] = sums[cluster, column] / divisor
-    return result

@@ -12,14 +12,37 @@ from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, stand
 from kmeans_frames.engine.kernels.internals.records import allow_methods
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block
-from kmeans_frames.engine.trial import Run, trial, until_gain
+from kmeans_frames.engine.trial import Candidate, Run, trial, until_gain
 
 
-@kernel
 def compiled_run(
     points: Points, starts: Array, counts: Array, k: int, to_beat: float, spare_passes: int
 ) -> Run:
-    return until_gain(trial, points, starts, counts, k, to_beat, spare_passes)
+    centroids, chances = np.empty((k, points.width)), np.empty(points.size)
+    cost, passes, trials = _run(
+        points, starts, counts, k, to_beat, spare_passes, centroids, chances
+    )
+    return Candidate(centroids, chances, cost, passes), trials
+
+
+@kernel
+def _run(
+    points: Points,
+    starts: Array,
+    counts: Array,
+    k: int,
+    to_beat: float,
+    spare_passes: int,
+    centroids: Array,
+    chances: Array,
+) -> tuple[float, int, int]:
+    found, trials = until_gain(trial, points, starts, counts, k, to_beat, spare_passes)
+    for cluster in range(k):
+        for axis in range(centroids.shape[1]):
+            centroids[cluster, axis] = found.centroids[cluster, axis]
+    for row in range(len(chances)):
+        chances[row] = found.chances[row]
+    return found.cost, found.passes, trials
 
 
 @inner

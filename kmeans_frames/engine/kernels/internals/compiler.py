@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import types
 from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
@@ -13,11 +14,13 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin
 
 from kmeans_frames.engine.collector import uncollected
+from kmeans_frames.engine.interrupts import run_in_thread
 from kmeans_frames.engine.kernels.internals import records  # noqa: F401 (it registers a type)
 from kmeans_frames.engine.kernels.internals.cache import Cache
 from kmeans_frames.engine.kernels.internals.libraries import KernelCompiler, compile_part
 from kmeans_frames.engine.kernels.internals.linking import KERNELS, Link, emit_call, restore
 from kmeans_frames.engine.kernels.internals.pipeline import remembering_types
+from kmeans_frames.engine.points import Points
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,8 +37,29 @@ _OPTIONS = {
 
 
 def kernel(function: F) -> F:
-    """An entry point, from Python or from another kernel."""
-    return _whole(function, no_cpython_wrapper=False, _nrt=True)
+    """An entry point, from Python or from another kernel. It may return only numbers.
+
+    To return an array or a named tuple Numba runs Python code, and crashes if Ctrl-C lands there.
+    """
+    dispatcher = _whole(function, no_cpython_wrapper=False, _nrt=True)
+    compiled: set[Any] = set()
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        variant = tuple(map(_variant, arguments))
+        if variant in compiled:
+            return dispatcher(*arguments)
+        result = run_in_thread(lambda: dispatcher(*arguments))  # Ctrl-C would damage a compile
+        compiled.add(variant)
+        return result
+
+    cast(Any, call)._numba_type_ = cast(Any, dispatcher)._numba_type_
+    return cast(F, call)
+
+
+def _variant(argument: Any) -> Any:
+    array = argument.values if isinstance(argument, Points) else argument
+    return (array.dtype, array.flags.num) if isinstance(array, np.ndarray) else type(argument)
 
 
 def subroutine(function: F) -> F:
