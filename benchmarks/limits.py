@@ -14,8 +14,8 @@ from benchmarks.tables import frame_of, mixture
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.held import HeldRows, HeldSource
-from kmeans_frames.engine.threads import thread_count, threads
+from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource
+from kmeans_frames.engine.threads import thread_count, thread_pool
 
 # Widths and sizes lie on both sides of each point at which the code changes its way.
 SWEEP = [
@@ -52,14 +52,14 @@ def more_threads():
 
 def full_pass(values, k):
     """An assignment of every row from nothing, which no bound shortens."""
-    source = HeldSource(Points.of(values, None, EUCLIDEAN))
+    source = InMemorySource(Points.of(values, None, EUCLIDEAN))
     start = start_for(values, k).astype(np.float64)
-    blocks = HeldRows(source, k)
+    blocks = InMemoryRows(source, k)
 
     def assign():
         for block in blocks.blocks:
             block.state.labels.fill(-1)
-        with threads():
+        with thread_pool():
             blocks.assign(start)
 
     return assign

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, Unpack
 
-from kmeans_frames.engine.progress import showing
-from kmeans_frames.engine.threads import threads
+from kmeans_frames.engine.progress import progress_bar
+from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.errors import ConvergenceWarning, warn
 from kmeans_frames.fitting.clustering import fit_and_label
 from kmeans_frames.fitting.labelling import Labeller
@@ -80,7 +80,7 @@ def predict(df: FrameT, model: Model, **options: Unpack[PredictOptions]) -> Fram
     model, reading, outputs = call.for_predict(check, model, options)
     warn_if_shifted(frame)
     labeller = Labeller(model, reading, outputs, isinstance(frame, Stream), watches_feed=True)
-    with threads():
+    with thread_pool():
         labelled: FrameT = labeller.predict(
             frame, [*check.faults, *header_faults(frame, reading.names)]
         )
@@ -133,5 +133,5 @@ def compare_inits(
 @contextmanager
 def _loading(check: Checker, options: Options) -> Iterator[Loaded]:
     """The checked rows, with threads and a progress bar for the work on them."""
-    with threads(), showing(options.progress):
+    with thread_pool(), progress_bar(options.progress):
         yield load(check.frame, options.recipe, options.schema, options.seed, check.faults)

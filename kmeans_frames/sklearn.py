@@ -18,13 +18,13 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmeans_frames import api
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.space import Encoded
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted
+from kmeans_frames.features.encoder import Encoded
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.model.model import Model
@@ -120,7 +120,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if self.model_.recipe.missing == "impute" and (blank := np.isnan(distances[:, 0])).any():
             # predict passes over a row with no value at all, but a pipeline's next step cannot.
             table, (group,) = checked(frame, self.model_.reading()).table, self.model_.groups
-            filled = group.space.points(table._replace(rows=np.flatnonzero(blank)[:1], bounds={}))
+            filled = group.encoder.points(table._replace(rows=np.flatnonzero(blank)[:1], bounds={}))
             costs = cost_matrix(filled, group.borders.centroids.copy())
             distances[blank] = filled.metric.distances(costs)[self._positions, 0]
         return distances
@@ -132,11 +132,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         table, (group,) = checked(frame, reading).table.with_weight(), self.model_.groups
         if table.size == 0:
             return 0.0
-        (tally,) = tallies_of(Encoded(table, group.space), [group.borders])
+        (tally,) = tallies_of(Encoded(table, group.encoder), [group.borders])
         # A fit rounds its share up to a whole row.
         masses = np.ones(table.size) if table.weights is None else table.weights
         excess = tally.outlier_mass - self.model_.recipe.trim * masses.sum() - masses.max()
-        charge = excess * group.borders.cutoff * group.space.metric.cost_unit if excess > 0 else 0
+        charge = excess * group.borders.cutoff * group.encoder.metric.cost_unit if excess > 0 else 0
         return -float(tally.cost + charge)
 
     def __sklearn_tags__(self) -> Any:

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import kmeans_frames as kf
-from kmeans_frames.encoding.recipe import Recipe
+from kmeans_frames.features.recipe import Recipe
 from tests.helpers import (
     PENGUIN_COLUMNS,
     XY,

@@ -9,7 +9,7 @@ from tests.helpers import ROOT
 
 # A part may import only from those before it.
 ORDER = [
-    *("errors", "printing", "engine", "encoding", "frames", "validation", "model", "options"),
+    *("errors", "printing", "engine", "features", "frames", "validation", "model", "options"),
     *(
         "fitting",
         "analysis",

@@ -8,7 +8,7 @@ import numpy as np
 
 from kmeans_frames.analysis.reference import beats_one_mode, gap_statistic
 from kmeans_frames.analysis.sweep import Sweep, quality, sweep
-from kmeans_frames.analysis.terrain import Terrain, one_observation
+from kmeans_frames.analysis.terrain import DensitySample, one_observation
 from kmeans_frames.analysis.valleys import slight
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
@@ -16,7 +16,7 @@ from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.problem import HeldProblem, Problem
+from kmeans_frames.engine.problem import InMemoryProblem, Problem
 
 Verdict = Literal["separate", "overlapping", "none"]
 
@@ -63,13 +63,13 @@ def gather_evidence(
         raise TooFewRows(distinct)
     cap, ks = distinct if distinct <= ks[-1] else None, [k for k in ks if k <= distinct]
     one_row = one_observation(problem.sample(ks[-1]), weighted)
-    terrain_of = partial(Terrain.of, one_row=one_row, circles=circles)
+    terrain_of = partial(DensitySample.of, one_row=one_row, circles=circles)
     whole = judged = sweep(problem, ks, number, terrain_of)
 
     strays: list[Points] = []
     while len(strays) < STRAY_ROUNDS and (astray := _astray(judged)).any():
         points = judged.terrain.points
-        rest = HeldProblem(points.take(np.flatnonzero(~astray)), problem.seed, problem.rule)
+        rest = InMemoryProblem(points.take(np.flatnonzero(~astray)), problem.seed, problem.rule)
         if not (possible := [k for k in ks if k <= rest.source.points.size]):
             break
         strays.append(points.take(np.flatnonzero(astray)))

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.errors import Fault, KMeansError, listed
+from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit, members_in
 from kmeans_frames.frames.frame import Eager, Labels

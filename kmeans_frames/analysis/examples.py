@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.column_stats import steadied
-from kmeans_frames.encoding.levels import ranks_of
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment, Pinned
+from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment, TiedRows
 from kmeans_frames.engine.points import Points
+from kmeans_frames.features.column_stats import steadied
+from kmeans_frames.features.levels import ranks_of
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit, members_in
 from kmeans_frames.frames.frame import Eager
@@ -45,9 +45,9 @@ def examples(fitted: FitState, n: int) -> Any:
     if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
         raise source_changed()
     homes = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fits])[clusters]
-    pinned = Pinned(np.arange(frame.size), homes)
+    tied_rows = TiedRows(np.arange(frame.size), homes)
     groups = labeller.groups(checked(frame, labeller.reading))
-    labels = labeller.label(frame.size, [group._replace(pinned=pinned) for group in groups])
+    labels = labeller.label(frame.size, [group._replace(tied_rows=tied_rows) for group in groups])
     return labeller.attach(frame, labels)
 
 

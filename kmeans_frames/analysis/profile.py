@@ -9,17 +9,17 @@ import numpy as np
 
 from kmeans_frames.analysis.sample import detached
 from kmeans_frames.analysis.standing import Standing, standardised, standing_in_space
-from kmeans_frames.encoding.column_stats import Wanted
-from kmeans_frames.encoding.kinds.cyclic import Cyclic, around, on_circle
-from kmeans_frames.encoding.kinds.ordinal import Ordinal
-from kmeans_frames.encoding.kinds.place import Place
-from kmeans_frames.encoding.levels import Lookup, rank
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.survey import Survey, survey_clusters
-from kmeans_frames.encoding.table import GAP, Coded, Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.features.cyclic import CyclicFeature, around, on_circle
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.levels import Lookup, rank
+from kmeans_frames.features.ordinal import OrdinalFeature
+from kmeans_frames.features.place import PlaceFeature
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.survey import Survey, survey_clusters
+from kmeans_frames.features.table import GAP, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 from kmeans_frames.frames.frame import Eager
 
@@ -67,13 +67,13 @@ class Circle(NamedTuple):
 
 def traits_of(fit: GroupFit, rows: Tables, names: Sequence[Name], template: Eager) -> list[Trait]:
     """In the order of the columns. The whole, too, leaves out the outliers."""
-    circles = {name: x for name, x in _circles(fit.model.space).items() if name in names}
+    circles = {name: x for name, x in _circles(fit.model.encoder).items() if name in names}
     wanted = dict.fromkeys(names, Wanted(moments=True, median=True))
     for name, circle in circles.items():
         wanted[name] = Wanted(moments=True, through=partial(on_circle, circle.period))
     found = survey_clusters(rows, wanted, partial(_clusters_and_whole, fit))
     surveys = [found[place] for place in range(len(fit.tally.rows) + 1)]
-    in_space, ordinals = standing_in_space(fit), _ordinals(fit.model.space)
+    in_space, ordinals = standing_in_space(fit), _ordinals(fit.model.encoder)
     circular = _circular(fit, rows, circles, surveys, in_space)
 
     def traits(name: Name) -> Iterator[Trait]:
@@ -84,7 +84,7 @@ def traits_of(fit: GroupFit, rows: Tables, names: Sequence[Name], template: Eage
         elif order := ordinals.get(name) or template.ordered_levels(name):
             yield from _in_order(list(_levels(name, surveys, order)), in_space.get(name))
         else:
-            yield from _seen_as(_levels(name, surveys), fit.model.space, in_space.get(name))
+            yield from _seen_as(_levels(name, surveys), fit.model.encoder, in_space.get(name))
 
     return [trait for name in names for trait in traits(name)]
 
@@ -95,15 +95,17 @@ def most_distinctive(traits: Sequence[Trait], most: int) -> list[Trait]:
     return [traits[place] for place in np.sort(np.argsort(-reach, kind="stable")[:most])]
 
 
-def _circles(space: Space) -> dict[Name, Circle]:
-    cycles = {x.name: Circle(x.period, 0.0) for x in space.features if isinstance(x, Cyclic)}
+def _circles(encoder: Encoder) -> dict[Name, Circle]:
+    cycles = {
+        x.name: Circle(x.period, 0.0) for x in encoder.features if isinstance(x, CyclicFeature)
+    }
     return cycles | {
-        x.columns[1]: Circle(360, -180) for x in space.features if isinstance(x, Place)
+        x.columns[1]: Circle(360, -180) for x in encoder.features if isinstance(x, PlaceFeature)
     }
 
 
-def _ordinals(space: Space) -> dict[Name, Sequence[Any]]:
-    return {x.name: x.levels for x in space.features if isinstance(x, Ordinal)}
+def _ordinals(encoder: Encoder) -> dict[Name, Sequence[Any]]:
+    return {x.name: x.levels for x in encoder.features if isinstance(x, OrdinalFeature)}
 
 
 def _clusters_and_whole(fit: GroupFit, table: Table) -> Iterator[tuple[int, Table]]:
@@ -111,7 +113,7 @@ def _clusters_and_whole(fit: GroupFit, table: Table) -> Iterator[tuple[int, Tabl
     labels, table = fit.labels(table), detached(table)
     ranked = {
         name: Coded(np.nan_to_num(table.numbers(name)[:, 0], nan=GAP).astype(int), list(levels))
-        for name, levels in _ordinals(fit.model.space).items()
+        for name, levels in _ordinals(fit.model.encoder).items()
     }
     table = table._replace(categorical={**table.categorical, **ranked})
     yield from (part for part in table.split(labels) if part[0] != OUTLIER)
@@ -149,14 +151,16 @@ def _in_order(levels: list[Trait], ranks: Standing | None) -> Iterator[Trait]:
     return (trait._replace(column_differences=shared) for trait in levels)
 
 
-def _seen_as(levels: Iterator[Trait], space: Space, in_space: Standing | None) -> Iterator[Trait]:
+def _seen_as(
+    levels: Iterator[Trait], encoder: Encoder, in_space: Standing | None
+) -> Iterator[Trait]:
     """A clustered category's differences are those of its axes, on which gaps are filled."""
     if in_space is None:
         yield from levels
         return
     differences, known = (
         in_space.differences,
-        {x.name: Lookup(x.levels) for x, _ in space.categories},
+        {x.name: Lookup(x.levels) for x, _ in encoder.categories},
     )
     for trait in levels:
         own = differences[:, known[trait.name].find(trait.level)]

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.analysis.terrain import Terrain
+from kmeans_frames.analysis.terrain import DensitySample
 from kmeans_frames.analysis.thinning import systematic_draw
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.rows.block import new_block
-from kmeans_frames.engine.rows.held import cost_of, ranked
+from kmeans_frames.engine.rows.in_memory import cost_of, presorted
 from kmeans_frames.engine.seeding import greedy_plus_plus
 
 Random = np.random.Generator
@@ -40,7 +40,9 @@ def gap_statistic(
     return {"Gap": expected.mean(axis=0) - found, "GapError": error}
 
 
-def beats_one_mode(terrain: Terrain, ks: Sequence[int], margin: float, random: Random) -> bool:
+def beats_one_mode(
+    terrain: DensitySample, ks: Sequence[int], margin: float, random: Random
+) -> bool:
     """Whether, at some k, the rows cluster better than both kinds of table with one mode.
 
     The `margin` is in standard deviations of those tables. A Gaussian has the rows' covariance,
@@ -68,19 +70,19 @@ def _unexplained(points: Points, ks: Sequence[int], random: Random) -> Array:
     return np.asarray(np.log(np.maximum(costs / _costs(points, [1], random), 1e-12)))
 
 
-def _observed(terrain: Terrain) -> Points:
+def _observed(terrain: DensitySample) -> Points:
     """Rows of equal weight, none more often than it was observed."""
     weights = terrain.points.weights
     effective = weights.sum() / np.average(terrain.units, weights=weights)
     draws = np.bincount(systematic_draw(weights, min(round(effective), ONE_MODE_ROWS)))
     repeats = np.minimum(draws, terrain.observations[: len(draws)].round().astype(np.intp))
     rows = terrain.flat.take(np.repeat(np.arange(len(draws)), repeats))
-    return ranked(rows._replace(weights=np.ones(rows.size)))
+    return presorted(rows._replace(weights=np.ones(rows.size)))
 
 
 def _table(numbers: Array, like: Points, random: Random) -> Points:
     categories = Categories(random.permuted(like.codes, axis=0), like.spans, like.heights)
-    return ranked(Points.of(numbers, np.ones(len(numbers)), like.metric, categories))
+    return presorted(Points.of(numbers, np.ones(len(numbers)), like.metric, categories))
 
 
 def _costs(points: Points, ks: Sequence[int], random: Random) -> list[float]:

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import rank
-from kmeans_frames.encoding.table import GAP, Coded, Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.hashing import mix
@@ -15,6 +13,8 @@ from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.passes import hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.sampling import salt_from
+from kmeans_frames.features.levels import rank
+from kmeans_frames.features.table import GAP, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 
 FEWEST_PER_CLUSTER = 100

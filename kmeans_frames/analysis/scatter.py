@@ -8,17 +8,17 @@ import numpy as np
 
 from kmeans_frames.analysis.projection import principal_axes
 from kmeans_frames.analysis.sample import Sample
-from kmeans_frames.encoding.kinds.category import Category
-from kmeans_frames.encoding.kinds.cyclic import Cyclic
-from kmeans_frames.encoding.kinds.ordinal import Ordinal
-from kmeans_frames.encoding.kinds.place import Place
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.categorical import CategoricalFeature
+from kmeans_frames.features.cyclic import CyclicFeature
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.ordinal import OrdinalFeature
+from kmeans_frames.features.place import PlaceFeature
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.model.group_model import GroupModel
 
@@ -50,9 +50,9 @@ class Scatter(NamedTuple):
 
 
 def scatter(model: GroupModel, sample: Sample, chosen: Sequence[Name], template: Eager) -> Scatter:
-    features = model.space.features
-    place = features[0].columns if isinstance(features[0], Place) else ()
-    plain = not (model.space.categories or any(part.form.is_vector for part in features))
+    features = model.encoder.features
+    place = features[0].columns if isinstance(features[0], PlaceFeature) else ()
+    plain = not (model.encoder.categories or any(part.form.is_vector for part in features))
     if not chosen and plain and len(features) <= 2:
         chosen = place[::-1] or [feature.name for feature in features]
     if not chosen:
@@ -71,21 +71,21 @@ def _column_axis(name: Name, model: GroupModel, sample: Sample, template: Eager)
     if name not in table.numeric or table.numeric[name].shape[1] > 1:
         problem = f"Column {quoted(name)} does not hold plain numbers, so it cannot be an axis."
         raise KMeansError(Fault(problem, "choose a numeric column, or see plot_profile()."))
-    feature = next((part for part in model.space.features if name in part.columns), None)
-    if isinstance(feature, Place):
+    feature = next((part for part in model.encoder.features if name in part.columns), None)
+    if isinstance(feature, PlaceFeature):
         part = feature.columns.index(name)
         degrees = table.filled(name, feature.fill and feature.fill[part])[:, 0].astype(float)
         axis = Axis(label, degrees, model.decoded[name], is_longitude=part == 1)
         return _untorn(axis) if axis.is_longitude else axis
-    fill = feature.fill if isinstance(feature, Quantity | Cyclic) else None
+    fill = feature.fill if isinstance(feature, NumericFeature | CyclicFeature) else None
     values = table.filled(name, fill)[:, 0].astype(float)
-    if isinstance(feature, Cyclic):
+    if isinstance(feature, CyclicFeature):
         return Axis(label, values % feature.period, model.decoded[name])
-    has_centroid = feature and not model.space.metric.spherical
+    has_centroid = feature and not model.encoder.metric.spherical
     centroids = model.decoded[name].ravel() if has_centroid else _means(values, sample)
-    if isinstance(feature, Ordinal):
+    if isinstance(feature, OrdinalFeature):
         return Axis(label, values, centroids, levels=feature.levels)
-    if isinstance(feature, Quantity):
+    if isinstance(feature, NumericFeature):
         return Axis(label, values, centroids, feature.log, feature.time)
     return Axis(label, values, centroids, time=template.time_type(name))
 
@@ -108,29 +108,29 @@ def _untorn(axis: Axis) -> Axis:
 
 
 def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
-    coordinates, kept = model.space.points(sample.table).coordinates(), sample.labels != OUTLIER
+    coordinates, kept = model.encoder.points(sample.table).coordinates(), sample.labels != OUTLIER
     middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept])
     return [
         Axis(
             f"Principal component {number} ({share:.0%} of the spread)",
             (coordinates - middle) @ axis,
             (model.borders.centroids - middle) @ axis,
-            parts=_chief_parts(axis, model.space),
+            parts=_chief_parts(axis, model.encoder),
         )
         for number, axis, share in zip((1, 2), axes, shares, strict=False)
     ]
 
 
-def _chief_parts(loadings: Array, space: Space) -> list[tuple[str, float]]:
+def _chief_parts(loadings: Array, encoder: Encoder) -> list[tuple[str, float]]:
     """A circle's two axes count as one."""
     parts: list[tuple[str, float]] = []
-    for feature, axes in space.spans:
+    for feature, axes in encoder.spans:
         names = [str(feature.name)]
-        if isinstance(feature, Category):
+        if isinstance(feature, CategoricalFeature):
             names = [f"{feature.name} = {level}" for level in feature.levels]
         elif feature.form.is_vector:
             names = [f"{feature.name}[{component}]" for component in range(feature.width)]
-        own = [np.hypot(*loadings[axes])] if isinstance(feature, Cyclic) else loadings[axes]
+        own = [np.hypot(*loadings[axes])] if isinstance(feature, CyclicFeature) else loadings[axes]
         parts += zip(names, own, strict=False)  # no row has a category's last, unseen level
     sizes = np.square([loading for _, loading in parts])
     order = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_PARTS]

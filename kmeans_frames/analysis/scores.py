@@ -14,7 +14,7 @@ from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import by_position
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.problem import HeldProblem, Problem
+from kmeans_frames.engine.problem import InMemoryProblem, Problem
 from kmeans_frames.engine.tally import Tally, tallies_of
 from kmeans_frames.engine.threads import parallel_map
 
@@ -23,7 +23,7 @@ def score(
     problem: Problem,
     clusterings: Sequence[Borders],
     tallies: Sequence[Tally],
-    pinned: PinnedRows | None = None,
+    tied_rows: PinnedRows | None = None,
 ) -> dict[Any, Array]:
     """A row of scores for each clustering of the same rows. NaN where one has no meaning."""
     metric, pairs = problem.metric, list(zip(clusterings, tallies, strict=True))
@@ -33,7 +33,7 @@ def score(
     return {
         "Cost": costs,
         "Explained": 1 - costs / np.where(undivided > 0, undivided, np.nan),
-        "Silhouette": silhouettes(problem, clusterings, tallies, pinned),
+        "Silhouette": silhouettes(problem, clusterings, tallies, tied_rows),
         "CalinskiHarabasz": np.array([_calinski_harabasz(*pair, metric) for pair in pairs]),
         "DaviesBouldin": np.array([_davies_bouldin(*pair, metric) for pair in pairs]),
     }
@@ -50,10 +50,12 @@ def _undivided(problem: Problem, borders: Borders, tally: Tally) -> float:
             # This is twice the mass less the length of the sum, without the cancellation.
             squares *= 2 / (1 + np.linalg.norm(tally.sums.sum(axis=0)) / tally.masses.sum())
         return float(metric.objective(squares))
-    points = cast(HeldProblem, problem).source.points  # sums cannot tell it, so it never streams
+    points = cast(
+        InMemoryProblem, problem
+    ).source.points  # sums cannot tell it, so it never streams
     if (outliers := borders.assign(points).outliers) is not None:
         points = points.take(np.flatnonzero(~outliers))
-    whole = HeldProblem(points, problem.seed)
+    whole = InMemoryProblem(points, problem.seed)
     return tallies_of(whole.source, [whole.descend(centroids[:1], 1, by_position).borders])[0].cost
 
 

@@ -35,13 +35,13 @@ def silhouettes(
     problem: Problem,
     clusterings: Sequence[Borders],
     tallies: Sequence[Tally],
-    pinned: PinnedRows | None,
+    tied_rows: PinnedRows | None,
 ) -> Array:
     """One for each clustering, without its outliers. They share a sample, and its distances."""
     sample = _sample(problem, clusterings, tallies)
     labels = [borders.assign(sample.points).labels for borders in clusterings]
-    if pinned:
-        sample, labels = _with_pinned(sample, labels, pinned, problem.salt)
+    if tied_rows:
+        sample, labels = _with_pinned(sample, labels, tied_rows, problem.salt)
     points, own_weights = sample
     # A sampled row stands for others, which are not at distance zero from it as its copies are.
     one_row = tallies[0].masses.sum() / tallies[0].size
@@ -100,28 +100,28 @@ def _sample(problem: Problem, clusterings: Sequence[Borders], tallies: Sequence[
         return Sample(distinct, distinct.weights)
     size = max(SAMPLED_ROWS, SAMPLED_PER_CLUSTER * max(len(tally.rows) for tally in tallies))
     chances = partial(_by_rarity, clusterings, [tally.rows for tally in tallies])
-    return draw_sample(problem.source, problem.census, chances, size, problem.salt)
+    return draw_sample(problem.source, problem.pilot_sample, chances, size, problem.salt)
 
 
 def _by_rarity(
     clusterings: Sequence[Borders], sizes: Sequence[Array], points: Points
 ) -> list[Array]:
     """Chances under which a small cluster is given as many rows as a large one."""
-    homes = (borders.assign(points).homes for borders in clusterings)
+    homes = (borders.assign(points).clusters for borders in clusterings)
     return [1 / reduce(np.minimum, map(np.take, sizes, homes))]
 
 
 def _with_pinned(
-    sample: Sample, labels: list[Array], pinned: PinnedRows, salt: np.uint64
+    sample: Sample, labels: list[Array], tied_rows: PinnedRows, salt: np.uint64
 ) -> tuple[Sample, list[Array]]:
     """Part pinned rows from any copies that they were sampled with, to give them their homes."""
     points, own_weights = sample
-    sampled, sought = hashes(points, salt), hashes(pinned.points, salt)
+    sampled, sought = hashes(points, salt), hashes(tied_rows.points, salt)
     found = np.isin(sought, sampled)
-    places, weights = np.searchsorted(sampled, sought[found]), pinned.points.masses()[found]
+    places, weights = np.searchsorted(sampled, sought[found]), tied_rows.points.masses()[found]
     origins = np.append(np.arange(points.size), places)
     own = np.append(own_weights - np.bincount(places, weights, points.size), weights)
     left = own > 1e-9 * own_weights[origins]
     origins, own = origins[left], own[left]
     parted = points.take(origins)._replace(weights=own * (points.weights / own_weights)[origins])
-    return Sample(parted, own), [np.append(each, pinned.homes[found])[left] for each in labels]
+    return Sample(parted, own), [np.append(each, tied_rows.homes[found])[left] for each in labels]

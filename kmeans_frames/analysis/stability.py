@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from kmeans_frames.analysis.sample import FEWEST_PER_CLUSTER, sample_of
-from kmeans_frames.encoding.table import Tables
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
-from kmeans_frames.engine.assignment.rule import Rule
+from kmeans_frames.engine.assignment.rule import AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
 from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.numbering import by_position
-from kmeans_frames.engine.problem import HeldProblem, Plan
+from kmeans_frames.engine.problem import InMemoryProblem, Plan
 from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.features.table import Tables
 from kmeans_frames.fitting.clustering import rule_of
 from kmeans_frames.fitting.state import GroupFit
 from kmeans_frames.options.call import Options
@@ -27,7 +27,7 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
     k, seed = len(fit.tally.rows), options.seed
     sample = sample_of(fit, rows, max(SAMPLED_ROWS, FEWEST_PER_CLUSTER * k), seed)
     # In these units most rows keep their own weight, so that counted rows stay counted.
-    points = fit.model.space.points(sample.table)._replace(weights=sample.weights * sample.share)
+    points = fit.model.encoder.points(sample.table)._replace(weights=sample.weights * sample.share)
     plan, whole_mass = replace(options.plan, k=k), fit.tally.masses.sum()
     backend.expect(points.size, points.cells, k, runs * plan.expected_passes)
 
@@ -37,7 +37,7 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
         drawn = np.unique(random.integers(points.size, size=points.size))
         resample = points.take(drawn)
         rule = _in_proportion(rule_of(options.recipe), resample.weights, whole_mass)
-        labels = _refit(HeldProblem(resample, seed, rule), plan, random).assign(resample).labels
+        labels = _refit(InMemoryProblem(resample, seed, rule), plan, random).assign(resample).labels
         progress.finish_one()
         return _best_overlaps(sample.labels[drawn], labels, resample.weights, k)
 
@@ -46,7 +46,7 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
     return means
 
 
-def _in_proportion(rule: Rule, weights: Array, whole_mass: float) -> Rule:
+def _in_proportion(rule: AssignmentRule, weights: Array, whole_mass: float) -> AssignmentRule:
     """The rule for rows that weigh less than the fit's own, with room for none to be split."""
     if not isinstance(rule, Sized):
         return rule
@@ -55,7 +55,7 @@ def _in_proportion(rule: Rule, weights: Array, whole_mass: float) -> Rule:
     return replace(rule, least=least, most=rule.most and rule.most * scale + heaviest)
 
 
-def _refit(problem: HeldProblem, plan: Plan, random: np.random.Generator) -> Borders:
+def _refit(problem: InMemoryProblem, plan: Plan, random: np.random.Generator) -> Borders:
     """A fresh search: one that set out from the fit's centroids would flatter them."""
     try:
         return problem.solve(plan, by_position, random).borders

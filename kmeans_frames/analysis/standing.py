@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.kinds.place import Place
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.place import PlaceFeature
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import GroupFit
 
 # A deviation under this share of the mean is the rounding of a constant's sums.
@@ -45,8 +45,8 @@ def standing_in_space(fit: GroupFit) -> dict[Name, Standing]:
     deviations[deviations <= ROUNDING * np.abs(overall)] = 0.0
     return {
         feature.name: Standing(tally.means[:, axes], overall[axes], deviations[axes])
-        for feature, axes in fit.model.space.spans
-        if not isinstance(feature, Place)
+        for feature, axes in fit.model.encoder.spans
+        if not isinstance(feature, PlaceFeature)
     }
 
 

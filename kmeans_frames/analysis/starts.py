@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine import progress
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.problem import Plan, Problem
 from kmeans_frames.engine.seeding import Init
 from kmeans_frames.engine.tally import tallies_of
+from kmeans_frames.features.recipe import Name
 
 PLAIN: tuple[Init, ...] = ("uniform", "sample", "plain-k-means++", "k-means++")
 KINDS = (*PLAIN, "search")

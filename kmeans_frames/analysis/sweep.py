@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.terrain import Terrain
+from kmeans_frames.analysis.terrain import DensitySample
 from kmeans_frames.analysis.valleys import valleys
 from kmeans_frames.engine import progress
 from kmeans_frames.engine.arrays import Array
@@ -14,7 +14,7 @@ from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.assignment.rule import NEAREST
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.problem import HeldProblem, Plan, Problem
+from kmeans_frames.engine.problem import InMemoryProblem, Plan, Problem
 from kmeans_frames.engine.tally import Tally, tallies_of
 from kmeans_frames.engine.threads import parallel_map
 
@@ -30,11 +30,14 @@ class Sweep(NamedTuple):
     clusterings: dict[int, Borders]
     tallies: dict[int, Tally]
     """These two also hold k=1, and the k on either side of those asked for."""
-    terrain: Terrain
+    terrain: DensitySample
 
 
 def sweep(
-    problem: Problem, ks: Sequence[int], number: Numbering, terrain_of: Callable[[Points], Terrain]
+    problem: Problem,
+    ks: Sequence[int],
+    number: Numbering,
+    terrain_of: Callable[[Points], DensitySample],
 ) -> Sweep:
     """`ks` ascend, and none is above the distinct rows."""
     sample = problem.sample(ks[-1])
@@ -72,9 +75,11 @@ def _bends(ks: Array, costs: Array) -> Array:
 def _cluster_each(
     problem: Problem, sample: Points, ks: list[int], number: Numbering
 ) -> tuple[dict[int, Borders], dict[int, Tally]]:
-    is_small = isinstance(problem, HeldProblem) and problem.source.points.size <= MOST_FINISHED_ROWS
+    is_small = (
+        isinstance(problem, InMemoryProblem) and problem.source.points.size <= MOST_FINISHED_ROWS
+    )
     finished = is_small or problem.rule is not NEAREST  # a sample cannot tell where a cutoff lies
-    rows = problem if finished else HeldProblem(sample, problem.seed)
+    rows = problem if finished else InMemoryProblem(sample, problem.seed)
 
     def cluster(k: int) -> Borders:
         start = problem.searched_start(Plan(k), np.random.default_rng(problem.seed))

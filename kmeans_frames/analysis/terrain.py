@@ -19,7 +19,7 @@ MANY_ROWS = 100
 CUTS = 36
 
 
-class Terrain(NamedTuple):
+class DensitySample(NamedTuple):
     points: Points
     """Distinct weighted rows."""
     flat: Points
@@ -46,9 +46,9 @@ class Terrain(NamedTuple):
         counts: Array = self.points.weights / self.units
         return counts
 
-    def take(self, rows: Array) -> "Terrain":
+    def take(self, rows: Array) -> "DensitySample":
         by_row = self.points.take(rows), self.flat.take(rows), self.units[rows], self.steps[rows]
-        return Terrain(*by_row, self.kinds)
+        return DensitySample(*by_row, self.kinds)
 
 
 def one_observation(sample: Points, weighted: bool) -> float:

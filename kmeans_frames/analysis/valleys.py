@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.terrain import Terrain, as_euclidean
+from kmeans_frames.analysis.terrain import DensitySample, as_euclidean
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.passes import cost_matrix, own_costs
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.tally import measured
+from kmeans_frames.engine.tally import distances_and_tally
 
 NEIGHBOURS = 4
 # As shares of the way from one mean to the other.
@@ -35,14 +35,14 @@ class Valleys(NamedTuple):
     """(k - 1,) of the valleys that run right through the data. Each parts one more group."""
 
 
-def valleys(terrain: Terrain, borders: Borders) -> Valleys:
+def valleys(terrain: DensitySample, borders: Borders) -> Valleys:
     """Outliers place no line, but they are counted: trimming alone must not dig a valley."""
     points, k = as_euclidean(terrain.flat, terrain.flat.numbers()), len(borders.centroids)
     assignment = borders.assign(terrain.points)
-    _, tally = measured(points, assignment, borders.centroids)
+    _, tally = distances_and_tally(points, assignment, borders.centroids)
     if k == 1 or not tally.rows.all():
         return Valleys(math.nan, np.full(k - 1, np.nan))
-    means, homes = tally.means, assignment.homes
+    means, homes = tally.means, assignment.clusters
     rest = tally.masses[homes] - terrain.units
     placing = (assignment.labels == homes) & (rest > 1e-9 * terrain.units)
     pulls = np.divide(terrain.units, rest, out=np.zeros_like(rest), where=placing)
@@ -89,7 +89,7 @@ def _along(points: Points, pulls: Array, ends: Array) -> Array:
     return shares
 
 
-def _blur(pair: Terrain, line: Array, breadth: float) -> Array:
+def _blur(pair: DensitySample, line: Array, breadth: float) -> Array:
     """(n,) the share of the line over which rounding could have moved each row.
 
     A step between kinds is a gap only as far as it exceeds the clusters' `breadth`, which is how
@@ -103,7 +103,7 @@ def _blur(pair: Terrain, line: Array, breadth: float) -> Array:
     return np.asarray(np.sqrt(blurs).clip(1e-9))
 
 
-def _depth(pair: Terrain, along: Array, blur: Array) -> float:
+def _depth(pair: DensitySample, along: Array, blur: Array) -> float:
     """How far the count between two clusters falls below the lesser of their own."""
     offsets = np.abs(along - np.array([0, 1, *BETWEEN])[:, None])
     inside = np.clip(((WINDOW + blur) / 2 - offsets) / np.minimum(blur, WINDOW), 0, 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import Borders, Pinned
+from kmeans_frames.engine.assignment.borders import Borders, TiedRows
 from kmeans_frames.engine.assignment.labelled import LabelledRows
 from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
 from kmeans_frames.engine.metrics import Metric
@@ -33,7 +33,7 @@ class Clustering(NamedTuple):
     """Why it ended short of a fixed point, if it did."""
     blocks: Sequence[Block] = ()
     """All the rows in their own order, assigned to these centroids, if they are at hand."""
-    pinned: Pinned = Pinned()
+    tied_rows: TiedRows = TiedRows()
     """By position among the rows as they were given."""
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 
 from kmeans_frames.engine import sampling
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.rule import NEAREST, CostedRows, Rule
+from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule, CostedRows
 from kmeans_frames.engine.assignment.sized_rows import SizedRows
 from kmeans_frames.engine.assignment.trimmed import TrimmedRows
 from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
@@ -18,9 +18,9 @@ from kmeans_frames.engine.interrupts import run_in_thread
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.held import HeldRows, HeldSource, Source, ranked
+from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource, Source, presorted
 from kmeans_frames.engine.rows.streamed import StreamedRows
-from kmeans_frames.engine.sampling import Census
+from kmeans_frames.engine.sampling import PilotSample
 from kmeans_frames.engine.search import effort_for, search
 from kmeans_frames.engine.seeding import SEEDERS, Init
 from kmeans_frames.engine.state import MASS
@@ -49,18 +49,18 @@ class Problem:
 
     rule = NEAREST
 
-    def __init__(self, source: Source, seed: int, census: Census | None = None) -> None:
+    def __init__(self, source: Source, seed: int, pilot_sample: PilotSample | None = None) -> None:
         self.source, self.seed, self.salt = source, seed, sampling.salt_from(seed)
-        self._census = census
+        self._pilot_sample = pilot_sample
         self._samples: dict[int, Points] = {}
 
     @cached_property
-    def census(self) -> Census:
-        return self._census or sampling.take_census(self.source, self.salt)
+    def pilot_sample(self) -> PilotSample:
+        return self._pilot_sample or sampling.draw_pilot_sample(self.source, self.salt)
 
     @property
     def metric(self) -> Metric:
-        return self.census.pilot.points.metric
+        return self.pilot_sample.draw.points.metric
 
     def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
         """The clustering that the plan asks for."""
@@ -101,28 +101,28 @@ class Problem:
         """Distinct weighted rows that stand for them all, when there are `k` clusters to find."""
         size = sampling.sample_size(k)
         if size not in self._samples:
-            self._samples[size] = ranked(self._draw(size))
+            self._samples[size] = presorted(self._draw(size))
         return self._samples[size]
 
     def rows(self, k: int) -> CostedRows:
-        return StreamedRows(self.source, self.census)
+        return StreamedRows(self.source, self.pilot_sample)
 
     def _draw(self, size: int) -> Points:
-        return sampling.sample_for_search(self.source, self.census, size, self.seed)
+        return sampling.sample_for_search(self.source, self.pilot_sample, size, self.seed)
 
-    def _for_search(self, sample: Points) -> tuple[Points, Rule]:
+    def _for_search(self, sample: Points) -> tuple[Points, AssignmentRule]:
         return sample, NEAREST
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
         return finish(rows, start, self.metric, limit, number)
 
 
-class HeldProblem(Problem):
+class InMemoryProblem(Problem):
     """Rows in memory."""
 
-    source: HeldSource
+    source: InMemorySource
 
-    def __init__(self, points: Points, seed: int, rule: Rule = NEAREST) -> None:
+    def __init__(self, points: Points, seed: int, rule: AssignmentRule = NEAREST) -> None:
         self.order: Array | None = None
         """Where each row stood as it was given, if they have been put in hash order."""
         self.distinct: Points | None = None
@@ -134,7 +134,7 @@ class HeldProblem(Problem):
             if is_small:
                 weights = np.add.reduceat(points.masses(), starts)
                 self.distinct = points.take(starts)._replace(weights=weights)
-        super().__init__(HeldSource(ranked(points)), seed)
+        super().__init__(InMemorySource(presorted(points)), seed)
         self.rule = rule
 
     @property
@@ -178,14 +178,14 @@ class HeldProblem(Problem):
     def _draw(self, size: int) -> Points:
         return self.distinct or super()._draw(size)
 
-    def _for_search(self, sample: Points) -> tuple[Points, Rule]:
+    def _for_search(self, sample: Points) -> tuple[Points, AssignmentRule]:
         return self.rule.for_search(self.source, sample)
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
         clustering = super()._finish(rows, start, limit, number)
         if self.order is None:
-            held = rows.nearest if isinstance(rows, TrimmedRows) else cast(HeldRows, rows)
+            held = rows.nearest if isinstance(rows, TrimmedRows) else cast(InMemoryRows, rows)
             return clustering._replace(blocks=held.blocks)
         if isinstance(rows, SizedRows):
-            return clustering._replace(pinned=rows.pinned(clustering.borders, self.order))
+            return clustering._replace(tied_rows=rows.tied_rows(clustering.borders, self.order))
         return clustering

@@ -12,7 +12,7 @@ _bar: ContextVar[Any] = ContextVar("bar", default=None)
 
 
 @contextmanager
-def showing(wanted: bool | None) -> Iterator[None]:
+def progress_bar(wanted: bool | None) -> Iterator[None]:
     """Show a bar at once (True), never (False), or once a watched call has run long (None)."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     if not (watched if wanted is None else wanted):

@@ -15,7 +15,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import assigned
-from kmeans_frames.engine.rows.held import Source
+from kmeans_frames.engine.rows.in_memory import Source
 from kmeans_frames.engine.seeding import plain_plus_plus
 from kmeans_frames.engine.state import COUNT
 
@@ -48,10 +48,10 @@ class Draw(NamedTuple):
         return Draw(self.points.take(rows), self.hashes[rows], self.priorities.take(rows, axis=1))
 
 
-class Census(NamedTuple):
+class PilotSample(NamedTuple):
     """What a first pass learns, so that the second can sample well."""
 
-    pilot: Draw
+    draw: Draw
     """Distinct rows, each as likely as any other."""
     sketch: Array
     """Weight by hash bucket, in which much-repeated rows stand out (a count-min sketch)."""
@@ -78,26 +78,28 @@ def hash_order(points: Points, salt: np.uint64) -> tuple[Array, Array]:
     return _runs(hashes(points, salt), points.weights)
 
 
-def count_block(salt: np.uint64, points: Points) -> Census:
+def pilot_of_block(salt: np.uint64, points: Points) -> PilotSample:
     bits = hashes(points, salt)
     weights = points.weights if len(points.weights) else None
     sketch = [np.bincount(_buckets(bits, x), weights, SKETCH_BUCKETS) for x in range(SKETCH_ROWS)]
     pilot = _lowest(Draw(points, bits, _luck(bits)[None]), PILOT_ROWS)
-    return Census(pilot, np.array(sketch, np.float64), points.size)
+    return PilotSample(pilot, np.array(sketch, np.float64), points.size)
 
 
-def merge_counts(counts: list[Census]) -> Census:
+def merge_pilots(counts: list[PilotSample]) -> PilotSample:
     pilots, sketches, rows = zip(*counts, strict=True)
-    return Census(_merge_draws(PILOT_ROWS, list(pilots)), sum(sketches[1:], sketches[0]), sum(rows))
+    return PilotSample(
+        _merge_draws(PILOT_ROWS, list(pilots)), sum(sketches[1:], sketches[0]), sum(rows)
+    )
 
 
-def take_census(source: Source, salt: np.uint64) -> Census:
-    return source.fold(partial(count_block, salt), merge_counts)
+def draw_pilot_sample(source: Source, salt: np.uint64) -> PilotSample:
+    return source.fold(partial(pilot_of_block, salt), merge_pilots)
 
 
-def sample_for_search(source: Source, census: Census, size: int, seed: int) -> Points:
+def sample_for_search(source: Source, pilot_sample: PilotSample, size: int, seed: int) -> Points:
     """Rows drawn evenly, and as many again by distance, which catches rare and remote groups."""
-    pilot = census.pilot.points
+    pilot = pilot_sample.draw.points
     if pilot.size <= PILOT_ROWS:
         return pilot  # it holds every distinct row
     pilot = pilot._replace(weights=np.ones(pilot.size))
@@ -105,17 +107,17 @@ def sample_for_search(source: Source, census: Census, size: int, seed: int) -> P
     block = assigned(pilot, rough)
     rough = block.centers(rough)[block.sums()[:, COUNT] >= FEWEST_PILOT_ROWS]
     chances = partial(_evenly_and_by_cost, rough)
-    return draw_sample(source, census, chances, size, salt_from(seed)).points
+    return draw_sample(source, pilot_sample, chances, size, salt_from(seed)).points
 
 
 def draw_sample(
-    source: Source, census: Census, chances: Chances, size: int, salt: np.uint64
+    source: Source, pilot_sample: PilotSample, chances: Chances, size: int, salt: np.uint64
 ) -> Sample:
     """`size` distinct rows for each list of chances; every one, if there are no more than that."""
-    typical = float(np.median(census.pilot.points.weights))
-    excess = census.sketch - 2 * np.median(census.sketch[0])
+    typical = float(np.median(pilot_sample.draw.points.weights))
+    excess = pilot_sample.sketch - 2 * np.median(pilot_sample.sketch[0])
     heavy = np.maximum(excess / typical, 1.0) if excess.max(axis=1).min() > typical else None
-    ceilings = _ceilings(census.pilot, chances, size)
+    ceilings = _ceilings(pilot_sample.draw, chances, size)
     work = partial(_draw_block, chances, heavy, ceilings, size, salt)
     drawn = source.fold(work, partial(_merge_draws, size))
     cuts = np.minimum(_cuts(drawn.priorities, size), ceilings)

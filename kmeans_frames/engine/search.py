@@ -14,10 +14,10 @@ import numpy as np
 from kmeans_frames.engine import backend, interrupts, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.labelled import LabelledRows
-from kmeans_frames.engine.assignment.rule import NEAREST, Rule
+from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.held import HeldSource
+from kmeans_frames.engine.rows.in_memory import InMemorySource
 from kmeans_frames.engine.seeding import draw
 from kmeans_frames.engine.threads import parallel_map, threads_for
 from kmeans_frames.engine.trial import (
@@ -52,7 +52,7 @@ class Effort(NamedTuple):
     uniforms: Array
 
 
-def effort_for(points: Points, k: int, random: np.random.Generator, rule: Rule) -> Effort:
+def effort_for(points: Points, k: int, random: np.random.Generator, rule: AssignmentRule) -> Effort:
     work_per_pass = points.size * (10 + points.cells + k * (points.cells + 5) / 32)
     work_per_pass += 4 * k * (points.width - points.values.shape[1])
     passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
@@ -61,7 +61,7 @@ def effort_for(points: Points, k: int, random: np.random.Generator, rule: Rule) 
     return Effort(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
 
 
-def search(points: Points, start: Array, effort: Effort, rule: Rule) -> Array:
+def search(points: Points, start: Array, effort: Effort, rule: AssignmentRule) -> Array:
     """The best centroids found from `start`. The points carry weights."""
     k = len(start)
     best, _ = _run(points, start[None], np.array([k]), k, np.inf, effort.passes, rule)
@@ -97,7 +97,12 @@ def _grown(points: Points, best: Candidate, luck: Array, number: int) -> tuple[A
 
 
 def _runs(
-    points: Points, best: Candidate, starts: Array, counts: Array, spare_passes: int, rule: Rule
+    points: Points,
+    best: Candidate,
+    starts: Array,
+    counts: Array,
+    spare_passes: int,
+    rule: AssignmentRule,
 ) -> Iterator[Run]:
     """The trials in order, as far as they may count. Most fail, so spare threads run ahead."""
     k, is_over = len(best.centroids), False
@@ -120,12 +125,18 @@ def _runs(
     return cast(Iterator[Run], takewhile(bool, parallel_map(alone, range(len(starts)))))
 
 
-def _is_compiled(points: Points, rule: Rule) -> bool:
+def _is_compiled(points: Points, rule: AssignmentRule) -> bool:
     return bool(backend.kernels) and rule is NEAREST and points.size <= COMPILED_ROWS
 
 
 def _run(
-    points: Points, starts: Array, counts: Array, k: int, to_beat: float, passes: int, rule: Rule
+    points: Points,
+    starts: Array,
+    counts: Array,
+    k: int,
+    to_beat: float,
+    passes: int,
+    rule: AssignmentRule,
 ) -> Run:
     if _is_compiled(points, rule):
         interrupts.raise_if_cancelled()
@@ -139,10 +150,12 @@ def _run(
     return until_gain(attempt, points, starts, counts, k, to_beat, passes)
 
 
-def _trial_under(rule: Rule, points: Points, start: Array, k: int, to_beat: float) -> Candidate:
+def _trial_under(
+    rule: AssignmentRule, points: Points, start: Array, k: int, to_beat: float
+) -> Candidate:
     if to_beat < np.inf:
         shaping, cutoff = rule.shaping(points, start)
         start = pruned(shaping, start, k, cutoff).state.centroids
-    rows = cast(LabelledRows, rule.rows(HeldSource(points), k))
+    rows = cast(LabelledRows, rule.rows(InMemorySource(points), k))
     centroids, iterations, _ = lloyd(rows, start, DESCENT_ITERATIONS, tolerance_for(to_beat, k))
     return Candidate(centroids, rows.chances().cumsum(), rows.cost(), iterations + 2)

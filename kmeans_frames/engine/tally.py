@@ -11,7 +11,7 @@ from kmeans_frames.engine.assignment.borders import Assignment, Borders
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.passes import measure
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.held import Source
+from kmeans_frames.engine.rows.in_memory import Source
 from kmeans_frames.engine.state import MASS
 
 
@@ -67,7 +67,9 @@ class Tally(NamedTuple):
         return np.maximum(within, 0.0), self.masses @ np.square(means - overall)
 
 
-def measured(points: Points, assignment: Assignment, centroids: Array) -> tuple[Array, Tally]:
+def distances_and_tally(
+    points: Points, assignment: Assignment, centroids: Array
+) -> tuple[Array, Tally]:
     """Each row's distance from its centroid, and the tally of all but the outliers."""
     (homes, costs, outliers), metric = assignment, points.metric
     distances, set_aside = metric.distances(costs.copy()), (0, 0.0)
@@ -88,7 +90,9 @@ def tallies_of(source: Source, clusterings: Sequence[Borders]) -> list[Tally]:
 
 
 def _tally_block(clusterings: Sequence[Borders], points: Points) -> list[Tally]:
-    return [measured(points, each.assign(points), each.centroids)[1] for each in clusterings]
+    return [
+        distances_and_tally(points, each.assign(points), each.centroids)[1] for each in clusterings
+    ]
 
 
 def _merge(parts: list[list[Tally]]) -> list[Tally]:

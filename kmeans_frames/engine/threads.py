@@ -35,7 +35,7 @@ def thread_count() -> int:
 
 
 @contextmanager
-def threads() -> Iterator[None]:
+def thread_pool() -> Iterator[None]:
     """Lend `parallel_map` a pool for one call: a lasting one would hang after a fork."""
     helpers = thread_count() - 1
     with ThreadPoolExecutor(max(helpers, 1), "kmeans_frames") as pool, cancel_on_error():

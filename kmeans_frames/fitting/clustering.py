@@ -7,13 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import Key, Lookup, group_name
-from kmeans_frames.encoding.recipe import Recipe
-from kmeans_frames.encoding.space import Encoded
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.rule import NEAREST, Rule
+from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
 from kmeans_frames.engine.assignment.trimmed import Trimmed
 from kmeans_frames.engine.finish import Clustering, TooFewRows
@@ -25,6 +21,10 @@ from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed
+from kmeans_frames.features.encoder import Encoded
+from kmeans_frames.features.levels import Key, Lookup, group_name
+from kmeans_frames.features.recipe import Recipe
+from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.members import Members
@@ -57,13 +57,13 @@ def fit_and_label(
 
     if isinstance(frame, Eager):
         members = [
-            Members(group_model, cast(Table, group.rows), found.pinned, found.blocks)
+            Members(group_model, cast(Table, group.rows), found.tied_rows, found.blocks)
             for group_model, group, found in zip(group_models, groups, clusterings, strict=True)
         ]
         labels, tallies = labeller.label_and_tally(frame.size, members)
         labelled = labeller.attach(frame, labels)
     else:
-        tallies = tallies_of(Encoded(groups[0].rows, groups[0].space), [clusterings[0].borders])
+        tallies = tallies_of(Encoded(groups[0].rows, groups[0].encoder), [clusterings[0].borders])
         labelled = labeller.attach(frame)
     kept = (each._replace(blocks=()) for each in clusterings)
     fits = list(map(GroupFit, group_models, kept, tallies, chosen))
@@ -142,10 +142,10 @@ def _fit_group(options: Options, plan: Plan, group: Group) -> tuple[GroupModel, 
         raise (error.within(where) if group.key else error) from None
     if group.key:
         progress.finish_one()
-    if len(clustering.pinned.rows):
+    if len(clustering.tied_rows.rows):
         positions = cast(Table, group.rows).with_weight().positions()
-        pinned = clustering.pinned._replace(rows=positions[clustering.pinned.rows])
-        clustering = clustering._replace(pinned=pinned)
+        tied_rows = clustering.tied_rows._replace(rows=positions[clustering.tied_rows.rows])
+        clustering = clustering._replace(tied_rows=tied_rows)
 
     borders = clustering.borders._replace(centroids=clustering.centroids.copy())
     ids, masses = clustering.cluster_ids, clustering.sums[:, MASS]
@@ -153,16 +153,16 @@ def _fit_group(options: Options, plan: Plan, group: Group) -> tuple[GroupModel, 
     names = (
         {number: name for number, name in earlier.names.items() if number in ids} if earlier else {}
     )
-    modes, shares = group.space.modes(clustering.sums), masses / masses.sum()
-    return GroupModel(group.key, group.space, ids, borders, modes, shares, names), clustering
+    modes, shares = group.encoder.modes(clustering.sums), masses / masses.sum()
+    return GroupModel(group.key, group.encoder, ids, borders, modes, shares, names), clustering
 
 
 def _cluster(options: Options, plan: Plan, group: Group) -> Clustering:
     problem = group.problem(options.seed, rule_of(options.recipe))
-    number: Numbering = group.space.number
+    number: Numbering = group.encoder.number
     start, aligned = adopted(options.start, group), adopted(options.align_to, group)
     if to_match := aligned or start:
-        number = partial(by_match, *to_match, group.space.metric, group.space.number)
+        number = partial(by_match, *to_match, group.encoder.metric, group.encoder.number)
     try:
         if start and len(start[0]) == plan.k:
             centers, cluster_ids = start
@@ -176,7 +176,7 @@ def _cluster(options: Options, plan: Plan, group: Group) -> Clustering:
         return _cluster(options, replace(plan, k=shortage.distinct), group)
 
 
-def rule_of(recipe: Recipe) -> Rule:
+def rule_of(recipe: Recipe) -> AssignmentRule:
     if recipe.sizes == "equal":
         return Sized(equal=True)
     if recipe.sizes:
@@ -187,4 +187,6 @@ def rule_of(recipe: Recipe) -> Rule:
 def adopted(model: Model | None, group: Group | GroupModel) -> tuple[Array, Array] | None:
     """The model's centres for a group, in the group's own space, and their numbers."""
     old = model.find(group.key) if model else None
-    return (group.space.adopt(old.space, old.borders.centroids), old.cluster_ids) if old else None
+    return (
+        (group.encoder.adopt(old.encoder, old.borders.centroids), old.cluster_ids) if old else None
+    )

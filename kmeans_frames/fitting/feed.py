@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.errors import quoted
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.validation.findings import Report
 
@@ -35,8 +35,10 @@ def feed_warnings(groups: Sequence[Members], report: Report) -> Iterator[str]:
     gaps, unseen = Counter[Name](), Counter[Name]()
     for model, table, *_ in groups:
         if 2 * report.imputed > size:
-            gaps.update({x: _gaps(table, x) for part in model.space.features for x in part.columns})
-        for category, _ in model.space.categories:
+            gaps.update(
+                {x: _gaps(table, x) for part in model.encoder.features for x in part.columns}
+            )
+        for category, _ in model.encoder.categories:
             unseen[category.name] += int((category.encode(table) == category.unseen).sum())
     for name in dict.fromkeys([*gaps, *unseen]):
         if 2 * (gaps[name] + unseen[name]) > size:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from kmeans_frames.encoding.levels import groups_of
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.tally import Tally, measured
+from kmeans_frames.engine.tally import Tally, distances_and_tally
 from kmeans_frames.errors import DataWarning, Fault, listed, refuse, warn
+from kmeans_frames.features.levels import groups_of
+from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.feed import feed_warnings
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.fitting.sheet import Sheet
@@ -88,7 +88,7 @@ class Labeller:
         sheet = self._sheet(size, groups)
 
         def write(group: GroupModel, table: Table, points: Points, found: Assignment) -> Tally:
-            distances, tally = measured(points, found, group.borders.centroids)
+            distances, tally = distances_and_tally(points, found, group.borders.centroids)
             sheet.write(group, table, points, found, distances)
             return tally
 
@@ -97,6 +97,6 @@ class Labeller:
 
     def _sheet(self, size: int, groups: Sequence[Members]) -> Sheet:
         model, passes = self.model, LIKELY_BATCHES if self.streamed else 1
-        backend.expect(size, model.groups[0].space.row_width, model.k, passes)
+        backend.expect(size, model.groups[0].encoder.row_width, model.k, passes)
         has_gaps = bool(model.recipe.by) or size > sum(group.table.size for group in groups)
         return Sheet(model, self.outputs, size, has_gaps)

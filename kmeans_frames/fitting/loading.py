@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from kmeans_frames.encoding.kinds import wanted_by
-from kmeans_frames.encoding.levels import Key, group_name, groups_of
-from kmeans_frames.encoding.recipe import Recipe
-from kmeans_frames.encoding.space import Encoded, Space, survey_faults
-from kmeans_frames.encoding.survey import Look, Survey
-from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.assignment.rule import NEAREST, Rule
-from kmeans_frames.engine.problem import HeldProblem, Problem
-from kmeans_frames.engine.sampling import Census, count_block, merge_counts, salt_from
+from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
+from kmeans_frames.engine.problem import InMemoryProblem, Problem
+from kmeans_frames.engine.sampling import PilotSample, merge_pilots, pilot_of_block, salt_from
 from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
+from kmeans_frames.features.encoder import Encoded, Encoder, survey_faults
+from kmeans_frames.features.kinds import wanted_by
+from kmeans_frames.features.levels import Key, group_name, groups_of
+from kmeans_frames.features.recipe import Recipe
+from kmeans_frames.features.survey import Look, Survey
+from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.fingerprint import Fingerprint
@@ -32,19 +32,19 @@ OVERHEAD_ROWS = 2000
 class Group(NamedTuple):
     key: Key
     rows: Tables
-    space: Space
+    encoder: Encoder
     size: int
     """The rows that have weight."""
-    census: Census | None = None
+    pilot_sample: PilotSample | None = None
 
     def expect(self, k: int, passes: float) -> None:
-        backend.expect(max(self.size, OVERHEAD_ROWS), self.space.row_width, k, passes)
+        backend.expect(max(self.size, OVERHEAD_ROWS), self.encoder.row_width, k, passes)
 
-    def problem(self, seed: int, rule: Rule = NEAREST) -> Problem:
+    def problem(self, seed: int, rule: AssignmentRule = NEAREST) -> Problem:
         if not isinstance(self.rows, Table):
-            return Problem(Encoded(self.rows, self.space), seed, self.census)
-        points = self.space.points(self.rows.with_weight())
-        return HeldProblem(points, seed, rule)
+            return Problem(Encoded(self.rows, self.encoder), seed, self.pilot_sample)
+        points = self.encoder.points(self.rows.with_weight())
+        return InMemoryProblem(points, seed, rule)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,9 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
         survey = Survey.of(counted_rows, wanted) if counted_rows.size else None
         found = list(survey_faults(survey, where) if survey else _no_weight(recipe, where))
         if survey and not found:
-            groups.append(Group(key, rows, Space.learn(recipe, survey, report.forms), survey.rows))
+            groups.append(
+                Group(key, rows, Encoder.learn(recipe, survey, report.forms), survey.rows)
+            )
         faults.extend(found)
     refuse(faults[:20])  # thousands of groups may share a fault
     fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
@@ -101,25 +103,25 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     refuse(fit_faults(frame, reading, report))
     if fingerprint is None:
         raise KMeansError(*_no_weight(recipe, ""))
-    look, census = found
+    look, pilot_sample = found
     rows = Streamed(frame, Reading(recipe, report.forms), fingerprint)
     survey = Survey.of(rows, wanted_by(recipe), look)
     refuse(survey_faults(survey, ""))
-    space = Space.learn(recipe, survey, report.forms)
-    group = Group((), rows, space, survey.rows, census if space.is_unchanged else None)
+    encoder = Encoder.learn(recipe, survey, report.forms)
+    group = Group((), rows, encoder, survey.rows, pilot_sample if encoder.is_unchanged else None)
     return Loaded(frame, recipe, report, [group], fingerprint)
 
 
-def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, Census | None]:
+def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, PilotSample | None]:
     """With a census, if the columns may be clustered as they stand: that saves a pass."""
     look = Look.first(wanted_by(recipe), table)
-    space = Space.as_it_stands(recipe, table)
-    return look, count_block(salt_from(seed), space.points(table)) if space else None
+    encoder = Encoder.as_it_stands(recipe, table)
+    return look, pilot_of_block(salt_from(seed), encoder.points(table)) if encoder else None
 
 
-def _merge_looks(looks: list[tuple[Look, Census | None]]) -> tuple[Look, Census | None]:
-    counts = [census for _, census in looks if census]
-    return Look.merged([look for look, _ in looks]), merge_counts(counts) if counts else None
+def _merge_looks(looks: list[tuple[Look, PilotSample | None]]) -> tuple[Look, PilotSample | None]:
+    counts = [pilot_sample for _, pilot_sample in looks if pilot_sample]
+    return Look.merged([look for look, _ in looks]), merge_pilots(counts) if counts else None
 
 
 def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]:

@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import Assignment, Pinned
+from kmeans_frames.engine.assignment.borders import Assignment, TiedRows
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.features.table import Table
 from kmeans_frames.model.group_model import GroupModel
 
 Outcome = TypeVar("Outcome")
@@ -20,7 +20,7 @@ Outcome = TypeVar("Outcome")
 class Members(NamedTuple):
     model: GroupModel
     table: Table
-    pinned: Pinned = Pinned()
+    tied_rows: TiedRows = TiedRows()
     """By position in the frame."""
     blocks: Sequence[Block] = ()
     """The assignment that a fit ended with, which saves making it again."""
@@ -29,8 +29,8 @@ class Members(NamedTuple):
         self, work: Callable[[Table, Points, Assignment], Outcome], weighted: bool = False
     ) -> list[Outcome]:
         """`work` on each block of rows, on threads. Its points have weights if that is asked."""
-        borders, space = self.model.borders, self.model.space
-        encode = space.points if weighted else self.model.points
+        borders, encoder = self.model.borders, self.model.encoder
+        encode = encoder.points if weighted else self.model.points
 
         def on_block(part: tuple[Table, Block | None]) -> Outcome:
             table, block = part
@@ -50,13 +50,13 @@ class Members(NamedTuple):
         if edges[-1] == self.table.size:
             tables = (self.table.block(slice(*edge)) for edge in pairwise(edges))
             return list(zip(tables, self.blocks, strict=True))
-        width = len(self.model.cluster_ids) + self.model.space.row_width
+        width = len(self.model.cluster_ids) + self.model.encoder.row_width
         return [(table, None) for table in self.table.blocks(width)]
 
     def _pin(self, table: Table, points: Points, assignment: Assignment) -> Assignment:
-        if len(self.pinned.rows) == 0:
+        if len(self.tied_rows.rows) == 0:
             return assignment
-        positions, (rows, homes) = table.positions(), self.pinned
+        positions, (rows, homes) = table.positions(), self.tied_rows
         places = rows.searchsorted(positions).clip(max=len(rows) - 1)
-        homes = np.where(rows[places] == positions, homes[places], assignment.homes)
+        homes = np.where(rows[places] == positions, homes[places], assignment.clusters)
         return self.model.borders.given(points, homes)

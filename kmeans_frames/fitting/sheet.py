@@ -4,11 +4,11 @@ from bisect import bisect_left
 
 import numpy as np
 
-from kmeans_frames.encoding.table import GAP, Coded, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
+from kmeans_frames.features.table import GAP, Coded, Table
 from kmeans_frames.frames.frame import Labels
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.model import Model
@@ -40,7 +40,7 @@ class Sheet:
     def write(
         self, group: GroupModel, table: Table, points: Points, found: Assignment, distances: Array
     ) -> None:
-        rows, labels = table.rows, found.labels if self.trim else found.homes
+        rows, labels = table.rows, found.labels if self.trim else found.clusters
         # OUTLIER takes the last of each list.
         self.clusters[rows] = np.append(group.cluster_ids, 0).take(labels)
         if self.name_codes is not None:

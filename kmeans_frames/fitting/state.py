@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from kmeans_frames.encoding.recipe import Name, Recipe
-from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.finish import Clustering
 from kmeans_frames.engine.tally import Tally
 from kmeans_frames.errors import Fault, KMeansError, listed, refuse
+from kmeans_frames.features.recipe import Name, Recipe
+from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.members import Members
@@ -44,11 +44,11 @@ class GroupFit(NamedTuple):
 
     def group(self, rows: Tables) -> Group:
         size = self.tally.rows_with_outliers
-        return Group(self.model.key, rows, self.model.space, size)
+        return Group(self.model.key, rows, self.model.encoder, size)
 
     def members(self, table: Table) -> Members:
         """Some of the fit's own rows, at their own positions in its frame."""
-        return Members(self.model, table, self.clustering.pinned)
+        return Members(self.model, table, self.clustering.tied_rows)
 
     def labels(self, table: Table) -> Array:
         """Their clusters in the labelled frame, by position, or OUTLIER."""

@@ -9,10 +9,10 @@ from dask.dataframe.extensions import register_dataframe_accessor
 from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine import progress
-from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import KMeansError
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.pandas_frame import PandasFrame
 from kmeans_frames.frames.remedies import DASK, Remedies

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Coded
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Coded
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.remedies import Remedies
 
 NotNumbers = Literal["text", "categories", "periods", "times of day", "other values"]

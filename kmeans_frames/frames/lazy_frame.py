@@ -8,10 +8,10 @@ from typing import ClassVar
 import polars as pl
 import polars.selectors as cs
 
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine import progress
-from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault, KMeansError
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
 from kmeans_frames.frames.polars_frame import PolarsFrame, label_series
 

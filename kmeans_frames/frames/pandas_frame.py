@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Coded
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import (
     Columns,
     Eager,

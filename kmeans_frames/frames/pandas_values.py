@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import NotNumbers, Times, Vectors
 
 NUMBERS = (Real, Decimal, np.bool_)

@@ -9,10 +9,10 @@ import polars as pl
 import polars.selectors as cs
 from polars.exceptions import PolarsError
 
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP, Coded
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Coded
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import (
     Columns,
     Eager,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.features.recipe import Name
 
 Library = Literal["pandas", "polars"]
 

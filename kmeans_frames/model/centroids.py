@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames.encoding.kinds import wanted_by
-from kmeans_frames.encoding.levels import groups_of
-from kmeans_frames.encoding.names import respelt
-from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.kinds import wanted_by
+from kmeans_frames.features.levels import groups_of
+from kmeans_frames.features.names import respelt
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.model.group_model import GroupModel
@@ -42,14 +42,14 @@ def centroid_frame(option: str, given: Any, takes: str = "an eager frame of cent
 def plain_recipe(frame: Eager, prefix: str) -> Recipe:
     """Euclidean distance on every column but the clusters' numbers and names."""
     labels = respelt([f"{prefix}Cluster", f"{prefix}ClusterName"], frame.names).values()
-    return Recipe(tuple(Spec((name,)) for name in frame.names if name not in labels))
+    return Recipe(tuple(FeatureSpec((name,)) for name in frame.names if name not in labels))
 
 
 def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
     """The frame's rows as centroids in their own units, of the kinds that a recipe has."""
     spelt = respelt(like.names, frame.names)
     by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
-    specs = tuple(Spec(spec.columns, spec.kind, spec.detail) for spec in like.specs)
+    specs = tuple(FeatureSpec(spec.columns, spec.kind, spec.detail) for spec in like.specs)
     recipe = Recipe(specs, like.metric, by=by)
     unread = [name for name in frame.names if name not in spelt.values()]
     number = _first_of([f"{prefix}Cluster", "Cluster"], unread)
@@ -67,20 +67,22 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
     )
 
     survey = Survey.of(table._replace(all_weights=None), wanted_by(reading.recipe))
-    space = Space.learn(reading.recipe, survey, report.forms)
-    ours = space.renamed({theirs: name for name, theirs in spelt.items()})
+    encoder = Encoder.learn(reading.recipe, survey, report.forms)
+    ours = encoder.renamed({theirs: name for name, theirs in spelt.items()})
     names = _names(frame, _first_of([f"{prefix}ClusterName", "ClusterName"], unread))
     groups = []
     for key, rows in groups_of(table, keys):
         ids = _cluster_ids(rows, number)
-        centers = space.points(rows.take(ids.argsort())).coordinates().copy()
+        centers = encoder.points(rows.take(ids.argsort())).coordinates().copy()
         named = {
             int(x): names[row]
             for x, row in zip(ids, rows.positions(), strict=True)
             if names.get(row)
         }
         groups.append(
-            GroupModel(key, ours, np.sort(ids), Borders(centers), space.modes(centers), None, named)
+            GroupModel(
+                key, ours, np.sort(ids), Borders(centers), encoder.modes(centers), None, named
+            )
         )
     return recipe, max(len(group.cluster_ids) for group in groups), tuple(groups)
 

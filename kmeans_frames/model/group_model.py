@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import Key
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.points import Points
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.levels import Key
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Table
 
 # With no more in all the centroids, measuring every distance is quicker than screening them.
 FEW_COORDINATES = 256
@@ -21,13 +21,13 @@ FEW_COORDINATES = 256
 @dataclass(frozen=True, eq=False)
 class GroupModel:
     key: Key
-    space: Space
+    encoder: Encoder
     cluster_ids: Array
     """(k,) ascending."""
     borders: Borders
     """Its centroids are coordinates in the space."""
     modes: Array
-    """(k, categorical columns) as `Space.modes` gives them."""
+    """(k, categorical columns) as `Encoder.modes` gives them."""
     shares: Array | None = None
     """(k,) of the rows or weight in clusters at the fit. A version 1 file has none."""
     names: Mapping[int, str] = field(default_factory=dict)
@@ -39,10 +39,10 @@ class GroupModel:
 
     def points(self, table: Table) -> Points:
         """The rows, laid out as is quickest for giving them to clusters once."""
-        is_small = len(self.cluster_ids) * self.space.row_width <= FEW_COORDINATES
-        if is_small and self.space.numeric and not self.space.metric.spherical:
-            return self.space.points_by_column(table)
-        return self.space.points(table)
+        is_small = len(self.cluster_ids) * self.encoder.row_width <= FEW_COORDINATES
+        if is_small and self.encoder.numeric and not self.encoder.metric.spherical:
+            return self.encoder.points_by_column(table)
+        return self.encoder.points(table)
 
     @property
     def cluster_names(self) -> list[str]:
@@ -52,21 +52,21 @@ class GroupModel:
     @property
     def decoded(self) -> dict[Name, Array]:
         """The centroids by column, as a table would hold them."""
-        categories = (category.name for category, _ in self.space.categories)
+        categories = (category.name for category, _ in self.encoder.categories)
         modes = dict(zip(categories, self.modes.T, strict=True))
-        return self.space.decode(self.borders.centroids) | modes
+        return self.encoder.decode(self.borders.centroids) | modes
 
     @property
     def centroids(self) -> dict[Name, Any]:
         """The same, as a frame shows them."""
         values = self.decoded
-        return {name: x.shown(values[name]) for x in self.space.features for name in x.columns}
+        return {name: x.shown(values[name]) for x in self.encoder.features for name in x.columns}
 
     @property
     def printed(self) -> dict[Name, Any]:
         """The same, for people to read."""
         values = self.decoded
-        return {name: x.printed(values[name]) for x in self.space.features for name in x.columns}
+        return {name: x.printed(values[name]) for x in self.encoder.features for name in x.columns}
 
 
 def stacked(by: Sequence[Name], parts: Sequence[tuple[Key, dict[Name, Any]]]) -> dict[Name, Any]:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from kmeans_frames import printing
-from kmeans_frames.encoding.demand import Form
-from kmeans_frames.encoding.levels import Key, Lookup
-from kmeans_frames.encoding.names import respelt
-from kmeans_frames.encoding.recipe import Missing, Name, Recipe
 from kmeans_frames.errors import Fault, KMeansError, counted
+from kmeans_frames.features.demand import Form
+from kmeans_frames.features.levels import Key, Lookup
+from kmeans_frames.features.names import respelt
+from kmeans_frames.features.recipe import Missing, Name, Recipe
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
@@ -95,7 +95,7 @@ class Model(printing.Printable):
 
     @property
     def forms(self) -> dict[Name, Form]:
-        return {name: x.form for x in self.groups[0].space.features for name in x.columns}
+        return {name: x.form for x in self.groups[0].encoder.features for name in x.columns}
 
     def reading(self, missing: Missing | None = None) -> Reading:
         """How `predict` reads a frame: weights play no part."""
@@ -107,7 +107,7 @@ class Model(printing.Printable):
         new = respelt(self.recipe.names, present)
         if list(new) == list(new.values()):
             return self
-        groups = tuple(replace(group, space=group.space.renamed(new)) for group in self.groups)
+        groups = tuple(replace(group, encoder=group.encoder.renamed(new)) for group in self.groups)
         return replace(self, recipe=self.recipe.renamed(new), groups=groups)
 
     def find(self, key: Key) -> GroupModel | None:

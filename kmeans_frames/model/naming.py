@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kmeans_frames.encoding.levels import Key
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
+from kmeans_frames.features.levels import Key
 from kmeans_frames.model.group_model import GroupModel
 
 

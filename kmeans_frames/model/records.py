@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Recipe, Spec
-from kmeans_frames.encoding.space import Space
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.metrics import metric_named
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.recipe import FeatureSpec, Recipe
 from kmeans_frames.model import version_2 as saved
 from kmeans_frames.model.group_model import GroupModel
 
@@ -31,7 +31,9 @@ def to_record(recipe: Recipe, k: Asked, groups: Sequence[GroupModel]) -> saved.F
 
 def from_record(record: saved.File) -> Contents:
     given = record.options
-    specs = tuple(Spec(x.columns, x.kind, x.detail, x.scale, x.importance) for x in given.features)
+    specs = tuple(
+        FeatureSpec(x.columns, x.kind, x.detail, x.scale, x.importance) for x in given.features
+    )
     rows = given.missing, given.weights, given.by, given.sizes, given.trim
     recipe = Recipe(specs, metric_named(given.metric, given.center), *rows)
     return recipe, record.k, tuple(_group_model(group, recipe) for group in record.groups)
@@ -39,7 +41,7 @@ def from_record(record: saved.File) -> Contents:
 
 def _group_record(group: GroupModel) -> saved.Group:
     centroids, prices, cutoff = group.borders
-    features: Any = tuple(feature.record() for feature in group.space.features)
+    features: Any = tuple(feature.record() for feature in group.encoder.features)
     return saved.Group(
         key=group.key,
         numbers=_listed(group.cluster_ids),
@@ -47,7 +49,7 @@ def _group_record(group: GroupModel) -> saved.Group:
         shares=None if group.shares is None else _listed(group.shares),
         centroids=tuple(saved.Shown(name, _listed(x)) for name, x in group.printed.items()),
         features=features,
-        coordinates=_listed(centroids[:, _by_column(group.space)]),
+        coordinates=_listed(centroids[:, _by_column(group.encoder)]),
         modes=_listed(group.modes),
         prices=_listed(prices),
         cutoff=float(cutoff) if cutoff < np.inf else None,
@@ -56,25 +58,25 @@ def _group_record(group: GroupModel) -> saved.Group:
 
 def _group_model(record: saved.Group, recipe: Recipe) -> GroupModel:
     pairs = zip(record.features, recipe.specs, strict=True)
-    space = Space(tuple(feature.restored(spec) for feature, spec in pairs), recipe.metric)
+    encoder = Encoder(tuple(feature.restored(spec) for feature, spec in pairs), recipe.metric)
     k = len(record.numbers)
-    coordinates = np.array(record.coordinates, np.float64).reshape(k, space.width)
-    centroids = coordinates.take(_by_column(space).argsort(), axis=1)
+    coordinates = np.array(record.coordinates, np.float64).reshape(k, encoder.width)
+    centroids = coordinates.take(_by_column(encoder).argsort(), axis=1)
     cutoff = np.inf if record.cutoff is None else record.cutoff
     return GroupModel(
         record.key,
-        space,
+        encoder,
         np.array(record.numbers, np.int64),
         Borders(centroids, np.array(record.prices, np.float64), cutoff),
-        np.array(record.modes, np.int64).reshape(k, len(space.categories)),
+        np.array(record.modes, np.int64).reshape(k, len(encoder.categories)),
         None if record.shares is None else np.array(record.shares),
         {number: name for number, name in zip(record.numbers, record.names, strict=True) if name},
     )
 
 
-def _by_column(space: Space) -> Array:
+def _by_column(encoder: Encoder) -> Array:
     """The space's axes in the order of the columns, in which the file has them."""
-    return np.concatenate([np.arange(axes.start, axes.stop) for _, axes in space.spans])
+    return np.concatenate([np.arange(axes.start, axes.stop) for _, axes in encoder.spans])
 
 
 def _listed(values: Any) -> Any:

@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from kmeans_frames.encoding.kinds import AnyRecord
-from kmeans_frames.encoding.kinds.category import CategoryRecord
-from kmeans_frames.encoding.kinds.quantity import QuantityRecord
+from kmeans_frames.features.categorical import CategoryRecord
+from kmeans_frames.features.kinds import AnyRecord
+from kmeans_frames.features.numeric import QuantityRecord
 from kmeans_frames.model import version_2
 from kmeans_frames.model.version_2 import Shown, Strict
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from kmeans_frames.encoding.kinds import AnyRecord
+from kmeans_frames.features.kinds import AnyRecord
 
 
 class Strict(msgspec.Struct, forbid_unknown_fields=True):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
-from kmeans_frames.encoding.recipe import Name, Recipe
 from kmeans_frames.engine.numbering import MOST_PAIRS
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
+from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.model.centroids import read_centroids
 from kmeans_frames.model.model import Model

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from kmeans_frames.encoding.names import respelt
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted
+from kmeans_frames.features.names import respelt
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
 
 Choice = TypeVar("Choice")

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name, Scaling, Sizes
 from kmeans_frames.engine.seeding import Init
 from kmeans_frames.errors import KMeansError, quoted
+from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name, Scaling, Sizes
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.model.centroids import centroid_frame
 from kmeans_frames.model.model import Model

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, TypedDict
 
-from kmeans_frames.encoding.recipe import Missing, Name, Scaling, Sizes
 from kmeans_frames.engine.metrics import Center
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.seeding import Init
+from kmeans_frames.features.recipe import Missing, Name, Scaling, Sizes
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.model.model import Model
 from kmeans_frames.options import checks

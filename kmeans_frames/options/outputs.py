@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import count, pairwise
 from typing import Literal
 
-from kmeans_frames.encoding.recipe import Name, Recipe
 from kmeans_frames.errors import Fault, listed
+from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.frames.frame import Eager, Frame
 
 Distances = Literal["all", "nearest", "none"]

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kmeans_frames.encoding.kinds import KINDS
-from kmeans_frames.encoding.recipe import Name, Recipe, Spec
 from kmeans_frames.engine.metrics import HAVERSINE, Metric, metric_named
 from kmeans_frames.errors import listed, quoted
+from kmeans_frames.features.kinds import KINDS
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.options.checker import Checker
 
 # The kinds that have an option of their name, which lists their columns.
@@ -42,7 +42,7 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], values: Mapping[str, 
                 f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
             )
             check.note(problem, f"pass the columns as {list(columns[::-1])}.")
-        specs = (Spec(columns, "place"),)
+        specs = (FeatureSpec(columns, "place"),)
     return Recipe(specs, metric, values["missing"], values["weights"], by, sizes, trim)
 
 
@@ -78,7 +78,7 @@ def mismatches(option: str, old: Recipe, new: Recipe) -> Iterator[tuple[str, Any
         yield "metric", old.metric.name
 
 
-def _spec(check: Checker, name: Name, values: Mapping[str, Any]) -> Spec:
+def _spec(check: Checker, name: Name, values: Mapping[str, Any]) -> FeatureSpec:
     kind, *others = [kind for kind in DECLARED_KINDS if name in values[kind]] or ["numeric"]
     if others:
         check.note(f"{quoted(name)} is both {kind} and {others[0]}.", "name it in only one.")
@@ -95,7 +95,7 @@ def _spec(check: Checker, name: Name, values: Mapping[str, Any]) -> Spec:
             check.note(problem, 'pass "standard" for it.')
         scale = "standard"
     detail = values.get(kind, {}).get(name)
-    return Spec((name,), kind, detail, scale, values["importance"].get(name, 1.0))
+    return FeatureSpec((name,), kind, detail, scale, values["importance"].get(name, 1.0))
 
 
 def _is_longitude(name: Name) -> bool:
@@ -104,7 +104,7 @@ def _is_longitude(name: Name) -> bool:
     return bool(words & LONGITUDES) and not words & LATITUDES
 
 
-def _metric(check: Checker, specs: tuple[Spec, ...], values: Mapping[str, Any]) -> Metric:
+def _metric(check: Checker, specs: tuple[FeatureSpec, ...], values: Mapping[str, Any]) -> Metric:
     metric = metric_named(values["metric"])
     if values["center"] == "mean":
         metric = metric_named(metric.name, "mean")

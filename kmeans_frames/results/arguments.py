@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from typing import Any
 
 from kmeans_frames.analysis.rules.rules import MOST_RULES
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.options.checker import Checker
 

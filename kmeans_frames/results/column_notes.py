@@ -7,11 +7,11 @@ from typing import cast
 import numpy as np
 
 from kmeans_frames.analysis.standing import standing_in_space
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.levels import group_name
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import listed, quoted
+from kmeans_frames.features.levels import group_name
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.validation.totals import is_sum_of_others
@@ -30,8 +30,8 @@ FEWEST_TOTALLED = 10
 def column_notes(fitted: FitState) -> Iterator[str]:
     if not fitted.recipe.metric.spherical and fitted.report.size >= FEWEST_TOTALLED:
         yield from _totals(fitted)
-    for feature in fitted.fits[0].model.space.features:
-        if type(feature) is Quantity and _is_identifier(fitted, feature):
+    for feature in fitted.fits[0].model.encoder.features:
+        if type(feature) is NumericFeature and _is_identifier(fitted, feature):
             yield (
                 f"{quoted(feature.name)} looks like an identifier, which says nothing of how alike "
                 "two rows are. Leave it out of the columns."
@@ -55,7 +55,7 @@ def _totals(fitted: FitState) -> Iterator[str]:
             )
 
 
-def _is_identifier(fitted: FitState, feature: Quantity) -> bool:
+def _is_identifier(fitted: FitState, feature: NumericFeature) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(feature.name))
     frame, last_word = fitted.frame, "".join(words[-1:]).lower()
     if feature.is_vector or feature.time:

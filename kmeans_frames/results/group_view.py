@@ -13,13 +13,13 @@ from kmeans_frames.analysis.rules.rules import MOST_RULES, Rule, rules_for
 from kmeans_frames.analysis.sample import Sample, sample_of
 from kmeans_frames.analysis.scatter import scatter
 from kmeans_frames.analysis.stability import stability
-from kmeans_frames.encoding.levels import group_name
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.threads import threads
+from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.errors import Fault, KMeansError
+from kmeans_frames.features.levels import group_name
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.results.plots import clusters, confidence, profile
 from kmeans_frames.results.plots.style import Canvas, Captions
@@ -83,7 +83,7 @@ class GroupView:
 def views_of(fitted: FitState, extras: tuple[Name, ...] = ()) -> list[GroupView]:
     """One for each group, with rows that hold these columns too."""
     model = fitted.labeller.model
-    backend.expect(fitted.report.size, model.groups[0].space.row_width, model.k, passes=2)
+    backend.expect(fitted.report.size, model.groups[0].encoder.row_width, model.k, passes=2)
     rows = ((fit, group.rows) for fit, group in fitted.groups(extras))
     return [
         GroupView(fitted, fit, x.with_weight() if isinstance(x, Table) else x) for fit, x in rows
@@ -93,6 +93,6 @@ def views_of(fitted: FitState, extras: tuple[Name, ...] = ()) -> list[GroupView]
 @contextmanager
 def resampling(fitted: FitState, refits: int) -> Iterator[None]:
     """Threads, and a progress bar if the fit would have had one."""
-    with threads(), progress.showing(fitted.options.progress):
+    with thread_pool(), progress.progress_bar(fitted.options.progress):
         progress.expect(refits, "refits")
         yield

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from kmeans_frames import printing
 from kmeans_frames.analysis import starts
-from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.results.plots import studies
 from kmeans_frames.results.plots.style import axes_or_new

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_frames import printing
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import counted
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.group_model import stacked
 from kmeans_frames.results import tables
@@ -80,6 +80,10 @@ class Layout(NamedTuple):
 
 def logged_columns(fitted: FitState) -> set[Name]:
     """Those whose centroids are means of logs. A median is the same on either scale."""
-    features = (part for fit in fitted.fits for part in fit.model.space.features)
+    features = (part for fit in fitted.fits for part in fit.model.encoder.features)
     has_means = fitted.recipe.metric.center == "mean"
-    return {part.name for part in features if has_means and isinstance(part, Quantity) and part.log}
+    return {
+        part.name
+        for part in features
+        if has_means and isinstance(part, NumericFeature) and part.log
+    }

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kmeans_frames import printing
-from kmeans_frames.encoding.levels import group_name, lookalikes
 from kmeans_frames.errors import counted, quoted
+from kmeans_frames.features.levels import group_name, lookalikes
 from kmeans_frames.fitting.clustering import lost_and_gained
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
 from kmeans_frames.model.model import Model

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from kmeans_frames.analysis.profile import Trait
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager
 
 AVERAGES = ("Mean", "Median", "OverallMean")

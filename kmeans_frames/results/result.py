@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from kmeans_frames import printing
 from kmeans_frames.analysis.confidence import with_margins
 from kmeans_frames.analysis.examples import examples
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.engine.threads import threads
+from kmeans_frames.engine.threads import thread_pool
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.model.model import Model
 from kmeans_frames.results import arguments, tables
@@ -73,7 +73,7 @@ class Result(printing.Printable, Generic[FrameT]):
     @cached_property
     def history(self) -> SmallFrame:
         """A row for each iteration: the rows that it Moved, and the Cost at its centroids."""
-        with threads():
+        with thread_pool():
             return self._layout.table(list(tables.histories(self._fitted)))
 
     @cached_property
@@ -92,7 +92,7 @@ class Result(printing.Printable, Generic[FrameT]):
         With `by`, a key may also be (group, cluster). None takes a name away.
         """
         fitted = self._fitted.named(names)
-        with threads():
+        with thread_pool():
             return Result(fitted.labelled(), fitted)
 
     def summary(self) -> SmallFrame:
@@ -105,7 +105,7 @@ class Result(printing.Printable, Generic[FrameT]):
 
         The silhouette is exact up to 10,000 rows, and from a sample of every cluster above that.
         """
-        with threads():
+        with thread_pool():
             parts = [tables.scores(self._fitted, *pair) for pair in self._fitted.groups()]
         return self._layout.table(parts)
 
@@ -116,7 +116,7 @@ class Result(printing.Printable, Generic[FrameT]):
         the fit saw them, and the other figures are in their own units, with gaps left out.
         """
         names = arguments.names(self._fitted, columns) or self._fitted.recipe.columns
-        with threads():
+        with thread_pool():
             traits = [view.traits(names) for view in views_of(self._fitted, names)]
         table = ProfileTable([x for each in traits for x in each], self._fitted.frame.template)
         clusters, parts = zip(*map(table.rows, traits), strict=True)
@@ -124,7 +124,7 @@ class Result(printing.Printable, Generic[FrameT]):
 
     def examples(self, n: int = 5) -> SmallFrame:
         """The `n` rows nearest each centroid, nearest first, with the columns of `frame`."""
-        with threads():
+        with thread_pool():
             return examples(self._fitted, arguments.whole(self._fitted, "n", n, example=5))
 
     def confidence(self) -> FrameT:
@@ -132,7 +132,7 @@ class Result(printing.Printable, Generic[FrameT]):
 
         The margin is 1 - Distance / the runner-up's distance: 0 on a border, and 1 on a centroid.
         """
-        with threads():
+        with thread_pool():
             frame: FrameT = with_margins(self._fitted)
         return frame
 
@@ -150,7 +150,7 @@ class Result(printing.Printable, Generic[FrameT]):
         Coverage the share of the cluster that it takes in.
         """
         most = arguments.rule_count(self._fitted, n)
-        with threads():
+        with thread_pool():
             found = [(view.fit, view.rules(most)) for view in views_of(self._fitted)]
         parts = [tables.rules(fit, rules, self._layout.weighted) for fit, rules in found]
         clusters = [[rule.cluster for rule in rules] for _, rules in found]
@@ -165,7 +165,7 @@ class Result(printing.Printable, Generic[FrameT]):
         After a fit with `by`, `group` is the key to draw. About 10,000 rows are drawn at most.
         """
         names = arguments.axes(self._fitted, x, y)
-        with threads():
+        with thread_pool():
             return self._view(group, names).plot(names, partial(axes_or_new, ax))
 
     def plot_profile(
@@ -173,12 +173,12 @@ class Result(printing.Printable, Generic[FrameT]):
     ) -> "Axes":
         """Draw the profile's standardised differences as a heat map; return the axes."""
         names = arguments.names(self._fitted, columns) or self._fitted.recipe.columns
-        with threads():
+        with thread_pool():
             return self._view(group, names).plot_profile(names, partial(axes_or_new, ax))
 
     def plot_confidence(self, *, group: Any = NO_GROUP, ax: "Axes | None" = None) -> "Axes":
         """Draw each cluster's margins in order; return the axes."""
-        with threads():
+        with thread_pool():
             return self._view(group).plot_confidence(partial(axes_or_new, ax))
 
     def report(self, path: str | os.PathLike[str], *, group: Any = NO_GROUP) -> None:

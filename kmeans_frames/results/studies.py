@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from kmeans_frames.analysis.choosing import Evidence, gather_evidence
 from kmeans_frames.analysis.starts import run_each
-from kmeans_frames.encoding.kinds.cyclic import Cyclic
 from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.problem import Plan
+from kmeans_frames.features.cyclic import CyclicFeature
 from kmeans_frames.fitting.clustering import rule_of, too_few_rows
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.state import ChosenK
@@ -34,7 +34,7 @@ def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> Init
     loaded.expect(k, runs * Plan(k).expected_passes)
     try:
         found = run_each(
-            group.problem(options.seed), k, runs, options.plan.max_iter, group.space.number
+            group.problem(options.seed), k, runs, options.plan.max_iter, group.encoder.number
         )
     except TooFewRows as shortage:
         raise too_few_rows(options.recipe, k, shortage.distinct) from None
@@ -46,8 +46,12 @@ def _evidence(group: Group, options: Options, ks: Sequence[int]) -> Evidence:
     most = min(ks[-1], group.size)
     group.expect(most, sum(Plan(k).expected_passes * k for k in ks if k <= most) / most)
     problem = group.problem(options.seed, rule_of(recipe))
-    circles = [axes.start for feature, axes in group.space.spans if isinstance(feature, Cyclic)]
+    circles = [
+        axes.start for feature, axes in group.encoder.spans if isinstance(feature, CyclicFeature)
+    ]
     try:
-        return gather_evidence(problem, ks, group.space.number, recipe.weights is not None, circles)
+        return gather_evidence(
+            problem, ks, group.encoder.number, recipe.weights is not None, circles
+        )
     except TooFewRows as shortage:
         raise too_few_rows(recipe, ks[0], shortage.distinct) from None

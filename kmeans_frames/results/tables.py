@@ -8,15 +8,15 @@ import numpy as np
 from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.analysis.scores import score
 from kmeans_frames.analysis.silhouette import PinnedRows
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.space import Encoded
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.assignment.labelled import lengths
+from kmeans_frames.engine.assignment.labelled import to_lengths
 from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
+from kmeans_frames.features.encoder import Encoded
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.model import Model
@@ -39,27 +39,27 @@ def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
         steps = np.arange(1, len(clustering.moved) + 1)
         if clustering.path:
             _, group = groups[place]
-            backend.expect(group.size, group.space.row_width, len(tally.rows), len(steps))
-            source = Encoded(group.rows, group.space)
+            backend.expect(group.size, group.encoder.row_width, len(tally.rows), len(steps))
+            source = Encoded(group.rows, group.encoder)
             costs = np.array([each.cost for each in tallies_of(source, clustering.path)])
         else:
             # Counting back from the final cost keeps its precision, which a poor start would swamp.
             later_savings = np.append(clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
-            costs = tally.cost + group_model.space.metric.objective(later_savings)
+            costs = tally.cost + group_model.encoder.metric.objective(later_savings)
         yield {"Iteration": steps, "Cost": costs, "Moved": np.array(clustering.moved, np.int64)}
 
 
 def drift(fit: GroupFit, earlier: Model) -> dict[Name, Any]:
-    now, metric = fit.model, fit.model.space.metric
+    now, metric = fit.model, fit.model.encoder.metric
     centroids, radii = now.borders.centroids, fit.tally.radii(metric)
     moved, shares_before = np.full((2, len(centroids)), np.nan)
     if before := earlier.find(now.key):
         _, ours, theirs = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
-        adopted = now.space.adopt(before.space, before.borders.centroids)
+        adopted = now.encoder.adopt(before.encoder, before.borders.centroids)
         points = Points.of(centroids[ours], None, metric)
         costs = own_costs(points, theirs, adopted)
         rounding = SAME * np.abs(centroids[ours]).max(axis=1)  # of rescaling
-        costs[lengths(points, costs) <= rounding] = 0.0
+        costs[to_lengths(points, costs) <= rounding] = 0.0
         moved[ours] = metric.distances(costs)
         if before.shares is not None:
             shares_before[ours] = before.shares[theirs]
@@ -86,7 +86,7 @@ def rules(fit: GroupFit, found: list[Rule], weighted: bool) -> dict[Name, Any]:
 
 def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
     group_model, clustering, tally, _ = fit
-    backend.expect(group.size, group.space.row_width, len(tally.rows), passes=5)
+    backend.expect(group.size, group.encoder.row_width, len(tally.rows), passes=5)
     problem = group.problem(fitted.options.seed)
     return {
         "k": np.array([len(tally.rows)]),
@@ -97,8 +97,8 @@ def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
 
 
 def _pinned_rows(fit: GroupFit, group: Group) -> PinnedRows | None:
-    positions, homes = fit.clustering.pinned
+    positions, homes = fit.clustering.tied_rows
     if not (isinstance(group.rows, Table) and len(positions)):
         return None
     rows = group.rows.take(group.rows.positions().searchsorted(positions))
-    return PinnedRows(group.space.points(rows), homes)
+    return PinnedRows(group.encoder.points(rows), homes)

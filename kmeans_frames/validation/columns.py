@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.levels import Lookup
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP, Coded
-from kmeans_frames.encoding.times import TimeType, days_of
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import block_slices
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Coded
+from kmeans_frames.features.times import TimeType, days_of
 from kmeans_frames.frames.frame import Eager, NotNumbers, Times, Vectors
 
 Role = Literal["feature", "weight", "key", "extra"]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.demand import Form
-from kmeans_frames.encoding.recipe import MOST_LEVELS, Name
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.demand import Form
+from kmeans_frames.features.recipe import MOST_LEVELS, Name
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.validation.columns import Role
 
 EXAMPLES = 3

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Name, Recipe
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.recipe import Name, Recipe
+from kmeans_frames.features.table import Table
 
 TOLERANCE, FLOAT32_TOLERANCE = 1e-9, 1e-6
 

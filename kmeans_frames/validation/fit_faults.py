@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from kmeans_frames.encoding.levels import lookalikes
-from kmeans_frames.encoding.table import Coded
 from kmeans_frames.errors import Fault, counted
+from kmeans_frames.features.levels import lookalikes
+from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.validation.findings import Report, Topic
 from kmeans_frames.validation.reading import Reading

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from kmeans_frames.encoding.names import spellings_of
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import DataWarning, Fault, listed, quoted, warn
+from kmeans_frames.features.names import spellings_of
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.findings import Topic
 from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import Lookup
-from kmeans_frames.encoding.recipe import Recipe
-from kmeans_frames.encoding.table import Coded, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.recipe import Recipe
+from kmeans_frames.features.table import Coded, Table
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.validation.columns import Column, Need, Role
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.kinds import demands_of
-from kmeans_frames.encoding.levels import Lookup
-from kmeans_frames.encoding.names import respelt
-from kmeans_frames.encoding.recipe import MOST_LEVELS, Name, Recipe
-from kmeans_frames.encoding.table import Coded, Table
-from kmeans_frames.encoding.times import TimeKind
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.kinds import demands_of
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.names import respelt
+from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
+from kmeans_frames.features.table import Coded, Table
+from kmeans_frames.features.times import TimeKind
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation import schemas

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.levels import groups_of
-from kmeans_frames.encoding.recipe import LARGEST, SMALLEST
-from kmeans_frames.encoding.table import Coded
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import COSINE
+from kmeans_frames.features.levels import groups_of
+from kmeans_frames.features.recipe import LARGEST, SMALLEST
+from kmeans_frames.features.table import Coded
 from kmeans_frames.validation.columns import Column, Need
 from kmeans_frames.validation.findings import EXAMPLES, Topic
 from kmeans_frames.validation.inspection import Inspection, Terms

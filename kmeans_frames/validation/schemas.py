@@ -16,9 +16,9 @@ import pandas as pd
 import polars as pl
 from polars.exceptions import PolarsError
 
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault, KMeansError, refuse
+from kmeans_frames.features.table import Table
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.fingerprint import Fingerprint

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.findings import Finding, Report, Topic
 from kmeans_frames.validation.reading import Reading

@@ -2,8 +2,8 @@
 
 import re
 
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.errors import Fault, listed, quoted
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.remedies import DASK, Remedies
 from kmeans_frames.validation.columns import Content, Need
 from kmeans_frames.validation.findings import Finding

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import Any
 
-from kmeans_frames.encoding.levels import group_name, lookalikes
-from kmeans_frames.encoding.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 from kmeans_frames.errors import Fault, counted, listed, quoted
+from kmeans_frames.features.levels import group_name, lookalikes
+from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 from kmeans_frames.frames.remedies import Remedies
 from kmeans_frames.validation.columns import Need
 from kmeans_frames.validation.findings import Finding, Report, Topic

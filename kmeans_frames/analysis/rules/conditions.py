@@ -11,13 +11,13 @@ import numpy as np
 from kmeans_frames.analysis.rules import query, thresholds
 from kmeans_frames.analysis.rules.splits import Column
 from kmeans_frames.analysis.rules.thresholds import Threshold
-from kmeans_frames.encoding.kinds.ordinal import Ordinal
-from kmeans_frames.encoding.levels import Lookup
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.space import Space
-from kmeans_frames.encoding.table import GAP, Table, Tables
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.ordinal import OrdinalFeature
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Table, Tables
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import Eager, Frame
 
 
@@ -147,11 +147,11 @@ class Choice(Subject):
         return {level: code for code, (level,) in enumerate(self.levels)}
 
 
-def subjects_of(space: Space, sample: Table, rows: Tables, frame: Frame) -> Iterator[Subject]:
+def subjects_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) -> Iterator[Subject]:
     template = frame.template
-    for feature in space.features:
+    for feature in encoder.features:
         for name in feature.columns:
-            if isinstance(feature, Ordinal):
+            if isinstance(feature, OrdinalFeature):
                 yield Choice(name, _as_spelt(feature, rows, frame), is_ordered=True)
             elif name in sample.categorical:
                 yield Choice(name, [[x] for x in sample.coded(name).levels], is_ordered=False)
@@ -162,7 +162,7 @@ def subjects_of(space: Space, sample: Table, rows: Tables, frame: Frame) -> Iter
                     yield Amount(name, component, time, template.dtype(name), np.unique(distinct))
 
 
-def _as_spelt(feature: Ordinal, rows: Tables, frame: Frame) -> list[list[Any]]:
+def _as_spelt(feature: OrdinalFeature, rows: Tables, frame: Frame) -> list[list[Any]]:
     """The levels that were declared match the frame's loosely, but a query matches exactly."""
     spellings: list[list[Any]] = [[] for _ in range(len(feature.levels) + 1)]
     if isinstance(rows, Table):

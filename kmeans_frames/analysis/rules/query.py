@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from kmeans_frames.analysis.rules.thresholds import Threshold
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.times import TimeType
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.times import TimeType
 
 
 @lru_cache

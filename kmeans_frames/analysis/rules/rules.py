@@ -11,10 +11,10 @@ from kmeans_frames.analysis.rules.conditions import Amount, Condition, Subject, 
 from kmeans_frames.analysis.rules.thresholds import Threshold
 from kmeans_frames.analysis.rules.tree import Node, Tree
 from kmeans_frames.analysis.sample import sample_of
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP, Table, Tables
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 from kmeans_frames.frames.frame import Frame
 
@@ -42,10 +42,10 @@ def rules_for(
     fit: GroupFit, rows: Tables, frame: Frame, by: Sequence[Name], most: int
 ) -> list[Rule]:
     """In the order of their clusters, and in each the one that covers most first."""
-    space = fit.model.space
-    sample = sample_of(fit, rows, int(np.clip(SAMPLED_CELLS // space.row_width, *SAMPLED_ROWS)))
+    encoder = fit.model.encoder
+    sample = sample_of(fit, rows, int(np.clip(SAMPLED_CELLS // encoder.row_width, *SAMPLED_ROWS)))
     sample = sample.take(np.flatnonzero(sample.labels != OUTLIER))
-    subjects = list(subjects_of(space, sample.table, rows, frame))
+    subjects = list(subjects_of(encoder, sample.table, rows, frame))
     columns = [subject.column(sample.table) for subject in subjects]
     leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), subjects))
     counts = rows.fold(partial(_count, fit, leaves), _merge)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.encoding.times import DAY, LONGEST_IN_NANOSECONDS, TimeType, days_of, zone_named
+from kmeans_frames.features.times import DAY, LONGEST_IN_NANOSECONDS, TimeType, days_of, zone_named
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)

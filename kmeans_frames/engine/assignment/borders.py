@@ -13,7 +13,7 @@ OUTLIER = -1
 
 
 class Assignment(NamedTuple):
-    homes: Array
+    clusters: Array
     """(n,) each row's cluster, by position. An outlier has that which it would be in."""
     costs: Array
     """(n,) to that cluster's centroid, without its price."""
@@ -23,15 +23,19 @@ class Assignment(NamedTuple):
     @property
     def labels(self) -> Array:
         """The homes, with OUTLIER for the rows that are set aside."""
-        return self.homes if self.outliers is None else np.where(self.outliers, OUTLIER, self.homes)
+        return (
+            self.clusters
+            if self.outliers is None
+            else np.where(self.outliers, OUTLIER, self.clusters)
+        )
 
 
-class Pinned(NamedTuple):
+class TiedRows(NamedTuple):
     """Rows on a border that a fit, to keep its sizes, put elsewhere than the borders would."""
 
     rows: Array = np.empty(0, np.int64)
     """Ascending positions."""
-    homes: Array = np.empty(0, np.int64)
+    labels: Array = np.empty(0, np.int64)
 
 
 class Borders(NamedTuple):

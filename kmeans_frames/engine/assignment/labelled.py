@@ -8,7 +8,7 @@ from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.passes import add_up, means, medians, own_costs
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import is_ranked, with_modes
+from kmeans_frames.engine.rows.block import is_presorted, with_modes
 from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map
 
@@ -62,7 +62,7 @@ class LabelledRows(ABC):
 
     def centers(self, current: Array) -> Array:
         points, sums = self.points, self.sums()
-        if not is_ranked(points):
+        if not is_presorted(points):
             return means(points, sums, current)
         mass = self._sums[:, MASS].copy()
 
@@ -101,7 +101,7 @@ def has_whole_weights(points: Points) -> bool:
     return np.array_equal(points.weights, points.weights.round())
 
 
-def lengths(points: Points, costs: Array) -> Array:
+def to_lengths(points: Points, costs: Array) -> Array:
     """Costs as lengths, which obey the triangle inequality."""
     return np.sqrt(costs) if points.squared else costs
 
@@ -109,4 +109,4 @@ def lengths(points: Points, costs: Array) -> Array:
 def steps_between(points: Points, old: Array, new: Array) -> Array:
     """(k,) the length of each centroid's move."""
     gaps = np.square(new - old) if points.squared else np.abs(new - old)
-    return lengths(points, gaps.sum(axis=1))
+    return to_lengths(points, gaps.sum(axis=1))

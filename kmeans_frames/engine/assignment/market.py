@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment import transport as solver
-from kmeans_frames.engine.assignment.labelled import lengths, steps_between, total_weight
+from kmeans_frames.engine.assignment.labelled import steps_between, to_lengths, total_weight
 from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import unsplit
 from kmeans_frames.engine.backend import has_kernel
@@ -154,7 +154,7 @@ class LargeMarket(Market):
     def survey(self) -> None:
         if np.ptp(self.prices) > 2 * self.floor:
             self.floor = float(np.ptp(self.prices))
-        heights = lengths(self.points, self.prices + self._lift())
+        heights = to_lengths(self.points, self.prices + self._lift())
         lifted = np.column_stack([self.centroids, heights])
         if len(self.lifted):
             longest = np.sort(steps_between(self.points, self.lifted, lifted))[-2:]
@@ -180,7 +180,9 @@ class LargeMarket(Market):
             points, old = self.points.take(rows), self.homes[rows]
             homes = old.copy()
             own, next_best = take_offers(cost_matrix(points, self.centroids), self.prices, homes)
-            leads = lengths(points, next_best + lift) * (1 - 1e-10) - lengths(points, own + lift)
+            leads = to_lengths(points, next_best + lift) * (1 - 1e-10) - to_lengths(
+                points, own + lift
+            )
             self.homes[rows], self.due[rows] = homes, leads + self.travel
             gained = self._masses(homes, points.weights) - self._masses(old, points.weights)
             return gained, rows[next_best - own <= reach]

@@ -7,7 +7,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import Rows
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.held import HeldRows, HeldSource
+from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource
 
 
 class CostedRows(Rows, Protocol):
@@ -15,7 +15,7 @@ class CostedRows(Rows, Protocol):
         """The weighted cost of the current assignment."""
 
 
-class Rule:
+class AssignmentRule:
     """Every row goes to its nearest centroid, unless a subclass says otherwise."""
 
     splits_ties = False
@@ -25,9 +25,9 @@ class Rule:
     patience = 1.0
     """The share of the usual failed trials after which the search ends."""
 
-    def rows(self, source: HeldSource, k: int) -> CostedRows:
+    def rows(self, source: InMemorySource, k: int) -> CostedRows:
         """Rows in memory as Lloyd sees them, assigned by this rule."""
-        return HeldRows(source, k)
+        return InMemoryRows(source, k)
 
     def check(self, points: Points, k: int) -> None:
         """Refuse what no clustering of these rows could satisfy."""
@@ -51,7 +51,7 @@ class Rule:
         """The part of a sample that a start may be drawn from."""
         return sample
 
-    def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, "Rule"]:
+    def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, "AssignmentRule"]:
         """Weighted rows, and a rule for them, that stand for the source under this rule."""
         return sample, self
 
@@ -60,4 +60,4 @@ class Rule:
         return points, np.inf
 
 
-NEAREST = Rule()
+NEAREST = AssignmentRule()

@@ -8,12 +8,12 @@ import numpy as np
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.labelled import has_whole_weights, total_weight
-from kmeans_frames.engine.assignment.rule import Rule
+from kmeans_frames.engine.assignment.rule import AssignmentRule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
 from kmeans_frames.engine.assignment.transport import Limits
 from kmeans_frames.engine.assignment.whole_rows import breaches
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.held import HeldSource, ranked
+from kmeans_frames.engine.rows.in_memory import InMemorySource, presorted
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.state import BALANCE
 from kmeans_frames.errors import Fault, KMeansError, counted
@@ -27,7 +27,7 @@ MOST_CLUSTERS = 10_000
 
 
 @dataclass(frozen=True)
-class Sized(Rule):
+class Sized(AssignmentRule):
     least: float | None = None
     most: float | None = None
     equal: bool = False
@@ -42,7 +42,7 @@ class Sized(Rule):
         least, most = (None if x is None else f"{x:.12g}" for x in (self.least, self.most))
         return f"sizes=({least}, {most})"
 
-    def rows(self, source: HeldSource, k: int) -> SizedRows:
+    def rows(self, source: InMemorySource, k: int) -> SizedRows:
         points = source.points
         backend.expect(points.size, points.cells, k, INTERPRETED_PASSES)
         aims = self._aims(points, k)
@@ -75,7 +75,7 @@ class Sized(Rule):
     def allows(self, points: Points, masses: Array) -> bool:
         return not breaches(masses, self._limits(points, len(masses))).any()
 
-    def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, Rule]:
+    def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, AssignmentRule]:
         """All the rows if they are few, since identical ones may have to part."""
         points, rule = source.points, replace(self, searching=True)
         if points.size <= SAMPLE_ROWS:
@@ -83,7 +83,7 @@ class Sized(Rule):
         weights = sample.weights * (total_weight(points) / sample.weights.sum())
         pieces = np.ceil(weights / (PIECE * total_weight(points))).astype(np.intp)
         cut = sample._replace(weights=weights / pieces).take(np.arange(sample.size).repeat(pieces))
-        return ranked(cut), rule
+        return presorted(cut), rule
 
     def _bounds(self, points: Points) -> tuple[float, float]:
         """The stated bounds, drawn in to sizes that these rows could have."""

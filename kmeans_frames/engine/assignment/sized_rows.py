@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
-from kmeans_frames.engine.assignment.borders import Borders, Pinned
+from kmeans_frames.engine.assignment.borders import Borders, TiedRows
 from kmeans_frames.engine.assignment.labelled import LabelledRows
 from kmeans_frames.engine.assignment.market import KEPT_CELLS, market_for
 from kmeans_frames.engine.assignment.transport import TIED, Limits
@@ -46,18 +46,18 @@ class SizedRows(LabelledRows):
         prices = self.market.prices
         return Borders(self.centroids, prices + self._nudges() if prices.any() else ABSENT)
 
-    def pinned(self, borders: Borders, positions: Array) -> Pinned:
+    def tied_rows(self, borders: Borders, positions: Array) -> TiedRows:
         """The rows that the borders would put elsewhere, given each row's original position."""
         step = max(KEPT_CELLS // self.k, 1)
 
         def differing(first: int) -> Array:
             part = slice(first, first + step)
-            homes = borders.assign(self.points.take(part)).homes
+            homes = borders.assign(self.points.take(part)).clusters
             return first + np.flatnonzero(homes != self.labels[part])
 
         rows = np.concatenate(parallel_map(differing, range(0, self.points.size, step)))
         rows = rows[positions[rows].argsort()]
-        return Pinned(positions[rows], self.labels[rows].astype(np.int64))
+        return TiedRows(positions[rows], self.labels[rows].astype(np.int64))
 
     def _renumber(self, order: Array) -> None:
         """The same clusters in another order keep their rows and prices."""

@@ -13,15 +13,15 @@ from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.assignment.labelled import (
     LabelledRows,
     has_whole_weights,
-    lengths,
     steps_between,
+    to_lengths,
     total_weight,
 )
-from kmeans_frames.engine.assignment.rule import Rule
+from kmeans_frames.engine.assignment.rule import AssignmentRule
 from kmeans_frames.engine.passes import add_up, means, own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, assigned
-from kmeans_frames.engine.rows.held import HeldRows, HeldSource, ranked
+from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource, presorted
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.state import BALANCE, MASS
 from kmeans_frames.engine.threads import parallel_map
@@ -36,13 +36,13 @@ CENTERING_STEPS = 3
 
 
 @dataclass(frozen=True)
-class Trimmed(Rule):
+class Trimmed(AssignmentRule):
     share: float
     """Of the rows, rounded up, or of their weight."""
 
     pass_cost = 3
 
-    def rows(self, source: HeldSource, k: int) -> "TrimmedRows":
+    def rows(self, source: InMemorySource, k: int) -> "TrimmedRows":
         return TrimmedRows(source, k, self.allowance(source.points))
 
     def allowance(self, points: Points) -> float:
@@ -55,7 +55,7 @@ class Trimmed(Rule):
         core, cutoff = self.shaping(sample, middle := self._middle(sample))
         return core if core.size >= k and cutoff > _blurs(sample, middle)[0] else sample
 
-    def for_search(self, source: HeldSource, sample: Points) -> tuple[Points, Rule]:
+    def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, AssignmentRule]:
         """The sample, with its remotest rows given just the weight that they have in the source.
 
         By chance it may hold more than their share of them, and the excess would take a cluster.
@@ -76,7 +76,7 @@ class Trimmed(Rule):
     def shaping(self, points: Points, centroids: Array) -> tuple[Points, float]:
         costs = _costs_from(centroids, points)
         cutoff = cutoff_of(costs, points.weights, self.allowance(points))
-        return ranked(points.take(np.flatnonzero(costs <= cutoff))), cutoff
+        return presorted(points.take(np.flatnonzero(costs <= cutoff))), cutoff
 
     def _middle(self, sample: Points) -> Array:
         """(1, d) the trimmed mean."""
@@ -120,8 +120,8 @@ class TrimmedBlock:
         """Set aside the rows beyond the cutoff, and write every row's label."""
         points, (rows, costs, _, _) = self.block.points, measured
         self.aside[rows] = costs > cutoff
-        edge = lengths(points, np.array(cutoff))
-        gaps = np.abs(lengths(points, costs) - edge)
+        edge = to_lengths(points, np.array(cutoff))
+        gaps = np.abs(to_lengths(points, costs) - edge)
         self.due[rows] = gaps * (1 - ROUNDING) + (travel - ROUNDING * edge)
         k = np.int32(len(self.block.sums()))
         np.maximum(self.block.state.labels, self.aside * k, out=labels)
@@ -134,9 +134,9 @@ class TrimmedRows(LabelledRows):
     centroid. So a row is measured again only once those steps could have closed the gap.
     """
 
-    def __init__(self, source: HeldSource, k: int, allowance: float) -> None:
+    def __init__(self, source: InMemorySource, k: int, allowance: float) -> None:
         super().__init__(source.points, k)
-        self.nearest, self.allowance = HeldRows(source, k), allowance
+        self.nearest, self.allowance = InMemoryRows(source, k), allowance
         self.parts = [TrimmedBlock(block) for block in self.nearest.blocks]
         self.cutoff, self.travel = np.inf, 0.0
         self.chosen = np.empty(self.points.size, np.int32)
@@ -153,7 +153,7 @@ class TrimmedRows(LabelledRows):
         self.cutoff = max(self.cutoff, blur)
         if sum(map(len, costs)) == self.points.size:
             self.travel = 0.0  # or a long step would drown the short ones after it
-        travel = self.travel - 2 * float(lengths(self.points, np.array(blur)))
+        travel = self.travel - 2 * float(to_lengths(self.points, np.array(blur)))
         edges = list(accumulate((len(part.aside) for part in self.parts), initial=0))
 
         def judge(place: int) -> None:

@@ -38,7 +38,7 @@ class Block(NamedTuple):
     @jittable
     def centers(self, current: Array) -> Array:
         points, sums = self.points, self.state.sums
-        if is_ranked(points):
+        if is_presorted(points):
             mass = sums[:, MASS].copy()
             middles = medians(points, self.state.labels, mass, 0, len(points.ranking))
             return with_modes(points, sums, middles)
@@ -95,7 +95,7 @@ def without_last(block: Block) -> Block:
 
 
 @jittable
-def is_ranked(points: Points) -> bool:
+def is_presorted(points: Points) -> bool:
     """Whether the points are ready to have medians for centres."""
     return bool(points.ranking.shape[1] > 0)
 

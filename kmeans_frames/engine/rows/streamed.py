@@ -16,8 +16,14 @@ from kmeans_frames.engine.lloyd import Stalled
 from kmeans_frames.engine.passes import cost_matrix, means
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, assigned
-from kmeans_frames.engine.rows.held import HeldRows, HeldSource, Source, cost_of, costliest_of
-from kmeans_frames.engine.sampling import Census
+from kmeans_frames.engine.rows.in_memory import (
+    InMemoryRows,
+    InMemorySource,
+    Source,
+    cost_of,
+    costliest_of,
+)
+from kmeans_frames.engine.sampling import PilotSample
 from kmeans_frames.engine.threads import block_slices
 
 LIST_BYTES = 96 * 2**20
@@ -41,15 +47,15 @@ class Scan(NamedTuple):
 class StreamedRows:
     """See `lloyd.Rows`."""
 
-    def __init__(self, source: Source, census: Census) -> None:
-        self.source, self.pilot = source, census.pilot.points
+    def __init__(self, source: Source, pilot_sample: PilotSample) -> None:
+        self.source, self.pilot = source, pilot_sample.draw.points
         self.capacity = LIST_BYTES // (
             self.pilot.values[0].nbytes + self.pilot.codes[:1].nbytes + 32
         )
-        self.share = min(1.0, 0.8 * self.capacity / census.rows)
+        self.share = min(1.0, 0.8 * self.capacity / pilot_sample.rows)
         self.passes = 0
         self.current = self.scanned_at = self.settled = ABSENT
-        self.near: HeldRows
+        self.near: InMemoryRows
         self.reach = 0.0
 
     def assign(self, centroids: Array) -> tuple[int, float]:
@@ -94,8 +100,8 @@ class StreamedRows:
         scan = self.source.fold(
             partial(_scan_block, centroids, previous, reach), partial(_merge, self.capacity)
         )
-        self.near = HeldRows(
-            HeldSource(Points.join(*(part for part, _ in scan.near))), len(centroids)
+        self.near = InMemoryRows(
+            InMemorySource(Points.join(*(part for part, _ in scan.near))), len(centroids)
         )
         self.near.assign(centroids)
         self.settled = scan.sums - self.near.sums()

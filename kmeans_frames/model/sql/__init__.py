@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from kmeans_frames.encoding.recipe import Recipe
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted
+from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.sql.clusters import Clusters
 from kmeans_frames.model.sql.coordinates import Coordinates
@@ -30,14 +30,14 @@ def select(
         problem = f"table and prefix must be text, not {quoted(table)} and {quoted(prefix)}."
         raise KMeansError(Fault(problem, 'pass the name of a table, such as "shop.customers".'))
     engine, k = dialect_named(dialect), max(len(group.cluster_ids) for group in groups)
-    widths = [group.space.width for group in groups]
-    _within("axes", groups[0].space.row_width, MOST_AXES, engine)
+    widths = [group.encoder.width for group in groups]
+    _within("axes", groups[0].encoder.row_width, MOST_AXES, engine)
     _within("terms", k * max(widths), MOST_TERMS, engine)
     _within("constants", k * sum(widths), MOST_CONSTANTS, engine)
 
     query = Query(engine, _table_named(table, engine))
     found = [join_groups(query, recipe.by, [group.key for group in groups])] if recipe.by else []
-    features = list(zip(*(group.space.features for group in groups), strict=True))
+    features = list(zip(*(group.encoder.features for group in groups), strict=True))
     row = Coordinates(query, recipe, features)
     labels = Clusters(query, groups, recipe).outputs(row, [*found, *row.conditions()])
     outputs = {prefix + name: value for name, value in labels.items()}

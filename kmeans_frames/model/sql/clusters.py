@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
-from kmeans_frames.encoding.levels import Lookup
-from kmeans_frames.encoding.recipe import Recipe
-from kmeans_frames.encoding.table import GAP
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import EARTH_RADIUS
 from kmeans_frames.engine.passes import cost_table
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.recipe import Recipe
+from kmeans_frames.features.table import GAP
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.sql.coordinates import Coordinates
 from kmeans_frames.model.sql.expressions import (
@@ -96,7 +96,7 @@ class Clusters:
         """What the row's level adds to each cluster's cost."""
         by_group = []
         for group, table in zip(self.groups, tables, strict=True):
-            category, axes = group.space.categories[place]
+            category, axes = group.encoder.categories[place]
             fill = category.unseen if category.fill is None else category.fill
             own = [*map(Lookup(category.levels).find, levels), category.unseen, fill]
             by_group.append(table[self._positions(len(table)), axes][:, own])
@@ -113,7 +113,7 @@ class Clusters:
         return terms
 
     def _cost_table(self, group: GroupModel) -> Array:
-        categories = group.space.categories
+        categories = group.encoder.categories
         spans = np.array([(axes.start, axes.stop) for _, axes in categories], np.int32)
         heights = np.array([category.height for category, _ in categories])
         centroids = group.borders.centroids.copy()

@@ -6,16 +6,16 @@ from typing import Any
 
 from sqlglot import exp
 
-from kmeans_frames.encoding.demand import Demand
-from kmeans_frames.encoding.kinds import demands_of
-from kmeans_frames.encoding.kinds.category import Category
-from kmeans_frames.encoding.kinds.cyclic import Cyclic
-from kmeans_frames.encoding.kinds.place import Place
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.recipe import SMALLEST, Name, Recipe
-from kmeans_frames.encoding.table import GAP
-from kmeans_frames.encoding.times import DAY, TimeType
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.categorical import CategoricalFeature
+from kmeans_frames.features.cyclic import CyclicFeature
+from kmeans_frames.features.demand import Demand
+from kmeans_frames.features.kinds import demands_of
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.place import PlaceFeature
+from kmeans_frames.features.recipe import SMALLEST, Name, Recipe
+from kmeans_frames.features.table import GAP
+from kmeans_frames.features.times import DAY, TimeType
 from kmeans_frames.model.sql.expressions import (
     Sql,
     all_of,
@@ -49,13 +49,13 @@ class Coordinates:
         self.gaps: list[Sql] = []
         for parts in features:
             match parts[0]:
-                case Quantity():
+                case NumericFeature():
                     self._quantity(parts)
-                case Category():
+                case CategoricalFeature():
                     self._category(parts)
-                case Cyclic():
+                case CyclicFeature():
                     self._cyclic(parts)
-                case Place():
+                case PlaceFeature():
                     self._place(parts)
         if recipe.metric.spherical:
             self._to_unit_length()
@@ -67,7 +67,7 @@ class Coordinates:
             return [*measured, exp.not_(all_of(self.gaps))]
         return measured + [code.neq(literal(GAP)) for code, _ in self.categories]
 
-    def _quantity(self, parts: Sequence[Quantity]) -> None:
+    def _quantity(self, parts: Sequence[NumericFeature]) -> None:
         name, constant = parts[0].name, self.query.by_group
         if parts[0].is_vector:
             problem = f"Column {quoted(name)} holds vectors, which the SQL cannot read."
@@ -88,7 +88,7 @@ class Coordinates:
             value = self.query.let("coordinates", f"{label}_scaled", value)
         self.axes.append(value)
 
-    def _cyclic(self, parts: Sequence[Cyclic]) -> None:
+    def _cyclic(self, parts: Sequence[CyclicFeature]) -> None:
         name, period = parts[0].name, float(parts[0].period)
         label, value = self.labels[name], self._checked(name, [part.fill for part in parts])
         # PostgreSQL has no remainder of floats.
@@ -99,7 +99,7 @@ class Coordinates:
             axis = times(radius, exp.func(wave, angle))
             self.axes.append(self.query.let("coordinates", f"{label}_{wave}", axis))
 
-    def _place(self, parts: Sequence[Place]) -> None:
+    def _place(self, parts: Sequence[PlaceFeature]) -> None:
         north, east = (
             times(
                 self._checked(name, [x.fill and x.fill[at] for x in parts]), literal(math.pi / 180)
@@ -111,7 +111,7 @@ class Coordinates:
             axis = snippet(text, north=north, east=east)
             self.axes.append(self.query.let("coordinates", f"globe_{label}", axis))
 
-    def _category(self, parts: Sequence[Category]) -> None:
+    def _category(self, parts: Sequence[CategoricalFeature]) -> None:
         name, levels = parts[0].name, distinct([level for x in parts for level in x.levels])
         code = code_of(self.query, name, self.labels[name], levels)
         self.categories.append((code, levels))

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlglot import exp
 
-from kmeans_frames.encoding.levels import BOOLEANS, Lookup, rank
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.levels import BOOLEANS, Lookup, rank
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP
 from kmeans_frames.model.sql.dialects import Dialect
 from kmeans_frames.model.sql.expressions import (
     Sql,

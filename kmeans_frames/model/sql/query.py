@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 
 from sqlglot import exp
 
-from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.model.sql.dialects import Dialect
 from kmeans_frames.model.sql.expressions import (
     Sql,

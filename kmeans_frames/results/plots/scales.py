@@ -8,9 +8,9 @@ import numpy as np
 
 from kmeans_frames import printing
 from kmeans_frames.analysis.scatter import Axis
-from kmeans_frames.encoding.times import zone_named
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.features.times import zone_named
 from kmeans_frames.results.plots.style import PLAIN
 
 if TYPE_CHECKING:

@@ -8,11 +8,11 @@ import numpy as np
 from kmeans_frames import printing
 from kmeans_frames.analysis.profile import Trait, most_distinctive
 from kmeans_frames.analysis.rules.rules import Rule
-from kmeans_frames.encoding.kinds.feature import Feature
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.times import TimeType
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import COSINE
+from kmeans_frames.features.feature import Feature
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.times import TimeType
 from kmeans_frames.results.group_view import GroupView
 from kmeans_frames.results.plots.scales import FEWEST_UNITS, unit_for
 from kmeans_frames.results.plots.style import colour_of
@@ -28,9 +28,9 @@ FIRM, FRAGILE = 0.85, 0.6
 class Segments:
     def __init__(self, view: GroupView) -> None:
         self.captions, self.model, self.tally = view.captions, view.fit.model, view.fit.tally
-        self.features = {x: part for part in self.model.space.features for x in part.columns}
+        self.features = {x: part for part in self.model.encoder.features for x in part.columns}
         self.shares = self.tally.masses / self.tally.masses.sum()
-        self.by_direction = self.model.space.metric is COSINE
+        self.by_direction = self.model.encoder.metric is COSINE
         traits = view.traits(view.fitted.recipe.columns)
         self.traits = list(self._at_unit_length(traits)) if self.by_direction else traits
 
@@ -96,7 +96,7 @@ class Segments:
 
     def _at_unit_length(self, traits: Sequence[Trait]) -> Iterator[Trait]:
         """A segment that leans towards a column may still hold little of it in plain amounts."""
-        axes = {x.name: iter(self.tally.means[:, span].T) for x, span in self.model.space.spans}
+        axes = {x.name: iter(self.tally.means[:, span].T) for x, span in self.model.encoder.spans}
         for trait in traits:
             if trait.medians is None:
                 yield trait
@@ -129,7 +129,7 @@ class Segments:
 
     def _relation(self, trait: Trait, is_above: bool) -> str:
         feature = self.features[trait.name]
-        if trait.medians is None or not isinstance(feature, Quantity):
+        if trait.medians is None or not isinstance(feature, NumericFeature):
             return trait.label
         is_moment = feature.time and feature.time.kind != "duration"
         words = ("Earlier", "Later") if is_moment else ("Lower", "Higher")
@@ -153,11 +153,11 @@ class Segments:
 
     def _typical(self, feature: Feature) -> Array:
         means = np.vstack([self.tally.means, self.shares @ self.tally.means])
-        return self.model.space.decode(means)[feature.name]
+        return self.model.encoder.decode(means)[feature.name]
 
     def _is_logged(self, trait: Trait) -> bool:
         feature = self.features[trait.name]
-        return type(feature) is Quantity and feature.log and not feature.is_vector
+        return type(feature) is NumericFeature and feature.log and not feature.is_vector
 
 
 def _numbers(name: str, *texts: str) -> list[Html]:

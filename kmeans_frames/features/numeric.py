@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.column_stats import ColumnStats, Wanted
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.kinds.feature import Feature, Record, emphasis
-from kmeans_frames.encoding.recipe import LARGEST, SMALLEST, Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import Table
-from kmeans_frames.encoding.times import TimeKind, TimeType
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.column_stats import ColumnStats, Wanted
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.feature import Feature, Record, emphasis
+from kmeans_frames.features.recipe import LARGEST, SMALLEST, FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import Table
+from kmeans_frames.features.times import TimeKind, TimeType
 
 # A column whose range is under this share of its values is shifted to zero, or sums would blur it.
 FAR_FROM_ZERO = 1e-3
@@ -29,14 +29,14 @@ class QuantityRecord(Record, tag="numeric"):
     time: TimeKind | None = None
     zone: str | None = None
 
-    def restored(self, spec: Spec) -> "Quantity":
+    def restored(self, spec: FeatureSpec) -> "NumericFeature":
         time = TimeType(self.time, self.zone) if self.time else None
         scaling = self.log, self.origin, self.divisor, self.fill
-        return Quantity(spec.columns, *scaling, self.is_vector, time)
+        return NumericFeature(spec.columns, *scaling, self.is_vector, time)
 
 
 @dataclass(frozen=True)
-class Quantity(Feature):
+class NumericFeature(Feature):
     """Gaps are filled, the log is taken if any, and the values are shifted and divided."""
 
     log: bool
@@ -47,14 +47,14 @@ class Quantity(Feature):
     time: TimeType | None = None
 
     @staticmethod
-    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
         # A direction is taken from zero, and a date's zero is only the year 1970.
         dates: tuple[TimeKind, ...] = () if recipe.metric.spherical else ("date", "datetime")
         least = 0.0 if spec.scale == "log" else -LARGEST
         return [Demand(spec.columns[0], least=least, vectors=True, times=(*dates, "duration"))]
 
     @staticmethod
-    def wanted(spec: Spec, recipe: Recipe) -> list[Wanted]:
+    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
         imputes = recipe.missing == "impute"
         return [
             Wanted(
@@ -68,7 +68,7 @@ class Quantity(Feature):
         ]
 
     @classmethod
-    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self:
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
         stats = survey.stats[spec.columns[0]]
         low, high = stats.low, stats.high
         varies = high - low > stats.rounding

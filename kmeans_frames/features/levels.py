@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Coded, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import quoted
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Coded, Table
 
 Key = tuple[Any, ...]
 

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.kinds.feature import Record
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.levels import Lookup
-from kmeans_frames.encoding.recipe import Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.feature import Record
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.recipe import FeatureSpec, Recipe
+from kmeans_frames.features.survey import Survey
 
 
 class OrdinalRecord(Record, tag="ordinal"):
@@ -20,22 +20,22 @@ class OrdinalRecord(Record, tag="ordinal"):
     divisor: tuple[float]
     fill: tuple[float] | None
 
-    def restored(self, spec: Spec) -> "Ordinal":
+    def restored(self, spec: FeatureSpec) -> "OrdinalFeature":
         scaling = self.log, self.origin, self.divisor, self.fill
-        return Ordinal(spec.columns, *scaling, levels=spec.detail)
+        return OrdinalFeature(spec.columns, *scaling, levels=spec.detail)
 
 
 @dataclass(frozen=True)
-class Ordinal(Quantity):
+class OrdinalFeature(NumericFeature):
     levels: tuple[Any, ...] = ()
     """Lowest first."""
 
     @staticmethod
-    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
         return [Demand(spec.columns[0], "ranks", levels=spec.detail)]
 
     @classmethod
-    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self:
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
         return replace(super().learn(spec, recipe, survey, Form()), levels=spec.detail)
 
     def shown(self, values: Array) -> list[Any]:

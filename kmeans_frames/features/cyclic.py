@@ -7,13 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from kmeans_frames.encoding.column_stats import ColumnStats, Wanted
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.kinds.feature import Feature, Record, emphasis
-from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.column_stats import ColumnStats, Wanted
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.feature import Feature, Record, emphasis
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import Table
 
 # On the unit circle, anything smaller is rounding.
 NEGLIGIBLE = 1e-12
@@ -23,27 +23,27 @@ class CyclicRecord(Record, tag="cyclic"):
     radius: float
     fill: float | None
 
-    def restored(self, spec: Spec) -> "Cyclic":
-        return Cyclic(spec.columns, spec.detail, self.radius, self.fill)
+    def restored(self, spec: FeatureSpec) -> "CyclicFeature":
+        return CyclicFeature(spec.columns, spec.detail, self.radius, self.fill)
 
 
 @dataclass(frozen=True)
-class Cyclic(Feature):
+class CyclicFeature(Feature):
     period: float
     radius: float
     """In the space. One radius serves both axes, so scaling keeps the circle round."""
     fill: float | None
 
     @staticmethod
-    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
         return [Demand(spec.columns[0])]
 
     @staticmethod
-    def wanted(spec: Spec, recipe: Recipe) -> list[Wanted]:
+    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
         return [Wanted(moments=True, through=partial(on_circle, spec.detail))]
 
     @classmethod
-    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self:
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
         stats, period = survey.stats[spec.columns[0]], spec.detail
         radius = period / math.tau
         if spec.scale == "minmax":

@@ -9,28 +9,28 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.demand import Form
-from kmeans_frames.encoding.kinds import KINDS
-from kmeans_frames.encoding.kinds.category import Category, commonest
-from kmeans_frames.encoding.kinds.feature import Feature
-from kmeans_frames.encoding.kinds.quantity import Quantity
-from kmeans_frames.encoding.recipe import SMALLEST, Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import Table, Tables
 from kmeans_frames.engine.arrays import Array, aligned_matrix
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import by_position
 from kmeans_frames.engine.points import NO_CATEGORIES, Categories, Points
-from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.categorical import CategoricalFeature, commonest
+from kmeans_frames.features.demand import Form
+from kmeans_frames.features.feature import Feature
+from kmeans_frames.features.kinds import KINDS
+from kmeans_frames.features.numeric import NumericFeature
+from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import Table, Tables
 
 # With more, it is quicker to stack the columns and turn them at once than to write each apart.
 FEW_COLUMNS = 8
 
 
 @dataclass(frozen=True)
-class Space:
+class Encoder:
     """Its axes are those of the numeric features, and then those of the categories."""
 
     features: tuple[Feature, ...]
@@ -48,26 +48,30 @@ class Space:
     @classmethod
     def as_it_stands(cls, recipe: Recipe, table: Table) -> Self | None:
         """The space in which columns are their own coordinates, if the recipe might give that."""
-        if recipe.missing == "impute" or any(spec != Spec(spec.columns) for spec in recipe.specs):
+        if recipe.missing == "impute" or any(
+            spec != FeatureSpec(spec.columns) for spec in recipe.specs
+        ):
             return None
         widths = {name: table.numeric[name].shape[1] for name in recipe.columns}
-        return cls(tuple(map(Quantity.as_it_stands, widths, widths.values())), recipe.metric)
+        return cls(tuple(map(NumericFeature.as_it_stands, widths, widths.values())), recipe.metric)
 
     @cached_property
     def spans(self) -> list[tuple[Feature, slice]]:
         """Each feature with its axes, in the order of the columns."""
-        ordered = sorted(self.features, key=lambda feature: isinstance(feature, Category))
+        ordered = sorted(self.features, key=lambda feature: isinstance(feature, CategoricalFeature))
         edges = pairwise(accumulate((feature.width for feature in ordered), initial=0))
         axes = {feature.name: slice(*edge) for feature, edge in zip(ordered, edges, strict=True)}
         return [(feature, axes[feature.name]) for feature in self.features]
 
     @cached_property
     def numeric(self) -> list[tuple[Feature, slice]]:
-        return [(part, axes) for part, axes in self.spans if not isinstance(part, Category)]
+        return [
+            (part, axes) for part, axes in self.spans if not isinstance(part, CategoricalFeature)
+        ]
 
     @cached_property
-    def categories(self) -> list[tuple[Category, slice]]:
-        return [(part, axes) for part, axes in self.spans if isinstance(part, Category)]
+    def categories(self) -> list[tuple[CategoricalFeature, slice]]:
+        return [(part, axes) for part, axes in self.spans if isinstance(part, CategoricalFeature)]
 
     @cached_property
     def width(self) -> int:
@@ -82,7 +86,7 @@ class Space:
     def is_unchanged(self) -> bool:
         """Whether the columns are their own coordinates."""
         return all(
-            isinstance(feature, Quantity) and feature.is_unchanged and feature.fill is None
+            isinstance(feature, NumericFeature) and feature.is_unchanged and feature.fill is None
             for feature in self.features
         )
 
@@ -100,7 +104,9 @@ class Space:
 
     def decode(self, centers: Array) -> dict[Name, Array]:
         """The centres by column, as a table would hold them."""
-        divisors = [x for part in self.features if isinstance(part, Quantity) for x in part.divisor]
+        divisors = [
+            x for part in self.features if isinstance(part, NumericFeature) for x in part.divisor
+        ]
         if self.metric.spherical and set(divisors) - {1.0}:
             centers = centers / np.linalg.norm(centers * divisors, axis=1, keepdims=True)
         decoded = (feature.decode(centers[:, axes]) for feature, axes in self.spans)
@@ -118,11 +124,11 @@ class Space:
         seen = self.decode(centers)
         for feature, axes in self.spans:
             # These keep the order, and the precision that adding an origin back would lose.
-            if isinstance(feature, Quantity) and not self.metric.spherical:
+            if isinstance(feature, NumericFeature) and not self.metric.spherical:
                 seen[feature.name] = centers[:, axes]
         return by_position(np.column_stack([*seen.values(), centers]))
 
-    def adopt(self, other: "Space", centers: Array) -> Array:
+    def adopt(self, other: "Encoder", centers: Array) -> Array:
         """Centres of another space over the same columns, as coordinates of this one."""
         theirs = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
         adopted = np.zeros((len(centers), self.width))
@@ -170,7 +176,7 @@ class Space:
     def _dtype(self, table: Table) -> type:
         """float32 is kept where that loses nothing, and for vectors, which are large."""
         if not all(
-            type(feature) is Quantity and table.numeric[feature.name].dtype.char in "ef"
+            type(feature) is NumericFeature and table.numeric[feature.name].dtype.char in "ef"
             for feature in self.features
         ):
             return np.float64
@@ -181,12 +187,12 @@ class Encoded(NamedTuple):
     """Tables as a source of points for the engine, encoded a block at a time."""
 
     tables: Tables
-    space: Space
+    encoder: Encoder
 
     def fold(
         self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
-        return self.tables.fold(partial(_fold_points, self.space, summarise, merge), merge)
+        return self.tables.fold(partial(_fold_points, self.encoder, summarise, merge), merge)
 
 
 def survey_faults(survey: Survey, where: str) -> Iterator[Fault]:
@@ -210,10 +216,10 @@ def survey_faults(survey: Survey, where: str) -> Iterator[Fault]:
 
 
 def _fold_points(
-    space: Space,
+    encoder: Encoder,
     summarise: Callable[[Points], Summary],
     merge: Callable[[list[Summary]], Summary],
     table: Table,
 ) -> Summary:
-    blocks = table.blocks(space.row_width)
-    return fold(lambda block: summarise(space.points(block)), merge, blocks)
+    blocks = table.blocks(encoder.row_width)
+    return fold(lambda block: summarise(encoder.points(block)), merge, blocks)

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.moments import Moments
-from kmeans_frames.encoding.quantiles import Histogram, Windows
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import ABSENT, Array
+from kmeans_frames.features.moments import Moments
+from kmeans_frames.features.quantiles import Histogram, Windows
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Table
 
 # A streamed column keeps this many distinct values, shared among a vector's components.
 STREAMED_VALUES, FEWEST_STREAMED_VALUES = 2**16, 2**11

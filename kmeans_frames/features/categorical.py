@@ -6,15 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from kmeans_frames.encoding.column_stats import Wanted
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.kinds.feature import Feature, Record, emphasis
-from kmeans_frames.encoding.levels import Lookup, rank
-from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import GAP, Table
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.block import AS_COMMON
+from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.feature import Feature, Record, emphasis
+from kmeans_frames.features.levels import Lookup, rank
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import GAP, Table
 
 
 class CategoryRecord(Record, tag="categorical"):
@@ -22,12 +22,12 @@ class CategoryRecord(Record, tag="categorical"):
     height: float
     fill: int | None
 
-    def restored(self, spec: Spec) -> "Category":
-        return Category(spec.columns, self.levels, self.height, self.fill)
+    def restored(self, spec: FeatureSpec) -> "CategoricalFeature":
+        return CategoricalFeature(spec.columns, self.levels, self.height, self.fill)
 
 
 @dataclass(frozen=True)
-class Category(Feature):
+class CategoricalFeature(Feature):
     """It has an axis for each level, and a last one for all unseen levels."""
 
     levels: tuple[Any, ...]
@@ -37,15 +37,15 @@ class Category(Feature):
     """The position of the level that stands in for a gap."""
 
     @staticmethod
-    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
         return [Demand(spec.columns[0], "levels")]
 
     @staticmethod
-    def wanted(spec: Spec, recipe: Recipe) -> list[Wanted]:
+    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
         return [Wanted()]
 
     @classmethod
-    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self:
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
         masses = survey.levels[spec.columns[0]]
         levels = tuple(sorted(masses, key=rank))
         mode = int(commonest(np.array([[masses[level] for level in levels]]))[0])

@@ -8,7 +8,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import means, medians
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import Block, is_ranked, new_block, with_modes
+from kmeans_frames.engine.rows.block import Block, is_presorted, new_block, with_modes
 from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import BLOCK_CELLS, WAVE, block_slices, fold, parallel_map
 
@@ -25,7 +25,7 @@ class Source(Protocol):
         """Summarise every non-empty block, and merge the summaries in any grouping."""
 
 
-class HeldSource:
+class InMemorySource:
     """Rows in memory, as a source."""
 
     def __init__(self, points: Points) -> None:
@@ -40,10 +40,10 @@ class HeldSource:
         return fold(summarise, merge, self.parts)
 
 
-class HeldRows:
+class InMemoryRows:
     """Rows in memory as Lloyd sees them: each block keeps its bounds, and threads share blocks."""
 
-    def __init__(self, source: HeldSource, k: int) -> None:
+    def __init__(self, source: InMemorySource, k: int) -> None:
         self.points = source.points
         self._sums = np.zeros((k, self.points.width + 2))
         self.blocks = [new_block(part, k) for part in source.parts]
@@ -61,7 +61,7 @@ class HeldRows:
         return self._sums
 
     def centers(self, current: Array) -> Array:
-        if not is_ranked(self.points):
+        if not is_presorted(self.points):
             return means(self.points, self._sums, current)
         mass, width = self._sums[:, MASS].copy(), len(self.points.ranking)
         # Labels are read in each column's order, so the fewer bytes they take, the more are cached.
@@ -88,7 +88,7 @@ class HeldRows:
             self._sums += block.sums()
 
 
-def ranked(points: Points) -> Points:
+def presorted(points: Points) -> Points:
     """The points, prepared for medians if those are their metric's centres."""
     if points.metric.center != "median":
         return points

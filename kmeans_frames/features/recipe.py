@@ -16,7 +16,7 @@ LARGEST, SMALLEST = 1e60, 1e-60
 MOST_LEVELS = 1000
 
 
-class Spec(NamedTuple):
+class FeatureSpec(NamedTuple):
     """How one feature is to be made, before any row has been seen."""
 
     columns: tuple[Name, ...]
@@ -33,7 +33,7 @@ class Spec(NamedTuple):
 class Recipe:
     """The checked options that describe columns and rows."""
 
-    specs: tuple[Spec, ...]
+    specs: tuple[FeatureSpec, ...]
     metric: Metric = EUCLIDEAN
     missing: Missing = "raise"
     weights: Name = None

@@ -7,18 +7,18 @@ from typing import Any, Self
 
 import msgspec
 
-from kmeans_frames.encoding.column_stats import Wanted
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import Table
 
 
 class Record(msgspec.Struct, forbid_unknown_fields=True, tag_field="kind"):
     """A feature in a model file. Its fields are the format, so changing one takes a new version."""
 
-    def restored(self, spec: Spec) -> "Feature":
+    def restored(self, spec: FeatureSpec) -> "Feature":
         raise NotImplementedError
 
 
@@ -30,17 +30,17 @@ class Feature(ABC):
 
     @staticmethod
     @abstractmethod
-    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
         """How each of its columns is read and checked."""
 
     @staticmethod
     @abstractmethod
-    def wanted(spec: Spec, recipe: Recipe) -> list[Wanted]:
+    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
         """The statistics that `learn` needs of each."""
 
     @classmethod
     @abstractmethod
-    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self: ...
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self: ...
 
     @property
     def name(self) -> Name:
@@ -79,6 +79,6 @@ class Feature(ABC):
     def record(self) -> Record: ...
 
 
-def emphasis(spec: Spec, recipe: Recipe) -> float:
+def emphasis(spec: FeatureSpec, recipe: Recipe) -> float:
     """The factor on its coordinates by which a column counts as often as its importance says."""
     return float(spec.importance**0.5 if recipe.metric.squared else spec.importance)

@@ -6,10 +6,10 @@ from zlib import crc32
 
 import numpy as np
 
-from kmeans_frames.encoding.recipe import Name
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.rows.held import Summary
+from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.engine.threads import block_slices, fold
+from kmeans_frames.features.recipe import Name
 
 GAP = -1
 

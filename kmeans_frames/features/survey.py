@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding import sums
-from kmeans_frames.encoding.column_stats import Answer, ColumnStats, Question, Wanted
-from kmeans_frames.encoding.recipe import Name
-from kmeans_frames.encoding.table import GAP, Table, Tables
+from kmeans_frames.features import sums
+from kmeans_frames.features.column_stats import Answer, ColumnStats, Question, Wanted
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import GAP, Table, Tables
 
 Split = Callable[[Table], Iterable[tuple[int, Table]]]
 """Gives each cluster that a table's rows are in, with those rows."""

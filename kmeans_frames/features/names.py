@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from kmeans_frames.encoding.recipe import Name
+from kmeans_frames.features.recipe import Name
 
 
 def spellings_of(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, list[Name]]:

@@ -13,8 +13,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.encoding import sums
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features import sums
 
 # Of the weight that is not at the median, clipping takes at most this share at each end.
 MOST_CLIPPED = 0.25

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from kmeans_frames.encoding import sums
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features import sums
 
 
 @dataclass(frozen=True)

@@ -6,30 +6,30 @@ from typing import Self
 
 import numpy as np
 
-from kmeans_frames.encoding.column_stats import Wanted
-from kmeans_frames.encoding.demand import Demand, Form
-from kmeans_frames.encoding.kinds.cyclic import around, on_circle
-from kmeans_frames.encoding.kinds.feature import Feature, Record
-from kmeans_frames.encoding.recipe import Name, Recipe, Spec
-from kmeans_frames.encoding.survey import Survey
-from kmeans_frames.encoding.table import Table
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.features.cyclic import around, on_circle
+from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.feature import Feature, Record
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.table import Table
 
 
 class PlaceRecord(Record, tag="place"):
     fill: tuple[float, float] | None
 
-    def restored(self, spec: Spec) -> "Place":
-        return Place(spec.columns, self.fill)
+    def restored(self, spec: FeatureSpec) -> "PlaceFeature":
+        return PlaceFeature(spec.columns, self.fill)
 
 
 @dataclass(frozen=True)
-class Place(Feature):
+class PlaceFeature(Feature):
     fill: tuple[float, float] | None
     """The median latitude, and the circular mean of the longitudes."""
 
     @staticmethod
-    def demands(spec: Spec, recipe: Recipe) -> list[Demand]:
+    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
         latitude, longitude = spec.columns
         swapped = (
             f"the columns are probably swapped; latitude comes first: {[longitude, latitude]}."
@@ -40,12 +40,12 @@ class Place(Feature):
         ]
 
     @staticmethod
-    def wanted(spec: Spec, recipe: Recipe) -> list[Wanted]:
+    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
         imputes = recipe.missing == "impute"
         return [Wanted(median=imputes), Wanted(moments=imputes, through=partial(on_circle, 360))]
 
     @classmethod
-    def learn(cls, spec: Spec, recipe: Recipe, survey: Survey, form: Form) -> Self:
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
         if recipe.missing != "impute":
             return cls(spec.columns, None)
         latitudes, longitudes = (survey.stats[name] for name in spec.columns)

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
-from kmeans_frames.encoding.recipe import LARGEST, Name
-from kmeans_frames.encoding.times import TimeKind, TimeType
+from kmeans_frames.features.recipe import LARGEST, Name
+from kmeans_frames.features.times import TimeKind, TimeType
 
 
 class Demand(NamedTuple):

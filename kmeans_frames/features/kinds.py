@@ -1,21 +1,21 @@
 """The kinds of column. Each file says how one is checked, encoded, shown and saved."""
 
-from kmeans_frames.encoding.column_stats import Wanted
-from kmeans_frames.encoding.demand import Demand
-from kmeans_frames.encoding.kinds.category import Category, CategoryRecord
-from kmeans_frames.encoding.kinds.cyclic import Cyclic, CyclicRecord
-from kmeans_frames.encoding.kinds.feature import Feature
-from kmeans_frames.encoding.kinds.ordinal import Ordinal, OrdinalRecord
-from kmeans_frames.encoding.kinds.place import Place, PlaceRecord
-from kmeans_frames.encoding.kinds.quantity import Quantity, QuantityRecord
-from kmeans_frames.encoding.recipe import Name, Recipe
+from kmeans_frames.features.categorical import CategoricalFeature, CategoryRecord
+from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.features.cyclic import CyclicFeature, CyclicRecord
+from kmeans_frames.features.demand import Demand
+from kmeans_frames.features.feature import Feature
+from kmeans_frames.features.numeric import NumericFeature, QuantityRecord
+from kmeans_frames.features.ordinal import OrdinalFeature, OrdinalRecord
+from kmeans_frames.features.place import PlaceFeature, PlaceRecord
+from kmeans_frames.features.recipe import Name, Recipe
 
 KINDS: dict[str, type[Feature]] = {
-    "numeric": Quantity,
-    "categorical": Category,
-    "ordinal": Ordinal,
-    "cyclic": Cyclic,
-    "place": Place,
+    "numeric": NumericFeature,
+    "categorical": CategoricalFeature,
+    "ordinal": OrdinalFeature,
+    "cyclic": CyclicFeature,
+    "place": PlaceFeature,
 }
 AnyRecord = QuantityRecord | CategoryRecord | OrdinalRecord | CyclicRecord | PlaceRecord
 
