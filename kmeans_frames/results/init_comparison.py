@@ -1,32 +1,32 @@
 """What `compare_inits` returns."""
 
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 from kmeans_frames import printing
 from kmeans_frames.analysis import starts
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.results.layout import TableT
 from kmeans_frames.results.plots import studies
 from kmeans_frames.results.plots.style import axes_or_new
-from kmeans_frames.results.result import SmallFrame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class InitComparison(printing.Printable):
+class InitComparison(printing.Printable, Generic[TableT]):
     """How the clustering turns out from each kind of start."""
 
-    table: SmallFrame
+    table: TableT
     """A row for each run: Init, Run, Cost, Iterations and Converged."""
 
     def __init__(self, runs: dict[Name, Any], template: Eager) -> None:
         self._runs = runs
-        self._summary = template.table(starts.summarised(runs), like=())
+        self._summary: TableT = template.table(starts.summarised(runs), like=())
         self.table = template.table(runs, like=())
 
-    def summary(self) -> SmallFrame:
+    def summary(self) -> TableT:
         """A row for each kind. NearBest is the share of runs within 1% of the best of all."""
         return copy(self._summary)
 

@@ -1,16 +1,16 @@
 """What `choose_k` returns."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic
 
 from kmeans_frames import printing
 from kmeans_frames.analysis.choosing import Evidence, Verdict
 from kmeans_frames.errors import counted
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.results.layout import TableT
 from kmeans_frames.results.plots import studies
 from kmeans_frames.results.plots.style import axes_or_new
-from kmeans_frames.results.result import SmallFrame
 from kmeans_frames.results.strays import stray_note
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ PRINTED = ("k", "Cost", "Explained", "Silhouette", "Bend", "Merit", "Separation"
 FEW_ROWS = 200
 
 
-class KChoice(printing.Printable):
+class KChoice(printing.Printable, Generic[TableT]):
     """Whether the data has clusters, how many serve best, and the evidence for each number."""
 
     verdict: Verdict
@@ -31,7 +31,7 @@ class KChoice(printing.Printable):
     """The two next best values of k, if the data has clusters."""
     elbow: int | None
     """The bend of the cost curve, if it has one. Data without clusters has one too."""
-    table: SmallFrame
+    table: TableT
     """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
 
     def __init__(self, evidence: Evidence, group: Group, template: Eager) -> None:

@@ -1,9 +1,10 @@
 """How the groups' columns become one table, led by their keys and clusters."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from kmeans_frames import printing
 from kmeans_frames.errors import counted
@@ -13,11 +14,13 @@ from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.group_model import stacked
 from kmeans_frames.results import tables
 
+TableT = TypeVar("TableT", default=Any)
+"""The type of a small table: a Polars DataFrame for Polars input, and otherwise a pandas one."""
 Part = dict[Name, Any]
 """One group's columns."""
 
 
-class Layout(NamedTuple):
+class Layout(NamedTuple, Generic[TableT]):
     fitted: FitState
 
     @property
@@ -28,19 +31,21 @@ class Layout(NamedTuple):
     def frame_names(self) -> list[Name]:
         return [*self.fitted.frame.names, *self.fitted.labeller.added]
 
-    def table(self, parts: Sequence[Part], like: Mapping[Name, Name] | None = None) -> Any:
+    def table(self, parts: Sequence[Part], like: Mapping[Name, Name] | None = None) -> TableT:
         """A native frame. `like` gives some of its columns the type of one in the input."""
         by = self.fitted.recipe.by
         # A column that shares a key's name makes way for it.
         types = {f"{name}_" if name in by else name: x for name, x in (like or {}).items()}
-        return self.fitted.frame.template.table(self._stacked(parts), types | {x: x for x in by})
+        types |= {key: key for key in by}
+        table: TableT = self.fitted.frame.template.table(self._stacked(parts), types)
+        return table
 
     def by_cluster(
         self,
         parts: Sequence[Part],
         like: Mapping[Name, Name] | None = None,
         clusters: Sequence[Any] | None = None,
-    ) -> Any:
+    ) -> TableT:
         """The same, for parts with a row for each cluster, or for each of those positions."""
         fits = self.fitted.fits
         leads = map(self._lead, fits, clusters or [slice(None)] * len(fits))

@@ -5,7 +5,9 @@ import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, overload
+
+from typing_extensions import TypeVar
 
 from kmeans_frames import printing
 from kmeans_frames.analysis.confidence import with_margins
@@ -17,7 +19,7 @@ from kmeans_frames.model.model import Model
 from kmeans_frames.results import arguments, tables
 from kmeans_frames.results.arguments import NO_GROUP
 from kmeans_frames.results.group_view import GroupView, resampling, views_of
-from kmeans_frames.results.layout import Layout
+from kmeans_frames.results.layout import Layout, TableT
 from kmeans_frames.results.notes import notes_on
 from kmeans_frames.results.plots.style import axes_or_new
 from kmeans_frames.results.profile_table import ProfileTable
@@ -26,12 +28,11 @@ from kmeans_frames.results.report.page import write_report
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FrameT = TypeVar("FrameT")
-SmallFrame = Any
-"""An eager frame of the input's library: Polars for a LazyFrame, and pandas for Dask."""
+FrameT = TypeVar("FrameT", default=Any)
+"""The type of the frame that was passed in."""
 
 
-class Result(printing.Printable, Generic[FrameT]):
+class Result(printing.Printable, Generic[FrameT, TableT]):
     """A clustering. It unpacks into `frame, centroids`.
 
     Its tables are frames of the input's library, and start with the `by` keys, if any.
@@ -41,10 +42,12 @@ class Result(printing.Printable, Generic[FrameT]):
     """The input, then Cluster, Distance and Distance_1 to Distance_k."""
 
     def __init__(self, frame: FrameT, fitted: FitState) -> None:
-        self.frame, self._fitted, self._layout = frame, fitted, Layout(fitted)
+        self.frame = frame
+        self._fitted = fitted
+        self._layout: Layout[TableT] = Layout(fitted)
 
     @cached_property
-    def centroids(self) -> SmallFrame:
+    def centroids(self) -> TableT:
         """A row for each cluster: its number and its centre, in the columns' own units."""
         recipe = self._fitted.recipe
         typed = {x: x for x in (*recipe.of_kind("categorical"), *recipe.of_kind("ordinal"))}
@@ -71,13 +74,13 @@ class Result(printing.Printable, Generic[FrameT]):
         return max(len(fit.clustering.moved) for fit in self._fitted.fits)
 
     @cached_property
-    def history(self) -> SmallFrame:
+    def history(self) -> TableT:
         """A row for each iteration: the rows that it Moved, and the Cost at its centroids."""
         with thread_pool():
             return self._layout.table(list(tables.histories(self._fitted)))
 
     @cached_property
-    def drift(self) -> SmallFrame | None:
+    def drift(self) -> TableT | None:
         """How far each centroid Moved from that in `init` or `align_to`, beside its Radius.
 
         It also has each cluster's ShareBefore and ShareAfter. None if the fit had neither option.
@@ -86,7 +89,7 @@ class Result(printing.Printable, Generic[FrameT]):
             return None
         return self._layout.by_cluster([tables.drift(fit, earlier) for fit in self._fitted.fits])
 
-    def named(self, names: Mapping[Any, str | None]) -> "Result[FrameT]":
+    def named(self, names: Mapping[Any, str | None]) -> "Result[FrameT, TableT]":
         """The same result with these clusters named, such as {1: "Savers"}. Its model keeps them.
 
         With `by`, a key may also be (group, cluster). None takes a name away.
@@ -95,12 +98,12 @@ class Result(printing.Printable, Generic[FrameT]):
         with thread_pool():
             return Result(fitted.labelled(), fitted)
 
-    def summary(self) -> SmallFrame:
+    def summary(self) -> TableT:
         """A row for each cluster: Size, Share, Cost, MeanDistance and MaxDistance, all weighted."""
         parts = [tables.summary(fit, self._layout.weighted) for fit in self._fitted.fits]
         return self._layout.by_cluster(parts)
 
-    def scores(self) -> SmallFrame:
+    def scores(self) -> TableT:
         """A row for each fit: Cost, Explained, Silhouette, CalinskiHarabasz, DaviesBouldin...
 
         The silhouette is exact up to 10,000 rows, and from a sample of every cluster above that.
@@ -109,7 +112,7 @@ class Result(printing.Printable, Generic[FrameT]):
             parts = [tables.scores(self._fitted, *pair) for pair in self._fitted.groups()]
         return self._layout.table(parts)
 
-    def profile(self, columns: Any = None) -> SmallFrame:
+    def profile(self, columns: Any = None) -> TableT:
         """A row for each cluster and column or level, the most distinctive first.
 
         `columns` are those clustered unless given, and may be any others. Their Difference is as
@@ -122,10 +125,11 @@ class Result(printing.Printable, Generic[FrameT]):
         clusters, parts = zip(*map(table.rows, traits), strict=True)
         return self._layout.by_cluster(parts, table.like, clusters)
 
-    def examples(self, n: int = 5) -> SmallFrame:
+    def examples(self, n: int = 5) -> TableT:
         """The `n` rows nearest each centroid, nearest first, with the columns of `frame`."""
         with thread_pool():
-            return examples(self._fitted, arguments.whole(self._fitted, "n", n, example=5))
+            rows: TableT = examples(self._fitted, arguments.whole(self._fitted, "n", n, example=5))
+        return rows
 
     def confidence(self) -> FrameT:
         """`frame`, with each row's nearest other cluster as RunnerUp, and its Margin over that.
@@ -136,14 +140,14 @@ class Result(printing.Printable, Generic[FrameT]):
             frame: FrameT = with_margins(self._fitted)
         return frame
 
-    def stability(self, runs: int = 50) -> SmallFrame:
+    def stability(self, runs: int = 50) -> TableT:
         """Each cluster's mean Jaccard overlap with its best match, over bootstrap refits."""
         runs = arguments.whole(self._fitted, "runs", runs, example=50)
         with resampling(self._fitted, runs * len(self._fitted.fits)):
             overlaps = [view.stability(runs) for view in views_of(self._fitted)]
         return self._layout.by_cluster([{"Stability": each} for each in overlaps])
 
-    def rules(self, n: int | None = None) -> SmallFrame:
+    def rules(self, n: int | None = None) -> TableT:
         """At most `n` rules, by default 2k, that divide the rows and reach every cluster.
 
         Each runs in pandas' `query`. Purity is the share of its rows that are in its cluster, and
@@ -189,6 +193,10 @@ class Result(printing.Printable, Generic[FrameT]):
         places = arguments.reported_groups(self._fitted, group)
         write_report(self._fitted, places, Path(path).expanduser())
 
+    @overload
+    def __iter__(self: "Result[FrameT, FrameT]") -> Iterator[FrameT]: ...
+    @overload
+    def __iter__(self) -> Iterator[Any]: ...
     def __iter__(self) -> Iterator[Any]:
         return iter((self.frame, self.centroids))
 
