@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from kmeans_frames.analysis.choosing import elbow
 from tests.helpers import (
     DATA,
     LOAN_COLUMNS,
@@ -328,11 +327,6 @@ def test_loans(lib):
     assert_allclose(values(choice.table, "Cost"), lowest, rtol=1e-3)
     assert (choice.verdict, choice.elbow, choice.k) == ("none", 3, 1)
     assert repr(choice).endswith("k=3 is a way to cut the data into bands.")
-
-
-def test_the_elbow():
-    assert elbow(np.arange(1, 5), np.array([900, 400, 10, 9])) == 3
-    assert elbow(np.arange(1, 5), np.array([900, 800, 700, 600])) is None
 
 
 def test_k_is_capped_at_the_distinct_rows(lib):

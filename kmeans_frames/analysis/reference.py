@@ -7,55 +7,61 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from kmeans_frames.analysis.density import DensitySample
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.analysis.terrain import DensitySample
-from kmeans_frames.analysis.thinning import systematic_draw
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.rows.block import new_block
 from kmeans_frames.engine.rows.in_memory import cost_of, presorted
+from kmeans_frames.engine.sampling import systematic_sample
 from kmeans_frames.engine.seeding import greedy_plus_plus
 
 Random = np.random.Generator
-Draw = Callable[[Random], Array]
+Distribution = Callable[[Random], Array]
+"""Returns the numbers of a new reference table."""
 
-UNIFORM_TABLES, UNIFORM_ROWS, ROWS_PER_CLUSTER = 10, 1000, 20
+UNIFORM_TABLES = 10
+UNIFORM_ROWS = 1000
+ROWS_PER_CLUSTER = 20
+UNIMODAL_TABLES = 20
 # On more rows than this, a shape too slight to matter would stand out from chance.
-ONE_MODE_TABLES, ONE_MODE_ROWS = 20, 500
+UNIMODAL_ROWS = 500
 # With only one start, its luck would swamp the differences between tables.
-STARTS, ITERATIONS = 3, 30
+STARTS = 3
+ITERATIONS = 30
 
 
 def gap_statistic(
     sample: Points, rows: float, ks: Sequence[int], costs: Array, random: Random
 ) -> dict[str, Array]:
-    """Tibshirani, Walther and Hastie's, for the data's `costs` per row."""
+    """Return Gap and GapError for the data's `costs` per row (Tibshirani, Walther and Hastie)."""
     size = int(min(rows, max(UNIFORM_ROWS, ROWS_PER_CLUSTER * ks[-1])))
-    like, draw = sample.take(systematic_draw(sample.weights, size)), _uniform(sample, size)
-    tables = (_table(draw(random), like, random) for _ in range(UNIFORM_TABLES))
-    uniform = sample.metric.objective(np.array([_costs(each, ks, random) for each in tables]))
-    expected, found = (np.log(np.where(x > 0, x, np.nan)) for x in (uniform / size, costs))
+    like = sample.take(systematic_sample(sample.weights, size))
+    draw = _uniform(sample, size)
+    tables = (_reference_table(draw(random), like, random) for _ in range(UNIFORM_TABLES))
+    uniform = sample.metric.objective(
+        np.array([_quick_costs(table, ks, random) for table in tables])
+    )
+    expected = _log_or_nan(uniform / size)
     error = expected.std(axis=0) * np.sqrt(1 + 1 / UNIFORM_TABLES)
-    return {"Gap": expected.mean(axis=0) - found, "GapError": error}
+    return {"Gap": expected.mean(axis=0) - _log_or_nan(costs), "GapError": error}
 
 
-def beats_one_mode(
-    terrain: DensitySample, ks: Sequence[int], margin: float, random: Random
-) -> bool:
-    """Whether, at some k, the rows cluster better than both kinds of table with one mode.
+def beats_unimodal(sample: DensitySample, ks: Sequence[int], margin: float, random: Random) -> bool:
+    """Return whether, at some k, the rows cluster better than both kinds of unimodal table.
 
     The `margin` is in standard deviations of those tables. A Gaussian has the rows' covariance,
     but not their skew; a Gaussian copula has their columns' own values, but less covariance.
     """
-    rows = _observed(terrain)
+    rows = _unweighted_rows(sample)
     numbers = rows.numbers()
     # The rows get the same quick fits as the references: a better search would pass for clusters.
-    ours = _unexplained(rows, ks, random)
+    ours = _log_relative_costs(rows, ks, random)
 
-    def beats(draw: Draw) -> Array:
-        tables = (_table(draw(random), rows, random) for _ in range(ONE_MODE_TABLES))
-        theirs = np.array([_unexplained(table, ks, random) for table in tables])
+    def beats(draw: Distribution) -> Array:
+        tables = (_reference_table(draw(random), rows, random) for _ in range(UNIMODAL_TABLES))
+        theirs = np.array([_log_relative_costs(table, ks, random) for table in tables])
         # The allowance is for references that are the rows themselves, in another order.
         wins: Array = theirs.mean(axis=0) - ours > margin * theirs.std(axis=0, ddof=1) + 1e-9
         return wins
@@ -64,68 +70,79 @@ def beats_one_mode(
     return bool(wins.any() and (wins & beats(_gaussian(numbers))).any())
 
 
-def _unexplained(points: Points, ks: Sequence[int], random: Random) -> Array:
-    """The logarithm of each k's cost over that of one cluster."""
-    costs = np.min([_costs(points, ks, random) for _ in range(STARTS)], axis=0)
-    return np.asarray(np.log(np.maximum(costs / _costs(points, [1], random), 1e-12)))
+def _log_or_nan(costs: Array) -> Array:
+    return np.asarray(np.log(np.where(costs > 0, costs, np.nan)))
 
 
-def _observed(terrain: DensitySample) -> Points:
-    """Rows of equal weight, none more often than it was observed."""
-    weights = terrain.points.weights
-    effective = weights.sum() / np.average(terrain.units, weights=weights)
-    draws = np.bincount(systematic_draw(weights, min(round(effective), ONE_MODE_ROWS)))
-    repeats = np.minimum(draws, terrain.observations[: len(draws)].round().astype(np.intp))
-    rows = terrain.flat.take(np.repeat(np.arange(len(draws)), repeats))
+def _log_relative_costs(points: Points, ks: Sequence[int], random: Random) -> Array:
+    """Return the logarithm of each k's cost over that of one cluster."""
+    costs = np.min([_quick_costs(points, ks, random) for _ in range(STARTS)], axis=0)
+    return np.asarray(np.log(np.maximum(costs / _quick_costs(points, [1], random), 1e-12)))
+
+
+def _unweighted_rows(sample: DensitySample) -> Points:
+    """Return rows of equal weight, none more often than it was observed."""
+    weights = sample.points.weights
+    effective = weights.sum() / np.average(sample.unit_weights, weights=weights)
+    draws = np.bincount(systematic_sample(weights, min(round(effective), UNIMODAL_ROWS)))
+    repeats = np.minimum(draws, sample.observations[: len(draws)].round().astype(np.intp))
+    rows = sample.unrolled.take(np.repeat(np.arange(len(draws)), repeats))
     return presorted(rows._replace(weights=np.ones(rows.size)))
 
 
-def _table(numbers: Array, like: Points, random: Random) -> Points:
+def _reference_table(numbers: Array, like: Points, random: Random) -> Points:
+    """Return points with these numbers, and the categories of `like` in a random order."""
     categories = Categories(random.permuted(like.codes, axis=0), like.spans, like.heights)
     return presorted(Points.of(numbers, np.ones(len(numbers)), like.metric, categories))
 
 
-def _costs(points: Points, ks: Sequence[int], random: Random) -> list[float]:
-    start, costs = greedy_plus_plus(points, ks[-1], random), []
+def _quick_costs(points: Points, ks: Sequence[int], random: Random) -> list[float]:
+    """Return the cost at each k of a short run of Lloyd, from one k-means++ seeding."""
+    start = greedy_plus_plus(points, ks[-1], random)
+    costs = []
     for k in ks:
-        lloyd(block := new_block(points, k), start[:k], ITERATIONS, 0.0)
+        block = new_block(points, k)
+        lloyd(block, start[:k], ITERATIONS, 0.0)
         costs.append(cost_of(block))
     return costs
 
 
-def _uniform(sample: Points, size: int) -> Draw:
-    """In the box of the sample's principal axes."""
+def _uniform(sample: Points, size: int) -> Distribution:
+    """Return the uniform distribution in the box of the sample's principal axes."""
     numbers = sample.numbers()
     if numbers.size == 0:
         return lambda _: np.empty((size, 0))
-    middle, axes, _ = principal_axes(numbers, sample.weights)
-    turned = (numbers - middle) @ axes.T
+    mean, axes, _ = principal_axes(numbers, sample.weights)
+    turned = (numbers - mean) @ axes.T
     low, high = turned.min(axis=0), turned.max(axis=0)
-    return lambda random: random.uniform(low, high, (size, len(axes))) @ axes + middle
+    return lambda random: random.uniform(low, high, (size, len(axes))) @ axes + mean
 
 
-def _gaussian(numbers: Array) -> Draw:
-    """With exactly the same mean and covariance, so that only shape tells the two apart."""
-    size, middle = len(numbers), numbers.mean(axis=0)
-    _, spreads, axes = np.linalg.svd(numbers - middle, full_matrices=False)
+def _gaussian(numbers: Array) -> Distribution:
+    """Return a Gaussian with exactly the same mean and covariance, so that only shape differs."""
+    size = len(numbers)
+    mean = numbers.mean(axis=0)
+    _, spreads, axes = np.linalg.svd(numbers - mean, full_matrices=False)
     colouring = (spreads[:, None] * axes)[: size - 1]
 
     def draw(random: Random) -> Array:
         noise = random.normal(size=(size, len(colouring)))
         white, _ = np.linalg.qr(noise - noise.mean(axis=0))
-        coloured: Array = white @ colouring + middle
+        coloured: Array = white @ colouring + mean
         return coloured
 
     return draw
 
 
-def _copula(numbers: Array) -> Draw:
-    """Each column's own values, in the order of a Gaussian that has the covariance of its ranks."""
+def _copula(numbers: Array) -> Distribution:
+    """Return a Gaussian copula: each column's own values, with the covariance of their ranks."""
     from scipy.special import ndtri
 
-    ordered, ranks = np.sort(numbers, axis=0), np.empty_like(numbers)
+    ordered = np.sort(numbers, axis=0)
+    ranks = np.empty_like(numbers)
     for axis, (column, values) in enumerate(zip(ordered.T, numbers.T, strict=True)):
-        below, through = column.searchsorted(values), column.searchsorted(values, "right")
+        below = column.searchsorted(values)
+        through = column.searchsorted(values, "right")
         ranks[:, axis] = (below + through) / (2 * len(numbers))
     latent = _gaussian(ndtri(ranks))
 

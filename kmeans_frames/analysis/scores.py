@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from kmeans_frames.analysis.silhouette import STRIPE_CELLS, PinnedRows, silhouettes
+from kmeans_frames.analysis.silhouette import CHUNK_CELLS, silhouettes
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
@@ -23,25 +23,32 @@ def score(
     problem: Problem,
     clusterings: Sequence[Borders],
     tallies: Sequence[Tally],
-    tied_rows: PinnedRows | None = None,
+    tied: tuple[Points, Array] | None = None,
 ) -> dict[Any, Array]:
-    """A row of scores for each clustering of the same rows. NaN where one has no meaning."""
-    metric, pairs = problem.metric, list(zip(clusterings, tallies, strict=True))
+    """Return a row of scores for each clustering of the same rows; NaN where one has no meaning.
+
+    `tied` is as for `silhouettes`.
+    """
+    metric = problem.metric
+    fits = list(zip(clusterings, tallies, strict=True))
     costs = np.array([tally.cost for tally in tallies])
-    same_rows = not any(tally.outliers for tally in tallies)
-    undivided = np.array([_undivided(problem, *pair) for pair in pairs[: 1 if same_rows else None]])
+    if any(tally.outliers for tally in tallies):  # each may keep other rows
+        totals = np.array([_total_cost(problem, *fit) for fit in fits])
+    else:
+        totals = np.array([_total_cost(problem, *fits[0])])
     return {
         "Cost": costs,
-        "Explained": 1 - costs / np.where(undivided > 0, undivided, np.nan),
-        "Silhouette": silhouettes(problem, clusterings, tallies, tied_rows),
-        "CalinskiHarabasz": np.array([_calinski_harabasz(*pair, metric) for pair in pairs]),
-        "DaviesBouldin": np.array([_davies_bouldin(*pair, metric) for pair in pairs]),
+        "Explained": 1 - costs / np.where(totals > 0, totals, np.nan),
+        "Silhouette": silhouettes(problem, clusterings, tallies, tied),
+        "CalinskiHarabasz": np.array([_calinski_harabasz(*fit, metric) for fit in fits]),
+        "DaviesBouldin": np.array([_davies_bouldin(*fit, metric) for fit in fits]),
     }
 
 
-def _undivided(problem: Problem, borders: Borders, tally: Tally) -> float:
-    """What the clustered rows would cost as one cluster."""
-    metric, centroids = problem.metric, borders.centroids
+def _total_cost(problem: Problem, borders: Borders, tally: Tally) -> float:
+    """Return what the clustered rows would cost as one cluster."""
+    metric = problem.metric
+    centroids = borders.centroids
     if len(centroids) == 1:
         return tally.cost
     if metric.squared:
@@ -50,16 +57,19 @@ def _undivided(problem: Problem, borders: Borders, tally: Tally) -> float:
             # This is twice the mass less the length of the sum, without the cancellation.
             squares *= 2 / (1 + np.linalg.norm(tally.sums.sum(axis=0)) / tally.masses.sum())
         return float(metric.objective(squares))
-    points = cast(
-        InMemoryProblem, problem
-    ).source.points  # sums cannot tell it, so it never streams
-    if (outliers := borders.assign(points).outliers) is not None:
+    # Sums cannot tell the cost around a median, but such a fit never streams.
+    assert isinstance(problem, InMemoryProblem)
+    points = problem.source.points
+    outliers = borders.assign(points).outliers
+    if outliers is not None:
         points = points.take(np.flatnonzero(~outliers))
     whole = InMemoryProblem(points, problem.seed)
-    return tallies_of(whole.source, [whole.descend(centroids[:1], 1, by_position).borders])[0].cost
+    one_cluster = whole.descend(centroids[:1], 1, by_position).borders
+    return tallies_of(whole.source, [one_cluster])[0].cost
 
 
 def _calinski_harabasz(borders: Borders, tally: Tally, metric: Metric) -> float:
+    """Return the variance between the clusters over that within them."""
     if not metric.sums_squares:
         return math.nan  # it is a ratio of variances
     within, between = np.sum(tally.within_and_between(borders.centroids), axis=1)
@@ -68,10 +78,13 @@ def _calinski_harabasz(borders: Borders, tally: Tally, metric: Metric) -> float:
 
 
 def _davies_bouldin(borders: Borders, tally: Tally, metric: Metric) -> float:
-    centroids, k = borders.centroids, len(borders.centroids)
+    """Return the mean of each cluster's worst ratio of scatter to separation from another."""
+    centroids = borders.centroids
+    k = len(centroids)
     if k == 1:
         return math.nan
-    scatter, points = tally.distances / tally.masses, Points.of(centroids, None, metric)
+    scatter = tally.distances / tally.masses
+    points = Points.of(centroids, None, metric)
     backend.expect(k, points.cells, k, passes=1)
 
     def worst_ratios(clusters: Array) -> Array:
@@ -81,6 +94,6 @@ def _davies_bouldin(borders: Borders, tally: Tally, metric: Metric) -> float:
             worst: Array = ((scatter + scatter[clusters, None]) / apart).max(axis=1)
         return worst
 
-    stripes = np.array_split(np.arange(k), min(1 + k * k // STRIPE_CELLS, k))
-    mean = float(np.concatenate(parallel_map(worst_ratios, stripes)).mean())
+    chunks = np.array_split(np.arange(k), min(1 + k * k // CHUNK_CELLS, k))
+    mean = float(np.concatenate(parallel_map(worst_ratios, chunks)).mean())
     return mean if math.isfinite(mean) else math.nan

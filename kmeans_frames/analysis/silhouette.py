@@ -2,126 +2,134 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.thinning import systematic_draw
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Borders
 from kmeans_frames.engine.passes import cost_matrix, hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.problem import Problem
-from kmeans_frames.engine.sampling import Sample, draw_sample
+from kmeans_frames.engine.sampling import priority_sample, systematic_sample
 from kmeans_frames.engine.tally import Tally
 from kmeans_frames.engine.threads import parallel_map
 
 EXACT_ROWS = 10_000
-SAMPLED_ROWS, SAMPLED_PER_CLUSTER = 5000, 20
+SAMPLED_ROWS = 5000
+SAMPLED_PER_CLUSTER = 20
 # Many clusters need a large sample to measure against, but the mean needs only this many rows.
-JUDGED_ROWS = 2000
-STRIPE_CELLS = 2**18
-
-
-class PinnedRows(NamedTuple):
-    """Rows that a sized fit put elsewhere than its borders would."""
-
-    points: Points
-    homes: Array
+SCORED_ROWS = 2000
+# The most pairwise distances that a thread holds at once.
+CHUNK_CELLS = 2**18
 
 
 def silhouettes(
     problem: Problem,
     clusterings: Sequence[Borders],
     tallies: Sequence[Tally],
-    tied_rows: PinnedRows | None,
+    tied: tuple[Points, Array] | None,
 ) -> Array:
-    """One for each clustering, without its outliers. They share a sample, and its distances."""
-    sample = _sample(problem, clusterings, tallies)
-    labels = [borders.assign(sample.points).labels for borders in clusterings]
-    if tied_rows:
-        sample, labels = _with_pinned(sample, labels, tied_rows, problem.salt)
-    points, own_weights = sample
-    # A sampled row stands for others, which are not at distance zero from it as its copies are.
+    """Return each clustering's mean silhouette, without its outliers; NaN where it has none.
+
+    They share one sample, and its distances. `tied` holds any rows, with their labels, that a sized
+    fit put elsewhere than its borders would.
+    """
+    is_exact = tallies[0].rows_with_outliers <= EXACT_ROWS
+    if is_exact:
+        points = problem.sample(1)
+        copy_weights = points.weights
+    else:
+        points, copy_weights = _stratified_sample(problem, clusterings, tallies)
+    labels = np.array([borders.assign(points).labels for borders in clusterings])
+    if tied:
+        points, copy_weights, labels = _split_tied(points, copy_weights, labels, tied, problem.salt)
+    # A row is compared with its copies, at distance 0, but not with itself or those it stands for.
     one_row = tallies[0].masses.sum() / tallies[0].size
-    itself = points.weights - own_weights + np.minimum(own_weights, one_row)
+    self_weights = points.weights - copy_weights + np.minimum(copy_weights, one_row)
 
-    judged, shares = np.arange(points.size), points.weights
-    if points.size > EXACT_ROWS and not _is_small(tallies[0]):
-        judged, shares = np.unique(systematic_draw(shares, JUDGED_ROWS), return_counts=True)
-    backend.expect(points.size, points.cells, len(judged), passes=1)
-    measures = [_widths_by(each, points.weights, itself) for each in labels]
+    if points.size > EXACT_ROWS and not is_exact:
+        drawn = systematic_sample(points.weights, SCORED_ROWS)
+        scored, scored_weights = np.unique(drawn, return_counts=True)
+    else:
+        scored = np.arange(points.size)
+        scored_weights = points.weights
+    backend.expect(points.size, points.cells, len(scored), passes=1)
+    scorers = [_row_scorer(labelling, points.weights, self_weights) for labelling in labels]
 
-    def widths(rows: Array) -> Array:
+    def score_chunk(rows: Array) -> Array:
         costs = cost_matrix(points, points.take(rows).coordinates().copy())
         distances = np.ascontiguousarray(points.metric.distances(costs).T)
-        return np.array([measure(rows, distances) for measure in measures])
+        return np.array([scorer(rows, distances) for scorer in scorers])
 
-    stripes = min(1 + points.size * len(judged) // STRIPE_CELLS, len(judged))
-    by_row = np.hstack(parallel_map(widths, np.array_split(judged, stripes), rows=points.size))
-    counted = (np.array(labels)[:, judged] != OUTLIER) * shares
-    means = (by_row * counted).sum(axis=1) / counted.sum(axis=1)
+    chunks = np.array_split(scored, min(1 + points.size * len(scored) // CHUNK_CELLS, len(scored)))
+    by_row = np.hstack(parallel_map(score_chunk, chunks, rows=points.size))
+    weights = (labels[:, scored] != OUTLIER) * scored_weights
+    means = (by_row * weights).sum(axis=1) / weights.sum(axis=1)
     return np.where([1 < len(tally.rows) < tally.size for tally in tallies], means, np.nan)
 
 
-def _widths_by(labels: Array, weights: Array, itself: Array) -> Callable[[Array, Array], Array]:
-    """What gives some rows their silhouettes, from the (n, rows) distances to them."""
+def _row_scorer(
+    labels: Array, weights: Array, self_weights: Array
+) -> Callable[[Array, Array], Array]:
+    """Return a function from some rows, and the (n, rows) distances to them, to silhouettes."""
     from scipy.sparse import csr_array
 
     (kept,) = (labels != OUTLIER).nonzero()
-    homes = np.zeros_like(labels)
-    homes[kept] = np.unique(labels[kept], return_inverse=True)[1]
-    masses = np.bincount(homes[kept], weights[kept])
-    shares = weights[kept] / masses[homes[kept]]
-    averaging = csr_array((shares, (homes[kept], kept)), shape=(len(masses), len(labels)))
+    clusters = np.zeros_like(labels)  # renumbered, since the sample may lack some
+    clusters[kept] = np.unique(labels[kept], return_inverse=True)[1]
+    masses = np.bincount(clusters[kept], weights[kept])
+    shares = weights[kept] / masses[clusters[kept]]
+    averaging = csr_array((shares, (clusters[kept], kept)), shape=(len(masses), len(labels)))
 
-    def widths(rows: Array, distances: Array) -> Array:
-        means, own = averaging @ distances, (homes[rows], np.arange(len(rows)))
-        others = 1 - itself[rows] / masses[homes[rows]]
+    def score_rows(rows: Array, distances: Array) -> Array:
+        mean_distances = averaging @ distances
+        own_cluster = clusters[rows], np.arange(len(rows))
+        share_of_others = 1 - self_weights[rows] / masses[clusters[rows]]
         with np.errstate(divide="ignore", invalid="ignore"):
-            inside = means[own] / others
-            means[own] = np.inf
-            outside = means.min(axis=0)
-            each = (outside - inside) / np.maximum(inside, outside)
+            inside = mean_distances[own_cluster] / share_of_others
+            mean_distances[own_cluster] = np.inf
+            outside = mean_distances.min(axis=0)
+            scores = (outside - inside) / np.maximum(inside, outside)
         # As Rousseeuw defines it, a row that is alone in its cluster scores zero.
-        return np.where((others > 1e-12) & np.isfinite(each), each, 0.0)
+        return np.where((share_of_others > 1e-12) & np.isfinite(scores), scores, 0.0)
 
-    return widths
-
-
-def _is_small(tally: Tally) -> bool:
-    return tally.rows_with_outliers <= EXACT_ROWS
+    return score_rows
 
 
-def _sample(problem: Problem, clusterings: Sequence[Borders], tallies: Sequence[Tally]) -> Sample:
-    if _is_small(tallies[0]):
-        distinct = problem.sample(1)
-        return Sample(distinct, distinct.weights)
+def _stratified_sample(
+    problem: Problem, clusterings: Sequence[Borders], tallies: Sequence[Tally]
+) -> tuple[Points, Array]:
+    """Return a priority sample in which a small cluster has as many rows as a large one."""
     size = max(SAMPLED_ROWS, SAMPLED_PER_CLUSTER * max(len(tally.rows) for tally in tallies))
-    chances = partial(_by_rarity, clusterings, [tally.rows for tally in tallies])
-    return draw_sample(problem.source, problem.pilot_sample, chances, size, problem.salt)
+    importances = partial(_inverse_cluster_sizes, clusterings, [tally.rows for tally in tallies])
+    return priority_sample(problem.source, problem.pilot_sample, importances, size, problem.salt)
 
 
-def _by_rarity(
+def _inverse_cluster_sizes(
     clusterings: Sequence[Borders], sizes: Sequence[Array], points: Points
 ) -> list[Array]:
-    """Chances under which a small cluster is given as many rows as a large one."""
-    homes = (borders.assign(points).clusters for borders in clusterings)
-    return [1 / reduce(np.minimum, map(np.take, sizes, homes))]
+    """Return 1 over the size of the smallest cluster that each row is in, in any clustering."""
+    labels = (borders.assign(points).clusters for borders in clusterings)
+    return [1 / reduce(np.minimum, map(np.take, sizes, labels))]
 
 
-def _with_pinned(
-    sample: Sample, labels: list[Array], tied_rows: PinnedRows, salt: np.uint64
-) -> tuple[Sample, list[Array]]:
-    """Part pinned rows from any copies that they were sampled with, to give them their homes."""
-    points, own_weights = sample
-    sampled, sought = hashes(points, salt), hashes(tied_rows.points, salt)
-    found = np.isin(sought, sampled)
-    places, weights = np.searchsorted(sampled, sought[found]), tied_rows.points.masses()[found]
-    origins = np.append(np.arange(points.size), places)
-    own = np.append(own_weights - np.bincount(places, weights, points.size), weights)
-    left = own > 1e-9 * own_weights[origins]
-    origins, own = origins[left], own[left]
-    parted = points.take(origins)._replace(weights=own * (points.weights / own_weights)[origins])
-    return Sample(parted, own), [np.append(each, tied_rows.homes[found])[left] for each in labels]
+def _split_tied(
+    points: Points, copy_weights: Array, labels: Array, tied: tuple[Points, Array], salt: np.uint64
+) -> tuple[Points, Array, Array]:
+    """Return the first three arguments, with tied rows split from their copies and relabelled."""
+    tied_points, tied_labels = tied
+    sample_hashes = hashes(points, salt)
+    tied_hashes = hashes(tied_points, salt)
+    is_sampled = np.isin(tied_hashes, sample_hashes)
+    copies = np.searchsorted(sample_hashes, tied_hashes[is_sampled])
+    tied_weights = tied_points.masses()[is_sampled]
+
+    rows = np.append(np.arange(points.size), copies)
+    weights = np.append(copy_weights - np.bincount(copies, tied_weights, points.size), tied_weights)
+    labels = np.array([np.append(labelling, tied_labels[is_sampled]) for labelling in labels])
+    has_weight = weights > 1e-9 * copy_weights[rows]
+    rows = rows[has_weight]
+    weights = weights[has_weight]
+    split = points.take(rows)._replace(weights=weights * (points.weights / copy_weights)[rows])
+    return split, weights, labels[:, has_weight]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmeans_frames.analysis.sample import FEWEST_PER_CLUSTER, sample_of
+from kmeans_frames.analysis.sample import FEWEST_PER_CLUSTER, sample_of, sampling_rate
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
@@ -23,12 +23,16 @@ SAMPLED_ROWS = 5000
 
 
 def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array:
-    """(k,) mean Jaccard overlaps, each over the runs that drew any of the cluster's rows."""
-    k, seed = len(fit.tally.rows), options.seed
-    sample = sample_of(fit, rows, max(SAMPLED_ROWS, FEWEST_PER_CLUSTER * k), seed)
+    """Return each cluster's mean Jaccard overlap, over the runs that drew any of its rows."""
+    k = len(fit.tally.rows)
+    seed = options.seed
+    size = max(SAMPLED_ROWS, FEWEST_PER_CLUSTER * k)
+    sample = sample_of(fit, rows, size, seed)
     # In these units most rows keep their own weight, so that counted rows stay counted.
-    points = fit.model.encoder.points(sample.table)._replace(weights=sample.weights * sample.share)
-    plan, whole_mass = replace(options.plan, k=k), fit.tally.masses.sum()
+    weights = sample.weights * sampling_rate(fit, size)
+    points = fit.model.encoder.points(sample.table)._replace(weights=weights)
+    plan = replace(options.plan, k=k)
+    whole_mass = fit.tally.masses.sum()
     backend.expect(points.size, points.cells, k, runs * plan.expected_passes)
 
     def overlaps_in(run: int) -> Array:
@@ -36,7 +40,7 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
         # A row that is drawn twice counts once, as in Hennig's own clusterboot.
         drawn = np.unique(random.integers(points.size, size=points.size))
         resample = points.take(drawn)
-        rule = _in_proportion(rule_of(options.recipe), resample.weights, whole_mass)
+        rule = _scaled_rule(rule_of(options.recipe), resample.weights, whole_mass)
         labels = _refit(InMemoryProblem(resample, seed, rule), plan, random).assign(resample).labels
         progress.finish_one()
         return _best_overlaps(sample.labels[drawn], labels, resample.weights, k)
@@ -46,17 +50,19 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
     return means
 
 
-def _in_proportion(rule: AssignmentRule, weights: Array, whole_mass: float) -> AssignmentRule:
-    """The rule for rows that weigh less than the fit's own, with room for none to be split."""
+def _scaled_rule(rule: AssignmentRule, weights: Array, whole_mass: float) -> AssignmentRule:
+    """Return the rule with its size limits scaled to these rows, and widened by the heaviest."""
     if not isinstance(rule, Sized):
         return rule
-    scale, heaviest = weights.sum() / whole_mass, weights.max()
+    scale = weights.sum() / whole_mass
+    heaviest = weights.max()
     least = rule.least and max(rule.least * scale - heaviest, 0.0)
-    return replace(rule, least=least, most=rule.most and rule.most * scale + heaviest)
+    most = rule.most and rule.most * scale + heaviest
+    return replace(rule, least=least, most=most)
 
 
 def _refit(problem: InMemoryProblem, plan: Plan, random: np.random.Generator) -> Borders:
-    """A fresh search: one that set out from the fit's centroids would flatter them."""
+    """Return a fresh fit: one that started from the original centroids would flatter them."""
     try:
         return problem.solve(plan, by_position, random).borders
     except TooFewRows as shortage:
@@ -65,11 +71,13 @@ def _refit(problem: InMemoryProblem, plan: Plan, random: np.random.Generator) ->
         return problem.solve(replace(plan, k=shortage.distinct), by_position, random).borders
 
 
-def _best_overlaps(ours: Array, theirs: Array, weights: Array, k: int) -> Array:
-    """For each of our clusters, the greatest Jaccard index with one of theirs; NaN if empty."""
+def _best_overlaps(original: Array, refitted: Array, weights: Array, k: int) -> Array:
+    """Return each original cluster's greatest Jaccard index with a refitted one; NaN if empty."""
     side = k + 1  # outliers come last
-    shared = np.bincount(ours % side * side + theirs % side, weights, side**2).reshape(side, side)
-    our_masses = shared.sum(axis=1, keepdims=True)
-    either = np.where(our_masses > 0, our_masses + shared.sum(axis=0) - shared, np.nan)
-    best: Array = (shared / either)[:k, :k].max(axis=1)
+    cells = original % side * side + refitted % side
+    intersections = np.bincount(cells, weights, side**2).reshape(side, side)
+    original_masses = intersections.sum(axis=1, keepdims=True)
+    unions = original_masses + intersections.sum(axis=0) - intersections
+    unions = np.where(original_masses > 0, unions, np.nan)
+    best: Array = (intersections / unions)[:k, :k].max(axis=1)
     return best

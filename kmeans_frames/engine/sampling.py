@@ -1,8 +1,11 @@
-"""Weighted samples that depend on the set of rows, and not on their order or partitioning.
+"""Samples that depend on the set of rows, and not on their order or partitioning.
 
-A row's hash is its luck, so equal rows are drawn together and become one row with their total
-weight. Its priority is luck over chance, and the lowest priorities are kept; dividing a kept
-weight by the probability of being kept leaves every sum unbiased (priority sampling).
+A row's random number comes from the hash of its values, so equal rows are drawn together and
+become one row with their total weight. Its priority is that number over its importance, and the
+lowest priorities are kept. Dividing each kept weight by the probability of being kept leaves every
+sum unbiased. This is priority sampling (Duffield, Lund and Thorup, 2007).
+
+Several samples can be drawn in one pass, each by its own importances. The result is their union.
 """
 
 from collections.abc import Callable
@@ -12,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.hashing import mix
 from kmeans_frames.engine.passes import hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import assigned
@@ -26,23 +30,26 @@ ROUGH_CLUSTERS = 32
 # A rough centroid with fewer pilot rows is an outlier, and would make its kind look near.
 FEWEST_PILOT_ROWS = 5
 # Each 16 low bits of a hash choose a bucket in one row of the sketch.
-SKETCH_ROWS, SKETCH_BUCKETS = 3, 2**16
-GLANCE = 16  # rows to each that is looked at
+SKETCH_ROWS = 3
+SKETCH_BUCKETS = 2**16
+# A threshold is first estimated from one priority in this many.
+STRIDE = 16
 
-Chances = Callable[[Points], list[Array]]
+Importances = Callable[[Points], list[Array]]
+"""Returns, for each sample, numbers in proportion to the rows' chances of being drawn."""
 
 
 class Draw(NamedTuple):
-    """Distinct rows in hash order, with their total weights."""
+    """Rows that may be kept, with their hashes and priorities."""
 
     points: Points
     hashes: Array
     priorities: Array
-    """(ways of being drawn, n)"""
+    """(samples, n)"""
 
-    def below(self, cuts: Array) -> "Draw":
-        """The rows that are under the cut of any way."""
-        return self.take(np.flatnonzero((self.priorities < cuts).any(axis=0)))
+    def below(self, thresholds: Array) -> "Draw":
+        """Return the rows that are under the threshold of any sample."""
+        return self.take(np.flatnonzero((self.priorities < thresholds).any(axis=0)))
 
     def take(self, rows: Array) -> "Draw":
         return Draw(self.points.take(rows), self.hashes[rows], self.priorities.take(rows, axis=1))
@@ -58,47 +65,71 @@ class PilotSample(NamedTuple):
     rows: int
 
 
-class Sample(NamedTuple):
-    points: Points
-    """Distinct rows in hash order, each weighted by all the rows that it stands for."""
-    own_weights: Array
-    """The weight of each row and its copies alone."""
-
-
 def salt_from(seed: int) -> np.uint64:
+    """Return the word that makes the rows' hashes depend on the seed."""
     return np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
 
 
 def sample_size(k: int) -> int:
+    """Return how many rows to sample when there are `k` clusters to find."""
     return max(SAMPLE_ROWS, ROWS_PER_CLUSTER * k)
 
 
+def uniforms(row_hashes: Array) -> Array:
+    """Return a uniform random number in (0, 1] for each hash."""
+    numbers: Array = ((row_hashes >> np.uint64(11)).view(np.int64) + 1) * 2.0**-53
+    return numbers
+
+
+def rehash_duplicates(row_hashes: Array) -> None:
+    """Give each copy of a row a hash of its own, in place, so that copies are drawn apart."""
+    ordered = np.sort(row_hashes)
+    repeats = ordered[1:] == ordered[:-1]
+    if repeats.any():
+        (ranks,) = np.nonzero(np.append(repeats, False) | np.append(False, repeats))
+        # The sum sets a stream's batches apart.
+        offsets = mix(ranks.view(np.uint64) + row_hashes.sum())
+        row_hashes[row_hashes.argsort()[ranks]] = mix(ordered[ranks] + offsets)
+
+
 def hash_order(points: Points, salt: np.uint64) -> tuple[Array, Array]:
-    """An order set by the rows' values, and where each run of identical rows starts in it."""
-    return _runs(hashes(points, salt), points.weights)
+    """Return an order set by the rows' values, and where each run of equal rows starts in it."""
+    return _order_and_run_starts(hashes(points, salt), points.weights)
 
 
-def pilot_of_block(salt: np.uint64, points: Points) -> PilotSample:
-    bits = hashes(points, salt)
-    weights = points.weights if len(points.weights) else None
-    sketch = [np.bincount(_buckets(bits, x), weights, SKETCH_BUCKETS) for x in range(SKETCH_ROWS)]
-    pilot = _lowest(Draw(points, bits, _luck(bits)[None]), PILOT_ROWS)
-    return PilotSample(pilot, np.array(sketch, np.float64), points.size)
-
-
-def merge_pilots(counts: list[PilotSample]) -> PilotSample:
-    pilots, sketches, rows = zip(*counts, strict=True)
-    return PilotSample(
-        _merge_draws(PILOT_ROWS, list(pilots)), sum(sketches[1:], sketches[0]), sum(rows)
-    )
+def systematic_sample(weights: Array, count: int) -> Array:
+    """Return `count` ascending positions, evenly spaced by weight. A heavy row may repeat."""
+    running = weights.cumsum()
+    positions: Array = running.searchsorted((np.arange(count) + 0.5) * (running[-1] / count))
+    return positions
 
 
 def draw_pilot_sample(source: Source, salt: np.uint64) -> PilotSample:
+    """Return the pilot sample of all the rows, which takes one pass."""
     return source.fold(partial(pilot_of_block, salt), merge_pilots)
 
 
+def pilot_of_block(salt: np.uint64, points: Points) -> PilotSample:
+    """Return the pilot sample of one block."""
+    row_hashes = hashes(points, salt)
+    weights = points.weights if len(points.weights) else None
+    sketch = [
+        np.bincount(_buckets(row_hashes, sketch_row), weights, SKETCH_BUCKETS)
+        for sketch_row in range(SKETCH_ROWS)
+    ]
+    draw = _keep_lowest(Draw(points, row_hashes, uniforms(row_hashes)[None]), PILOT_ROWS)
+    return PilotSample(draw, np.array(sketch, np.float64), points.size)
+
+
+def merge_pilots(pilots: list[PilotSample]) -> PilotSample:
+    """Return the pilot sample of several blocks together."""
+    draws, sketches, rows = zip(*pilots, strict=True)
+    draw = _merge_draws(PILOT_ROWS, list(draws))
+    return PilotSample(draw, sum(sketches[1:], sketches[0]), sum(rows))
+
+
 def sample_for_search(source: Source, pilot_sample: PilotSample, size: int, seed: int) -> Points:
-    """Rows drawn evenly, and as many again by distance, which catches rare and remote groups."""
+    """Return `size` rows drawn evenly, and as many by cost, which catches small, remote groups."""
     pilot = pilot_sample.draw.points
     if pilot.size <= PILOT_ROWS:
         return pilot  # it holds every distinct row
@@ -106,119 +137,135 @@ def sample_for_search(source: Source, pilot_sample: PilotSample, size: int, seed
     rough = plain_plus_plus(pilot, ROUGH_CLUSTERS, np.random.default_rng(seed))
     block = assigned(pilot, rough)
     rough = block.centers(rough)[block.sums()[:, COUNT] >= FEWEST_PILOT_ROWS]
-    chances = partial(_evenly_and_by_cost, rough)
-    return draw_sample(source, pilot_sample, chances, size, salt_from(seed)).points
+    importances = partial(_evenly_and_by_cost, rough)
+    points, _ = priority_sample(source, pilot_sample, importances, size, salt_from(seed))
+    return points
 
 
-def draw_sample(
-    source: Source, pilot_sample: PilotSample, chances: Chances, size: int, salt: np.uint64
-) -> Sample:
-    """`size` distinct rows for each list of chances; every one, if there are no more than that."""
-    typical = float(np.median(pilot_sample.draw.points.weights))
-    excess = pilot_sample.sketch - 2 * np.median(pilot_sample.sketch[0])
-    heavy = np.maximum(excess / typical, 1.0) if excess.max(axis=1).min() > typical else None
-    ceilings = _ceilings(pilot_sample.draw, chances, size)
-    work = partial(_draw_block, chances, heavy, ceilings, size, salt)
-    drawn = source.fold(work, partial(_merge_draws, size))
-    cuts = np.minimum(_cuts(drawn.priorities, size), ceilings)
-    points, bits, priorities = drawn.below(cuts)
-    with np.errstate(invalid="ignore"):  # a way that gives no row any chance has an infinite cut
-        odds = cuts * _luck(bits) / priorities
-    weights = points.weights / np.minimum(np.fmax.reduce(odds, axis=0), 1.0)
-    return Sample(points._replace(weights=weights), points.weights)
+def priority_sample(
+    source: Source, pilot_sample: PilotSample, importances: Importances, size: int, salt: np.uint64
+) -> tuple[Points, Array]:
+    """Return up to `size` distinct rows for each sample, and the weight of each with its copies.
 
-
-def _ceilings(pilot: Draw, chances: Chances, size: int) -> Array:
-    """(ways, 1) priorities that a little over `size` rows should fall below, judging by the pilot.
-
-    Blocks can then drop most of their rows without sorting them.
+    The rows are in hash order, and as points each is weighted by all the rows that it stands for.
     """
-    distinct = pilot.points.size / pilot.priorities.max()
-    # The pilot's own outliers must not stand for many rows.
-    typical = [np.minimum(way, np.quantile(way, 0.95)).mean() for way in chances(pilot.points)]
-    expected = np.array(typical)[:, None] * distinct
-    known = (expected > 0) & (pilot.points.size > PILOT_ROWS and distinct > 2 * size)
-    ceilings: Array = np.divide(
-        1.1 * size, expected, out=np.full_like(expected, np.inf), where=known
-    )
-    return ceilings
+    ceilings = _ceilings(pilot_sample.draw, importances, size)
+    work = partial(_draw_block, importances, _heavy_buckets(pilot_sample), ceilings, size, salt)
+    draw = source.fold(work, partial(_merge_draws, size))
+    thresholds = np.minimum(_thresholds(draw.priorities, size), ceilings)
+    points, row_hashes, priorities = draw.below(thresholds)
+    with np.errstate(invalid="ignore"):  # where every importance is 0, the threshold is infinite
+        probabilities = thresholds * uniforms(row_hashes) / priorities
+    weights = points.weights / np.minimum(np.fmax.reduce(probabilities, axis=0), 1.0)
+    return points._replace(weights=weights), points.weights
 
 
 def _evenly_and_by_cost(centroids: Array, points: Points) -> list[Array]:
     return [np.ones(1), assigned(points, centroids).costs()]
 
 
+def _heavy_buckets(pilot_sample: PilotSample) -> Array | None:
+    """Return how many typical rows each bucket's heaviest outweighs; None if no row stands out."""
+    typical = float(np.median(pilot_sample.draw.points.weights))
+    excess = pilot_sample.sketch - 2 * np.median(pilot_sample.sketch[0])
+    return np.maximum(excess / typical, 1.0) if excess.max(axis=1).min() > typical else None
+
+
+def _ceilings(pilot: Draw, importances: Importances, size: int) -> Array:
+    """Return (samples, 1) priorities that a little over `size` rows should fall below.
+
+    Blocks can then drop most of their rows without sorting them.
+    """
+    distinct = pilot.points.size / pilot.priorities.max()
+    # The pilot's own outliers must not stand for many rows.
+    typical = [
+        np.minimum(importance, np.quantile(importance, 0.95)).mean()
+        for importance in importances(pilot.points)
+    ]
+    totals = np.array(typical)[:, None] * distinct
+    ceilings: Array = np.full_like(totals, np.inf)
+    if pilot.points.size > PILOT_ROWS and distinct > 2 * size:
+        np.divide(1.1 * size, totals, out=ceilings, where=totals > 0)
+    return ceilings
+
+
 def _draw_block(
-    chances: Chances,
+    importances: Importances,
     heavy: Array | None,
     ceilings: Array,
     size: int,
     salt: np.uint64,
     points: Points,
 ) -> Draw:
-    bits = hashes(points, salt)
-    luck = _luck(bits)
+    """Return the rows of one block that may be in the sample. Heavy rows are likelier."""
+    row_hashes = hashes(points, salt)
+    numbers = uniforms(row_hashes)
     if heavy is not None:
         # A row's weight is the least of its buckets', and the first nearly always says 1.
-        rows = np.flatnonzero((heavy[0] > 1).take(_buckets(bits, 0)))
-        luck[rows] /= np.min([x.take(_buckets(bits[rows], row)) for row, x in enumerate(heavy)], 0)
+        rows = np.flatnonzero((heavy[0] > 1).take(_buckets(row_hashes, 0)))
+        estimates = [
+            heavy[sketch_row].take(_buckets(row_hashes[rows], sketch_row))
+            for sketch_row in range(SKETCH_ROWS)
+        ]
+        numbers[rows] /= np.min(estimates, axis=0)
     with np.errstate(divide="ignore", over="ignore"):
-        priorities = np.array([luck / chance for chance in chances(points)])
-    return _lowest(Draw(points, bits, priorities).below(ceilings), size)
+        priorities = np.array([numbers / importance for importance in importances(points)])
+    return _keep_lowest(Draw(points, row_hashes, priorities).below(ceilings), size)
 
 
 def _merge_draws(size: int, draws: list[Draw]) -> Draw:
-    points, bits, priorities = zip(*draws, strict=True)
-    return _lowest(Draw(Points.join(*points), np.concatenate(bits), np.hstack(priorities)), size)
+    points, row_hashes, priorities = zip(*draws, strict=True)
+    joined = Draw(Points.join(*points), np.concatenate(row_hashes), np.hstack(priorities))
+    return _keep_lowest(joined, size)
 
 
-def _lowest(draw: Draw, size: int) -> Draw:
-    """The `size` lowest distinct rows by each way, and the next, which marks the cut."""
+def _keep_lowest(draw: Draw, size: int) -> Draw:
+    """Return each sample's `size` lowest distinct rows, and the next, which marks the threshold.
+
+    They are in hash order, each with the total weight of its copies.
+    """
     if draw.points.size > size:
-        draw = draw.below(np.nextafter(_cuts(draw.priorities, size), np.inf))
-    order, starts = _runs(draw.hashes, draw.points.weights)
-    points, bits, priorities = draw.take(order[starts])
+        draw = draw.below(np.nextafter(_thresholds(draw.priorities, size), np.inf))
+    order, starts = _order_and_run_starts(draw.hashes, draw.points.weights)
+    points, row_hashes, priorities = draw.take(order[starts])
     weights = np.add.reduceat(draw.points.masses()[order], starts)
-    return Draw(points._replace(weights=weights), bits, priorities)
+    return Draw(points._replace(weights=weights), row_hashes, priorities)
 
 
-def _cuts(priorities: Array, size: int) -> Array:
-    """(ways, 1) the distinct priority that has `size` below it, or infinity."""
-    return np.array([[_cut(way, size)] for way in priorities])
+def _thresholds(priorities: Array, size: int) -> Array:
+    """Return (samples, 1) the priority that has `size` distinct ones below it, or infinity."""
+    return np.array([[_threshold(of_sample, size)] for of_sample in priorities])
 
 
-def _cut(priorities: Array, size: int) -> float:
-    if len(priorities) > GLANCE * size:
-        # A glance shows where about twice that many end, which spares sorting the rest.
-        ceiling = np.sort(priorities[::GLANCE])[2 * size // GLANCE]
-        if (cut := _cut_in(priorities[priorities <= ceiling], size)) < np.inf:
-            return cut
-    return _cut_in(priorities, size)
+def _threshold(priorities: Array, size: int) -> float:
+    if len(priorities) > STRIDE * size:
+        # A few show where about twice that many end, which spares sorting the rest.
+        ceiling = np.sort(priorities[::STRIDE])[2 * size // STRIDE]
+        threshold = _threshold_by_sorting(priorities[priorities <= ceiling], size)
+        if threshold < np.inf:
+            return threshold
+    return _threshold_by_sorting(priorities, size)
 
 
-def _cut_in(priorities: Array, size: int) -> float:
-    ranked = np.sort(priorities)
-    (ends,) = (ranked[1:] != ranked[:-1]).nonzero()
-    return float(ranked[ends[size - 1] + 1]) if len(ends) >= size else np.inf
+def _threshold_by_sorting(priorities: Array, size: int) -> float:
+    ordered = np.sort(priorities)
+    (run_ends,) = (ordered[1:] != ordered[:-1]).nonzero()
+    return float(ordered[run_ends[size - 1] + 1]) if len(run_ends) >= size else np.inf
 
 
-def _runs(bits: Array, weights: Array) -> tuple[Array, Array]:
-    """The order of the hashes, and where each run of equal ones starts in it."""
-    order = bits.argsort()
-    ranked, is_start = bits[order], np.ones(len(bits), bool)
-    is_start[1:] = ranked[1:] != ranked[:-1]
+def _order_and_run_starts(row_hashes: Array, weights: Array) -> tuple[Array, Array]:
+    """Return the order of the hashes, and where each run of equal ones starts in it."""
+    order = row_hashes.argsort()
+    ordered = row_hashes[order]
+    is_start = np.ones(len(row_hashes), bool)
+    is_start[1:] = ordered[1:] != ordered[:-1]
     if len(weights) and not is_start.all():  # the order of a sum shows in its last bits
-        order = np.lexsort((weights, bits))
+        order = np.lexsort((weights, row_hashes))
     return order, np.flatnonzero(is_start)
 
 
-def _luck(bits: Array) -> Array:
-    """Uniform in (0, 1]."""
-    luck: Array = ((bits >> np.uint64(11)).view(np.int64) + 1) * 2.0**-53
-    return luck
-
-
-def _buckets(bits: Array, row: int) -> Array:
-    buckets: Array = (bits >> np.uint64(16 * row)).view(np.int64)
+def _buckets(row_hashes: Array, sketch_row: int) -> Array:
+    """Return each hash's bucket in one row of the sketch."""
+    buckets: Array = (row_hashes >> np.uint64(16 * sketch_row)).view(np.int64)
     buckets &= SKETCH_BUCKETS - 1
     return buckets

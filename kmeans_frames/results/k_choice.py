@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.choosing import Evidence, Verdict
+from kmeans_frames.analysis.choosing import Recommendation, Verdict
 from kmeans_frames.errors import counted
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.frames.frame import Eager
@@ -34,7 +34,7 @@ class KChoice(printing.Printable, Generic[TableT]):
     table: TableT
     """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
 
-    def __init__(self, evidence: Evidence, group: Group, template: Eager) -> None:
+    def __init__(self, evidence: Recommendation, group: Group, template: Eager) -> None:
         self.verdict, self.k = evidence.verdict, evidence.k
         self.runners_up, self.elbow = evidence.runners_up, evidence.elbow
         self.table = template.table(evidence.table, like=())
@@ -57,24 +57,24 @@ class KChoice(printing.Printable, Generic[TableT]):
         return printing.Page(f"{title}.", {x: self._columns[x] for x in PRINTED}, self._notes)
 
 
-def _notes(evidence: Evidence, group: Group) -> Iterator[str]:
+def _notes(evidence: Recommendation, group: Group) -> Iterator[str]:
     yield _alternatives(evidence)
     if evidence.verdict == "none" and evidence.elbow and group.size < FEW_ROWS:
         yield f"In only {group.size} rows, even real clusters can be too faint to tell from chance."
     last = evidence.table["k"][-1]
-    if evidence.k == last != evidence.cap:
+    if evidence.k == last != evidence.max_k:
         yield f"{last} is the largest k that was tried, so try larger ones too."
-    elif evidence.verdict == "overlapping" and last in evidence.runners_up and not evidence.cap:
+    elif evidence.verdict == "overlapping" and last in evidence.runners_up and not evidence.max_k:
         yield f"The largest k that was tried, {last}, does well, so try larger ones too."
-    elif evidence.groups > evidence.k:
-        yield f"At a larger k, gaps part the rows into {evidence.groups} groups or more."
-    if evidence.cap:
-        yield f"k stops at the {counted(evidence.cap, 'distinct row')}."
+    elif evidence.separate_groups > evidence.k:
+        yield f"At a larger k, gaps part the rows into {evidence.separate_groups} groups or more."
+    if evidence.max_k:
+        yield f"k stops at the {counted(evidence.max_k, 'distinct row')}."
     if evidence.strays:
         yield stray_note(evidence.strays, group)
 
 
-def _alternatives(evidence: Evidence) -> str:
+def _alternatives(evidence: Recommendation) -> str:
     elbow, others = evidence.elbow, " and ".join(map(str, evidence.runners_up))
     if elbow and evidence.verdict == "none":
         return f"The elbow is at {elbow}, so k={elbow} is a way to cut the data into bands."

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kmeans_frames.analysis.choosing import Evidence, gather_evidence
+from kmeans_frames.analysis.choosing import Recommendation, recommend_k
 from kmeans_frames.analysis.starts import run_each
 from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.problem import Plan
@@ -41,7 +41,7 @@ def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> Init
     return InitComparison(found, loaded.frame.template)
 
 
-def _evidence(group: Group, options: Options, ks: Sequence[int]) -> Evidence:
+def _evidence(group: Group, options: Options, ks: Sequence[int]) -> Recommendation:
     recipe = options.recipe
     most = min(ks[-1], group.size)
     group.expect(most, sum(Plan(k).expected_passes * k for k in ks if k <= most) / most)
@@ -50,8 +50,6 @@ def _evidence(group: Group, options: Options, ks: Sequence[int]) -> Evidence:
         axes.start for feature, axes in group.encoder.spans if isinstance(feature, CyclicFeature)
     ]
     try:
-        return gather_evidence(
-            problem, ks, group.encoder.number, recipe.weights is not None, circles
-        )
+        return recommend_k(problem, ks, group.encoder.number, recipe.weights is not None, circles)
     except TooFewRows as shortage:
         raise too_few_rows(recipe, ks[0], shortage.distinct) from None

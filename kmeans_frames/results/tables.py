@@ -7,8 +7,8 @@ import numpy as np
 
 from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.silhouette import PinnedRows
 from kmeans_frames.engine import backend
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.labelled import to_lengths
 from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
@@ -96,9 +96,9 @@ def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
     }
 
 
-def _pinned_rows(fit: GroupFit, group: Group) -> PinnedRows | None:
+def _pinned_rows(fit: GroupFit, group: Group) -> tuple[Points, Array] | None:
     positions, homes = fit.clustering.tied_rows
     if not (isinstance(group.rows, Table) and len(positions)):
         return None
     rows = group.rows.take(group.rows.positions().searchsorted(positions))
-    return PinnedRows(group.encoder.points(rows), homes)
+    return group.encoder.points(rows), homes

@@ -1,4 +1,4 @@
-"""Rows as evidence of where the data is dense."""
+"""A sample of rows, prepared for tests of where the data is dense."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from kmeans_frames.engine.metrics import EUCLIDEAN, HAVERSINE
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 
-# An axis with fewer distinct values holds kinds of thing, not rounded measurements.
+# An axis with fewer distinct values is discrete, and does not hold rounded measurements.
 FEWEST_ROUNDED = 5
 # If each of this many distinct rows is repeated, a join has copied them.
 MANY_ROWS = 100
@@ -20,39 +20,53 @@ CUTS = 36
 
 
 class DensitySample(NamedTuple):
+    """Rows, with how many observations each counts as and how finely each was measured."""
+
     points: Points
     """Distinct weighted rows."""
-    flat: Points
+    unrolled: Points
     """The same with circles cut open. Seen along a chord, even rows on a curve seem to bunch."""
-    units: Array
+    unit_weights: Array
     """(n,) the weight of one observation: all of a row's, unless it is many that coincide."""
     steps: Array
-    """(n, d) what each flat number seems to be rounded to. Gaps that narrow are no valleys."""
-    kinds: Array
+    """(n, d) what each unrolled number seems to be rounded to. Gaps that narrow are no valleys."""
+    is_discrete: Array
     """(d,) which axes have so few values that their steps may be real gaps."""
 
     @classmethod
     def of(cls, points: Points, one_row: float, circles: Sequence[int]) -> Self:
-        """`circles` are the first axes of the pairs that hold a cosine and a sine."""
-        flat = _flattened(points, circles)
-        steps, kinds = np.zeros(flat.values.shape), np.zeros(flat.values.shape[1], bool)
-        for axis, values in enumerate(flat.numbers().T):
-            distinct, places = np.unique(values, return_inverse=True)
-            steps[:, axis], kinds[axis] = _steps(distinct)[places], len(distinct) < FEWEST_ROUNDED
-        return cls(points, flat, np.minimum(points.weights, one_row), steps, kinds)
+        """Return the points, prepared.
+
+        `one_row` is their `observation_weight`, and `circles` are the first axes of the pairs that
+        hold a cosine and a sine.
+        """
+        unrolled = _unrolled(points, circles)
+        steps = np.zeros(unrolled.values.shape)
+        is_discrete = np.zeros(unrolled.values.shape[1], bool)
+        for axis, values in enumerate(unrolled.numbers().T):
+            distinct, inverse = np.unique(values, return_inverse=True)
+            steps[:, axis] = _rounding_steps(distinct)[inverse]
+            is_discrete[axis] = len(distinct) < FEWEST_ROUNDED
+        return cls(points, unrolled, np.minimum(points.weights, one_row), steps, is_discrete)
 
     @property
     def observations(self) -> Array:
-        counts: Array = self.points.weights / self.units
+        """Return how many observations each row counts as."""
+        counts: Array = self.points.weights / self.unit_weights
         return counts
 
     def take(self, rows: Array) -> "DensitySample":
-        by_row = self.points.take(rows), self.flat.take(rows), self.units[rows], self.steps[rows]
-        return DensitySample(*by_row, self.kinds)
+        return DensitySample(
+            self.points.take(rows),
+            self.unrolled.take(rows),
+            self.unit_weights[rows],
+            self.steps[rows],
+            self.is_discrete,
+        )
 
 
-def one_observation(sample: Points, weighted: bool) -> float:
-    """The most weight that counts as one piece of evidence."""
+def observation_weight(sample: Points, weighted: bool) -> float:
+    """Return the most weight that counts as one observation."""
     if weighted:
         return math.inf  # a weight may be a sum of money, which says nothing of how sure a row is
     if sample.size > SAMPLE_ROWS:
@@ -61,13 +75,13 @@ def one_observation(sample: Points, weighted: bool) -> float:
 
 
 def as_euclidean(points: Points, numbers: Array) -> Points:
-    """The same weights and categories, with these numbers."""
+    """Return Euclidean points with these numbers, and the same weights and categories."""
     categories = Categories(points.codes, points.spans, points.heights)
     return Points.of(numbers, points.weights, EUCLIDEAN, categories)
 
 
-def _flattened(points: Points, circles: Sequence[int]) -> Points:
-    """With an arc in place of each circle, and a map in place of the globe."""
+def _unrolled(points: Points, circles: Sequence[int]) -> Points:
+    """Return the points with an arc in place of each circle, and a map in place of the globe."""
     if points.metric.spherical and (points.metric is HAVERSINE or points.width == 2):
         circles = [0]
     if not circles:
@@ -75,24 +89,26 @@ def _flattened(points: Points, circles: Sequence[int]) -> Points:
     numbers = points.numbers().copy()
     for axis in circles:
         across, up = numbers[:, axis : axis + 2].T
-        radii, angles = np.hypot(across, up), _cut_open(np.arctan2(up, across), points.weights)
+        radii = np.hypot(across, up)
+        angles = _cut_open(np.arctan2(up, across), points.weights)
         if points.metric is HAVERSINE:
             numbers[:, 2] = np.arctan2(numbers[:, 2], radii)
-        numbers[:, axis], numbers[:, axis + 1] = angles * radii.mean(), 0.0
+        numbers[:, axis] = angles * radii.mean()
+        numbers[:, axis + 1] = 0.0
     # Places on one line of a grid must not differ by the rounding of their sines.
     return as_euclidean(points, numbers.round(13) if points.metric.spherical else numbers)
 
 
 def _cut_open(angles: Array, weights: Array) -> Array:
-    """The angles from the emptiest part of the circle."""
+    """Return the angles as measured from the emptiest part of the circle."""
     cuts = (np.arange(CUTS) + 0.5) * (math.tau / CUTS)
     density = [weights @ np.exp(CUTS * np.cos(angles - cut)) for cut in cuts]
     opened: Array = np.mod(angles - cuts[np.argmin(density)], math.tau)
     return opened
 
 
-def _steps(distinct: Array) -> Array:
-    """The room between each value and its neighbours, unless one of them is much farther off."""
+def _rounding_steps(distinct: Array) -> Array:
+    """Return the spacing around each sorted value, discounting a neighbour that is far off."""
     gaps = np.diff(distinct)
     if len(distinct) < FEWEST_ROUNDED:
         return np.full(len(distinct), gaps.min() if len(gaps) else 0.0)
