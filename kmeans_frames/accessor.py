@@ -8,7 +8,7 @@ from kmeans_frames import api
 
 
 def _method(verb: Callable[..., Any]) -> Callable[..., Any]:
-    """The verb, with its signature and documentation, taking the accessor for its frame."""
+    """Return the verb as a method of the accessor, with the same signature and docstring."""
 
     @functools.wraps(verb)
     def method(self: "KMeansAccessor", /, *arguments: Any, **options: Any) -> Any:

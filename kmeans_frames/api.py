@@ -1,29 +1,36 @@
-"""The verbs. Each also serves as a method of `df.kmeans`."""
+"""The verbs: `fit`, `predict`, `choose_k` and `compare_inits`. Each is also in `df.kmeans`.
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, Literal, Unpack
+A verb that returns tables has two overloads, which differ only in the types of the frame and of
+those tables. `**unknown` lets a misspelt option be listed, with a fix, among the other problems.
+"""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar, overload
+
+from kmeans_frames.engine.metrics import Center
+from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.progress import progress_bar
+from kmeans_frames.engine.seeding import Init
 from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.errors import ConvergenceWarning, warn
+from kmeans_frames.features.recipe import Missing, Name, Sizes
 from kmeans_frames.fitting.clustering import fit_and_label
 from kmeans_frames.fitting.labelling import Labeller
-from kmeans_frames.fitting.loading import Loaded, load
-from kmeans_frames.frames import adapt
+from kmeans_frames.fitting.loading import load
+from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Stream
 from kmeans_frames.model.model import Model
-from kmeans_frames.options import call, checks
-from kmeans_frames.options.call import Options
+from kmeans_frames.options import call
 from kmeans_frames.options.checker import Checker
-from kmeans_frames.options.declared import (
-    ChooseKOptions,
-    Columns,
-    CompareInitsOptions,
-    FitOptions,
-    PredictOptions,
+from kmeans_frames.options.types import (
+    UNSET,
+    ColumnNames,
+    Distances,
+    MetricName,
+    NumberByColumn,
+    Ordinal,
+    Scale,
 )
-from kmeans_frames.options.option import takes
 from kmeans_frames.results import studies
 from kmeans_frames.results.init_comparison import InitComparison
 from kmeans_frames.results.k_choice import KChoice
@@ -31,14 +38,102 @@ from kmeans_frames.results.notes import why_unconverged
 from kmeans_frames.results.result import FrameT, Result
 from kmeans_frames.validation.header_faults import header_faults, warn_if_shifted
 
+if TYPE_CHECKING:
+    import dask.dataframe as dd
+    import pandas as pd
+    import polars as pl
 
-@takes(FitOptions)
+PolarsT = TypeVar("PolarsT", bound="pl.DataFrame | pl.LazyFrame")
+PandasT = TypeVar("PandasT", bound="pd.DataFrame | dd.DataFrame")
+
+
+@overload
 def fit(
-    df: FrameT,
-    columns: Columns = None,
+    df: PolarsT,
+    columns: ColumnNames = None,
     k: int | Literal["auto"] | None = None,
-    **options: Unpack[FitOptions],
-) -> Result[FrameT]:
+    *,
+    scale: Scale = UNSET,
+    categorical: ColumnNames = UNSET,
+    ordinal: Ordinal = UNSET,
+    cyclic: NumberByColumn = UNSET,
+    importance: NumberByColumn = UNSET,
+    metric: MetricName | None = UNSET,
+    center: Center | None = UNSET,
+    missing: Missing | None = UNSET,
+    weights: Name = UNSET,
+    by: ColumnNames = UNSET,
+    sizes: Sizes = UNSET,
+    trim: float | None = UNSET,
+    init: Init | Model | CentroidFrame = "k-means++",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = Plan.max_iter,
+    align_to: Model | CentroidFrame | None = None,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> "Result[PolarsT, pl.DataFrame]": ...
+@overload
+def fit(
+    df: PandasT,
+    columns: ColumnNames = None,
+    k: int | Literal["auto"] | None = None,
+    *,
+    scale: Scale = UNSET,
+    categorical: ColumnNames = UNSET,
+    ordinal: Ordinal = UNSET,
+    cyclic: NumberByColumn = UNSET,
+    importance: NumberByColumn = UNSET,
+    metric: MetricName | None = UNSET,
+    center: Center | None = UNSET,
+    missing: Missing | None = UNSET,
+    weights: Name = UNSET,
+    by: ColumnNames = UNSET,
+    sizes: Sizes = UNSET,
+    trim: float | None = UNSET,
+    init: Init | Model | CentroidFrame = "k-means++",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = Plan.max_iter,
+    align_to: Model | CentroidFrame | None = None,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> "Result[PandasT, pd.DataFrame]": ...
+def fit(
+    df: Any,
+    columns: ColumnNames = None,
+    k: int | Literal["auto"] | None = None,
+    *,
+    scale: Scale = UNSET,
+    categorical: ColumnNames = UNSET,
+    ordinal: Ordinal = UNSET,
+    cyclic: NumberByColumn = UNSET,
+    importance: NumberByColumn = UNSET,
+    metric: MetricName | None = UNSET,
+    center: Center | None = UNSET,
+    missing: Missing | None = UNSET,
+    weights: Name = UNSET,
+    by: ColumnNames = UNSET,
+    sizes: Sizes = UNSET,
+    trim: float | None = UNSET,
+    init: Init | Model | CentroidFrame = "k-means++",
+    n_init: int | Literal["auto"] = "auto",
+    max_iter: int = Plan.max_iter,
+    align_to: Model | CentroidFrame | None = None,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+    **unknown: Never,
+) -> Result:
     """Cluster the rows by these columns. Clusters count from 1, in the order of their centroids.
 
     >>> import pandas as pd
@@ -47,27 +142,72 @@ def fit(
     >>> frame["Cluster"].tolist(), centroids["spend"].tolist()
     ([1, 1, 2, 2], [1.5, 50.5])
 
-    With a Model as `init` or `align_to`, the columns, k, and the options from `scale` to `sizes`
-    are the model's unless given. Bad input raises one KMeansError, with a fix for each problem.
+    An option that is left UNSET is None, unless a Model is given as `init` or `align_to`. Then it
+    is the model's, as are `columns` and `k`, and passing None switches it off.
 
     Args:
+        df: A pandas, Polars or Dask frame. It is never changed.
         columns: A name, a sequence of names, a pandas Index or a Polars selector. Times count as
             days, and a column of equal-length vectors as its components.
         k: The number of clusters. "auto" takes that of `choose_k`, or its elbow where that is 1.
+        scale: "standard", "minmax", "robust" or "log", or a dict from column to one of those or to
+            a divisor. None keeps the columns' own units. Under "log", a centroid is the mean of
+            log(1 + x), taken back through the log.
+        categorical: Those of `columns` that are categories. A mismatch adds 1 to the squared
+            distance.
+        ordinal: Ordered Categorical or Enum columns, or a dict from column to its levels, lowest
+            first. Levels count as their ranks.
+        cyclic: A dict from column to its period, such as {"hour": 24}.
+        importance: A dict from column to how many times it counts, after scaling.
+        metric: "euclidean" (the default), "manhattan" (with medians), "cosine" (with unit
+            centroids) or "haversine" (kilometres, from latitude and then longitude in degrees).
+        center: The metric's own if None. "mean" gives the textbook variant of Manhattan.
+        missing: What to do about gaps: "raise" (the default), "skip" the row, or "impute" the
+            column's median or commonest level.
+        weights: A column that says how many times each row counts.
+        by: A column or columns, each of whose groups is clustered apart.
+        sizes: "equal", or (least, most) for each cluster's rows or weight; either may be None.
+        trim: The share of the rows, or of their weight, to set aside as outliers: up to 0.5.
+        init: "k-means++", "plain-k-means++", "sample" or "uniform"; or a centroid frame or a Model
+            to continue from, whose numbers and names are kept.
+        n_init: "auto" is one start and then a search for a better clustering. An integer is the
+            best of that many plain Lloyd runs.
+        max_iter: The most Lloyd iterations. A fit that needs more warns.
+        align_to: An earlier Model or centroid frame, whose cluster numbers and names go to the
+            nearest new clusters.
+        distances: Add "all" distance columns, only that to the "nearest" centroid, or "none".
+        prefix: Goes before the name of every added column.
+        overwrite: Whether added columns may replace those of the same name.
+        schema: A pandera schema that the frame must also pass.
+        seed: Decides every random choice. The order of the rows plays no part.
+        progress: Whether to show a bar. None shows one after 2 s in a terminal or notebook.
+
+    Raises:
+        KMeansError: For bad input. It lists every problem, each with a fix.
     """
-    check = Checker(adapt(df))
-    chosen = call.for_fit(check, columns, k, options)
-    with _loading(check, chosen) as loaded:
-        ks = [studies.chosen_k(x, chosen) if chosen.chooses_k else None for x in loaded.groups]
-        labelled, state = fit_and_label(loaded, chosen, ks)
+    check, given = _begin("fit", locals())
+    options = call.fit_options(check, given)
+    with thread_pool(), progress_bar(options.progress):
+        loaded = load(check.frame, options.recipe, options.schema, options.seed, check.faults)
+        ks = [studies.chosen_k(x, options) if options.chooses_k else None for x in loaded.groups]
+        labelled, state = fit_and_label(loaded, options, ks)
     if reason := why_unconverged(state):
         warn(reason, ConvergenceWarning)
     return Result(labelled, state)
 
 
-@takes(PredictOptions)
-def predict(df: FrameT, model: Model, **options: Unpack[PredictOptions]) -> FrameT:
-    """Give each row its cluster in a model. Columns match by name, and a lazy frame stays lazy.
+def predict(
+    df: FrameT,
+    model: Model,
+    *,
+    missing: Missing | None = None,
+    trim: bool = True,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
+    **unknown: Never,
+) -> FrameT:
+    """Return the frame with each row's cluster in a model. A lazy frame stays lazy.
 
     >>> import pandas as pd
     >>> model = pd.DataFrame({"spend": [1, 2, 50, 51]}).kmeans.fit("spend", k=2).model
@@ -75,9 +215,20 @@ def predict(df: FrameT, model: Model, **options: Unpack[PredictOptions]) -> Fram
        spend  Cluster  Distance
     0     40        2      10.5
     1      3        1       1.5
+
+    Args:
+        df: A pandas, Polars or Dask frame. Its columns are matched to the model's by name.
+        model: From `result.model` or `kmeans_frames.load`.
+        missing: As in `fit`; None is the model's own choice. A group that the model has not seen is
+            an error, unless this is "skip".
+        trim: False gives a trimmed model's outliers their nearest cluster as well as their flag.
+        distances: Add "all" distance columns, only that to the "nearest" centroid, or "none".
+        prefix: Goes before the name of every added column.
+        overwrite: Whether added columns may replace those of the same name.
     """
-    check = Checker(frame := adapt(df))
-    model, reading, outputs = call.for_predict(check, model, options)
+    check, given = _begin("predict", locals())
+    model, reading, outputs = call.predict_options(check, given)
+    frame = check.frame
     warn_if_shifted(frame)
     labeller = Labeller(model, reading, outputs, isinstance(frame, Stream), watches_feed=True)
     with thread_pool():
@@ -87,12 +238,65 @@ def predict(df: FrameT, model: Model, **options: Unpack[PredictOptions]) -> Fram
     return labelled
 
 
-@takes(ChooseKOptions)
+@overload
+def choose_k(
+    df: "pl.DataFrame | pl.LazyFrame",
+    columns: ColumnNames,
+    k: Iterable[int] = studies.DEFAULT_KS,
+    *,
+    scale: Scale = None,
+    categorical: ColumnNames = None,
+    ordinal: Ordinal = None,
+    cyclic: NumberByColumn = None,
+    importance: NumberByColumn = None,
+    metric: MetricName | None = "euclidean",
+    center: Center | None = None,
+    missing: Missing | None = "raise",
+    weights: Name = None,
+    trim: float | None = 0,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> "KChoice[pl.DataFrame]": ...
+@overload
+def choose_k(
+    df: "pd.DataFrame | dd.DataFrame",
+    columns: ColumnNames,
+    k: Iterable[int] = studies.DEFAULT_KS,
+    *,
+    scale: Scale = None,
+    categorical: ColumnNames = None,
+    ordinal: Ordinal = None,
+    cyclic: NumberByColumn = None,
+    importance: NumberByColumn = None,
+    metric: MetricName | None = "euclidean",
+    center: Center | None = None,
+    missing: Missing | None = "raise",
+    weights: Name = None,
+    trim: float | None = 0,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> "KChoice[pd.DataFrame]": ...
 def choose_k(
     df: Any,
-    columns: Columns,
+    columns: ColumnNames,
     k: Iterable[int] = studies.DEFAULT_KS,
-    **options: Unpack[ChooseKOptions],
+    *,
+    scale: Scale = None,
+    categorical: ColumnNames = None,
+    ordinal: Ordinal = None,
+    cyclic: NumberByColumn = None,
+    importance: NumberByColumn = None,
+    metric: MetricName | None = "euclidean",
+    center: Center | None = None,
+    missing: Missing | None = "raise",
+    weights: Name = None,
+    trim: float | None = 0,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+    **unknown: Never,
 ) -> KChoice:
     """Cluster for each k, say whether the data has structure, and recommend a k: 1 if it has none.
 
@@ -101,37 +305,110 @@ def choose_k(
     >>> df.kmeans.choose_k("x").k
     3
 
-    Values of `k` above the number of distinct rows are left out.
+    Args:
+        k: The values to try. Those above the number of distinct rows are left out.
+
+    The other arguments are as in `fit`.
     """
-    check = Checker(adapt(df))
-    chosen = call.for_study(check, "choose_k", ChooseKOptions, columns, options)
-    ks = checks.values_of_k(check, k)
-    with _loading(check, chosen) as loaded:
-        return studies.k_choice(loaded, chosen, ks)
+    check, given = _begin("choose_k", locals())
+    options = call.study_options(check, given)
+    ks = call.checked_ks(check, k)
+    with thread_pool(), progress_bar(options.progress):
+        loaded = load(check.frame, options.recipe, options.schema, options.seed, check.faults)
+        return studies.k_choice(loaded, options, ks)
 
 
-@takes(CompareInitsOptions)
+@overload
 def compare_inits(
-    df: Any, columns: Columns, k: int, runs: int = 100, **options: Unpack[CompareInitsOptions]
+    df: "pl.DataFrame | pl.LazyFrame",
+    columns: ColumnNames,
+    k: int,
+    runs: int = 100,
+    *,
+    scale: Scale = None,
+    categorical: ColumnNames = None,
+    ordinal: Ordinal = None,
+    cyclic: NumberByColumn = None,
+    importance: NumberByColumn = None,
+    metric: MetricName | None = "euclidean",
+    center: Center | None = None,
+    missing: Missing | None = "raise",
+    weights: Name = None,
+    max_iter: int = Plan.max_iter,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> "InitComparison[pl.DataFrame]": ...
+@overload
+def compare_inits(
+    df: "pd.DataFrame | dd.DataFrame",
+    columns: ColumnNames,
+    k: int,
+    runs: int = 100,
+    *,
+    scale: Scale = None,
+    categorical: ColumnNames = None,
+    ordinal: Ordinal = None,
+    cyclic: NumberByColumn = None,
+    importance: NumberByColumn = None,
+    metric: MetricName | None = "euclidean",
+    center: Center | None = None,
+    missing: Missing | None = "raise",
+    weights: Name = None,
+    max_iter: int = Plan.max_iter,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> "InitComparison[pd.DataFrame]": ...
+def compare_inits(
+    df: Any,
+    columns: ColumnNames,
+    k: int,
+    runs: int = 100,
+    *,
+    scale: Scale = None,
+    categorical: ColumnNames = None,
+    ordinal: Ordinal = None,
+    cyclic: NumberByColumn = None,
+    importance: NumberByColumn = None,
+    metric: MetricName | None = "euclidean",
+    center: Center | None = None,
+    missing: Missing | None = "raise",
+    weights: Name = None,
+    max_iter: int = Plan.max_iter,
+    schema: Any = None,
+    seed: int = 0,
+    progress: bool | None = None,
+    **unknown: Never,
 ) -> InitComparison:
-    """Run plain Lloyd `runs` times from each kind of start, beside the default search.
+    """Run plain Lloyd many times from each kind of start, beside the default search.
 
     >>> import pandas as pd
     >>> df = pd.DataFrame({"x": [0, 1, 10, 11, 30, 31]})
     >>> df.kmeans.compare_inits("x", k=3, runs=5).summary()["Init"].tolist()
     ['uniform', 'sample', 'plain-k-means++', 'k-means++', 'search']
+
+    Args:
+        k: The number of clusters.
+        runs: How many fits to make from each kind of start.
+
+    The other arguments are as in `fit`. The frame must be in memory.
     """
-    check = Checker(frame := adapt(df))
-    chosen = call.for_study(check, "compare_inits", CompareInitsOptions, columns, options)
-    k, runs = checks.clusters(check, k), check.whole("runs", runs, example=100)
-    if isinstance(frame, Stream):
-        check.faults.append(frame.cannot_stream("compare_inits makes hundreds of fits"))
-    with _loading(check, chosen) as loaded:
-        return studies.init_comparison(loaded, chosen, k, runs)
-
-
-@contextmanager
-def _loading(check: Checker, options: Options) -> Iterator[Loaded]:
-    """The checked rows, with threads and a progress bar for the work on them."""
+    check, given = _begin("compare_inits", locals())
+    options = call.study_options(check, given)
+    k = call.checked_k(check, k)
+    runs = check.whole("runs", runs, example=100)
+    if isinstance(check.frame, Stream):
+        check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
     with thread_pool(), progress_bar(options.progress):
-        yield load(check.frame, options.recipe, options.schema, options.seed, check.faults)
+        loaded = load(check.frame, options.recipe, options.schema, options.seed, check.faults)
+        return studies.init_comparison(loaded, options, k, runs)
+
+
+def _begin(verb: str, arguments: dict[str, Any]) -> tuple[Checker, dict[str, Any]]:
+    """Return a checker for the verb's frame, and its other arguments less those that are UNSET."""
+    named = dict(arguments)
+    check = Checker(adapt(named.pop("df")))
+    unknown = named.pop("unknown")
+    check.unknown_options(verb, unknown, known=named)
+    return check, {name: value for name, value in named.items() if value is not UNSET}

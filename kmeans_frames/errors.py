@@ -1,4 +1,4 @@
-"""What goes wrong, and how it is put to the user."""
+"""The package's errors and warnings, and helpers for wording them."""
 
 import inspect
 import warnings
@@ -9,13 +9,16 @@ LONGEST_QUOTE = 60
 
 
 class Fault(NamedTuple):
+    """One problem with the input, and how to fix it."""
+
     problem: str
     fix: str
     code: str = ""
     """A statement that makes the fix, where passing an option does not."""
 
     def __str__(self) -> str:
-        return f"{self.problem}\n  Fix: {self.fix}" + (f"\n    {self.code}" if self.code else "")
+        text = f"{self.problem}\n  Fix: {self.fix}"
+        return f"{text}\n    {self.code}" if self.code else text
 
 
 class KMeansError(ValueError):
@@ -25,8 +28,9 @@ class KMeansError(ValueError):
         super().__init__(*faults)
 
     def within(self, place: str) -> "KMeansError":
-        """The same problems, said to lie in a part of the input."""
-        return KMeansError(*(x._replace(problem=f"{place}: {x.problem}") for x in self.args))
+        """Return the same error, with `place` before each problem."""
+        faults = (fault._replace(problem=f"{place}: {fault.problem}") for fault in self.args)
+        return KMeansError(*faults)
 
     def __str__(self) -> str:
         if len(self.args) == 1:
@@ -59,21 +63,28 @@ def refuse(faults: Iterable[Fault]) -> None:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the user's own line, whether they called a function or the accessor."""
-    package, level, caller = __name__.partition(".")[0], 1, inspect.currentframe()
+    package = __name__.partition(".")[0]
+    caller = inspect.currentframe()
+    level = 1
     while caller and caller.f_globals.get("__name__", "").partition(".")[0] == package:
-        level, caller = level + 1, caller.f_back
+        caller = caller.f_back
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 
 def quoted(value: object) -> str:
+    """Return the value's repr on one line, cut short if it is long."""
     text = repr(value).replace("\n", " ")
     return text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + "..."
 
 
 def listed(values: Iterable[object], most: int = 8) -> str:
+    """Return the first `most` values, quoted, and a count of any others."""
     quotes = [quoted(value) for value in values]
-    return ", ".join(quotes[:most]) + (f" and {len(quotes) - most:,} more" * (len(quotes) > most))
+    shown = ", ".join(quotes[:most])
+    return f"{shown} and {len(quotes) - most:,} more" if len(quotes) > most else shown
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

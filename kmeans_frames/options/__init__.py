@@ -1,1 +1,1 @@
-"""One frozen value for a call: defaults, checks, and what a refit inherits."""
+"""Check a call's arguments, fill in what a refit inherits, and freeze them as `Options`."""

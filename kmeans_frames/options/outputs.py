@@ -1,30 +1,29 @@
-"""The columns that are added to a frame, and those that make way for them."""
+"""The names of the columns that are added to a frame, and of those that they replace."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
-from typing import Literal
 
 from kmeans_frames.errors import Fault, listed
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.options.types import Distances
 
-Distances = Literal["all", "nearest", "none"]
 MOST_CELLS = 10**9
 # A greater number in a column's name is more likely a year.
-FAR_NUMBER = 999
+MOST_LIKELY_CLUSTERS = 999
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """The checked options that concern output."""
+    """The options that say which columns are added, with a property for the name of each."""
 
     distances: Distances = "all"
     prefix: str = ""
     overwrite: bool = False
     trim: bool = True
-    """Whether outliers get no cluster."""
+    """Whether outliers get a null in place of their nearest cluster."""
 
     @property
     def cluster(self) -> str:
@@ -47,15 +46,24 @@ class Outputs:
         return [f"{self.prefix}RunnerUp", f"{self.prefix}Margin"]
 
     def distance_names(self, cluster_ids: Sequence[int]) -> list[str]:
-        to_each = [f"{self.distance}_{number}" for number in cluster_ids if self.distances == "all"]
-        return [] if self.distances == "none" else [self.distance, *to_each]
+        """Return the names of the distance columns, in order."""
+        if self.distances == "none":
+            return []
+        if self.distances == "nearest":
+            return [self.distance]
+        return [self.distance, *(f"{self.distance}_{number}" for number in cluster_ids)]
 
     def names(self, recipe: Recipe, cluster_ids: Sequence[int], has_names: bool) -> list[str]:
-        """All the added columns, in order."""
-        flags = [self.cluster_name] * has_names + [self.outlier] * bool(recipe.trim)
-        return [self.cluster, *flags, *self.distance_names(cluster_ids)]
+        """Return the names of all the added columns, in order."""
+        names = [self.cluster]
+        if has_names:
+            names.append(self.cluster_name)
+        if recipe.trim:
+            names.append(self.outlier)
+        return names + self.distance_names(cluster_ids)
 
     def size_faults(self, frame: Frame, k: int) -> Iterator[Fault]:
+        """Yield a fault if the distance columns would take too much memory."""
         if self.distances == "all" and isinstance(frame, Eager) and frame.size * k > MOST_CELLS:
             yield Fault(
                 f"{frame.size:,} rows by {k:,} distance columns is over the limit of "
@@ -64,7 +72,9 @@ class Outputs:
             )
 
     def name_faults(self, frame: Frame, recipe: Recipe, added: list[str]) -> Iterator[Fault]:
-        present, read = set(frame.names), set(recipe.names)
+        """Yield a fault if adding these columns would replace one that must stay."""
+        present = set(frame.names)
+        read = set(recipe.names)
         taken = [name for name in added if name in present]
         free = free_prefix(frame)
         if inputs := [name for name in taken if name in read]:
@@ -72,9 +82,8 @@ class Outputs:
             yield Fault(problem, f'pass prefix="{free}".')
         elif taken and not self.overwrite:
             problem = f"The frame already has {listed(taken)}."
-            yield Fault(
-                problem, f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
-            )
+            fix = f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
+            yield Fault(problem, fix)
         elif self.cluster in taken and self.cluster_name in self.doubtful(frame, recipe, added):
             yield Fault(
                 f"{self.cluster_name!r} would no longer match {self.cluster!r}. It is not where "
@@ -83,40 +92,53 @@ class Outputs:
             )
 
     def doubtful(self, frame: Frame, recipe: Recipe, added: list[str]) -> list[str]:
-        """The columns that outlive a replaced Cluster, though its fit may have written them."""
+        """Return the columns that stay when Cluster is replaced, though they may describe it."""
         dropped = self.dropped(frame, recipe, added)
-        kept = set(frame.names).difference(dropped, recipe.names) if self.cluster in dropped else ()
-        return [x for x in (self.cluster_name, self.outlier, self.confidence[0]) if x in kept]
+        if self.cluster not in dropped:
+            return []
+        kept = set(frame.names).difference(dropped, recipe.names)
+        runner_up, _ = self.confidence
+        return [name for name in (self.cluster_name, self.outlier, runner_up) if name in kept]
 
     def dropped(self, frame: Frame, recipe: Recipe, added: list[str]) -> Collection[Name]:
-        """The columns to be replaced, and the stale ones of an earlier fit."""
+        """Return the columns that `overwrite` removes: those added anew, and an earlier fit's."""
         if not self.overwrite:
             return ()
-        present = set(frame.names)
-        stale = present.intersection(added)
-        if self.cluster in present:  # or else there was no earlier fit
-            stale |= present & {self.distance, f"{self.distance}_1"}
-            # A name alone does not show that we wrote a column, but following one of ours does.
-            to_the_left = {name: before for before, name in pairwise(frame.names)}
-            last = self.cluster
-            for name in (self.cluster_name, self.outlier):
-                if to_the_left.get(name) == last:
-                    stale.add(last := name)
-            for number, name in self._numbered(frame):
-                adjoins = to_the_left.get(name) in stale and number <= FAR_NUMBER
-                if adjoins or f"{self.distance}_{number - 1}" in stale:
-                    stale.add(name)
-            runner_up, margin = self.confidence
-            if to_the_left.get(runner_up) in stale and to_the_left.get(margin) == runner_up:
-                stale |= {runner_up, margin}
+        stale = set(frame.names).intersection(added)
+        if self.cluster in frame.names:  # or else there was no earlier fit
+            stale = self._with_earlier_outputs(frame.names, stale)
         return stale - set(recipe.names)
 
-    def _numbered(self, frame: Frame) -> list[tuple[int, str]]:
+    def _with_earlier_outputs(self, names: list[Name], replaced: set[Name]) -> set[Name]:
+        """Return the replaced columns, with the others that an earlier fit wrote.
+
+        A name alone does not show that a fit wrote a column, but following one of its columns does.
+        """
+        stale = replaced | {self.distance, f"{self.distance}_1"}.intersection(names)
+        left_of = {name: before for before, name in pairwise(names)}
+        last = self.cluster
+        for name in (self.cluster_name, self.outlier):
+            if left_of.get(name) == last:
+                stale.add(name)
+                last = name
+        for number, name in self._numbered_distances(names):
+            adjoins = left_of.get(name) in stale and number <= MOST_LIKELY_CLUSTERS
+            if adjoins or f"{self.distance}_{number - 1}" in stale:
+                stale.add(name)
+        runner_up, margin = self.confidence
+        if left_of.get(runner_up) in stale and left_of.get(margin) == runner_up:
+            stale |= {runner_up, margin}
+        return stale
+
+    def _numbered_distances(self, names: list[Name]) -> list[tuple[int, str]]:
+        """Return (n, name) for each name of the form Distance_n, in ascending order."""
         pattern = re.compile(re.escape(self.distance) + r"_([1-9]\d*)")
-        matches = (pattern.fullmatch(name) for name in frame.names if isinstance(name, str))
+        matches = (pattern.fullmatch(name) for name in names if isinstance(name, str))
         return sorted((int(match[1]), match[0]) for match in matches if match)
 
 
 def free_prefix(frame: Frame) -> str:
+    """Return the first of "km_", "km2_" and so on that starts no column's name."""
     prefixes = ("km_" if number == 1 else f"km{number}_" for number in count(1))
-    return next(x for x in prefixes if not any(str(name).startswith(x) for name in frame.names))
+    names = [str(name) for name in frame.names]
+    return next(prefix for prefix in prefixes if not any(name.startswith(prefix) for name in names))

@@ -1,60 +1,84 @@
-"""The options that describe columns and rows, checked against each other; and back again."""
+"""Build a `Recipe` from the options that describe columns and rows."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice
 from typing import Any
 
-from kmeans_frames.engine.metrics import HAVERSINE, Metric, metric_named
+import numpy as np
+
+from kmeans_frames.engine.metrics import HAVERSINE, Center, Metric, metric_named
 from kmeans_frames.errors import listed, quoted
-from kmeans_frames.features.kinds import KINDS
-from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.options.checker import Checker
+from kmeans_frames.features.recipe import (
+    LARGEST,
+    MOST_LEVELS,
+    SMALLEST,
+    FeatureSpec,
+    Missing,
+    Name,
+    Recipe,
+    Scaling,
+    Sizes,
+)
+from kmeans_frames.options.checker import Checker, is_number
+from kmeans_frames.options.types import MetricName
 
-# The kinds that have an option of their name, which lists their columns.
-DECLARED_KINDS = [kind for kind in KINDS if kind not in ("numeric", "place")]
-BY_COLUMN = ["scale", *DECLARED_KINDS, "importance"]
-LATITUDES, LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+# The kinds of column that have an option of their name, which lists their columns.
+DECLARED_KINDS = ("categorical", "ordinal", "cyclic")
+MOST_IMPORTANCE = 1e6
+LATITUDES = {"lat", "latitude"}
+LONGITUDES = {"lon", "lng", "long", "longitude"}
 
 
-def recipe_from(check: Checker, columns: tuple[Name, ...], values: Mapping[str, Any]) -> Recipe:
+def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, Any]) -> Recipe:
+    """Return the recipe for these columns. An option that is absent or None takes its default."""
+    per_column = {
+        "scale": _scale(check, given.get("scale")),
+        "categorical": dict.fromkeys(check.names("categorical", given.get("categorical"))),
+        "ordinal": _ordinal(check, given.get("ordinal")),
+        "cyclic": _cyclic(check, given.get("cyclic")),
+        "importance": _importance(check, given.get("importance")),
+    }
+    metric = _metric(check, given.get("metric"), given.get("center"))
+    missing = check.optional_choice("missing", given.get("missing"), Missing)
+    weights = _weights(check, given.get("weights"))
+    trim = _trim(check, given.get("trim"))
+    by = check.names("by", given.get("by"))
+    sizes = _sizes(check, given.get("sizes"))
+
     if not columns:
         raise check.fatal("No columns were chosen.", f"name some of {listed(check.frame.names)}.")
-    by, sizes, trim = values.get("by", ()), values.get("sizes"), values.get("trim", 0.0)
     if both := [name for name in by if name in columns]:
         problem = f"{listed(both)} is in both columns and by, but cannot vary within a group."
         check.note(problem, "leave it out of the columns.")
-    for option in BY_COLUMN:
-        named = values[option] if isinstance(values[option], dict) else ()
-        if strays := [name for name in named if name not in columns]:
-            problem = f"{option} names {listed(strays)}, which is not among the columns clustered."
+    for option, value in per_column.items():
+        named = value if isinstance(value, dict) else ()
+        if others := [name for name in named if name not in columns]:
+            problem = f"{option} names {listed(others)}, which is not among the columns clustered."
             check.note(problem, f"add it to the columns, or choose from {listed(columns)}.")
     if sizes and trim:
         problem = "Sizes and outliers cannot be chosen together exactly, so they are not offered."
         check.note(problem, "fit with trim, drop the outliers, and fit the rest with sizes.")
-    specs = tuple(_spec(check, name, values) for name in columns)
-    metric = _metric(check, specs, values)
+
+    specs = tuple(_spec(check, name, per_column) for name in columns)
+    _check_suits_metric(check, metric, specs, per_column)
     if metric is HAVERSINE:
-        if len(columns) != 2:
-            problem = f'metric="haversine" takes two columns, not {len(columns)}.'
-            raise check.fatal(problem, "name the latitude and then the longitude, in degrees.")
-        if _is_longitude(columns[0]) and not _is_longitude(columns[1]):
-            problem = (
-                f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
-            )
-            check.note(problem, f"pass the columns as {list(columns[::-1])}.")
-        specs = (FeatureSpec(columns, "place"),)
-    return Recipe(specs, metric, values["missing"], values["weights"], by, sizes, trim)
+        specs = (_place_spec(check, columns),)
+    return Recipe(specs, metric, missing or "raise", weights, by, sizes, trim)
 
 
 def options_of(recipe: Recipe) -> dict[str, Any]:
-    """The options that give this recipe, which a refit inherits."""
-    is_own_center = recipe.metric is metric_named(recipe.metric.name)
+    """Return the options from which `recipe_from` would build this recipe."""
+    has_default_center = recipe.metric is metric_named(recipe.metric.name)
+    specs = {spec.columns[0]: spec for spec in recipe.specs}
     return {
-        "scale": {x.columns[0]: x.scale for x in recipe.specs if x.scale},
+        "scale": {name: spec.scale for name, spec in specs.items() if spec.scale},
         **{kind: recipe.of_kind(kind) for kind in DECLARED_KINDS},
-        "importance": {x.columns[0]: x.importance for x in recipe.specs if x.importance != 1},
+        "importance": {
+            name: spec.importance for name, spec in specs.items() if spec.importance != 1
+        },
         "metric": recipe.metric.name,
-        "center": None if is_own_center else recipe.metric.center,
+        "center": None if has_default_center else recipe.metric.center,
         "missing": recipe.missing,
         "weights": recipe.weights,
         "by": list(recipe.by),
@@ -63,59 +87,173 @@ def options_of(recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def mismatches(option: str, old: Recipe, new: Recipe) -> Iterator[tuple[str, Any]]:
-    """The settings in which a fit is too unlike a model to take its centroids, with the model's."""
-    is_on_globe = HAVERSINE in (old.metric, new.metric)
-    if (old.columns != new.columns) if is_on_globe else (set(old.columns) != set(new.columns)):
-        yield "columns", list(old.columns)
-    for kind in DECLARED_KINDS:
-        if (theirs := old.of_kind(kind)).keys() != new.of_kind(kind).keys():
-            yield kind, theirs if any(theirs.values()) else list(theirs)
-    if old.by and old.by != new.by:
-        yield "by", list(old.by)
-    must_agree = option == "init" or old.metric.spherical or new.metric.spherical
-    if must_agree and old.metric.name != new.metric.name:
-        yield "metric", old.metric.name
+# Each option alone.
 
 
-def _spec(check: Checker, name: Name, values: Mapping[str, Any]) -> FeatureSpec:
-    kind, *others = [kind for kind in DECLARED_KINDS if name in values[kind]] or ["numeric"]
-    if others:
-        check.note(f"{quoted(name)} is both {kind} and {others[0]}.", "name it in only one.")
-    is_own = isinstance(values["scale"], dict)
-    scale = values["scale"].get(name) if is_own else values["scale"]
+def _scale(check: Checker, given: Any) -> Any:
+    """Return None, one scaling for all columns, or a dict of scalings and divisors."""
+    if not isinstance(given, Mapping):
+        return check.optional_choice("scale", given, Scaling)
+    scales = {}
+    for name, value in check.by_column("scale", given).items():
+        entry = f"scale[{name!r}]"
+        if not is_number(value):
+            scales[name] = check.optional_choice(entry, value, Scaling)
+        elif SMALLEST <= value <= LARGEST:
+            scales[name] = float(value)
+        else:
+            problem = f"{entry}={quoted(value)} is no divisor from {SMALLEST:g} to {LARGEST:g}."
+            check.note(problem, 'pass a positive number, or "standard".')
+    return scales
+
+
+def _ordinal(check: Checker, given: Any) -> dict[Name, tuple[Any, ...]]:
+    """Return each ordinal column's levels, lowest first."""
+    if isinstance(given, Mapping):
+        declared = check.by_column("ordinal", given)
+    else:
+        declared = dict.fromkeys(check.names("ordinal", given))
+    return {name: _levels(check, name, levels) for name, levels in declared.items()}
+
+
+def _levels(check: Checker, name: Name, given: Any) -> tuple[Any, ...]:
+    """Return the levels that were given, or else those of the column's own type."""
+    template = check.frame.template
+    is_present = name in template.names  # an absent column is reported when the frame is read
+    fix = f"pass ordinal={{{name!r}: [lowest, ..., highest]}}."
+    if given is None:
+        given = template.ordered_levels(name) if is_present else []
+    if given is None:
+        problem = f"Column {quoted(name)} is no ordered Categorical or Enum"
+        check.note(f"{problem}, so its order is unknown.", fix)
+        return ()
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | set | frozenset | Mapping)
+    levels = template.as_levels(list(islice(given, MOST_LEVELS + 1))) if is_list else None
+    if levels is None or (is_present and not 0 < len(levels) <= MOST_LEVELS):
+        problem = f"ordinal[{name!r}] takes a list of 1 to {MOST_LEVELS:,} distinct levels"
+        check.note(f"{problem}, not {quoted(given)}.", fix)
+    return tuple(levels or ())
+
+
+def _cyclic(check: Checker, given: Any) -> dict[Name, float]:
+    """Return each cyclic column's period."""
+    return {
+        name: check.number(f"cyclic[{name!r}]", period, SMALLEST, LARGEST, example=24)
+        for name, period in check.by_column("cyclic", given, '{"hour": 24}').items()
+    }
+
+
+def _importance(check: Checker, given: Any) -> dict[Name, float]:
+    """Return how many times each of the named columns counts."""
+    least = 1 / MOST_IMPORTANCE
+    return {
+        name: check.number(f"importance[{name!r}]", times, least, MOST_IMPORTANCE, example=2)
+        for name, times in check.by_column("importance", given, '{"spend": 2}').items()
+    }
+
+
+def _metric(check: Checker, name: Any, center: Any) -> Metric:
+    """Return the metric of this name, with this kind of centre."""
+    metric = metric_named(check.optional_choice("metric", name, MetricName) or "euclidean")
+    center = check.optional_choice("center", center, Center)
+    if center == "mean":
+        return metric_named(metric.name, "mean")
+    if center not in (None, metric.center):
+        problem = f"Medians do not minimise {metric.name} distance, so the fit could not settle."
+        check.note(problem, 'pass metric="manhattan".')
+    return metric
+
+
+def _weights(check: Checker, given: Any) -> Name:
+    """Return the name of the column of weights, or None."""
+    names = check.names("weights", given)
+    if len(names) > 1:
+        check.note("weights takes the name of one column.", "multiply them into one.")
+    return names[0] if names else None
+
+
+def _trim(check: Checker, given: Any) -> float:
+    """Return the share to set aside as outliers."""
+    return 0.0 if given is None else check.number("trim", given, 0, 0.5, example=0.05)
+
+
+def _sizes(check: Checker, given: Any) -> Sizes:
+    """Return "equal", (least, most), or None where nothing is bounded."""
+    if given is None:
+        return None
+    if isinstance(given, str) and given == "equal":
+        return "equal"
+    if not (isinstance(given, tuple | list) and len(given) == 2):
+        problem = f'sizes takes "equal" or (least, most), not {quoted(given)}.'
+        check.note(problem, 'pass sizes="equal", or sizes=(50, None) for at least 50.')
+        return None
+    least, most = (_size_bound(check, bound) for bound in given)
+    if least is not None and most is not None and least > most:
+        problem = f"sizes={quoted(given)} has a least size above its greatest."
+        check.note(problem, f"pass sizes={quoted(given[::-1])}.")
+    return None if least is None and most is None else (least, most)
+
+
+def _size_bound(check: Checker, bound: Any) -> float | None:
+    if bound is None:
+        return None
+    if is_number(bound):
+        bound = min(bound, LARGEST**2)  # finite, and more than any table can weigh
+    return check.number("Each bound in sizes", bound, 0, np.inf, example=50)
+
+
+# The options together.
+
+
+def _spec(check: Checker, name: Name, per_column: Mapping[str, Any]) -> FeatureSpec:
+    """Return how one column is to be encoded."""
+    kinds = [kind for kind in DECLARED_KINDS if name in per_column[kind]]
+    if len(kinds) > 1:
+        check.note(f"{quoted(name)} is both {kinds[0]} and {kinds[1]}.", "name it in only one.")
+    kind = kinds[0] if kinds else "numeric"
+    detail = per_column[kind][name] if kinds else None
+
+    # A scaling for all columns gives way where it cannot apply. One that names the column is wrong.
+    scale_is_by_column = isinstance(per_column["scale"], dict)
+    scale = per_column["scale"].get(name) if scale_is_by_column else per_column["scale"]
     if kind == "categorical" and scale:
-        if is_own:
+        if scale_is_by_column:
             problem = f"scale[{name!r}] is given, but a mismatch of categories always costs 1."
             check.note(problem, f"leave it out of scale, and pass importance={{{name!r}: 2}}.")
         scale = None
     if kind == "cyclic" and scale == "log":
-        if is_own:
+        if scale_is_by_column:
             problem = f'scale[{name!r}] is "log", but a circle has no small and large values.'
             check.note(problem, 'pass "standard" for it.')
         scale = "standard"
-    detail = values.get(kind, {}).get(name)
-    return FeatureSpec((name,), kind, detail, scale, values["importance"].get(name, 1.0))
+    return FeatureSpec((name,), kind, detail, scale, per_column["importance"].get(name, 1.0))
 
 
-def _is_longitude(name: Name) -> bool:
-    """Within 90 degrees of Greenwich, only a name can show that the columns are swapped."""
-    words = set(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))))
-    return bool(words & LONGITUDES) and not words & LATITUDES
-
-
-def _metric(check: Checker, specs: tuple[FeatureSpec, ...], values: Mapping[str, Any]) -> Metric:
-    metric = metric_named(values["metric"])
-    if values["center"] == "mean":
-        metric = metric_named(metric.name, "mean")
-    elif values["center"] not in (None, metric.center):
-        problem = f"Medians do not minimise {metric.name} distance, so the fit could not settle."
-        check.note(problem, 'pass metric="manhattan".')
+def _check_suits_metric(
+    check: Checker, metric: Metric, specs: tuple[FeatureSpec, ...], per_column: Mapping[str, Any]
+) -> None:
+    """Add a fault for each option that has no meaning under the metric."""
     for option, reason in metric.refuses.items():
-        if values[option]:
+        if per_column[option]:
             check.note(reason, f'pass {option}=None, or metric="euclidean".')
     moves_zero = any(isinstance(spec.scale, str) for spec in specs)
     if metric.spherical and moves_zero and "scale" not in metric.refuses:
         problem = "Cosine distance compares directions from zero, which this scale= would move."
         check.note(problem, "pass a divisor for each column, or scale the frame beforehand.")
-    return metric
+
+
+def _place_spec(check: Checker, columns: tuple[Name, ...]) -> FeatureSpec:
+    """Return the one feature that a latitude and a longitude make."""
+    if len(columns) != 2:
+        problem = f'metric="haversine" takes two columns, not {len(columns)}.'
+        raise check.fatal(problem, "name the latitude and then the longitude, in degrees.")
+    # Within 90 degrees of Greenwich, only the names can show that the columns are swapped.
+    if _is_named_as_longitude(columns[0]) and not _is_named_as_longitude(columns[1]):
+        problem = f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
+        check.note(problem, f"pass the columns as {list(columns[::-1])}.")
+    return FeatureSpec(columns, "place")
+
+
+def _is_named_as_longitude(name: Name) -> bool:
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))}
+    return bool(words & LONGITUDES) and not words & LATITUDES

@@ -1,0 +1,73 @@
+"""What a fit takes from earlier centroids, which are given as `init` or `align_to`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kmeans_frames.engine.metrics import HAVERSINE
+from kmeans_frames.errors import KMeansError, quoted
+from kmeans_frames.features.recipe import Name, Recipe
+from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.centroids import centroid_frame, read_centroids
+from kmeans_frames.model.model import Model
+from kmeans_frames.options.checker import Checker
+from kmeans_frames.options.recipe import DECLARED_KINDS, options_of
+
+
+def model_or_centroids(check: Checker, option: str, given: Any) -> Model | Eager:
+    """Return a model with its columns spelt as the frame has them, or a frame of centroids."""
+    if isinstance(given, Model):
+        return given.respelt(check.frame.names)
+    try:
+        return centroid_frame(option, given, "a Model or an eager frame of centroids")
+    except KMeansError as error:  # fatal, since the columns and k might have come from it
+        raise KMeansError(*check.faults, *error.args) from None
+
+
+def with_inherited(
+    check: Checker, given: Mapping[str, Any], old: Recipe, columns: Sequence[Name]
+) -> dict[str, Any]:
+    """Return the given options, and those of the old recipe for any that were left out."""
+    # A column that was left out is refused as such, and not again for each of its options.
+    specs = tuple(spec for spec in old.specs if spec.columns[0] in columns)
+    inherited = options_of(replace(old, specs=specs))
+    if "weights" not in given and old.weights not in [None, *check.frame.names]:
+        problem = f"The model was fitted with weights={quoted(old.weights)}, which is not here."
+        check.note(problem, "pass weights= another column, or None to count every row alike.")
+        del inherited["weights"]
+    return {**inherited, **given}
+
+
+def earlier_model(
+    check: Checker, option: str, given: Model | Eager | None, recipe: Recipe, prefix: str
+) -> Model | None:
+    """Return the centroids as a model, or None if there are none that suit the new recipe."""
+    if given is None:
+        return None
+    if isinstance(given, Eager):
+        try:
+            return Model(*read_centroids(given, recipe, prefix))
+        except KMeansError as error:
+            check.faults.extend(error.args)
+            return None
+    mismatches = dict(_mismatches(option, given.recipe, recipe))
+    for setting, value in mismatches.items():
+        problem = f"The model given as {option} was fitted with {setting}={quoted(value)}."
+        check.note(problem, f"leave {setting} out, or pass {setting}={value!r}.")
+    return None if mismatches else given
+
+
+def _mismatches(option: str, old: Recipe, new: Recipe) -> Iterator[tuple[str, Any]]:
+    """Yield each setting that a refit must keep but has changed, with its old value."""
+    order_matters = HAVERSINE in (old.metric, new.metric)
+    if set(old.columns) != set(new.columns) or (order_matters and old.columns != new.columns):
+        yield "columns", list(old.columns)
+    for kind in DECLARED_KINDS:
+        details = old.of_kind(kind)
+        if details.keys() != new.of_kind(kind).keys():
+            yield kind, details if any(details.values()) else list(details)
+    if old.by and old.by != new.by:
+        yield "by", list(old.by)
+    metric_matters = option == "init" or old.metric.spherical or new.metric.spherical
+    if metric_matters and old.metric.name != new.metric.name:
+        yield "metric", old.metric.name
