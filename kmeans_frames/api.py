@@ -227,10 +227,10 @@ def predict(
         overwrite: Whether added columns may replace those of the same name.
     """
     check, given = _begin("predict", locals())
-    model, reading, outputs = call.predict_options(check, given)
+    fitted, reading, outputs = call.predict_options(check, given)
     frame = check.frame
     warn_if_shifted(frame)
-    labeller = Labeller(model, reading, outputs, isinstance(frame, Stream), watches_feed=True)
+    labeller = Labeller(fitted, reading, outputs, isinstance(frame, Stream), watches_feed=True)
     with thread_pool():
         labelled: FrameT = labeller.predict(
             frame, [*check.faults, *header_faults(frame, reading.names)]

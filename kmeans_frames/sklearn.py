@@ -27,7 +27,7 @@ from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.model.model import Model
+from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
 from kmeans_frames.results.result import Result
@@ -95,7 +95,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
         self.labels_ = self._labels(result.frame)
         self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
-        self.cluster_centers_ = _side_by_side(result.model.groups[0].centroids)[self._positions]
+        self.cluster_centers_ = _side_by_side(unwrap(result.model).groups[0].centroids)[
+            self._positions
+        ]
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
@@ -115,11 +117,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """(rows, n_clusters) distances to the centres, which are NaN for a row that is skipped."""
         frame = self._frame(X)
         labelled = api.predict(frame.native, self.model_, prefix=OUTPUTS.prefix)
-        names = OUTPUTS.distance_names(self.model_.cluster_ids)[1:]
+        model = unwrap(self.model_)
+        names = OUTPUTS.distance_names(model.cluster_ids)[1:]
         distances = np.column_stack([labelled[names[x]].to_numpy() for x in self._positions])
-        if self.model_.recipe.missing == "impute" and (blank := np.isnan(distances[:, 0])).any():
+        if model.recipe.missing == "impute" and (blank := np.isnan(distances[:, 0])).any():
             # predict passes over a row with no value at all, but a pipeline's next step cannot.
-            table, (group,) = checked(frame, self.model_.reading()).table, self.model_.groups
+            table, (group,) = checked(frame, model.reading()).table, model.groups
             filled = group.encoder.points(table._replace(rows=np.flatnonzero(blank)[:1], bounds={}))
             costs = cost_matrix(filled, group.borders.centroids.copy())
             distances[blank] = filled.metric.distances(costs)[self._positions, 0]
@@ -128,14 +131,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the cost of these rows. Outliers beyond the share `trim` each cost the cutoff."""
         frame, weights = _weighted(self._frame(X), sample_weight)
-        reading = Reading(replace(self.model_.recipe, weights=weights), self.model_.forms)
-        table, (group,) = checked(frame, reading).table.with_weight(), self.model_.groups
+        model = unwrap(self.model_)
+        reading = Reading(replace(model.recipe, weights=weights), model.forms)
+        table, (group,) = checked(frame, reading).table.with_weight(), model.groups
         if table.size == 0:
             return 0.0
         (tally,) = tallies_of(Encoded(table, group.encoder), [group.borders])
         # A fit rounds its share up to a whole row.
         masses = np.ones(table.size) if table.weights is None else table.weights
-        excess = tally.outlier_mass - self.model_.recipe.trim * masses.sum() - masses.max()
+        excess = tally.outlier_mass - model.recipe.trim * masses.sum() - masses.max()
         charge = excess * group.borders.cutoff * group.encoder.metric.cost_unit if excess > 0 else 0
         return -float(tally.cost + charge)
 
@@ -149,7 +153,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """The parameters, with a starting model's own in place of those left at their defaults."""
         options: dict[str, Any] = self.get_params(deep=False)
         if isinstance(self.init, Model):
-            inherited, defaults = options_of(self.init.recipe), KMeans().get_params()
+            inherited, defaults = options_of(unwrap(self.init).recipe), KMeans().get_params()
             for name in inherited.keys() & defaults.keys() - {"sizes", "trim"}:
                 is_plain = isinstance(options[name], str | Real | None)
                 if inherited[name] and is_plain and options[name] == defaults[name]:
@@ -203,7 +207,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         options = self._options()
         has_levels = options["categorical"] is not None or options["ordinal"] is not None
         has_times = isinstance(X, np.ndarray) and X.dtype.kind in "mM"
-        has_times |= not reset and any(form.time for form in self.model_.forms.values())
+        has_times |= not reset and any(form.time for form in unwrap(self.model_).forms.values())
         values = validate_data(
             self,
             X,
@@ -216,7 +220,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _labels(self, labelled: Any) -> Array:
         numbers: Any = adapt(labelled).template.numbers(OUTPUTS.cluster)
-        places = np.searchsorted(self.model_.cluster_ids, numbers[:][:, 0])  # NaN sorts last
+        cluster_ids = unwrap(self.model_).cluster_ids
+        places = np.searchsorted(cluster_ids, numbers[:][:, 0])  # NaN sorts last
         return np.where(places < self.model_.k, places, NO_CLUSTER).astype(np.int32)
 
     @property

@@ -239,3 +239,9 @@ def test_a_printed_model_keeps_its_numbers_beside_a_column_named_cluster(lib):
     model = lib.frame(Cluster=[10, 30]).kmeans.fit("Cluster", 2, prefix="km_").model
     lines = [line.split() for line in repr(model).splitlines()[1:]]
     assert lines == [["Cluster_", "Cluster"], ["1", "10"], ["2", "30"]]
+
+
+def test_a_model_offers_only_its_documented_members():
+    model = PANDAS.frame(x=[0, 1, 10]).kmeans.fit("x", k=2).model
+    public = [name for name in dir(model) if not name.startswith("_")]
+    assert public == ["columns", "from_centroids", "k", "named", "save", "schema", "to_sql"]

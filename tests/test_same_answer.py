@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kmeans_frames.features import column_stats
+from kmeans_frames.model.model import unwrap
 from tests.helpers import PENGUIN_COLUMNS, XY, clusters, matrix, rows, values
 from tests.streams import Dask, Lazy, loaded
 
@@ -26,7 +27,7 @@ KINDS = ["plain", "few values", "far from zero", "burst", "zeros", "every magnit
 
 def learnt(result):
     """Each numeric column's fill and divisor."""
-    features = result.model.groups[0].encoder.numeric
+    features = unwrap(result.model).groups[0].encoder.numeric
     return [(feature.fill, feature.divisor) for feature, _ in features]
 
 

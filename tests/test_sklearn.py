@@ -178,7 +178,7 @@ def test_a_model_as_init_brings_its_options(penguins):
     refit = KMeans(3, init=first.model_, trim=0.05).fit(df)
     assert_array_equal(refit.labels_, first.labels_)
     assert refit.inertia_ == pytest.approx(first.inertia_)
-    assert not KMeans(3, init=first.model_).fit(df).model_.recipe.trim
+    assert "Outlier" not in df.kmeans.predict(KMeans(3, init=first.model_).fit(df).model_)
     assert KMeans(3, init=first.model_, scale={}).fit(df).inertia_ > 100 * first.inertia_
 
 

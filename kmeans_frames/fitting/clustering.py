@@ -30,8 +30,8 @@ from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.model import Model
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.reading import Reading
 
@@ -50,7 +50,7 @@ def fit_and_label(
     plans = list(map(partial(_plan, options), groups, chosen))
     group_models, clusterings = zip(*_cluster_groups(loaded, options, plans), strict=True)
     has_own_ks = recipe.by and (options.chooses_k or options.ks_from)
-    model = Model(recipe, "auto" if has_own_ks else plans[0].k, group_models)
+    model = FittedModel(recipe, "auto" if has_own_ks else plans[0].k, group_models)
     streamed = not isinstance(frame, Eager)
     labeller = Labeller(model, Reading(recipe, model.forms), options.outputs, streamed)
     labeller.check_room(frame)
@@ -79,7 +79,7 @@ def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
     )
 
 
-def _refuse_respelt_keys(earlier: Model, loaded: Loaded) -> None:
+def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:
     """A group that comes as a lookalike goes is likely the same, and would lose its numbers."""
     keys, by, frame = [x.key for x in loaded.groups], loaded.recipe.by, loaded.frame.template
     lost, gained = lost_and_gained(earlier, keys)
@@ -99,7 +99,7 @@ def _refuse_respelt_keys(earlier: Model, loaded: Loaded) -> None:
         raise KMeansError(Fault(problem, fix, frame.remedies.change(name, "declare")))
 
 
-def lost_and_gained(earlier: Model, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
+def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
     """The model's groups that are not among the keys, and the keys that it has no group for."""
     found = list(map(earlier.find, keys))
     kept = set(found)
@@ -184,7 +184,7 @@ def rule_of(recipe: Recipe) -> AssignmentRule:
     return Trimmed(recipe.trim) if recipe.trim else NEAREST
 
 
-def adopted(model: Model | None, group: Group | GroupModel) -> tuple[Array, Array] | None:
+def adopted(model: FittedModel | None, group: Group | GroupModel) -> tuple[Array, Array] | None:
     """The model's centres for a group, in the group's own space, and their numbers."""
     old = model.find(group.key) if model else None
     return (

@@ -16,8 +16,8 @@ from kmeans_frames.fitting.feed import feed_warnings
 from kmeans_frames.fitting.members import Members
 from kmeans_frames.fitting.sheet import Sheet
 from kmeans_frames.frames.frame import Eager, Frame, Labels, Stream
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.model import Model
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.reading import Batch, Reading
 from kmeans_frames.validation.streamed import checked
@@ -28,7 +28,7 @@ LIKELY_BATCHES = 20
 
 @dataclass(frozen=True)
 class Labeller:
-    model: Model
+    model: FittedModel
     reading: Reading
     outputs: Outputs
     streamed: bool = False

@@ -10,15 +10,15 @@ from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.features.table import GAP, Coded, Table
 from kmeans_frames.frames.frame import Labels
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.model import Model
 from kmeans_frames.options.outputs import Outputs
 
 
 class Sheet:
     """A row that is never written has a null in each column."""
 
-    def __init__(self, model: Model, outputs: Outputs, size: int, has_gaps: bool) -> None:
+    def __init__(self, model: FittedModel, outputs: Outputs, size: int, has_gaps: bool) -> None:
         self.cluster_ids, self.trim = model.cluster_ids, outputs.trim
         self.clusters = np.zeros(size, np.int64)
         self.columns: Labels = {outputs.cluster: self.clusters}

@@ -17,8 +17,8 @@ from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.records import Contents
 from kmeans_frames.validation.header_faults import header_faults
 from kmeans_frames.validation.reading import Reading
 from kmeans_frames.validation.value_faults import value_faults
@@ -45,7 +45,7 @@ def plain_recipe(frame: Eager, prefix: str) -> Recipe:
     return Recipe(tuple(FeatureSpec((name,)) for name in frame.names if name not in labels))
 
 
-def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
+def read_centroids(frame: Eager, like: Recipe, prefix: str) -> FittedModel:
     """The frame's rows as centroids in their own units, of the kinds that a recipe has."""
     spelt = respelt(like.names, frame.names)
     by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
@@ -84,7 +84,7 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> Contents:
                 key, ours, np.sort(ids), Borders(centers), encoder.modes(centers), None, named
             )
         )
-    return recipe, max(len(group.cluster_ids) for group in groups), tuple(groups)
+    return FittedModel(recipe, max(len(group.cluster_ids) for group in groups), tuple(groups))
 
 
 def _first_of(names: list[str], present: list[Name]) -> Name:

@@ -13,7 +13,8 @@ import msgspec
 
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.model import version_1, version_2
-from kmeans_frames.model.records import Contents, from_record
+from kmeans_frames.model.fitted import FittedModel
+from kmeans_frames.model.records import from_record
 from kmeans_frames.model.values import from_json, to_json
 
 FORMAT = "kmeans_frames model"
@@ -40,7 +41,7 @@ def write(record: version_2.File, path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read(path: Path) -> Contents:
+def read(path: Path) -> FittedModel:
     def refusal(cause: str, fix: str = "restore it, or fit and save it again.") -> KMeansError:
         return KMeansError(Fault(f"Cannot load {str(path)!r}: {cause}.", fix))
 

@@ -1,7 +1,6 @@
 """A model in memory to the current version's records, and back."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +10,12 @@ from kmeans_frames.engine.metrics import metric_named
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.recipe import FeatureSpec, Recipe
 from kmeans_frames.model import version_2 as saved
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 
-Asked = int | Literal["auto"]
-"""A model's k, which is "auto" only if it was chosen for each group of `by`."""
-Contents = tuple[Recipe, Asked, tuple[GroupModel, ...]]
 
-
-def to_record(recipe: Recipe, k: Asked, groups: Sequence[GroupModel]) -> saved.File:
+def to_record(model: FittedModel) -> saved.File:
+    recipe = model.recipe
     features = tuple(
         saved.FeatureOptions(spec.columns, spec.kind, spec.detail, spec.scale, spec.importance)
         for spec in recipe.specs
@@ -26,17 +23,18 @@ def to_record(recipe: Recipe, k: Asked, groups: Sequence[GroupModel]) -> saved.F
     metric: Any = recipe.metric.name
     rows = recipe.missing, recipe.weights, recipe.by, recipe.sizes, recipe.trim
     options = saved.Options(features, metric, recipe.metric.center, *rows)
-    return saved.File(k, options, tuple(map(_group_record, groups)))
+    return saved.File(model.asked, options, tuple(map(_group_record, model.groups)))
 
 
-def from_record(record: saved.File) -> Contents:
+def from_record(record: saved.File) -> FittedModel:
     given = record.options
     specs = tuple(
         FeatureSpec(x.columns, x.kind, x.detail, x.scale, x.importance) for x in given.features
     )
     rows = given.missing, given.weights, given.by, given.sizes, given.trim
     recipe = Recipe(specs, metric_named(given.metric, given.center), *rows)
-    return recipe, record.k, tuple(_group_model(group, recipe) for group in record.groups)
+    groups = tuple(_group_model(group, recipe) for group in record.groups)
+    return FittedModel(recipe, record.k, groups)
 
 
 def _group_record(group: GroupModel) -> saved.Group:

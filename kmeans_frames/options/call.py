@@ -17,7 +17,8 @@ from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
 from kmeans_frames.features.recipe import Missing, Name, Recipe
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.model.model import Model
+from kmeans_frames.model.fitted import FittedModel
+from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
 from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.outputs import Outputs
@@ -43,14 +44,14 @@ class Options:
     outputs: Outputs = field(default_factory=Outputs)
     chooses_k: bool = False
     """Whether k is "auto"."""
-    ks_from: Model | None = None
+    ks_from: FittedModel | None = None
     """A model whose groups each keep their own k. The plan's is for new groups."""
-    start: Model | None = None
+    start: FittedModel | None = None
     """The centroids given as `init`."""
-    align_to: Model | None = None
+    align_to: FittedModel | None = None
 
     @property
-    def earlier(self) -> Model | None:
+    def earlier(self) -> FittedModel | None:
         """The model whose cluster numbers and names are kept."""
         return self.align_to or self.start
 
@@ -75,8 +76,8 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
 
     columns = check.names("columns", given["columns"])
     k = given["k"]
-    parent = start if isinstance(start, Model) else align_to
-    if isinstance(parent, Model):
+    parent = start if isinstance(start, FittedModel) else align_to
+    if isinstance(parent, FittedModel):
         if given["columns"] is None:
             columns = parent.recipe.columns
         given = refit.with_inherited(check, given, parent.recipe, columns)
@@ -115,11 +116,13 @@ def study_options(check: Checker, given: Mapping[str, Any]) -> Options:
     return _common_options(check, check.names("columns", given["columns"]), given)
 
 
-def predict_options(check: Checker, given: Mapping[str, Any]) -> tuple[Model, Reading, Outputs]:
+def predict_options(
+    check: Checker, given: Mapping[str, Any]
+) -> tuple[FittedModel, Reading, Outputs]:
     """Return the model as it applies to this frame, how to read the frame, and what to add."""
     if not isinstance(given["model"], Model):
         raise KMeansError(_not_a_model(given["model"]))
-    model = given["model"].respelt(check.frame.names)
+    model = unwrap(given["model"]).respelt(check.frame.names)
     outputs = replace(_outputs(check, given), trim=check.flag("trim", given["trim"]))
     missing = check.optional_choice("missing", given["missing"], Missing)
     if missing == "impute" and model.recipe.missing != "impute":

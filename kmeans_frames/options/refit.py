@@ -9,15 +9,16 @@ from kmeans_frames.errors import KMeansError, quoted
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.model.centroids import centroid_frame, read_centroids
-from kmeans_frames.model.model import Model
+from kmeans_frames.model.fitted import FittedModel
+from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.recipe import DECLARED_KINDS, options_of
 
 
-def model_or_centroids(check: Checker, option: str, given: Any) -> Model | Eager:
+def model_or_centroids(check: Checker, option: str, given: Any) -> FittedModel | Eager:
     """Return a model with its columns spelt as the frame has them, or a frame of centroids."""
     if isinstance(given, Model):
-        return given.respelt(check.frame.names)
+        return unwrap(given).respelt(check.frame.names)
     try:
         return centroid_frame(option, given, "a Model or an eager frame of centroids")
     except KMeansError as error:  # fatal, since the columns and k might have come from it
@@ -39,14 +40,14 @@ def with_inherited(
 
 
 def earlier_model(
-    check: Checker, option: str, given: Model | Eager | None, recipe: Recipe, prefix: str
-) -> Model | None:
+    check: Checker, option: str, given: FittedModel | Eager | None, recipe: Recipe, prefix: str
+) -> FittedModel | None:
     """Return the centroids as a model, or None if there are none that suit the new recipe."""
     if given is None:
         return None
     if isinstance(given, Eager):
         try:
-            return Model(*read_centroids(given, recipe, prefix))
+            return read_centroids(given, recipe, prefix)
         except KMeansError as error:
             check.faults.extend(error.args)
             return None

@@ -8,7 +8,7 @@ from kmeans_frames.errors import counted, quoted
 from kmeans_frames.features.levels import group_name, lookalikes
 from kmeans_frames.fitting.clustering import lost_and_gained
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
-from kmeans_frames.model.model import Model
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.results.column_notes import column_notes
 from kmeans_frames.results.layout import logged_columns
 from kmeans_frames.results.tables import drift
@@ -83,7 +83,7 @@ def _reason(chosen: ChosenK) -> str:
     return f"as choose_k found that many {chosen.verdict} clusters"
 
 
-def _changed_groups(fitted: FitState, earlier: Model) -> Iterator[str]:
+def _changed_groups(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
     if by := earlier.recipe.by:
         lost, gained = lost_and_gained(earlier, [fit.model.key for fit in fitted.fits])
         for verb, keys, how in (
@@ -95,7 +95,7 @@ def _changed_groups(fitted: FitState, earlier: Model) -> Iterator[str]:
                 yield f"{verb} {counted(len(keys), 'group')}, {how}: {_some(names)}."
 
 
-def _changed_segments(fitted: FitState, earlier: Model) -> Iterator[str]:
+def _changed_segments(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
     if earlier.groups[0].shares is None and not earlier.has_names:
         return  # bare centroids are only guesses
     moved = ((fit, fit.model.cluster_ids[drift(fit, earlier)["Ratio"] >= 1]) for fit in fitted.fits)

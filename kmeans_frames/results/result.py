@@ -51,12 +51,12 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         """A row for each cluster: its number and its centre, in the columns' own units."""
         recipe = self._fitted.recipe
         typed = {x: x for x in (*recipe.of_kind("categorical"), *recipe.of_kind("ordinal"))}
-        return self._layout.by_cluster([part.centroids for part in self.model.groups], typed)
+        return self._layout.by_cluster([fit.model.centroids for fit in self._fitted.fits], typed)
 
-    @property
+    @cached_property
     def model(self) -> Model:
         """What `predict` needs, and what can be saved."""
-        return self._fitted.labeller.model
+        return Model(self._fitted.labeller.model)
 
     @property
     def cost(self) -> float:

@@ -19,7 +19,7 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
-from kmeans_frames.model.model import Model
+from kmeans_frames.model.fitted import FittedModel
 
 
 def summary(fit: GroupFit, weighted: bool) -> dict[Name, Any]:
@@ -49,7 +49,7 @@ def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
         yield {"Iteration": steps, "Cost": costs, "Moved": np.array(clustering.moved, np.int64)}
 
 
-def drift(fit: GroupFit, earlier: Model) -> dict[Name, Any]:
+def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
     now, metric = fit.model, fit.model.encoder.metric
     centroids, radii = now.borders.centroids, fit.tally.radii(metric)
     moved, shares_before = np.full((2, len(centroids)), np.nan)
