@@ -14,9 +14,11 @@ from kmeans_frames.engine.seeding import Init
 from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.errors import ConvergenceWarning, warn
 from kmeans_frames.features.recipe import Missing, Name, Sizes
-from kmeans_frames.fitting.clustering import fit_and_label
-from kmeans_frames.fitting.labelling import Labeller
+from kmeans_frames.fitting.clustering import cluster
+from kmeans_frames.fitting.labelling import label
 from kmeans_frames.fitting.loading import load
+from kmeans_frames.fitting.predicting import label_new_rows
+from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Stream
 from kmeans_frames.model.model import Model
@@ -36,7 +38,6 @@ from kmeans_frames.results.init_comparison import InitComparison
 from kmeans_frames.results.k_choice import KChoice
 from kmeans_frames.results.notes import why_unconverged
 from kmeans_frames.results.result import FrameT, Result
-from kmeans_frames.validation.header_faults import header_faults, warn_if_shifted
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
@@ -188,9 +189,14 @@ def fit(
     check, given = _begin("fit", locals())
     options = call.fit_options(check, given)
     with thread_pool(), progress_bar(options.progress):
-        loaded = load(check.frame, options.recipe, options.schema, options.seed, check.faults)
-        ks = [studies.chosen_k(x, options) if options.chooses_k else None for x in loaded.groups]
-        labelled, state = fit_and_label(loaded, options, ks)
+        loaded = load(check.frame, options, check.faults)
+        chosen = [
+            studies.chosen_k(group, options) if options.chooses_k else None
+            for group in loaded.groups
+        ]
+        model, clusterings = cluster(loaded, options, chosen)
+        labelled, labeller, tallies = label(loaded, model, clusterings, options.outputs)
+    state = FitState.of(loaded, options, chosen, clusterings, labeller, tallies)
     if reason := why_unconverged(state):
         warn(reason, ConvergenceWarning)
     return Result(labelled, state)
@@ -228,13 +234,8 @@ def predict(
     """
     check, given = _begin("predict", locals())
     fitted, reading, outputs = call.predict_options(check, given)
-    frame = check.frame
-    warn_if_shifted(frame)
-    labeller = Labeller(fitted, reading, outputs, isinstance(frame, Stream), watches_feed=True)
     with thread_pool():
-        labelled: FrameT = labeller.predict(
-            frame, [*check.faults, *header_faults(frame, reading.names)]
-        )
+        labelled: FrameT = label_new_rows(check.frame, fitted, reading, outputs, check.faults)
     return labelled
 
 
@@ -314,7 +315,7 @@ def choose_k(
     options = call.study_options(check, given)
     ks = call.checked_ks(check, k)
     with thread_pool(), progress_bar(options.progress):
-        loaded = load(check.frame, options.recipe, options.schema, options.seed, check.faults)
+        loaded = load(check.frame, options, check.faults)
         return studies.k_choice(loaded, options, ks)
 
 
@@ -401,7 +402,7 @@ def compare_inits(
     if isinstance(check.frame, Stream):
         check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
     with thread_pool(), progress_bar(options.progress):
-        loaded = load(check.frame, options.recipe, options.schema, options.seed, check.faults)
+        loaded = load(check.frame, options, check.faults)
         return studies.init_comparison(loaded, options, k, runs)
 
 

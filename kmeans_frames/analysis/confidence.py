@@ -12,8 +12,8 @@ from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
 from kmeans_frames.errors import Fault, KMeansError, listed
 from kmeans_frames.features.table import Table
-from kmeans_frames.fitting.labelling import Labeller
-from kmeans_frames.fitting.state import FitState, GroupFit, members_in
+from kmeans_frames.fitting.labelling import Labeller, map_assigned
+from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import Eager, Labels
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import free_prefix
@@ -27,7 +27,7 @@ def with_margins(fitted: FitState) -> Any:
     if taken := [x for x in labeller.outputs.confidence if x in frame.names and x not in dropped]:
         fix = f'fit again, and pass prefix="{free_prefix(frame)}" to keep both.'
         raise KMeansError(Fault(f"The frame already has {listed(taken)}.", fix))
-    return frame.labelled(labeller.reading.names, _Judge(labeller, fitted.fits), dropped)
+    return frame.labelled(labeller.reading.names, _Judge(labeller), dropped)
 
 
 def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array]:
@@ -51,7 +51,6 @@ class _Judge:
     """Gives the output columns for a frame in memory, or for one batch of a stream."""
 
     labeller: Labeller
-    fits: list[GroupFit]
 
     def __call__(self, frame: Eager) -> Labels:
         runners_up, leads = np.zeros(frame.size, np.int64), np.full(frame.size, np.nan)
@@ -60,9 +59,9 @@ class _Judge:
             rivals, leads[block.rows] = margins(points, found.labels, model.borders.centroids)
             runners_up[block.rows] = np.append(model.cluster_ids, 0).take(rivals)
 
-        members = members_in(frame, self.labeller, self.fits)
-        labels = self.labeller.label(frame.size, members)
-        for group in members:
-            group.map(partial(write, group.model))
+        groups = self.labeller.read(frame)
+        labels = self.labeller.columns(frame.size, groups)
+        for group, table in groups:
+            map_assigned(partial(write, group), group, table, self.labeller.tied_rows)
         added = self.labeller.outputs.confidence
         return labels | dict(zip(added, (runners_up, leads), strict=True))

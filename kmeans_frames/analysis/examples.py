@@ -1,6 +1,7 @@
 """The rows nearest each centroid, found in one pass."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -15,10 +16,10 @@ from kmeans_frames.features.levels import ranks_of
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.labelling import Labeller
-from kmeans_frames.fitting.state import FitState, GroupFit, members_in
+from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.validation.fingerprint import Fingerprint
-from kmeans_frames.validation.streamed import checked, source_changed
+from kmeans_frames.validation.streamed import source_changed
 
 # Costs that agree in this many bits are tied, since rounding follows the order of the rows.
 TELLING_BITS = 32
@@ -46,9 +47,7 @@ def examples(fitted: FitState, n: int) -> Any:
         raise source_changed()
     homes = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fits])[clusters]
     tied_rows = TiedRows(np.arange(frame.size), homes)
-    groups = labeller.groups(checked(frame, labeller.reading))
-    labels = labeller.label(frame.size, [group._replace(tied_rows=tied_rows) for group in groups])
-    return labeller.attach(frame, labels)
+    return labeller.attach(frame, replace(labeller, tied_rows=tied_rows).columns_of(frame))
 
 
 def _nearest_in(labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager) -> _Nearest:
@@ -63,10 +62,10 @@ def _nearest_in(labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager) 
                 near = costs[rows] <= np.partition(costs[rows], last)[last]
                 clusters[rows[near]] = first + cluster
 
-    groups = members_in(frame, labeller, fits)
-    for group, first in zip(groups, firsts, strict=False):
-        group.map(partial(shortlist, first))
-    counted = (group.table.with_weight() for group in groups if labeller.streamed)
+    tables = [table for _, table in labeller.read(frame)]
+    for fit, table, first in zip(fits, tables, firsts, strict=False):  # a batch may have no rows
+        fit.map_assigned(partial(shortlist, first), table)
+    counted = (table.with_weight() for table in tables if labeller.streamed)
     seen = [Fingerprint.of(labeller.model.recipe, table) for table in counted if table.size]
     return _lowest(_Nearest(frame, clusters, costs, seen), n)
 

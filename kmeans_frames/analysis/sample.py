@@ -72,7 +72,7 @@ def _draw(fit: GroupFit, rates: Array, seed: int, table: Table) -> Sample:
     def label_and_hash(block: Table, _: Points, assignment: Assignment) -> tuple[Array, Array]:
         return assignment.labels, _hashes(block, assignment.labels, seed)
 
-    blocks = fit.members(table).map(label_and_hash)
+    blocks = fit.map_assigned(label_and_hash, table)
     labels, row_hashes = map(np.concatenate, zip(*blocks, strict=True))
     rehash_duplicates(row_hashes)
     numbers = uniforms(row_hashes)

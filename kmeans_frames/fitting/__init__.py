@@ -1,1 +1,1 @@
-"""A frame to groups, groups to a model, and rows to labels."""
+"""The steps of a fit, which `api.fit` calls in turn: `load`, `cluster` and `label`."""

@@ -1,9 +1,9 @@
-"""From checked groups to a model, the labelled frame, and what is known of each cluster."""
+"""The second step of a fit: run the engine on each group, and make a model of the outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -18,70 +18,149 @@ from kmeans_frames.engine.numbering import Numbering, by_match
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.state import MASS
-from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed
-from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.levels import Key, Lookup, group_name
 from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.table import Table
-from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.loading import Group, Loaded
-from kmeans_frames.fitting.members import Members
-from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
-from kmeans_frames.validation.reading import Reading
 
 # With fewer small groups than this, threads are better spent within each.
-SHARED_GROUPS = 8
+FEWEST_SHARED_GROUPS = 8
 
 
-def fit_and_label(
+def cluster(
     loaded: Loaded, options: Options, chosen: Sequence[ChosenK | None]
-) -> tuple[Any, FitState]:
-    """`chosen` has an entry for each group, which is None where the options give k."""
-    frame, recipe, groups = loaded.frame, loaded.recipe, loaded.groups
+) -> tuple[FittedModel, list[Clustering]]:
+    """Cluster each group, and return the model and each group's clustering.
+
+    `chosen` has an entry for each group, which is None unless k is "auto".
+    """
     for earlier in (options.start, options.align_to):
         if earlier and earlier.recipe.by:
             _refuse_respelt_keys(earlier, loaded)
-    plans = list(map(partial(_plan, options), groups, chosen))
-    group_models, clusterings = zip(*_cluster_groups(loaded, options, plans), strict=True)
-    has_own_ks = recipe.by and (options.chooses_k or options.ks_from)
-    model = FittedModel(recipe, "auto" if has_own_ks else plans[0].k, group_models)
-    streamed = not isinstance(frame, Eager)
-    labeller = Labeller(model, Reading(recipe, model.forms), options.outputs, streamed)
-    labeller.check_room(frame)
+    groups = loaded.groups
+    plans = [_plan(options, group, k) for group, k in zip(groups, chosen, strict=True)]
+    largest = max(plans, key=lambda plan: plan.k)
+    loaded.expect(largest.k, largest.expected_passes)
 
-    if isinstance(frame, Eager):
-        members = [
-            Members(group_model, cast(Table, group.rows), found.tied_rows, found.blocks)
-            for group_model, group, found in zip(group_models, groups, clusterings, strict=True)
-        ]
-        labels, tallies = labeller.label_and_tally(frame.size, members)
-        labelled = labeller.attach(frame, labels)
-    else:
-        tallies = tallies_of(Encoded(groups[0].rows, groups[0].encoder), [clusterings[0].borders])
-        labelled = labeller.attach(frame)
-    kept = (each._replace(blocks=()) for each in clusterings)
-    fits = list(map(GroupFit, group_models, kept, tallies, chosen))
-    options = replace(options, schema=None)
-    return labelled, FitState(frame, labeller, options, loaded.report, fits, loaded.fingerprint)
+    clusterings = _map_groups(lambda at: _cluster_group(options, groups[at], plans[at]), groups)
+
+    has_own_ks = options.recipe.by and (options.chooses_k or options.ks_from)
+    group_models = tuple(map(partial(_group_model, options), groups, clusterings))
+    model = FittedModel(options.recipe, "auto" if has_own_ks else plans[0].k, group_models)
+    return model, clusterings
+
+
+def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
+    """Return the call's plan, with the group's own k if it has one."""
+    if options.ks_from and (old := options.ks_from.find(group.key)):
+        return replace(options.plan, k=len(old.cluster_ids))
+    return replace(options.plan, k=chosen.k) if chosen else options.plan
+
+
+def _map_groups(work: Callable[[int], Clustering], groups: list[Group]) -> list[Clustering]:
+    """Return `work` of each group's position.
+
+    Many small groups are shared out among the threads. A large one has all of them to itself.
+    """
+    if len(groups) > 1:
+        progress.expect(len(groups), "groups")
+    small = [at for at, group in enumerate(groups) if group.size <= SAMPLE_ROWS]
+    done = {}
+    if backend.kernels and len(small) >= FEWEST_SHARED_GROUPS:
+        done = dict(zip(small, parallel_map(work, small), strict=True))
+    return [done[at] if at in done else work(at) for at in range(len(groups))]
+
+
+def _cluster_group(options: Options, group: Group, plan: Plan) -> Clustering:
+    """Return one group's clustering, with any tied rows by their positions in the frame."""
+    try:
+        clustering = _run_engine(options, group, plan)
+    except KMeansError as error:
+        if not group.key:
+            raise
+        raise error.within(f"Where {group_name(options.recipe.by, group.key)}") from None
+    if group.key:
+        progress.finish_one()
+    tied = clustering.tied_rows
+    if len(tied.rows) == 0:
+        return clustering
+    positions = cast(Table, group.rows).with_weight().positions()
+    return clustering._replace(tied_rows=tied._replace(rows=positions[tied.rows]))
+
+
+def _run_engine(options: Options, group: Group, plan: Plan) -> Clustering:
+    """Cluster the group from the centroids given as `init`, or else as the plan says."""
+    problem = group.problem(options.seed, rule_of(options.recipe))
+    start = _earlier_centroids(options.start, group)
+    aligned = _earlier_centroids(options.align_to, group)
+    numbering: Numbering = group.encoder.number
+    if to_match := aligned or start:
+        numbering = partial(by_match, *to_match, group.encoder.metric, numbering)
+    try:
+        if start and len(start[0]) == plan.k:
+            centroids, cluster_ids = start
+            return problem.descend(
+                centroids, plan.max_iter, numbering if aligned else lambda _: cluster_ids
+            )
+        return problem.solve(plan, numbering, np.random.default_rng(options.seed))
+    except TooFewRows as shortage:
+        if not group.key:
+            raise too_few_rows(options.recipe, plan.k, shortage.distinct) from None
+        # One small group should not stop the others, so it gets a cluster for each distinct row.
+        return _run_engine(options, group, replace(plan, k=shortage.distinct))
+
+
+def _earlier_centroids(model: FittedModel | None, group: Group) -> tuple[Array, Array] | None:
+    """Return the model's centroids for a group, in its new scaling, and their numbers."""
+    old = model.find(group.key) if model else None
+    if old is None:
+        return None
+    return group.encoder.adopt(old.encoder, old.borders.centroids), old.cluster_ids
+
+
+def _group_model(options: Options, group: Group, clustering: Clustering) -> GroupModel:
+    """Return what `predict` needs of a clustering, with the names that a refit keeps."""
+    cluster_ids = clustering.cluster_ids
+    old = options.earlier.find(group.key) if options.earlier else None
+    old_names = old.names if old else {}
+    masses = clustering.sums[:, MASS]
+    return GroupModel(
+        key=group.key,
+        encoder=group.encoder,
+        cluster_ids=cluster_ids,
+        borders=clustering.borders._replace(centroids=clustering.centroids.copy()),
+        modes=group.encoder.modes(clustering.sums),
+        shares=masses / masses.sum(),
+        names={number: name for number, name in old_names.items() if number in cluster_ids},
+    )
+
+
+def rule_of(recipe: Recipe) -> AssignmentRule:
+    """Return the rule by which rows go to clusters: under sizes, with a trim, or the nearest."""
+    if recipe.sizes == "equal":
+        return Sized(equal=True)
+    if recipe.sizes:
+        return Sized(*recipe.sizes)
+    return Trimmed(recipe.trim) if recipe.trim else NEAREST
 
 
 def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
+    """Return the error for a k above the number of distinct rows."""
     kind = "direction" if recipe.metric is COSINE else "row"
     have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
-    return TooManyClusters(
-        Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}."), distinct
-    )
+    fault = Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}.")
+    return TooManyClusters(fault, distinct)
 
 
 def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:
     """A group that comes as a lookalike goes is likely the same, and would lose its numbers."""
-    keys, by, frame = [x.key for x in loaded.groups], loaded.recipe.by, loaded.frame.template
+    keys, by, frame = [x.key for x in loaded.groups], earlier.recipe.by, loaded.frame.template
     lost, gained = lost_and_gained(earlier, keys)
     lookup, has_kept = Lookup(lost), len(gained) < len(keys)
     if not (key := next((x for x in gained if lookup.find(x) < len(lost)), None)):
@@ -100,93 +179,8 @@ def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:
 
 
 def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
-    """The model's groups that are not among the keys, and the keys that it has no group for."""
+    """Return the model's keys that are not among these, and those of these that it lacks."""
     found = list(map(earlier.find, keys))
     kept = set(found)
     lost = [group.key for group in earlier.groups if group not in kept]
     return lost, [key for key, group in zip(keys, found, strict=True) if group is None]
-
-
-def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
-    if old := options.ks_from and options.ks_from.find(group.key):
-        return replace(options.plan, k=len(old.cluster_ids))
-    return replace(options.plan, k=chosen.k) if chosen else options.plan
-
-
-def _cluster_groups(
-    loaded: Loaded, options: Options, plans: list[Plan]
-) -> list[tuple[GroupModel, Clustering]]:
-    groups, plan = loaded.groups, max(plans, key=lambda plan: plan.k)
-    loaded.expect(plan.k, plan.expected_passes)
-    if len(groups) > 1:
-        progress.expect(len(groups), "groups")
-    small = [place for place, group in enumerate(groups) if group.size <= SAMPLE_ROWS]
-    done = {}
-    if backend.kernels and len(small) >= SHARED_GROUPS:
-        # Threads share out the small groups, and then each large one in turn.
-        def fit_small(place: int) -> tuple[GroupModel, Clustering]:
-            return _fit_group(options, plans[place], groups[place])
-
-        done = dict(zip(small, parallel_map(fit_small, small), strict=True))
-    return [
-        done.get(place) or _fit_group(options, plans[place], group)
-        for place, group in enumerate(groups)
-    ]
-
-
-def _fit_group(options: Options, plan: Plan, group: Group) -> tuple[GroupModel, Clustering]:
-    try:
-        clustering = _cluster(options, plan, group)
-    except KMeansError as error:
-        where = f"Where {group_name(options.recipe.by, group.key)}"
-        raise (error.within(where) if group.key else error) from None
-    if group.key:
-        progress.finish_one()
-    if len(clustering.tied_rows.rows):
-        positions = cast(Table, group.rows).with_weight().positions()
-        tied_rows = clustering.tied_rows._replace(rows=positions[clustering.tied_rows.rows])
-        clustering = clustering._replace(tied_rows=tied_rows)
-
-    borders = clustering.borders._replace(centroids=clustering.centroids.copy())
-    ids, masses = clustering.cluster_ids, clustering.sums[:, MASS]
-    earlier = options.earlier.find(group.key) if options.earlier else None
-    names = (
-        {number: name for number, name in earlier.names.items() if number in ids} if earlier else {}
-    )
-    modes, shares = group.encoder.modes(clustering.sums), masses / masses.sum()
-    return GroupModel(group.key, group.encoder, ids, borders, modes, shares, names), clustering
-
-
-def _cluster(options: Options, plan: Plan, group: Group) -> Clustering:
-    problem = group.problem(options.seed, rule_of(options.recipe))
-    number: Numbering = group.encoder.number
-    start, aligned = adopted(options.start, group), adopted(options.align_to, group)
-    if to_match := aligned or start:
-        number = partial(by_match, *to_match, group.encoder.metric, group.encoder.number)
-    try:
-        if start and len(start[0]) == plan.k:
-            centers, cluster_ids = start
-            return problem.descend(
-                centers, plan.max_iter, number if aligned else lambda _: cluster_ids
-            )
-        return problem.solve(plan, number, np.random.default_rng(options.seed))
-    except TooFewRows as shortage:
-        if not group.key:
-            raise too_few_rows(options.recipe, plan.k, shortage.distinct) from None
-        return _cluster(options, replace(plan, k=shortage.distinct), group)
-
-
-def rule_of(recipe: Recipe) -> AssignmentRule:
-    if recipe.sizes == "equal":
-        return Sized(equal=True)
-    if recipe.sizes:
-        return Sized(*recipe.sizes)
-    return Trimmed(recipe.trim) if recipe.trim else NEAREST
-
-
-def adopted(model: FittedModel | None, group: Group | GroupModel) -> tuple[Array, Array] | None:
-    """The model's centres for a group, in the group's own space, and their numbers."""
-    old = model.find(group.key) if model else None
-    return (
-        (group.encoder.adopt(old.encoder, old.borders.centroids), old.cluster_ids) if old else None
-    )

@@ -1,102 +1,271 @@
-"""Rows to clusters and distances. A fit labels its own rows by the rule that predicts."""
+"""The last step of a fit: give each row its cluster and distances, as columns of the frame.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+A fit labels its own rows by the same rule as `predict`.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.assignment.borders import Assignment
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Assignment, TiedRows
+from kmeans_frames.engine.finish import Clustering
+from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.tally import Tally, distances_and_tally
-from kmeans_frames.errors import DataWarning, Fault, listed, refuse, warn
+from kmeans_frames.engine.rows.block import Block
+from kmeans_frames.engine.tally import Tally, distances_and_tally, tallies_of
+from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.errors import DataWarning, listed, refuse, warn
+from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.levels import groups_of
-from kmeans_frames.features.table import Table
-from kmeans_frames.fitting.feed import feed_warnings
-from kmeans_frames.fitting.members import Members
-from kmeans_frames.fitting.sheet import Sheet
-from kmeans_frames.frames.frame import Eager, Frame, Labels, Stream
+from kmeans_frames.features.table import GAP, Coded, Table
+from kmeans_frames.fitting.loading import Loaded
+from kmeans_frames.frames.frame import Eager, Frame, Labels
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.reading import Batch, Reading
 from kmeans_frames.validation.streamed import checked
 
+Outcome = TypeVar("Outcome")
+GroupTables = Sequence[tuple[GroupModel, Table]]
+"""Each group's clusters, with that group's rows of one frame or batch."""
+
 # One batch of a stream stands for many, when deciding whether kernels would pay.
 LIKELY_BATCHES = 20
 
 
+def label(
+    loaded: Loaded, model: FittedModel, clusterings: Sequence[Clustering], outputs: Outputs
+) -> tuple[Any, "Labeller", list[Tally]]:
+    """Return the labelled native frame, its labeller, and each group's tally. Streams stay lazy."""
+    frame = loaded.frame
+    labeller = Labeller(
+        model,
+        Reading(model.recipe, model.forms),
+        outputs,
+        streamed=not isinstance(frame, Eager),
+        tied_rows=_all_tied_rows(clusterings),
+    )
+    labeller.check_room(frame)
+    groups = list(zip(model.groups, (group.rows for group in loaded.groups), strict=True))
+    if isinstance(frame, Eager):
+        blocks = [clustering.blocks for clustering in clusterings]
+        columns, tallies = labeller.columns_and_tallies(
+            frame.size, cast(GroupTables, groups), blocks
+        )
+        return labeller.attach(frame, columns), labeller, tallies
+    tallies = [
+        tallies_of(Encoded(rows, group.encoder), [group.borders])[0] for group, rows in groups
+    ]
+    return labeller.attach_by_batch(frame, labeller.columns_of), labeller, tallies
+
+
 @dataclass(frozen=True)
 class Labeller:
+    """Makes the output columns for any rows under one model, and adds them to a frame.
+
+    It holds no rows, so it can be sent to a stream's workers.
+    """
+
     model: FittedModel
     reading: Reading
     outputs: Outputs
     streamed: bool = False
-    watches_feed: bool = False
-    """Whether to warn of rows that are mostly imputed or unseen. A fit's own never are news."""
+    tied_rows: TiedRows = field(default_factory=TiedRows)
+    """Rows of the fit's own frame, by position, whose clusters the model alone cannot tell."""
 
     @property
     def added(self) -> list[str]:
+        """The names of the output columns, in order."""
         return self.outputs.names(self.model.recipe, self.model.cluster_ids, self.model.has_names)
 
-    def __call__(self, frame: Eager, faults: Sequence[Fault] = ()) -> Labels:
-        batch = checked(frame, self.reading, faults)
-        groups = self.groups(batch)
-        for message in feed_warnings(groups, batch.report) if self.watches_feed else ():
-            warn(message, DataWarning)
-        return self.label(frame.size, groups)
-
     def check_room(self, frame: Frame) -> None:
+        """Raise if the output columns would clash with the frame's, or be too large."""
         refuse(self.outputs.name_faults(frame, self.reading.recipe, self.added))
         refuse(self.outputs.size_faults(frame, len(self.model.cluster_ids)))
 
-    def predict(self, frame: Frame, faults: list[Fault]) -> Any:
-        """The labelled frame. The `faults` already known are raised with the frame's own."""
-        if isinstance(frame, Stream):
-            refuse(faults)
-            return self.attach(frame)
-        return self.attach(frame, self(frame.template, faults))
+    def read(self, frame: Eager) -> GroupTables:
+        """Check a frame in memory, and return its rows by group."""
+        return self.split(checked(frame, self.reading))
 
-    def attach(self, frame: Frame, labels: Labels | None = None) -> Any:
-        """The native frame with its labels, which are worked out unless given."""
-        dropped = self.outputs.dropped(frame, self.reading.recipe, self.added)
+    def split(self, batch: Batch) -> GroupTables:
+        """Return checked rows by group, less those of groups that the model has not seen."""
+        groups = []
+        for key, table in groups_of(batch.table, batch.keys):
+            if group := self.model.find(key):
+                groups.append((group, table))
+        return groups
+
+    def columns_of(self, frame: Eager) -> Labels:
+        """Return the output columns for a frame in memory, or for one batch of a stream."""
+        return self.columns(frame.size, self.read(frame))
+
+    def columns(self, size: int, groups: GroupTables) -> Labels:
+        """Return the output columns for a frame of `size` rows. Rows in no group get nulls."""
+        arrays = self._allocate(size, groups)
+
+        def write(group: GroupModel, block: Table, points: Points, found: Assignment) -> None:
+            self._write(arrays, group, block, points, found, points.metric.distances(found.costs))
+
+        for group, table in groups:
+            map_assigned(partial(write, group), group, table, self.tied_rows)
+        return self._as_labels(arrays)
+
+    def columns_and_tallies(
+        self, size: int, groups: GroupTables, blocks: Sequence[Sequence[Block]]
+    ) -> tuple[Labels, list[Tally]]:
+        """Return the same columns, and a tally of each group, from one pass over the rows.
+
+        `blocks` has, for each group, the assignment that its fit ended with, or nothing.
+        """
+        arrays = self._allocate(size, groups)
+
+        def write(group: GroupModel, block: Table, points: Points, found: Assignment) -> Tally:
+            distances, tally = distances_and_tally(points, found, group.borders.centroids)
+            self._write(arrays, group, block, points, found, distances)
+            return tally
+
+        tallies = []
+        for (group, table), assigned in zip(groups, blocks, strict=True):
+            work = partial(write, group)
+            if sum(block.points.size for block in assigned) == table.size:
+                parts = _map_already_assigned(work, group, table, assigned)
+            else:  # the fit reordered the rows, or left out those of no weight
+                parts = map_assigned(work, group, table, self.tied_rows, weighted=True)
+            tallies.append(Tally.merged(parts))
+        return self._as_labels(arrays), tallies
+
+    def attach(self, frame: Eager, columns: Labels) -> Any:
+        """Return the native frame with these columns."""
+        return frame.attach(columns, self._dropped(frame))
+
+    def attach_by_batch(self, frame: Frame, columns_of: Callable[[Eager], Labels]) -> Any:
+        """Return the native frame with the columns of each of its batches. Streams stay lazy."""
+        return frame.labelled(self.reading.names, columns_of, self._dropped(frame))
+
+    def _dropped(self, frame: Frame) -> Collection[Any]:
+        """Return the columns that make way for the output, and warn of stale ones that stay."""
         if kept := self.outputs.doubtful(frame, self.reading.recipe, self.added):
             message = f"Kept {listed(kept)}, which may be your own. Drop what an earlier fit wrote."
             warn(message, DataWarning)
-        if labels is not None:
-            return frame.template.attach(labels, dropped)
-        return frame.labelled(self.reading.names, self, dropped)
+        return self.outputs.dropped(frame, self.reading.recipe, self.added)
 
-    def groups(self, batch: Batch) -> list[Members]:
-        """The rows of each group that the model knows. Others were refused, or are skipped."""
-        found = ((self.model.find(key), rows) for key, rows in groups_of(batch.table, batch.keys))
-        return [Members(group_model, rows) for group_model, rows in found if group_model]
+    @cached_property
+    def _name_codes(self) -> dict[str, int]:
+        """A code for each distinct cluster name, over all groups."""
+        names = dict.fromkeys(name for group in self.model.groups for name in group.cluster_names)
+        return {name: code for code, name in enumerate(names)}
 
-    def label(self, size: int, groups: Sequence[Members]) -> Labels:
-        """Output columns for a frame of `size` rows."""
-        sheet = self._sheet(size, groups)
-
-        def write(group: GroupModel, table: Table, points: Points, found: Assignment) -> None:
-            sheet.write(group, table, points, found, points.metric.distances(found.costs))
-
-        for group in groups:
-            group.map(partial(write, group.model))
-        return sheet.columns
-
-    def label_and_tally(self, size: int, groups: Sequence[Members]) -> tuple[Labels, list[Tally]]:
-        """The same columns, and a tally for each group."""
-        sheet = self._sheet(size, groups)
-
-        def write(group: GroupModel, table: Table, points: Points, found: Assignment) -> Tally:
-            distances, tally = distances_and_tally(points, found, group.borders.centroids)
-            sheet.write(group, table, points, found, distances)
-            return tally
-
-        parts = (group.map(partial(write, group.model), weighted=True) for group in groups)
-        return sheet.columns, list(map(Tally.merged, parts))
-
-    def _sheet(self, size: int, groups: Sequence[Members]) -> Sheet:
-        model, passes = self.model, LIKELY_BATCHES if self.streamed else 1
+    def _allocate(self, size: int, groups: GroupTables) -> dict[str, Array]:
+        """Return an array for each output column, with a null for any row that is not written."""
+        model, outputs = self.model, self.outputs
+        passes = LIKELY_BATCHES if self.streamed else 1
         backend.expect(size, model.groups[0].encoder.row_width, model.k, passes)
-        has_gaps = bool(model.recipe.by) or size > sum(group.table.size for group in groups)
-        return Sheet(model, self.outputs, size, has_gaps)
+
+        arrays: dict[str, Array] = {outputs.cluster: np.zeros(size, np.int64)}
+        if model.has_names:
+            arrays[outputs.cluster_name] = np.full(size, GAP, np.int32)
+        if model.recipe.trim:
+            arrays[outputs.outlier] = np.full(size, GAP, np.int8)
+        names = outputs.distance_names(model.cluster_ids)
+        distances = np.empty((len(names), size))
+        # A group may lack some of the clusters, and so leave their columns unwritten.
+        if model.recipe.by or sum(table.size for _, table in groups) < size:
+            distances.fill(np.nan)
+        arrays.update(zip(names, distances, strict=True))
+        return arrays
+
+    def _write(
+        self,
+        arrays: dict[str, Array],
+        group: GroupModel,
+        block: Table,
+        points: Points,
+        found: Assignment,
+        distances: Array,
+    ) -> None:
+        """Fill in one block's rows. Blocks share no row, so threads can do this at once."""
+        outputs, rows = self.outputs, block.rows
+        labels = found.labels if outputs.trim else found.clusters
+        # OUTLIER is -1, so it takes the null at the end of each list.
+        arrays[outputs.cluster][rows] = np.append(group.cluster_ids, 0).take(labels)
+        if self.model.has_names:
+            codes = [self._name_codes[name] for name in group.cluster_names]
+            arrays[outputs.cluster_name][rows] = np.take([*codes, GAP], labels)
+        if self.model.recipe.trim:
+            arrays[outputs.outlier][rows] = False if found.outliers is None else found.outliers
+        if outputs.distances != "none":
+            arrays[outputs.distance][rows] = distances
+        if outputs.distances == "all":
+            to_each = points.metric.distances(cost_matrix(points, group.borders.centroids.copy()))
+            for number, values in zip(group.cluster_ids.tolist(), to_each, strict=True):
+                arrays[outputs.distance_to(number)][rows] = values
+
+    def _as_labels(self, arrays: dict[str, Array]) -> Labels:
+        """Return the filled arrays, with the cluster names that their codes stand for."""
+        labels: Labels = {**arrays}
+        if self.model.has_names:
+            column = self.outputs.cluster_name
+            labels[column] = Coded(arrays[column], list(self._name_codes))
+        return labels
+
+
+def map_assigned(
+    work: Callable[[Table, Points, Assignment], Outcome],
+    group: GroupModel,
+    table: Table,
+    tied_rows: TiedRows,
+    weighted: bool = False,
+) -> list[Outcome]:
+    """Assign a group's rows a block at a time, on threads, and return `work` of each block.
+
+    The points that `work` gets are sure to carry the rows' weights only if `weighted`.
+    """
+    encode = group.encoder.points if weighted else group.points
+
+    def on_block(block: Table) -> Outcome:
+        points = encode(block)
+        assignment = group.borders.assign(points)
+        if len(tied_rows.rows):
+            clusters = _with_ties(assignment.clusters, block.positions(), tied_rows)
+            assignment = group.borders.given(points, clusters)
+        return work(block, points, assignment)
+
+    return parallel_map(on_block, table.blocks(len(group.cluster_ids) + group.encoder.row_width))
+
+
+def _map_already_assigned(
+    work: Callable[[Table, Points, Assignment], Outcome],
+    group: GroupModel,
+    table: Table,
+    blocks: Sequence[Block],
+) -> list[Outcome]:
+    """Return what `map_assigned` does, from a fit's last blocks, which saves a pass."""
+    edges = accumulate((block.points.size for block in blocks), initial=0)
+    tables = [table.block(slice(start, stop)) for start, stop in pairwise(edges)]
+
+    def on_block(pair: tuple[Table, Block]) -> Outcome:
+        rows, block = pair
+        return work(rows, block.points, group.borders.given(block.points, block.state.labels))
+
+    return parallel_map(on_block, list(zip(tables, blocks, strict=True)))
+
+
+def _with_ties(clusters: Array, positions: Array, tied: TiedRows) -> Array:
+    """Return the clusters of the rows at these positions, with the fit's own for any that tie."""
+    nearest = tied.rows.searchsorted(positions).clip(max=len(tied.rows) - 1)
+    return np.where(tied.rows[nearest] == positions, tied.labels[nearest], clusters)
+
+
+def _all_tied_rows(clusterings: Sequence[Clustering]) -> TiedRows:
+    """Return the tied rows of all the groups, in the frame's order."""
+    rows = np.concatenate([clustering.tied_rows.rows for clustering in clusterings])
+    labels = np.concatenate([clustering.tied_rows.labels for clustering in clusterings])
+    order = rows.argsort()
+    return TiedRows(rows[order], labels[order])

@@ -1,9 +1,9 @@
-"""From a frame to groups of checked rows, each with the space that it is clustered in."""
+"""The first step of a fit: check the frame, split it into groups, and learn each one's encoder."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
@@ -17,6 +17,7 @@ from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.survey import Look, Survey
 from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.frames.frame import Eager, Frame, Stream
+from kmeans_frames.options.call import Options
 from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.fit_faults import fit_faults
@@ -30,17 +31,22 @@ OVERHEAD_ROWS = 2000
 
 
 class Group(NamedTuple):
+    """The checked rows of one key of `by`. Without `by`, all rows are one group with key ()."""
+
     key: Key
     rows: Tables
     encoder: Encoder
     size: int
-    """The rows that have weight."""
+    """The number of rows that have weight."""
     pilot_sample: PilotSample | None = None
+    """That of a stream, if it could be drawn while the rows were checked."""
 
     def expect(self, k: int, passes: float) -> None:
+        """Tell the back end of the work to come, so that it can choose NumPy or kernels."""
         backend.expect(max(self.size, OVERHEAD_ROWS), self.encoder.row_width, k, passes)
 
     def problem(self, seed: int, rule: AssignmentRule = NEAREST) -> Problem:
+        """Return the encoded rows, ready for the engine to cluster."""
         if not isinstance(self.rows, Table):
             return Problem(Encoded(self.rows, self.encoder), seed, self.pilot_sample)
         points = self.encoder.points(self.rows.with_weight())
@@ -49,32 +55,38 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Loaded:
+    """A frame that has passed its checks."""
+
     frame: Frame
-    recipe: Recipe
     report: Report
     groups: list[Group]
     fingerprint: Fingerprint | None
     """Of a stream's rows, which analyses will read again."""
 
     def expect(self, k: int, passes: float) -> None:
-        """Choose the back end, once for the call."""
+        """Tell the back end of the work to come on all the groups."""
         for group in self.groups:
             group.expect(k, passes)
 
 
-def load(frame: Frame, recipe: Recipe, schema: Any, seed: int, faults: list[Fault]) -> Loaded:
-    """Check the frame and learn its space. The `faults` already known are raised with its own."""
+def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
+    """Return the frame's checked groups. The `faults` already known are raised with its own."""
+    recipe = options.recipe
     warn_if_shifted(frame)
-    frame, faults = frame.snapshot(), [*faults, *header_faults(frame, recipe.names)]
-    if isinstance(frame, Stream):
-        refuse([*faults, *_unstreamable(frame, recipe, schema)])
-        return _load_stream(frame, recipe, seed)
-    if schema is not None:
-        faults.extend(own_schema_faults(schema, frame.template))
-    return _load_held(frame, frame.template, recipe, faults)
+    faults = [*faults, *header_faults(frame, recipe.names)]
+    frame = frame.snapshot()
+    if not isinstance(frame, Stream):
+        if options.schema is not None:
+            faults.extend(own_schema_faults(options.schema, frame.template))
+        return _load_in_memory(frame, frame.template, recipe, faults)
+    refuse([*faults, *_unstreamable(frame, options)])
+    if collected := frame.held(recipe.names):
+        return _load_in_memory(frame, collected, recipe, [])
+    return _load_stream(frame, recipe, options.seed)
 
 
-def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -> Loaded:
+def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -> Loaded:
+    """Load from `held`, which is the frame itself or the columns of a small stream."""
     reading = Reading(recipe)
     table, keys, report = reading.read(held)
     refuse([*faults, *fit_faults(frame, reading, report, keys)])
@@ -92,12 +104,11 @@ def _load_held(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -
         faults.extend(found)
     refuse(faults[:20])  # thousands of groups may share a fault
     fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
-    return Loaded(frame, recipe, report, groups, fingerprint)
+    return Loaded(frame, report, groups, fingerprint)
 
 
 def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
-    if held := frame.held(recipe.names):
-        return _load_held(frame, held, recipe, [])
+    """Load a stream as one group, of which only summaries are kept."""
     reading = Reading(recipe)
     report, fingerprint, found = scan(frame, reading, partial(_look, recipe, seed), _merge_looks)
     refuse(fit_faults(frame, reading, report))
@@ -109,7 +120,7 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     refuse(survey_faults(survey, ""))
     encoder = Encoder.learn(recipe, survey, report.forms)
     group = Group((), rows, encoder, survey.rows, pilot_sample if encoder.is_unchanged else None)
-    return Loaded(frame, recipe, report, [group], fingerprint)
+    return Loaded(frame, report, [group], fingerprint)
 
 
 def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, PilotSample | None]:
@@ -124,7 +135,9 @@ def _merge_looks(looks: list[tuple[Look, PilotSample | None]]) -> tuple[Look, Pi
     return Look.merged([look for look, _ in looks]), merge_pilots(counts) if counts else None
 
 
-def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]:
+def _unstreamable(frame: Stream, options: Options) -> Iterator[Fault]:
+    """Yield a fault for each option that needs the rows in memory."""
+    recipe = options.recipe
     if recipe.by:
         yield frame.cannot_stream("by= fits each group apart")
     if not recipe.metric.squared:
@@ -133,7 +146,7 @@ def _unstreamable(frame: Stream, recipe: Recipe, schema: Any) -> Iterator[Fault]
         yield frame.cannot_stream("sizes= needs all the rows at every step")
     if recipe.trim:
         yield frame.cannot_stream("trim= needs all the rows at every step")
-    if schema is not None:
+    if options.schema is not None:
         yield frame.cannot_stream("schema= checks a whole frame")
 
 

@@ -1,26 +1,29 @@
-"""A finished fit, as the analyses see it."""
+"""What a `Result` keeps of a finished fit, from which its tables and plots are made."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Assignment
 from kmeans_frames.engine.finish import Clustering
+from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import Tally
 from kmeans_frames.errors import Fault, KMeansError, listed, refuse
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table, Tables
-from kmeans_frames.fitting.labelling import Labeller
-from kmeans_frames.fitting.loading import Group
-from kmeans_frames.fitting.members import Members
-from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.fitting.labelling import Labeller, Outcome, map_assigned
+from kmeans_frames.fitting.loading import Group, Loaded
+from kmeans_frames.frames.frame import Frame
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.reading import Reading
-from kmeans_frames.validation.streamed import Streamed, checked
+from kmeans_frames.validation.streamed import Streamed
 
 
 class ChosenK(NamedTuple):
@@ -34,36 +37,27 @@ class ChosenK(NamedTuple):
 
 
 class GroupFit(NamedTuple):
-    """One group's outcome."""
+    """The outcome of one group's fit. A fit without `by` has one group."""
 
     model: GroupModel
     clustering: Clustering
-    """Its pinned rows are by position in the frame."""
     tally: Tally
     chosen: ChosenK | None = None
 
-    def group(self, rows: Tables) -> Group:
-        size = self.tally.rows_with_outliers
-        return Group(self.model.key, rows, self.model.encoder, size)
-
-    def members(self, table: Table) -> Members:
-        """Some of the fit's own rows, at their own positions in its frame."""
-        return Members(self.model, table, self.clustering.tied_rows)
+    def map_assigned(
+        self, work: Callable[[Table, Points, Assignment], Outcome], table: Table
+    ) -> list[Outcome]:
+        """Return `work` of each block of these of the fit's rows, assigned as in its frame."""
+        return map_assigned(work, self.model, table, self.clustering.tied_rows)
 
     def labels(self, table: Table) -> Array:
-        """Their clusters in the labelled frame, by position, or OUTLIER."""
-        return self.members(table).labels()
+        """Return the cluster, counted from 0, or OUTLIER, of each of these of the fit's rows."""
+        return np.concatenate(self.map_assigned(lambda _, __, found: found.labels, table))
 
 
-def members_in(frame: Eager, labeller: Labeller, fits: list[GroupFit]) -> list[Members]:
-    """Each fit's rows, read again. A stream's batch may have no rows, and so no group."""
-    groups = labeller.groups(checked(frame, labeller.reading))
-    return [fit.members(group.table) for fit, group in zip(fits, groups, strict=False)]
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FitState:
-    """Analyses read the frame again, so no encoded copy of it is kept."""
+    """A finished fit. It keeps no encoded copy of the rows: analyses read the frame again."""
 
     frame: Frame
     labeller: Labeller
@@ -73,38 +67,63 @@ class FitState:
     fingerprint: Fingerprint | None
     """Of the rows, if the frame is a stream."""
 
+    @classmethod
+    def of(
+        cls,
+        loaded: Loaded,
+        options: Options,
+        chosen: Sequence[ChosenK | None],
+        clusterings: Sequence[Clustering],
+        labeller: Labeller,
+        tallies: Sequence[Tally],
+    ) -> Self:
+        """Return what is worth keeping from each step of a fit."""
+        without_rows = (clustering._replace(blocks=()) for clustering in clusterings)
+        return cls(
+            frame=loaded.frame,
+            labeller=labeller,
+            options=replace(options, schema=None),  # the user's checks may not pickle
+            report=loaded.report,
+            fits=list(map(GroupFit, labeller.model.groups, without_rows, tallies, chosen)),
+            fingerprint=loaded.fingerprint,
+        )
+
+    @property
+    def model(self) -> FittedModel:
+        return self.labeller.model
+
     @property
     def recipe(self) -> Recipe:
-        return self.labeller.model.recipe
+        return self.model.recipe
 
     def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[GroupFit, Group]]:
-        """Each fit with its rows, which hold these columns too."""
-        reading = self.reading_with(extras)
-        tables: list[Tables]
-        if self.fingerprint:
-            tables = [Streamed(self.frame, reading, self.fingerprint)]
-        else:
-            labeller = replace(self.labeller, reading=reading)
-            tables = [x.table for x in members_in(self.frame.template, labeller, self.fits)]
-        return [(fit, fit.group(rows)) for fit, rows in zip(self.fits, tables, strict=True)]
-
-    def reading_with(self, extras: tuple[Name, ...]) -> Reading:
+        """Return each group's fit with its rows, read again with these extra columns."""
         added = set(self.labeller.added)
         if outputs := [name for name in extras if name in added]:
             problem = f"{listed(outputs)} comes from this fit, and is not a column of its input."
             raise KMeansError(Fault(problem, "see summary(), or work on result.frame."))
         refuse(header_faults(self.frame, extras))
-        return replace(self.labeller.reading, extras=extras)
+
+        reading = replace(self.labeller.reading, extras=extras)
+        tables: list[Tables]
+        if self.fingerprint:
+            tables = [Streamed(self.frame, reading, self.fingerprint)]
+        else:
+            labeller = replace(self.labeller, reading=reading)
+            tables = [table for _, table in labeller.read(self.frame.template)]
+        return [
+            (fit, Group(fit.model.key, rows, fit.model.encoder, fit.tally.rows_with_outliers))
+            for fit, rows in zip(self.fits, tables, strict=True)
+        ]
 
     def named(self, names: Mapping[Any, str | None]) -> Self:
-        labeller = replace(self.labeller, model=self.labeller.model.named(names))
+        """Return the same fit, with these clusters named."""
+        labeller = replace(self.labeller, model=self.model.named(names))
         labeller.check_room(self.frame)
         pairs = zip(self.fits, labeller.model.groups, strict=True)
-        return replace(self, labeller=labeller, fits=[fit._replace(model=x) for fit, x in pairs])
+        fits = [fit._replace(model=group) for fit, group in pairs]
+        return replace(self, labeller=labeller, fits=fits)
 
     def labelled(self) -> Any:
-        """The native frame with its labels, worked out anew."""
-        if not isinstance(self.frame, Eager):
-            return self.labeller.attach(self.frame)
-        members = members_in(self.frame, self.labeller, self.fits)
-        return self.labeller.attach(self.frame, self.labeller.label(self.frame.size, members))
+        """Return the native frame with its output columns, worked out anew."""
+        return self.labeller.attach_by_batch(self.frame, self.labeller.columns_of)

@@ -45,13 +45,17 @@ class Outputs:
     def confidence(self) -> list[str]:
         return [f"{self.prefix}RunnerUp", f"{self.prefix}Margin"]
 
+    def distance_to(self, number: int) -> str:
+        """Return the name of the column of distances to one cluster."""
+        return f"{self.distance}_{number}"
+
     def distance_names(self, cluster_ids: Sequence[int]) -> list[str]:
         """Return the names of the distance columns, in order."""
         if self.distances == "none":
             return []
         if self.distances == "nearest":
             return [self.distance]
-        return [self.distance, *(f"{self.distance}_{number}" for number in cluster_ids)]
+        return [self.distance, *map(self.distance_to, cluster_ids)]
 
     def names(self, recipe: Recipe, cluster_ids: Sequence[int], has_names: bool) -> list[str]:
         """Return the names of all the added columns, in order."""
@@ -114,7 +118,7 @@ class Outputs:
 
         A name alone does not show that a fit wrote a column, but following one of its columns does.
         """
-        stale = replaced | {self.distance, f"{self.distance}_1"}.intersection(names)
+        stale = replaced | {self.distance, self.distance_to(1)}.intersection(names)
         left_of = {name: before for before, name in pairwise(names)}
         last = self.cluster
         for name in (self.cluster_name, self.outlier):
@@ -123,7 +127,7 @@ class Outputs:
                 last = name
         for number, name in self._numbered_distances(names):
             adjoins = left_of.get(name) in stale and number <= MOST_LIKELY_CLUSTERS
-            if adjoins or f"{self.distance}_{number - 1}" in stale:
+            if adjoins or self.distance_to(number - 1) in stale:
                 stale.add(name)
         runner_up, margin = self.confidence
         if left_of.get(runner_up) in stale and left_of.get(margin) == runner_up:
