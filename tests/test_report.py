@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 
-from kmeans_frames.results.report import page
 from tests.helpers import MIXED_OPTIONS, POLARS, XY, blobs, mixed_table, refusal, values
 
 
@@ -50,7 +49,7 @@ class Report(HTMLParser):
 
 @pytest.fixture(autouse=True)
 def few_refits(monkeypatch):
-    monkeypatch.setattr(page, "RUNS", 2)
+    monkeypatch.setattr("kmeans_frames.results.report.STABILITY_RUNS", 2)
 
 
 def test_it_says_what_the_tables_do(lib, tmp_path):

@@ -4,95 +4,104 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.confidence import margins
 from kmeans_frames.analysis.profile import Trait, traits_of
 from kmeans_frames.analysis.rules.rules import MOST_RULES, Rule, rules_for
 from kmeans_frames.analysis.sample import Sample, sample_of
-from kmeans_frames.analysis.scatter import scatter
 from kmeans_frames.analysis.stability import stability
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import thread_pool
-from kmeans_frames.errors import Fault, KMeansError
+from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.levels import group_name
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.fitting.state import FitState, GroupFit
-from kmeans_frames.results.plots import clusters, confidence, profile
-from kmeans_frames.results.plots.style import Canvas, Captions
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PLOTTED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class GroupView:
+    """One group's fit, with its rows read again. Without `by`, the group is the whole frame."""
+
     fitted: FitState
     fit: GroupFit
     rows: Tables
     """Those that have weight."""
     noun: str = "Cluster"
+    """What plots call a cluster."""
+
+    @property
+    def k(self) -> int:
+        return len(self.fit.tally.rows)
+
+    @property
+    def title(self) -> str:
+        """The group's key in words; empty without `by`."""
+        return group_name(self.fitted.recipe.by, self.fit.model.key)
 
     @cached_property
-    def captions(self) -> Captions:
-        model, _, tally, _ = self.fit
-        numbers = model.cluster_ids.tolist()
-        names = [printing.clipped(f"{x} {model.names.get(x, '')}".strip()) for x in numbers]
-        title, weights = group_name(self.fitted.recipe.by, model.key), self.fitted.recipe.weights
-        unit = "rows" if weights is None else printing.clipped(str(weights))
-        rows = tally.rows_with_outliers
-        sizes = tally.masses, unit, tally.outlier_mass, rows
-        return Captions(title, self.noun, numbers, names, *sizes)
+    def cluster_ids(self) -> list[int]:
+        return list(self.fit.model.cluster_ids.tolist())
+
+    @cached_property
+    def full_names(self) -> list[str]:
+        """Each cluster's number, and then its name if it has one."""
+        names = self.fit.model.names
+        return [f"{number} {names.get(number, '')}".strip() for number in self.cluster_ids]
+
+    @cached_property
+    def short_names(self) -> list[str]:
+        """The full names, cut to fit on a plot."""
+        return [printing.clipped(name) for name in self.full_names]
+
+    @cached_property
+    def shares(self) -> Array:
+        """Each cluster's share of the rows in clusters, or of their weight."""
+        shares: Array = self.fit.tally.masses / self.fit.tally.masses.sum()
+        return shares
+
+    @cached_property
+    def features(self) -> dict[Name, Feature]:
+        """The feature of each clustered column."""
+        features = self.fit.model.encoder.features
+        return {name: feature for feature in features for name in feature.columns}
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows that plots draw."""
+        return sample_of(self.fit, self.rows, PLOTTED_ROWS)
 
     def traits(self, names: Sequence[Name]) -> list[Trait]:
+        """Return the profile of these columns."""
         return traits_of(self.fit, self.rows, names, self.fitted.frame.template)
 
-    def rules(self, most: int | None) -> list[Rule]:
-        frame, by = self.fitted.frame, self.fitted.recipe.by
-        usual = min(2 * len(self.fit.tally.rows), MOST_RULES)
-        return rules_for(self.fit, self.rows, frame, by, most or usual)
+    def rules(self, most: int | None = None) -> list[Rule]:
+        """Return at most this many rules, by default two for each cluster."""
+        most = most or min(2 * self.k, MOST_RULES)
+        return rules_for(self.fit, self.rows, self.fitted.frame, self.fitted.recipe.by, most)
 
     def stability(self, runs: int) -> Array:
+        """Return each cluster's mean Jaccard overlap over this many refits."""
         return stability(self.fit, self.rows, self.fitted.options, runs)
-
-    def plot(self, names: Sequence[Name], canvas: Canvas) -> "Axes":
-        picture = scatter(self.fit.model, self._sample, names, self.fitted.frame.template)
-        return clusters.draw(picture, self.captions, canvas)
-
-    def plot_profile(self, names: Sequence[Name], canvas: Canvas) -> "Axes":
-        return profile.draw(self.traits(names), self.captions, canvas)
-
-    def plot_confidence(self, canvas: Canvas) -> "Axes":
-        if len(self.fit.tally.rows) == 1:
-            problem = "With one cluster, no row has a runner-up."
-            raise KMeansError(Fault(problem, "fit two clusters or more."))
-        model, (table, labels, _) = self.fit.model, self._sample
-        _, leads = margins(model.points(table), labels, model.borders.centroids)
-        return confidence.draw(leads, labels, self._sample.weights, self.captions, canvas)
-
-    @cached_property
-    def _sample(self) -> Sample:
-        return sample_of(self.fit, self.rows, PLOTTED_ROWS)
 
 
 def views_of(fitted: FitState, extras: tuple[Name, ...] = ()) -> list[GroupView]:
-    """One for each group, with rows that hold these columns too."""
+    """Return a view of each group, whose rows hold these columns too."""
     model = fitted.labeller.model
     backend.expect(fitted.report.size, model.groups[0].encoder.row_width, model.k, passes=2)
-    rows = ((fit, group.rows) for fit, group in fitted.groups(extras))
-    return [
-        GroupView(fitted, fit, x.with_weight() if isinstance(x, Table) else x) for fit, x in rows
-    ]
+    views = []
+    for fit, group in fitted.groups(extras):
+        rows = group.rows.with_weight() if isinstance(group.rows, Table) else group.rows
+        views.append(GroupView(fitted, fit, rows))
+    return views
 
 
 @contextmanager
 def resampling(fitted: FitState, refits: int) -> Iterator[None]:
-    """Threads, and a progress bar if the fit would have had one."""
+    """Provide threads for the refits, and a progress bar if the fit would have had one."""
     with thread_pool(), progress.progress_bar(fitted.options.progress):
         progress.expect(refits, "refits")
         yield

@@ -7,9 +7,9 @@ from kmeans_frames import printing
 from kmeans_frames.analysis import starts
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.results.layout import TableT
-from kmeans_frames.results.plots import studies
+from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
+from kmeans_frames.results.tables import TableT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ class InitComparison(printing.Printable, Generic[TableT]):
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw each kind's histogram of final cost, on common bins; return the axes."""
         costs = self._runs["Cost"].reshape(len(starts.KINDS), -1)
-        return studies.starts(starts.KINDS, costs, axes_or_new(ax))
+        return charts.draw_init_costs(starts.KINDS, costs, axes_or_new(ax))
 
     def _page(self) -> printing.Page:
         title = f"Final cost of {self._runs['Run'].max():,} runs from each kind of start"

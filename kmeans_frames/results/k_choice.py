@@ -8,10 +8,10 @@ from kmeans_frames.analysis.choosing import Recommendation, Verdict
 from kmeans_frames.errors import counted
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.results.layout import TableT
-from kmeans_frames.results.plots import studies
+from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
 from kmeans_frames.results.strays import stray_note
+from kmeans_frames.results.tables import TableT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,50 +34,57 @@ class KChoice(printing.Printable, Generic[TableT]):
     table: TableT
     """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
 
-    def __init__(self, evidence: Recommendation, group: Group, template: Eager) -> None:
-        self.verdict, self.k = evidence.verdict, evidence.k
-        self.runners_up, self.elbow = evidence.runners_up, evidence.elbow
-        self.table = template.table(evidence.table, like=())
-        self._columns, self._notes = evidence.table, list(_notes(evidence, group))
+    def __init__(self, choice: Recommendation, group: Group, template: Eager) -> None:
+        self.verdict = choice.verdict
+        self.k = choice.k
+        self.runners_up = choice.runners_up
+        self.elbow = choice.elbow
+        self.table = template.table(choice.table, like=())
+        self._choice = choice
+        self._notes = list(_notes(choice, group))
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Draw the cost and the silhouette, marking the elbow and `k`; return the axes."""
-        marks = self.elbow, self.k, self.runners_up
-        return studies.choice(self._columns, *marks, self._finding().capitalize(), axes_or_new(ax))
+        return charts.draw_choice_of_k(self._choice, self._finding().capitalize(), axes_or_new(ax))
 
     def _finding(self) -> str:
-        return (
-            "no clear clusters" if self.verdict == "none" else f"{self.k} {self.verdict} clusters"
-        )
+        if self.verdict == "none":
+            return "no clear clusters"
+        return f"{self.k} {self.verdict} clusters"
 
     def _page(self) -> printing.Page:
         title = f"k = {self.k}. The data has {self._finding()}"
         if self.verdict == "none":
             title += " at any k that was tried"
-        return printing.Page(f"{title}.", {x: self._columns[x] for x in PRINTED}, self._notes)
+        table = {name: self._choice.table[name] for name in PRINTED}
+        return printing.Page(f"{title}.", table, self._notes)
 
 
-def _notes(evidence: Recommendation, group: Group) -> Iterator[str]:
-    yield _alternatives(evidence)
-    if evidence.verdict == "none" and evidence.elbow and group.size < FEW_ROWS:
+def _notes(choice: Recommendation, group: Group) -> Iterator[str]:
+    """Yield the notes that go under the printed table."""
+    yield _alternatives(choice)
+    if choice.verdict == "none" and choice.elbow and group.size < FEW_ROWS:
         yield f"In only {group.size} rows, even real clusters can be too faint to tell from chance."
-    last = evidence.table["k"][-1]
-    if evidence.k == last != evidence.max_k:
+    last = choice.table["k"][-1]
+    if choice.k == last and last != choice.max_k:
         yield f"{last} is the largest k that was tried, so try larger ones too."
-    elif evidence.verdict == "overlapping" and last in evidence.runners_up and not evidence.max_k:
+    elif choice.verdict == "overlapping" and last in choice.runners_up and not choice.max_k:
         yield f"The largest k that was tried, {last}, does well, so try larger ones too."
-    elif evidence.separate_groups > evidence.k:
-        yield f"At a larger k, gaps part the rows into {evidence.separate_groups} groups or more."
-    if evidence.max_k:
-        yield f"k stops at the {counted(evidence.max_k, 'distinct row')}."
-    if evidence.strays:
-        yield stray_note(evidence.strays, group)
+    elif choice.separate_groups > choice.k:
+        yield f"At a larger k, gaps part the rows into {choice.separate_groups} groups or more."
+    if choice.max_k:
+        yield f"k stops at the {counted(choice.max_k, 'distinct row')}."
+    if choice.strays:
+        yield stray_note(choice.strays, group)
 
 
-def _alternatives(evidence: Recommendation) -> str:
-    elbow, others = evidence.elbow, " and ".join(map(str, evidence.runners_up))
-    if elbow and evidence.verdict == "none":
+def _alternatives(choice: Recommendation) -> str:
+    """Return a note on the runners-up and the elbow."""
+    elbow = choice.elbow
+    if elbow and choice.verdict == "none":
         return f"The elbow is at {elbow}, so k={elbow} is a way to cut the data into bands."
-    bend = f"The elbow is at {elbow}." if elbow else "The cost curve has no elbow."
-    runners_up = "Runners-up" if len(evidence.runners_up) > 1 else "Runner-up"
-    return f"{runners_up}: {others}. {bend}" if others else bend
+    note = f"The elbow is at {elbow}." if elbow else "The cost curve has no elbow."
+    if not choice.runners_up:
+        return note
+    heading = "Runners-up" if len(choice.runners_up) > 1 else "Runner-up"
+    return f"{heading}: {' and '.join(map(str, choice.runners_up))}. {note}"

@@ -1,47 +1,57 @@
-"""What a reader of a fit should know before trusting it."""
+"""The words of a printed result: its title, and what to know before trusting it."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from kmeans_frames import printing
 from kmeans_frames.errors import counted, quoted
-from kmeans_frames.features.levels import group_name, lookalikes
+from kmeans_frames.features.levels import Key, group_name, lookalikes
 from kmeans_frames.fitting.clustering import lost_and_gained
 from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.results.column_notes import column_notes
-from kmeans_frames.results.layout import logged_columns
-from kmeans_frames.results.tables import drift
+from kmeans_frames.results.tables import drift, logged_columns
 
-# A cluster is tiny under this part of an even share, or under the first if it has very few rows.
-SMALL, MINUTE, FEW_ROWS = 0.1, 0.01, 10
+# A cluster is tiny under TINY of an even share, or under SMALL of one if it also has FEW_ROWS.
+TINY = 0.01
+SMALL = 0.1
+FEW_ROWS = 10
 MOST_NAMED = 4
 
 
+def title(fitted: FitState) -> str:
+    """Return the first line of a printed result: its rows, clusters and cost."""
+    model = fitted.labeller.model
+    tallies = [fit.tally for fit in fitted.fits]
+    rows = counted(int(sum(tally.rows.sum() for tally in tallies)), "row")
+    clusters = counted(model.k, "cluster")
+    if fitted.recipe.by:
+        clusters += f" in each of {counted(len(tallies), 'group')}"
+        if model.asked == "auto" and len({len(tally.rows) for tally in tallies}) > 1:
+            clusters = f"up to {clusters}"
+    cost = printing.figure(sum(tally.cost for tally in tallies))
+    return f"k-means: {rows}, {clusters}, cost {cost}"
+
+
 def notes_on(fitted: FitState) -> Iterator[str]:
+    """Yield the notes that go under a printed result."""
     if logged_columns(fitted):
         yield "* A typical value on the log scale, and below the mean, which profile() gives."
     if reason := why_unconverged(fitted):
         yield reason
     yield from _choice_of_k(fitted)
-    if astray := [fit for fit in fitted.fits if fit.chosen and fit.chosen.without_strays]:
-        yield (
-            f"k was chosen without some stray rows{_where(fitted, astray)}. Any cluster that they "
-            "take here is one too few for the rest: drop them, or pass trim=."
-        )
     yield from row_notes(fitted)
-    k, is_auto = fitted.labeller.model.k, fitted.labeller.model.asked == "auto"
-    if not is_auto and (short := sum(len(fit.tally.rows) < k for fit in fitted.fits)):
-        yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
+    yield from _fewer_clusters(fitted)
     if earlier := fitted.options.earlier:
         yield from _changed_groups(fitted, earlier)
-        yield from _changed_segments(fitted, earlier)
+        yield from _moved_clusters(fitted, earlier)
     yield from _lookalike_keys(fitted)
     yield from _tiny_clusters(fitted)
     yield from column_notes(fitted)
 
 
 def why_unconverged(fitted: FitState) -> str | None:
+    """Return a sentence on why Lloyd stopped early, or None if it converged in every group."""
     stopped = [fit for fit in fitted.fits if fit.clustering.stopped]
     if not stopped:
         return None
@@ -49,8 +59,9 @@ def why_unconverged(fitted: FitState) -> str | None:
 
 
 def row_notes(fitted: FitState) -> Iterator[str]:
-    """On the rows that are in no cluster, or were not clustered as they stood."""
-    report, tallies = fitted.report, [fit.tally for fit in fitted.fits]
+    """Yield notes on the rows that are in no cluster, or were not clustered as they stood."""
+    report = fitted.report
+    tallies = [fit.tally for fit in fitted.fits]
     if outliers := int(sum(tally.outliers for tally in tallies)):
         aside = sum(tally.outlier_mass for tally in tallies)
         share = aside / (aside + sum(tally.masses.sum() for tally in tallies))
@@ -65,14 +76,21 @@ def row_notes(fitted: FitState) -> Iterator[str]:
 
 
 def _choice_of_k(fitted: FitState) -> Iterator[str]:
-    chosen = [fit.chosen for fit in fitted.fits if fit.chosen]
-    if len(chosen) == 1:
-        yield f'k="auto" took {chosen[0].k}, {_reason(chosen[0])}.'
-        return
-    for reason in Counter(map(_reason, chosen)):
-        ks = [each.k for each in chosen if _reason(each) == reason]
+    """Yield what k="auto" took and why, and whether it left stray rows out."""
+    choices = [fit.chosen for fit in fitted.fits if fit.chosen]
+    ks_by_reason = defaultdict(list)
+    for choice in choices:
+        ks_by_reason[_reason(choice)].append(choice.k)
+    for reason, ks in ks_by_reason.items():
         span = f"{min(ks)} to {max(ks)}" if min(ks) < max(ks) else ks[0]
-        yield f'In {counted(len(ks), "group")}, k="auto" took {span}, {reason}.'
+        note = f'k="auto" took {span}, {reason}.'
+        yield note if len(choices) == 1 else f"In {counted(len(ks), 'group')}, {note}"
+    with_strays = [fit for fit in fitted.fits if fit.chosen and fit.chosen.without_strays]
+    if with_strays:
+        yield (
+            f"k was chosen without some stray rows{_where(fitted, with_strays)}. Any cluster that "
+            "they take here is one too few for the rest: drop them, or pass trim=."
+        )
 
 
 def _reason(chosen: ChosenK) -> str:
@@ -83,36 +101,60 @@ def _reason(chosen: ChosenK) -> str:
     return f"as choose_k found that many {chosen.verdict} clusters"
 
 
+def _fewer_clusters(fitted: FitState) -> Iterator[str]:
+    """Yield a note if any group has fewer clusters than were asked for."""
+    model = fitted.labeller.model
+    k = model.k
+    short = sum(len(fit.tally.rows) < k for fit in fitted.fits)
+    if short and model.asked != "auto":
+        yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
+
+
 def _changed_groups(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
-    if by := earlier.recipe.by:
-        lost, gained = lost_and_gained(earlier, [fit.model.key for fit in fitted.fits])
-        for verb, keys, how in (
-            ("Lost", lost, "for want of rows"),
-            ("Gained", gained, "fitted afresh"),
-        ):
-            if keys:
-                names = [f"({x})" if by[1:] else x for x in (group_name(by, key) for key in keys)]
-                yield f"{verb} {counted(len(keys), 'group')}, {how}: {_some(names)}."
+    """Yield notes on the groups that a refit lost or gained."""
+    by = earlier.recipe.by
+    if not by:
+        return
+
+    def named(keys: Sequence[Key]) -> str:
+        names = [group_name(by, key) for key in keys]
+        return _first_few([f"({name})" for name in names] if len(by) > 1 else names)
+
+    lost, gained = lost_and_gained(earlier, [fit.model.key for fit in fitted.fits])
+    if lost:
+        yield f"Lost {counted(len(lost), 'group')}, for want of rows: {named(lost)}."
+    if gained:
+        yield f"Gained {counted(len(gained), 'group')}, fitted afresh: {named(gained)}."
 
 
-def _changed_segments(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
+def _moved_clusters(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
+    """Yield a note if a refit moved any centroid by more than its cluster's radius."""
     if earlier.groups[0].shares is None and not earlier.has_names:
         return  # bare centroids are only guesses
-    moved = ((fit, fit.model.cluster_ids[drift(fit, earlier)["Ratio"] >= 1]) for fit in fitted.fits)
-    if not (found := [(fit, numbers.tolist()) for fit, numbers in moved if len(numbers)]):
+
+    def moved_ids(fit: GroupFit) -> list[int]:
+        return list(fit.model.cluster_ids[drift(fit, earlier)["Ratio"] >= 1].tolist())
+
+    fits = [fit for fit in fitted.fits if moved_ids(fit)]
+    if not fits:
         return
-    names, numbers = found[0][0].model.names, found[0][1]
-    named = _some([f"{x} ({quoted(names[x])})" if x in names else str(x) for x in numbers])
-    clusters = f"Clusters {named} have each" if numbers[1:] else f"Cluster {named} has"
+    names = fits[0].model.names
+    labels = [
+        f"{number} ({quoted(names[number])})" if number in names else str(number)
+        for number in moved_ids(fits[0])
+    ]
+    listing = _first_few(labels)
+    subject = f"Clusters {listing} have each" if len(labels) > 1 else f"Cluster {listing} has"
     yield (
-        f"{clusters} moved beyond its own radius{_where(fitted, [fit for fit, _ in found])}, "
+        f"{subject} moved beyond its own radius{_where(fitted, fits)}, "
         "and may now be another segment. See drift."
     )
 
 
 def _lookalike_keys(fitted: FitState) -> Iterator[str]:
-    for place, name in enumerate(fitted.recipe.by):
-        pair = lookalikes(dict.fromkeys(fit.model.key[place] for fit in fitted.fits))
+    """Yield a note on each `by` column that seems to spell one value in two ways."""
+    for index, name in enumerate(fitted.recipe.by):
+        pair = lookalikes(dict.fromkeys(fit.model.key[index] for fit in fitted.fits))
         if pair and not fitted.frame.template.declares_levels(name):
             yield (
                 f"{quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, which are "
@@ -121,33 +163,39 @@ def _lookalike_keys(fitted: FitState) -> Iterator[str]:
 
 
 def _tiny_clusters(fitted: FitState) -> Iterator[str]:
-    found = {place: tiny for place, fit in enumerate(fitted.fits) if (tiny := _tiny(fit))}
-    if not found:
+    """Yield a note if any cluster is tiny, with the option that would prevent it."""
+    fits = [fit for fit in fitted.fits if _tiny_ids_and_rows(fit)]
+    if not fits:
         return
-    first = next(iter(found.values()))
-    named = _some([f"{number} ({counted(rows, 'row')})" for number, rows in first])
-    clusters = f"Clusters {named} are" if first[1:] else f"Cluster {named} is"
-    advice = "A greater trim=" if fitted.recipe.trim else "Passing trim=0.01 or so"
+    tiny = _tiny_ids_and_rows(fits[0])
+    listing = _first_few([f"{number} ({counted(rows, 'row')})" for number, rows in tiny])
+    subject = f"Clusters {listing} are" if len(tiny) > 1 else f"Cluster {listing} is"
     if fitted.recipe.sizes:
         advice = "A lower bound in sizes= would keep a few odd rows from taking a cluster."
+    elif fitted.recipe.trim:
+        advice = "A greater trim= would set odd rows aside as outliers."
     else:
-        advice += " would set odd rows aside as outliers."
-    yield f"{clusters} tiny{_where(fitted, [fitted.fits[place] for place in found])}. {advice}"
+        advice = "Passing trim=0.01 or so would set odd rows aside as outliers."
+    yield f"{subject} tiny{_where(fitted, fits)}. {advice}"
 
 
-def _tiny(fit: GroupFit) -> list[tuple[int, int]]:
-    """The number and the rows of each tiny cluster."""
-    masses, rows = fit.tally.masses, fit.tally.rows.astype(int)
-    parts = masses / masses.mean()
-    is_tiny = (parts < MINUTE) | ((parts < SMALL) & (rows < FEW_ROWS))
+def _tiny_ids_and_rows(fit: GroupFit) -> list[tuple[int, int]]:
+    rows = fit.tally.rows.astype(int)
+    relative = fit.tally.masses / fit.tally.masses.mean()
+    is_tiny = (relative < TINY) | ((relative < SMALL) & (rows < FEW_ROWS))
     return list(zip(fit.model.cluster_ids[is_tiny].tolist(), rows[is_tiny].tolist(), strict=True))
 
 
-def _some(names: list[str]) -> str:
-    more = [f"{len(names) - MOST_NAMED:,} more"] * (len(names) > MOST_NAMED)
-    return printing.joined(names[:MOST_NAMED] + more)
+def _first_few(names: list[str]) -> str:
+    """Return the names as "a, b, c, d and 7 more"."""
+    if len(names) > MOST_NAMED:
+        names = [*names[:MOST_NAMED], f"{len(names) - MOST_NAMED:,} more"]
+    return printing.joined(names)
 
 
 def _where(fitted: FitState, fits: list[GroupFit]) -> str:
+    """Return " in 2 groups, such as shop=7"; or nothing, for a fit without `by`."""
+    if not fitted.recipe.by:
+        return ""
     example = group_name(fitted.recipe.by, fits[0].model.key)
-    return f" in {counted(len(fits), 'group')}, such as {example}" * bool(example)
+    return f" in {counted(len(fits), 'group')}, such as {example}"

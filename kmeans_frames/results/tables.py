@@ -1,9 +1,10 @@
-"""The columns of a result's tables, for one group."""
+"""The columns of a result's tables, one group at a time, and how they are joined."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from typing_extensions import TypeVar
 
 from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.analysis.scores import score
@@ -15,17 +16,75 @@ from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.features.encoder import Encoded
+from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.fitted import FittedModel
+from kmeans_frames.model.group_model import stacked
+
+TableT = TypeVar("TableT", default=Any)
+"""The type of a small table: a Polars DataFrame for Polars input, and otherwise a pandas one."""
+Part = dict[Name, Any]
+"""One group's part of a table, as columns by name."""
 
 
-def summary(fit: GroupFit, weighted: bool) -> dict[Name, Any]:
+def to_frame(fitted: FitState, parts: Sequence[Part], like: Mapping[Name, Name]) -> Any:
+    """Return the groups' parts as one frame of the input's library, led by their keys.
+
+    `like` maps some of its columns to the column of the input whose type they take.
+    """
+    by = fitted.recipe.by
+    # A column that shares a key's name makes way for it.
+    types = {f"{name}_" if name in by else name: source for name, source in like.items()}
+    types |= {key: key for key in by}
+    return fitted.frame.template.table(_joined(fitted, parts), types)
+
+
+def cluster_columns(fitted: FitState, fit: GroupFit, clusters: Any = None) -> Part:
+    """Return Cluster and any ClusterName, for every cluster or for those at these positions."""
+    labeller = fitted.labeller
+    columns = labeller.model.cluster_columns(fit.model, labeller.outputs.prefix)
+    if clusters is None:
+        return columns
+    return {
+        name: [values[index] for index in clusters]
+        if isinstance(values, list)
+        else values[clusters]
+        for name, values in columns.items()
+    }
+
+
+def printed(fitted: FitState) -> Part:
+    """Return the table that a result prints: each cluster's size and centroid."""
+    starred = logged_columns(fitted)
+    parts = []
+    for fit in fitted.fits:
+        centroids = {
+            f"{name}*" if name in starred else name: values
+            for name, values in fit.model.printed.items()
+        }
+        size = "Size_" if "Size" in centroids else "Size"
+        parts.append({**cluster_columns(fitted, fit), size: _sizes(fitted, fit), **centroids})
+    return _joined(fitted, parts)
+
+
+def logged_columns(fitted: FitState) -> set[Name]:
+    """Return the columns whose centroids are means of logs."""
+    if fitted.recipe.metric.center != "mean":  # a median is the same on either scale
+        return set()
+    features = (feature for fit in fitted.fits for feature in fit.model.encoder.features)
+    return {
+        feature.name for feature in features if isinstance(feature, NumericFeature) and feature.log
+    }
+
+
+def summary(fitted: FitState, fit: GroupFit) -> Part:
+    """Return each cluster's size, cost and distances."""
     tally = fit.tally
     return {
-        "Size": tally.masses if weighted else tally.rows.astype(np.int64),
+        "Size": _sizes(fitted, fit),
         "Share": tally.masses / tally.masses.sum(),
         "Cost": tally.costs,
         "MeanDistance": tally.distances / tally.masses,
@@ -33,36 +92,41 @@ def summary(fit: GroupFit, weighted: bool) -> dict[Name, Any]:
     }
 
 
-def histories(fitted: FitState) -> Iterator[dict[Name, Any]]:
+def histories(fitted: FitState) -> Iterator[Part]:
+    """Yield each group's cost and moved rows by iteration. Rows are read only if they must be."""
     groups = fitted.groups() if any(fit.clustering.path for fit in fitted.fits) else []
-    for place, (group_model, clustering, tally, _) in enumerate(fitted.fits):
+    for index, fit in enumerate(fitted.fits):
+        clustering = fit.clustering
         steps = np.arange(1, len(clustering.moved) + 1)
         if clustering.path:
-            _, group = groups[place]
-            backend.expect(group.size, group.encoder.row_width, len(tally.rows), len(steps))
-            source = Encoded(group.rows, group.encoder)
-            costs = np.array([each.cost for each in tallies_of(source, clustering.path)])
+            _, group = groups[index]
+            backend.expect(group.size, group.encoder.row_width, len(fit.tally.rows), len(steps))
+            tallies = tallies_of(Encoded(group.rows, group.encoder), clustering.path)
+            costs = np.array([tally.cost for tally in tallies])
         else:
             # Counting back from the final cost keeps its precision, which a poor start would swamp.
             later_savings = np.append(clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
-            costs = tally.cost + group_model.encoder.metric.objective(later_savings)
+            costs = fit.tally.cost + fit.model.encoder.metric.objective(later_savings)
         yield {"Iteration": steps, "Cost": costs, "Moved": np.array(clustering.moved, np.int64)}
 
 
-def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
-    now, metric = fit.model, fit.model.encoder.metric
-    centroids, radii = now.borders.centroids, fit.tally.radii(metric)
+def drift(fit: GroupFit, earlier: FittedModel) -> Part:
+    """Return how each cluster differs from the earlier model's; NaN where that had none."""
+    now = fit.model
+    metric = now.encoder.metric
+    centroids = now.borders.centroids
     moved, shares_before = np.full((2, len(centroids)), np.nan)
     if before := earlier.find(now.key):
-        _, ours, theirs = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
-        adopted = now.encoder.adopt(before.encoder, before.borders.centroids)
-        points = Points.of(centroids[ours], None, metric)
-        costs = own_costs(points, theirs, adopted)
-        rounding = SAME * np.abs(centroids[ours]).max(axis=1)  # of rescaling
+        _, new, old = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
+        old_centroids = now.encoder.adopt(before.encoder, before.borders.centroids)
+        points = Points.of(centroids[new], None, metric)
+        costs = own_costs(points, old, old_centroids)
+        rounding = SAME * np.abs(centroids[new]).max(axis=1)  # of rescaling
         costs[to_lengths(points, costs) <= rounding] = 0.0
-        moved[ours] = metric.distances(costs)
+        moved[new] = metric.distances(costs)
         if before.shares is not None:
-            shares_before[ours] = before.shares[theirs]
+            shares_before[new] = before.shares[old]
+    radii = fit.tally.radii(metric)
     with np.errstate(divide="ignore"):  # a cluster that has shrunk to a point has no radius
         ratios = moved / np.where(moved > 0, radii, 1.0)
     return {
@@ -74,31 +138,46 @@ def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
     }
 
 
-def rules(fit: GroupFit, found: list[Rule], weighted: bool) -> dict[Name, Any]:
-    clusters, texts, sizes, hits = zip(*found, strict=True)
+def rules(fitted: FitState, fit: GroupFit, found: list[Rule]) -> Part:
+    """Return each rule's cluster, text, size, purity and coverage."""
+    clusters, texts, sizes, hits = map(list, zip(*found, strict=True))
     return {
-        "Rule": list(texts),
-        "Size": np.array(sizes, float if weighted else np.int64),
+        **cluster_columns(fitted, fit, clusters),
+        "Rule": texts,
+        "Size": np.array(sizes, np.int64 if fitted.recipe.weights is None else float),
         "Purity": np.minimum(np.divide(hits, sizes), 1.0),
-        "Coverage": np.minimum(hits / fit.tally.masses[list(clusters)], 1.0),
+        "Coverage": np.minimum(hits / fit.tally.masses[clusters], 1.0),
     }
 
 
-def scores(fitted: FitState, fit: GroupFit, group: Group) -> dict[Name, Any]:
-    group_model, clustering, tally, _ = fit
-    backend.expect(group.size, group.encoder.row_width, len(tally.rows), passes=5)
+def scores(fitted: FitState, fit: GroupFit, group: Group) -> Part:
+    """Return the group's one row of scores."""
+    k = len(fit.tally.rows)
+    backend.expect(group.size, group.encoder.row_width, k, passes=5)
     problem = group.problem(fitted.options.seed)
     return {
-        "k": np.array([len(tally.rows)]),
-        **score(problem, [group_model.borders], [tally], _pinned_rows(fit, group)),
-        "Iterations": np.array([len(clustering.moved)]),
-        "Converged": np.array([not clustering.stopped]),
+        "k": np.array([k]),
+        **score(problem, [fit.model.borders], [fit.tally], _tied_points(fit, group)),
+        "Iterations": np.array([len(fit.clustering.moved)]),
+        "Converged": np.array([not fit.clustering.stopped]),
     }
 
 
-def _pinned_rows(fit: GroupFit, group: Group) -> tuple[Points, Array] | None:
-    positions, homes = fit.clustering.tied_rows
+def _joined(fitted: FitState, parts: Sequence[Part]) -> Part:
+    """Return the groups' parts end to end, led by their keys."""
+    keys = [fit.model.key for fit in fitted.fits]
+    return stacked(fitted.recipe.by, list(zip(keys, parts, strict=True)))
+
+
+def _sizes(fitted: FitState, fit: GroupFit) -> Array:
+    """Return each cluster's weight, or its count of rows if there are no weights."""
+    return fit.tally.rows.astype(np.int64) if fitted.recipe.weights is None else fit.tally.masses
+
+
+def _tied_points(fit: GroupFit, group: Group) -> tuple[Points, Array] | None:
+    """Return the rows that a sized fit put elsewhere than its borders would, and their labels."""
+    positions, labels = fit.clustering.tied_rows
     if not (isinstance(group.rows, Table) and len(positions)):
         return None
     rows = group.rows.take(group.rows.positions().searchsorted(positions))
-    return group.encoder.points(rows), homes
+    return group.encoder.points(rows), labels

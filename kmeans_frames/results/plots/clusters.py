@@ -1,133 +1,178 @@
-"""The rows of each cluster, and the centroids."""
+"""The scatter plot of each cluster's rows, and of the centroids."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.scatter import Scatter
+from kmeans_frames.analysis.scatter import scatter
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.errors import counted
-from kmeans_frames.results.plots import scales
-from kmeans_frames.results.plots.style import (
-    PLAIN,
-    SIZE,
-    Canvas,
-    Captions,
-    colour_of,
-    marker_of,
-    name_axes,
-)
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.results.group_view import GroupView
+from kmeans_frames.results.plots import style
+from kmeans_frames.results.plots.scales import set_named_ticks, set_up_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_IN_LEGEND, MOST_IN_A_COLUMN = 40, 16
-TAG = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
-# These are shares of the clusters' range. Outliers beyond the first are drawn at the second.
-FAR, EDGE = 4.0, 0.3
+MOST_IN_LEGEND = 40
+MOST_IN_LEGEND_COLUMN = 16
+NUMBER_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
+# As shares of the clusters' range: once outliers lie FAR beyond it, they are drawn at the EDGE.
+FAR = 4.0
+EDGE = 0.3
 # Rows that coincide are fanned out once the average row lies in a pile of this many.
-PILE = 2
-# A fan's least and greatest radius, and the room that each point of a mark's width needs in it.
-FAN, ROOM = (0.025, 0.1), 0.002
+SMALLEST_PILE = 2
+# As shares of the plot: a fan's least and greatest radius, and the room for each point of a marker.
+FAN_RADII = (0.025, 0.1)
+ROOM_PER_POINT = 0.002
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
-def draw(scatter: Scatter, captions: Captions, canvas: Canvas) -> "Axes":
-    labels, k = scatter.labels, len(captions.numbers)
-    columns = -(-k // MOST_IN_A_COLUMN) if k <= MOST_IN_LEGEND else 0
-    legend_width = columns * (0.5 + 0.075 * max(map(len, captions.with_sizes)))
-    ax = canvas((SIZE[0] - 1 + legend_width, SIZE[1] + 0.4))
-    sides = [scales.fitted_to(axis, side) for axis, side in zip(scatter.axes, (ax.xaxis, ax.yaxis))]  # noqa: B905
-    rows = np.array([side.even(side.axis.rows) for side in sides])
-    notes = [_drawn_in(rows, labels)]
-    if len(sides) == 2:
-        notes.append(_fanned_out(rows, labels))
-    across, *up = (side.drawn(values) for side, values in zip(sides, rows, strict=True))
-    centroids = [side.drawn(side.even(side.axis.centroids)) for side in sides]
-    if not up:
-        up = [labels + np.random.default_rng(0).uniform(-0.3, 0.3, len(labels))]
-        centroids.append(np.arange(k))
-        scales.name_clusters(ax.yaxis, captions.names, outliers=bool(captions.outliers))
-    _mark_rows(ax, across, up[0], labels, captions)
-    _mark_centroids(ax, centroids[0], centroids[1], captions)
-    if scatter.aspect:
-        ax.set_aspect(scatter.aspect, adjustable="datalim")
-    x_label, y_label, *_ = [*(side.label for side in sides), captions.noun]
-    name_axes(ax, captions.title_with(len(labels), *filter(None, notes)), x_label, y_label)
-    if columns:
-        _add_legend(ax, captions.heading, columns)
+def draw(view: GroupView, columns: Sequence[Name], get_axes: style.GetAxes) -> "Axes":
+    """Draw the rows by these columns, or by default ones. One column gives a strip plot."""
+    plotted = scatter(view.fit.model, view.sample, columns, view.fitted.frame.template)
+    labels = plotted.labels
+    legend_columns = math.ceil(view.k / MOST_IN_LEGEND_COLUMN) if view.k <= MOST_IN_LEGEND else 0
+    legend_width = legend_columns * (0.5 + 0.075 * max(map(len, style.names_with_sizes(view))))
+    ax = get_axes(style.WIDTH - 1 + legend_width, style.HEIGHT + 0.4)
+    sides = list(zip(plotted.axes, (ax.xaxis, ax.yaxis), strict=False))
+    axis_labels, rows, centroids = map(
+        list, zip(*(set_up_axis(axis, side) for axis, side in sides), strict=True)
+    )
+
+    # Rows are moved by distances on the page, so any log scale is applied first.
+    transforms: list[Any] = [side.get_transform() for _, side in sides]
+    on_page = np.array([scale.transform(row) for scale, row in zip(transforms, rows, strict=True)])
+    notes = []
+    if clipped := _clip_far_outliers(on_page, labels):
+        notes.append(f"{counted(clipped, 'far outlier')} drawn at the edge")
+    if len(sides) == 2 and _fan_out_piles(on_page, labels):
+        notes.append("Rows that coincide are fanned out")
+    rows = [scale.inverted().transform(row) for scale, row in zip(transforms, on_page, strict=True)]
+
+    if len(sides) == 1:
+        rows.append(labels + np.random.default_rng(0).uniform(-0.3, 0.3, len(labels)))
+        centroids.append(np.arange(view.k))
+        axis_labels.append(view.noun)
+        if view.fit.tally.outliers:
+            set_named_ticks(ax.yaxis, ["Outliers", *view.short_names], first=OUTLIER)
+        else:
+            set_named_ticks(ax.yaxis, view.short_names)
+    _draw_rows(ax, view, rows[0], rows[1], labels)
+    _draw_centroids(ax, view, centroids[0], centroids[1])
+    if plotted.aspect:
+        ax.set_aspect(plotted.aspect, adjustable="datalim")
+    style.set_labels(ax, style.sample_title(view, *notes), *axis_labels)
+    if legend_columns:
+        _add_legend(ax, style.size_heading(view), legend_columns)
     return ax
 
 
-def _mark_rows(ax: "Axes", across: Array, up: Array, labels: Array, captions: Captions) -> None:
-    size = _mark_area(len(labels))
-    for place, (number, label) in enumerate(
-        zip(captions.numbers, captions.with_sizes, strict=True)
-    ):
-        members = labels == place
-        marks: dict[str, Any] = {"color": colour_of(number), "marker": marker_of(number)}
-        marks["zorder"] = 2 - members.mean()  # small clusters lie on top
-        ax.scatter(across[members], up[members], size, alpha=0.75, lw=0, label=label, **marks)
-    if captions.outliers:
-        aside, label = labels == OUTLIER, f"Outliers ({printing.figure(captions.outliers)})"
-        marks = {"color": "#555555", "marker": "+", "zorder": 2, "label": label}
-        ax.scatter(across[aside], up[aside], max(size, 14), lw=0.7, **marks)
+def _draw_rows(ax: "Axes", view: GroupView, x: Array, y: Array, labels: Array) -> None:
+    area = _marker_area(len(labels))
+    names = style.names_with_sizes(view)
+    for cluster, cluster_id in enumerate(view.cluster_ids):
+        members = labels == cluster
+        ax.scatter(
+            x[members],
+            y[members],
+            area,
+            color=style.colour_of(cluster_id),
+            marker=style.marker_of(cluster_id),
+            alpha=0.75,
+            lw=0,
+            zorder=2 - members.mean(),  # small clusters lie on top
+            label=names[cluster],
+        )
+    if view.fit.tally.outliers:
+        outliers = labels == OUTLIER
+        ax.scatter(
+            x[outliers],
+            y[outliers],
+            max(area, 14),
+            color="#555555",
+            marker="+",
+            lw=0.7,
+            zorder=2,
+            label=f"Outliers ({printing.figure(view.fit.tally.outlier_mass)})",
+        )
 
 
-def _mark_centroids(ax: "Axes", across: Array, up: Array, captions: Captions) -> None:
-    ax.scatter(across, up, 90, "black", marker="X", edgecolors="white", zorder=3, label="Centroid")
-    for number, *middle in zip(captions.numbers, across, up, strict=True):
-        tag: dict[str, Any] = {"textcoords": "offset points", "bbox": TAG, "size": "small"}
-        ax.annotate(str(number), (middle[0], middle[1]), (7, 7), **tag)
+def _draw_centroids(ax: "Axes", view: GroupView, x: Array, y: Array) -> None:
+    ax.scatter(x, y, 90, "black", marker="X", edgecolors="white", zorder=3, label="Centroid")
+    for cluster_id, point in zip(view.cluster_ids, zip(x, y, strict=True), strict=True):
+        text = str(cluster_id)
+        ax.annotate(text, point, (7, 7), textcoords="offset points", bbox=NUMBER_BOX, size="small")
 
 
 def _add_legend(ax: "Axes", title: str, columns: int) -> None:
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-    spacing: dict[str, Any] = {"handletextpad": 0.2, "columnspacing": 0.6, "labelspacing": 0.4}
-    legend: Any = ax.legend(title=title, ncols=columns, frameon=False, **place, **spacing)
-    for handle in legend.legend_handles[:-1]:
+    """Add a legend to the right of the plot."""
+    legend: Any = ax.legend(
+        title=title,
+        ncols=columns,
+        frameon=False,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        borderaxespad=0,
+        handletextpad=0.2,
+        columnspacing=0.6,
+        labelspacing=0.4,
+    )
+    for handle in legend.legend_handles[:-1]:  # the last is the centroids'
         handle.set_sizes([40])
     for text in (legend.get_title(), *legend.get_texts()):
-        text.set(**PLAIN)
+        text.set(**style.PLAIN_TEXT)
 
 
-def _drawn_in(rows: Array, labels: Array) -> str:
-    """Bring far outliers to the edge, in place, where they would shrink the clusters to a dot."""
+def _clip_far_outliers(positions: Array, labels: Array) -> int:
+    """Move far outliers to the edge, in place, and return how many moved.
+
+    Left where they are, they would shrink the clusters to a dot.
+    """
     moved = np.zeros(len(labels), bool)
-    for values in rows:
+    for values in positions:
         low, high = _extremes(values[labels != OUTLIER])
         span = high - low
         if span and ((values < low - FAR * span) | (values > high + FAR * span)).any():
             moved |= (values < low - EDGE * span) | (values > high + EDGE * span)
             values.clip(low - EDGE * span, high + EDGE * span, out=values)
-    return f"{counted(int(moved.sum()), 'far outlier')} drawn at the edge" * bool(moved.any())
+    return int(moved.sum())
 
 
-def _fanned_out(rows: Array, labels: Array) -> str:
-    """Spread each pile of rows over a disc, in place, so that its area shows how many they are."""
-    lows, highs = np.transpose([_extremes(values) for values in rows])
+def _fan_out_piles(positions: Array, labels: Array) -> bool:
+    """Spread rows that coincide over discs, in place, and return whether enough did to need it.
+
+    A disc's area then shows how many rows it holds.
+    """
+    lows, highs = np.transpose([_extremes(values) for values in positions])
     spans = np.where(highs > lows, highs - lows, 1.0)[:, None]
-    (seen,) = np.nonzero(~np.isnan(rows).any(axis=0))
-    spots = ((rows[:, seen] - lows[:, None]) / spans).round(9)
-    _, piles, sizes = np.unique(spots.T @ [1, 1j], return_inverse=True, return_counts=True)
-    if sizes @ sizes < PILE * max(len(seen), 1):
-        return ""
-    order = np.lexsort((labels[seen], piles))
-    turns = np.arange(len(seen)) - np.repeat(sizes.cumsum() - sizes, sizes)
-    steps = [np.median(np.diff(np.unique(np.append(values, 1.0)))) for values in spots]
-    widest = np.clip(0.45 * min(steps), *FAN)
-    room = min(ROOM * math.sqrt(_mark_area(len(labels))), widest / math.sqrt(sizes.max()))
-    radii, angles = room * np.sqrt(turns), GOLDEN_ANGLE * turns
-    rows[:, seen[order]] += spans * radii * np.array([np.cos(angles), np.sin(angles)])
-    return "Rows that coincide are fanned out"
+    (drawn,) = np.nonzero(~np.isnan(positions).any(axis=0))
+    scaled = ((positions[:, drawn] - lows[:, None]) / spans).round(9)
+    as_complex = scaled.T @ [1, 1j]  # which np.unique sorts faster than pairs
+    _, piles, sizes = np.unique(as_complex, return_inverse=True, return_counts=True)
+    if sizes @ sizes < SMALLEST_PILE * max(len(drawn), 1):
+        return False
+    order = np.lexsort((labels[drawn], piles))
+    ranks_in_pile = np.arange(len(drawn)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    steps = [np.median(np.diff(np.unique(np.append(values, 1.0)))) for values in scaled]
+    widest = np.clip(0.45 * min(steps), *FAN_RADII)
+    marker_room = ROOM_PER_POINT * math.sqrt(_marker_area(len(labels)))
+    radii = min(marker_room, widest / math.sqrt(sizes.max())) * np.sqrt(ranks_in_pile)
+    angles = GOLDEN_ANGLE * ranks_in_pile
+    positions[:, drawn[order]] += spans * radii * np.array([np.cos(angles), np.sin(angles)])
+    return True
 
 
-def _mark_area(rows: int) -> float:
+def _marker_area(rows: int) -> float:
+    """Return a marker's area in square points, which is less where there are many."""
     return float(np.clip(12_000 / rows, 4, 30))
 
 
 def _extremes(values: Array) -> tuple[float, float]:
+    """Return the least and the greatest value, passing over NaN."""
     return np.fmin.reduce(values), np.fmax.reduce(values)

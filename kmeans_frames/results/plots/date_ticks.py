@@ -13,6 +13,8 @@ TICKED_DAYS = np.array(["0001-01-02", "9999-12-30"], "M8[D]")
 
 
 class DateLocator(dates.AutoDateLocator):  # type: ignore[misc]
+    """Matplotlib's date ticks, kept within the years 1 to 9999."""
+
     def __init__(self, zone: tzinfo | None) -> None:
         super().__init__(zone, minticks=3, maxticks=8)
 

@@ -1,12 +1,14 @@
-"""What all plots share. Users' text is never typeset as mathematics."""
+"""What all plots share: colours, titles and figures. Users' text is never typeset as maths."""
 
+import io
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from kmeans_frames import printing
-from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, KMeansError
+from kmeans_frames.results.group_view import GroupView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -14,70 +16,91 @@ if TYPE_CHECKING:
 # The first five stay far apart for colour-blind readers too. Past eight, markers change as well.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#A50F15", "#F781BF", "#5D3A9B", "#56B4E9", "#8C8C3A")
 MARKERS = "os^DvP<>"
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-SIZE = (7.5, 4.8)
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+WIDTH = 7.5
+HEIGHT = 4.8
+# Text stays text, for the reader's own fonts to show, and the same plot gives the same bytes.
+SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "kmeans_frames"}
+SVG_DOTS_PER_INCH = 170
 
-Canvas = Callable[[tuple[float, float]], "Axes"]
-"""Gives axes to draw on, which if they are new have this width and height in inches."""
-
-
-class Captions(NamedTuple):
-    """What a plot says of one group's clusters."""
-
-    title: str
-    noun: str
-    """What a cluster is called."""
-    numbers: list[int]
-    names: list[str]
-    """Each cluster's number, and then its name if it has one."""
-    sizes: Array
-    """As the tables give them."""
-    unit: str
-    """What sizes count."""
-    outliers: float
-    rows: int
-    """Of the group, outliers too."""
-
-    @property
-    def with_sizes(self) -> list[str]:
-        pairs = zip(self.names, self.sizes.tolist(), strict=True)
-        return [f"{name} ({printing.figure(size)})" for name, size in pairs]
-
-    @property
-    def heading(self) -> str:
-        return f"{self.noun} ({self.unit})"
-
-    def title_with(self, drawn: int, *notes: str) -> str:
-        sample = [f"A sample of {drawn:,} of {self.rows:,} rows"] * (drawn < self.rows)
-        return "\n".join([self.title, *sample, *notes]).strip()
+GetAxes = Callable[[float, float], "Axes"]
+"""Returns axes to draw on. If they are new, their figure has this width and height in inches."""
 
 
-def colour_of(number: int) -> str:
-    return COLOURS[(number - 1) % len(COLOURS)]
+def colour_of(cluster_id: int) -> str:
+    return COLOURS[(cluster_id - 1) % len(COLOURS)]
 
 
-def marker_of(number: int) -> str:
-    return MARKERS[(number - 1) // len(COLOURS) % len(MARKERS)]
+def marker_of(cluster_id: int) -> str:
+    return MARKERS[(cluster_id - 1) // len(COLOURS) % len(MARKERS)]
+
+
+def names_with_sizes(view: GroupView) -> list[str]:
+    """Return a label such as "2 Savers (120)" for each cluster."""
+    pairs = zip(view.short_names, view.fit.tally.masses.tolist(), strict=True)
+    return [f"{name} ({printing.figure(size)})" for name, size in pairs]
+
+
+def size_heading(view: GroupView) -> str:
+    """Return the heading of `names_with_sizes`, which says what the sizes count."""
+    weights = view.fitted.recipe.weights
+    unit = "rows" if weights is None else printing.clipped(str(weights))
+    return f"{view.noun} ({unit})"
+
+
+def sample_title(view: GroupView, *notes: str) -> str:
+    """Return the title for a plot of the view's sample, with a line for each note."""
+    lines = [view.title]
+    drawn = len(view.sample.labels)
+    rows = view.fit.tally.rows_with_outliers
+    if drawn < rows:
+        lines.append(f"A sample of {drawn:,} of {rows:,} rows")
+    return "\n".join([*lines, *notes]).strip()
+
+
+def set_labels(ax: "Axes", title: str, x_label: str, y_label: str) -> None:
+    """Set the title and the axis labels, as plain text."""
+    ax.set_title(printing.legible(title), size="medium", **PLAIN_TEXT)
+    ax.set_xlabel(printing.legible(x_label), **PLAIN_TEXT)
+    ax.set_ylabel(printing.legible(y_label), **PLAIN_TEXT)
+
+
+def axes_or_new(ax: "Axes | None", width: float = WIDTH, height: float = HEIGHT) -> "Axes":
+    """Return `ax`, or if that is None the axes of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    with _needing_matplotlib():
+        from matplotlib import pyplot
+    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def as_svg(draw: Callable[[GetAxes], "Axes"]) -> bytes:
+    """Return a plot as SVG. It avoids pyplot, which would keep the figure or open a window."""
+    with _needing_matplotlib():
+        from matplotlib import style
+        from matplotlib.figure import Figure
+    file = io.BytesIO()
+    with style.context(["default", SVG_SETTINGS]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(layout="constrained")
+
+        def get_axes(width: float, height: float) -> "Axes":
+            figure.set_size_inches(width, height)
+            return figure.subplots()
+
+        ax = draw(get_axes)
+        for artist in (*ax.collections, *ax.patches):
+            artist.set_rasterized(True)  # thousands of shapes would make a heavy page
+        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(file, format="svg", dpi=SVG_DOTS_PER_INCH, metadata=no_metadata)
+    return file.getvalue()
 
 
 @contextmanager
-def needing_matplotlib() -> Iterator[None]:
+def _needing_matplotlib() -> Iterator[None]:
+    """Turn a failed import into advice on what to install."""
     try:
         yield
     except ImportError:
         fault = Fault("Plots need matplotlib.", "install it:", "pip install matplotlib")
         raise KMeansError(fault) from None
-
-
-def axes_or_new(ax: "Axes | None", size: tuple[float, float] = SIZE) -> "Axes":
-    if ax is not None:
-        return ax
-    with needing_matplotlib():
-        from matplotlib import pyplot
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
-
-
-def name_axes(ax: "Axes", title: str, across: str, up: str) -> None:
-    ax.set_title(printing.legible(title), size="medium", **PLAIN)
-    ax.set_xlabel(printing.legible(across), **PLAIN)
-    ax.set_ylabel(printing.legible(up), **PLAIN)

@@ -1,1 +1,0 @@
-"""One HTML page that explains a clustering."""
