@@ -1,6 +1,7 @@
 """A scikit-learn estimator, which is a thin layer over `fit` and `predict`."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -27,6 +28,7 @@ from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
@@ -82,63 +84,74 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         sizes: Any = None,
         trim: float = 0.0,
     ) -> None:
-        self.n_clusters, self.init, self.n_init = n_clusters, init, n_init
-        self.max_iter, self.random_state = max_iter, random_state
-        self.scale, self.categorical, self.ordinal = scale, categorical, ordinal
-        self.cyclic, self.importance, self.metric = cyclic, importance, metric
-        self.center, self.missing, self.sizes, self.trim = center, missing, sizes, trim
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.scale = scale
+        self.categorical = categorical
+        self.ordinal = ordinal
+        self.cyclic = cyclic
+        self.importance = importance
+        self.metric = metric
+        self.center = center
+        self.missing = missing
+        self.sizes = sizes
+        self.trim = trim
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster an array, or a pandas or Polars frame. `y` is ignored."""
         result = self._fit(self._frame(X, reset=True), sample_weight)
-        self.model_, self.inertia_ = result.model, result.cost
+        self.model_ = result.model
+        self.inertia_ = result.cost
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
         self.labels_ = self._labels(result.frame)
         self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
-        self.cluster_centers_ = _side_by_side(unwrap(result.model).groups[0].centroids)[
-            self._positions
-        ]
+        (group,) = unwrap(result.model).groups
+        self.cluster_centers_ = _as_matrix(group.centroids)[self._positions]
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Fit, and return the same rows' distances to the centres."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def predict(self, X: Any) -> Array:
-        """Each row's cluster, as in `labels_`."""
-        frame = self._frame(X).native
-        return self._labels(
-            api.predict(frame, self.model_, distances="none", prefix=OUTPUTS.prefix)
-        )
+        """Return each row's cluster, as in `labels_`."""
+        frame = self._frame(X)
+        labelled = api.predict(frame.native, self.model_, distances="none", prefix=OUTPUTS.prefix)
+        return self._labels(labelled)
 
     def transform(self, X: Any) -> Array:
-        """(rows, n_clusters) distances to the centres, which are NaN for a row that is skipped."""
+        """Return (rows, n_clusters) distances to the centres; NaN for a row that is skipped."""
         frame = self._frame(X)
-        labelled = api.predict(frame.native, self.model_, prefix=OUTPUTS.prefix)
         model = unwrap(self.model_)
-        names = OUTPUTS.distance_names(model.cluster_ids)[1:]
-        distances = np.column_stack([labelled[names[x]].to_numpy() for x in self._positions])
-        if model.recipe.missing == "impute" and (blank := np.isnan(distances[:, 0])).any():
+        labelled = api.predict(frame.native, self.model_, prefix=OUTPUTS.prefix)
+        names = [OUTPUTS.distance_to(model.cluster_ids[at]) for at in self._positions]
+        distances = np.column_stack([labelled[name].to_numpy() for name in names])
+        if model.recipe.missing == "impute":
             # predict passes over a row with no value at all, but a pipeline's next step cannot.
-            table, (group,) = checked(frame, model.reading()).table, model.groups
-            filled = group.encoder.points(table._replace(rows=np.flatnonzero(blank)[:1], bounds={}))
-            costs = cost_matrix(filled, group.borders.centroids.copy())
-            distances[blank] = filled.metric.distances(costs)[self._positions, 0]
+            (blank,) = np.nonzero(np.isnan(distances[:, 0]))
+            if len(blank):
+                distances[blank] = _imputed_distances(model, frame, blank[0])[self._positions]
         return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the cost of these rows. Outliers beyond the share `trim` each cost the cutoff."""
-        frame, weights = _weighted(self._frame(X), sample_weight)
+        """Return minus the cost of these rows. Outliers beyond the share `trim` cost the cutoff."""
+        frame, weights = _with_weights(self._frame(X), sample_weight)
         model = unwrap(self.model_)
+        (group,) = model.groups
         reading = Reading(replace(model.recipe, weights=weights), model.forms)
-        table, (group,) = checked(frame, reading).table.with_weight(), model.groups
+        table = checked(frame, reading).table.with_weight()
         if table.size == 0:
             return 0.0
         (tally,) = tallies_of(Encoded(table, group.encoder), [group.borders])
-        # A fit rounds its share up to a whole row.
         masses = np.ones(table.size) if table.weights is None else table.weights
+        # A fit rounds its share up to a whole row.
         excess = tally.outlier_mass - model.recipe.trim * masses.sum() - masses.max()
         charge = excess * group.borders.cutoff * group.encoder.metric.cost_unit if excess > 0 else 0
         return -float(tally.cost + charge)
@@ -150,28 +163,37 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return tags
 
     def _options(self) -> dict[str, Any]:
-        """The parameters, with a starting model's own in place of those left at their defaults."""
+        """Return the parameters, with a starting model's own for those left at their defaults."""
         options: dict[str, Any] = self.get_params(deep=False)
         if isinstance(self.init, Model):
-            inherited, defaults = options_of(unwrap(self.init).recipe), KMeans().get_params()
-            for name in inherited.keys() & defaults.keys() - {"sizes", "trim"}:
-                is_plain = isinstance(options[name], str | Real | None)
+            inherited = options_of(unwrap(self.init).recipe)
+            defaults = KMeans().get_params()
+            for name in (inherited.keys() & defaults.keys()) - {"sizes", "trim"}:
+                is_plain = isinstance(options[name], str | Real | None)  # an array's == is no bool
                 if inherited[name] and is_plain and options[name] == defaults[name]:
                     options[name] = inherited[name]
         return options
 
-    def _fit(self, frame: Eager, sample_weight: Any) -> Result[Any]:
+    def _fit(self, frame: Eager, sample_weight: Any) -> Result:
+        """Return the result of `fit`, with fewer clusters if there are too few distinct rows."""
         options = self._options()
-        k, seed = options.pop("n_clusters"), options.pop("random_state")
+        k = options.pop("n_clusters")
+        seed = options.pop("random_state")
         if isinstance(k, Integral) and 0 < frame.size < int(k):
             problem = f"n_samples={frame.size} is fewer than n_clusters={k}."
             raise KMeansError(Fault(problem, f"pass n_clusters={frame.size}."))
         if not isinstance(seed, Integral):
             seed = 0 if seed is None else check_random_state(seed).randint(2**31 - 1)
-        weighted, weights = _weighted(frame, sample_weight)
+        weighted, weights = _with_weights(frame, sample_weight)
         options |= self._start(frame, seed)
-        options |= {"weights": weights, "by": None, "seed": seed, "progress": False}
-        options |= {"distances": "none", "prefix": OUTPUTS.prefix}
+        options.update(
+            weights=weights,
+            by=None,
+            seed=seed,
+            progress=False,
+            distances="none",
+            prefix=OUTPUTS.prefix,
+        )
         try:
             return api.fit(weighted.native, frame.names, k, **options)
         except TooManyClusters as shortage:
@@ -182,15 +204,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return api.fit(weighted.native, frame.names, k, **options)
 
     def _start(self, frame: Eager, seed: int) -> dict[str, Any]:
-        """`init` and `n_init` as `fit` takes them."""
+        """Return `init` and `n_init` as `fit` takes them."""
         init = self.init
         if isinstance(init, str):
             return {"init": "sample" if init == "random" else init}
         if callable(init):
             init = init(frame.native.to_numpy(), self.n_clusters, check_random_state(seed))
         if isinstance(init, np.ndarray | list | tuple):
-            centres, width = np.asarray(init), len(frame.names)
-            if centres.shape[1:] != (width,) and (centres.ndim, width) != (1, 1):
+            centres = np.asarray(init)
+            width = len(frame.names)
+            is_one_column = centres.ndim == 1 and width == 1
+            if centres.shape[1:] != (width,) and not is_one_column:
                 have = f"the rows have {counted(width, 'column')}"
                 problem = f"init has shape {centres.shape}, but {have}."
                 raise KMeansError(Fault(problem, "pass a row of that width for each cluster."))
@@ -198,27 +222,29 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return {"init": init, "n_init": "auto"}  # more runs from one start would be the same run
 
     def _frame(self, X: Any, reset: bool = False) -> Eager:
-        """A frame keeps its columns' types. Anything else is checked as scikit-learn does."""
+        """Return X as a frame. A frame keeps its types; all else gets scikit-learn's checks."""
         if not reset:
             check_is_fitted(self)
         names = None if reset else self.model_.columns
-        if isinstance(X, CentroidFrame) and (names is None or _are_named(list(X.columns), names)):
+        if isinstance(X, CentroidFrame) and (names is None or _match_by_name(X.columns, names)):
             return adapt(validate_data(self, X, reset=reset, skip_check_array=True)).template
         options = self._options()
         has_levels = options["categorical"] is not None or options["ordinal"] is not None
         has_times = isinstance(X, np.ndarray) and X.dtype.kind in "mM"
-        has_times |= not reset and any(form.time for form in unwrap(self.model_).forms.values())
+        if not reset:
+            has_times |= any(form.time for form in unwrap(self.model_).forms.values())
         values = validate_data(
             self,
             X,
             reset=reset,
             dtype=None if has_levels or has_times else [np.float64, np.float32],
-            ensure_all_finite=options["missing"] == "raise" or "allow-nan",
+            ensure_all_finite=True if options["missing"] == "raise" else "allow-nan",
         )
         frame = pd.DataFrame(values, columns=names, copy=False)
         return adapt(frame.infer_objects() if has_levels else frame).template
 
     def _labels(self, labelled: Any) -> Array:
+        """Return a labelled frame's clusters, counted from 0, with NO_CLUSTER for a null."""
         numbers: Any = adapt(labelled).template.numbers(OUTPUTS.cluster)
         cluster_ids = unwrap(self.model_).cluster_ids
         places = np.searchsorted(cluster_ids, numbers[:][:, 0])  # NaN sorts last
@@ -226,12 +252,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def _positions(self) -> Array:
-        """Each cluster's place in the model. Any that are empty repeat its last."""
+        """Each of the `n_clusters`' position in the model. Any that are empty repeat its last."""
         return np.minimum(np.arange(self._n_features_out), self.model_.k - 1)
 
 
-def _weighted(frame: Eager, sample_weight: Any) -> tuple[Eager, Name]:
-    """The frame with any weights as a column, and that column's name."""
+def _imputed_distances(model: FittedModel, frame: Eager, row: int) -> Array:
+    """Return the distances to the centres from a row with no values, once its gaps are filled."""
+    (group,) = model.groups
+    table = checked(frame, model.reading()).table._replace(rows=np.array([row]), bounds={})
+    points = group.encoder.points(table)
+    return points.metric.distances(cost_matrix(points, group.borders.centroids.copy()))[:, 0]
+
+
+def _with_weights(frame: Eager, sample_weight: Any) -> tuple[Eager, Name]:
+    """Return the frame with any weights as a column, and that column's name."""
     if sample_weight is None:
         return frame, None
     if np.isscalar(sample_weight):
@@ -246,13 +280,16 @@ def _weighted(frame: Eager, sample_weight: Any) -> tuple[Eager, Name]:
     return adapt(frame.attach({name: weights}, ())).template, name
 
 
-def _side_by_side(columns: dict[Name, Any]) -> Array:
-    """Floats, unless some column holds levels or times."""
-    are_numbers = all(np.asarray(each).dtype.kind in "fiu" for each in columns.values())
+def _as_matrix(columns: dict[Name, Any]) -> Array:
+    """Return the columns side by side: as floats, unless one holds levels or times."""
+    are_numbers = all(np.asarray(values).dtype.kind in "fiu" for values in columns.values())
     dtype = float if are_numbers else object
-    return np.column_stack([np.array(each, dtype) for each in columns.values()])
+    return np.column_stack([np.array(values, dtype) for values in columns.values()])
 
 
-def _are_named(columns: list[Any], names: list[Name]) -> bool:
-    """Whether to match by name. An array's columns, 0 to d, only ever match by position."""
-    return columns == names or (set(columns) == set(names) and names != list(range(len(names))))
+def _match_by_name(columns: Iterable[Name], fitted: list[Name]) -> bool:
+    """Return whether a frame has the fitted columns. An array's, 0 to d, must also be in order."""
+    names = list(columns)
+    if fitted == list(range(len(fitted))):
+        return names == fitted
+    return set(names) == set(fitted)
