@@ -30,13 +30,15 @@ class Lookup:
     """Finds levels among known ones. Group keys are `cased`: letter case tells them apart."""
 
     def __init__(self, known: Sequence[Any], cased: bool = False) -> None:
-        self.known, self.cased = known, cased
+        self.known = known
+        self.cased = cased
         self._places = {_identity(level): place for place, level in enumerate(known)}
 
     def find(self, level: Any) -> int:
-        """The level's position, or one past the last if it is unknown or could be either of two."""
-        if (place := self._places.get(_identity(level))) is not None:
-            return place
+        """Return the level's position, or one past the last if it is unknown or ambiguous."""
+        exact = self._places.get(_identity(level))
+        if exact is not None:
+            return exact
         places = self._by_value.get(_value(level), [])
         places = [place for place in places if _agree(level, self.known[place], self.cased)]
         if len(places) > 1:
@@ -44,7 +46,7 @@ class Lookup:
         return places[0] if len(places) == 1 else len(self.known)
 
     def near(self, level: Any) -> list[Any]:
-        """The known levels that an unknown one may have been meant for."""
+        """Return the known levels that an unknown one may have been meant for."""
         return [self.known[place] for place in self._by_value.get(_value(level), [])]
 
     @cached_property
@@ -56,7 +58,7 @@ class Lookup:
 
 
 def lookalikes(levels: Iterable[Any], cased: bool = False) -> tuple[Any, ...]:
-    """The first two levels that a `Lookup` would take for each other, if any."""
+    """Return the first two levels that a `Lookup` would take for each other, if any."""
     known = list(levels)
     if not any(isinstance(level, str | date | timedelta) for level in known):
         return ()
@@ -67,25 +69,25 @@ def lookalikes(levels: Iterable[Any], cased: bool = False) -> tuple[Any, ...]:
 
 
 def rank(level: Any) -> tuple[Any, ...]:
-    """A sort key under which mixed types can be compared, and a null comes last."""
+    """Return a sort key under which mixed types can be compared, and a null comes last."""
     if isinstance(level, Real | Decimal):
         return False, "", level
     if isinstance(level, tuple):
         return False, "tuple", tuple(map(rank, level))
     if isinstance(level, date | timedelta):
-        return False, *_time(level), isinstance(level, datetime)
+        return False, *time_value(level), isinstance(level, datetime)
     unordered = type(level).__lt__ is object.__lt__  # type: ignore[operator]
     order = str(level) if unordered or isinstance(level, complex) else level
     return level is None, type(level).__name__, order
 
 
 def ranks_of(levels: Sequence[Any]) -> Array:
-    """Each level's place in their order."""
+    """Return each level's place in their order."""
     return np.argsort(sorted(range(len(levels)), key=list(map(rank, levels)).__getitem__))
 
 
 def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]]:
-    """The table's rows by their keys, in the keys' order. Null is a key like any other."""
+    """Yield each key with its rows, in the keys' order. Null is a key like any other."""
     if table.size and not keys:
         yield (), table
     elif table.size:
@@ -101,24 +103,25 @@ def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]
 
 
 def group_name(by: Sequence[Name], key: Key) -> str:
+    """Return a group as messages name it, such as `shop="north", year=2026`."""
     return ", ".join(f"{name}={quoted(value)}" for name, value in zip(by, key, strict=True))
 
 
 def _identity(level: Any) -> Hashable:
-    """The level itself, but for times: Python's == confuses the two 1:30s of a clock change."""
+    """Return the level, or a time's value: == confuses the two 1:30s of a clock change."""
     if isinstance(level, tuple):
         return tuple(map(_identity, level))
-    return _time(level) if isinstance(level, datetime | timedelta) else level
+    return time_value(level) if isinstance(level, datetime | timedelta) else level
 
 
 def _value(level: Any) -> Hashable:
-    """What is left of a level when its type, letter case and surrounding spaces are ignored."""
+    """Return what is left of a level when its type, letter case and outer spaces are ignored."""
     if level is None or isinstance(level, int):
         return level
     if isinstance(level, tuple):
         return tuple(map(_value, level))
     if isinstance(level, date | timedelta):
-        return _time(level)
+        return time_value(level)
     if isinstance(level, float):
         return "nan" if math.isnan(level) else _number(level)
     text = str(level).strip()
@@ -129,25 +132,26 @@ def _value(level: Any) -> Hashable:
 
 
 def _number(number: float) -> float:
-    """A float32 stands for the decimal that it was made from, and not for its longer expansion."""
+    """Return the number; or, of a float32, the shorter decimal that it was made from."""
     if number.is_integer():
         return int(number)
     narrow = np.float32(number)
     return float(str(narrow)) if float(narrow) == number else number
 
 
-def _time(level: date | timedelta) -> tuple[str, int]:
-    """What sort of time it is, and its nanoseconds. A date is its own midnight, as in pandas."""
+def time_value(level: date | timedelta) -> tuple[str, int]:
+    """Return the sort of a time, and its nanoseconds. A date is its own midnight, as in pandas."""
     if isinstance(level, timedelta):
         whole = level // timedelta(microseconds=1)
         return "duration", 1000 * whole + getattr(level, "nanoseconds", 0)
     moment = level if isinstance(level, datetime) else datetime.combine(level, time())
-    sort, zone = ("instant", UTC) if moment.tzinfo else ("datetime", None)
-    return sort, _time(moment - datetime(1970, 1, 1, tzinfo=zone))[1]
+    epoch = datetime(1970, 1, 1, tzinfo=UTC if moment.tzinfo else None)
+    _, nanoseconds = time_value(moment - epoch)
+    return ("instant" if moment.tzinfo else "datetime"), nanoseconds
 
 
 def _agree(one: Any, other: Any, cased: bool) -> bool:
-    """Whether two levels of one value are the same level."""
+    """Return whether two levels of one value are the same level."""
     if isinstance(one, tuple) and isinstance(other, tuple):
         return all(_agree(*pair, cased) for pair in zip(one, other, strict=True))
     if not (isinstance(one, str) and isinstance(other, str)):
@@ -156,7 +160,7 @@ def _agree(one: Any, other: Any, cased: bool) -> bool:
 
 
 def _spelt(level: Any) -> Hashable:
-    """A level as it is most plainly written, which settles whether 7 is "7" or "007"."""
+    """Return a level as it is most plainly written, which settles whether 7 is "7" or "007"."""
     if isinstance(level, tuple):
         return tuple(map(_spelt, level))
     return str(_number(level) if isinstance(level, float) else level).strip()

@@ -12,13 +12,16 @@ from kmeans_frames.features import sums
 
 @dataclass(frozen=True)
 class Moments:
+    """The sums from which a mean and a standard deviation follow."""
+
     origin: Array | float
     """What values are measured from."""
     partials: tuple[Array, ...]
-    """Of the gaps' weight, the values' weight, the values and their squares, by component."""
+    """Partial sums of the gaps' weight, the values' weight, the values and their squares."""
 
     @classmethod
     def of(cls, values: Array, weights: Array | None, origin: Array | float) -> Self:
+        """Sum (n, components) values, in which NaN is a gap."""
         excess = values - origin
         is_gap = np.isnan(excess)
         gaps = np.zeros((1, excess.shape[1]))
@@ -35,7 +38,7 @@ class Moments:
         return cls(parts[0].origin, tuple(map(sums.merged, by_sum)))
 
     def mean_and_deviation(self, fill: Array | None = None) -> tuple[Array, Array]:
-        """The deviation is the population's. Gaps count as `fill`, or else not at all."""
+        """Return the mean and the population's deviation. Gaps count as `fill`, or not at all."""
         gaps, mass, excess, variance = self._totals
         if fill is not None:
             filled, seen = gaps / (mass + gaps), mass / (mass + gaps)
@@ -45,12 +48,13 @@ class Moments:
 
     @property
     def gap_share(self) -> float:
-        """Of the weight, in the first component."""
+        """The share of the weight that has no value in the first component."""
         gaps, mass, _, _ = self._totals
         return float(gaps[0] / (gaps[0] + mass[0]))
 
     @cached_property
     def _totals(self) -> tuple[Array, ...]:
+        """The gaps' weight, the values' weight, their mean less the origin, and their variance."""
         gaps, mass, excess, squares = map(sums.totals, self.partials)
         mass[mass == 0] = np.nan
         excess /= mass

@@ -7,15 +7,17 @@ from kmeans_frames.features.recipe import Name
 
 
 def spellings_of(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, list[Name]]:
-    """Each name itself if it is present, or else those that differ only in case or outer spaces."""
-    known, by_fold = set(present), defaultdict(list)
-    for other in () if known.issuperset(names) else dict.fromkeys(present):
-        by_fold[_folded(other)].append(other)
+    """Return each name if it is present, or else those that differ only in case or outer spaces."""
+    known = set(present)
+    by_fold = defaultdict(list)
+    if not known.issuperset(names):
+        for other in dict.fromkeys(present):
+            by_fold[_folded(other)].append(other)
     return {name: [name] if name in known else by_fold[_folded(name)] for name in names}
 
 
 def respelt(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, Name]:
-    """Each name as the frame spells it. One that is in any doubt stays, to be refused as absent."""
+    """Return each name as the frame spells it. One in any doubt stays, to be refused as absent."""
     found = spellings_of(names, present)
     claimed = Counter(other for others in found.values() for other in others)
     return {

@@ -16,7 +16,7 @@ CACHED_TERMS = 2**15
 
 
 def pieces(terms: Array) -> Iterator[Array]:
-    """Arrays that add up to the terms. Any sum down the rows of one of them is exact.
+    """Yield arrays that add up to the terms. Any sum down the rows of one of them is exact.
 
     Each holds the leading bits of what is left, on a grid so coarse that no sum needs more.
     The next piece is written over the last.
@@ -32,7 +32,7 @@ def pieces(terms: Array) -> Iterator[Array]:
 
 
 def partials(terms: Array) -> Array:
-    """(few, d) rows whose exact totals are those of the (n, d) terms."""
+    """Return (few, d) rows whose exact totals are those of the (n, d) terms."""
     if terms.size <= FEW_TERMS:
         return terms
     step = max(CACHED_TERMS // terms.shape[1], FEW_TERMS)
@@ -42,11 +42,11 @@ def partials(terms: Array) -> Array:
 
 
 def merged(parts: Sequence[Array]) -> Array:
-    """The partials of several sums together. Those of a single column stand for every column."""
+    """Return the partials of several sums together. Those of one column stand for every column."""
     width = max(part.shape[1] for part in parts)
     return partials(np.vstack([np.broadcast_to(part, (len(part), width)) for part in parts]))
 
 
 def totals(partials: Array) -> Array:
-    """(d,) the floats nearest to the exact sums."""
+    """Return the (d,) floats nearest to the exact sums."""
     return np.array([math.fsum(column) for column in partials.T.tolist()])

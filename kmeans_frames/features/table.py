@@ -22,7 +22,7 @@ class Coded(NamedTuple):
     levels: list[Any]
 
     def checksums(self) -> Array:
-        """(n,) floats that stand for the values, whatever codes a batch gave them."""
+        """Return (n,) floats that stand for the values, whatever codes a batch gave them."""
         sums = [crc32(ascii(str(level)).encode()) for level in self.levels]
         return np.array([*sums, GAP], np.float64).take(self.codes)
 
@@ -60,41 +60,45 @@ class Table(NamedTuple):
         return None if self.all_weights is None else self.all_weights[self.rows]
 
     def numbers(self, name: Name) -> Array:
+        """Return these rows' (n, components) values of a numeric column."""
         return self.numeric[name][self.rows]
 
     def filled(self, name: Name, fill: Any) -> Array:
-        """The same, with any `fill` in the gaps."""
+        """Return `numbers`, with `fill` in the gaps unless it is None."""
         values = self.numbers(name)
-        return (
-            values if fill is None else np.where(np.isnan(values), np.array(fill, ndmin=1), values)
-        )
+        if fill is None:
+            return values
+        return np.where(np.isnan(values), np.array(fill, ndmin=1), values)
 
     def coded(self, name: Name) -> Coded:
+        """Return these rows of a categorical column."""
         codes, levels = self.categorical[name]
         return Coded(codes[self.rows], levels)
 
     def positions(self) -> Array:
-        """Where the rows are in the frame."""
+        """Return where the rows are in the frame."""
         rows = self.rows
         return np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
 
     def take(self, rows: Array) -> "Table":
+        """Return the rows at these positions among its own."""
         chosen = rows + self.rows.start if isinstance(self.rows, slice) else self.rows[rows]
         return Table(self.numeric, self.categorical, self.all_weights, {}, chosen)
 
     def with_weight(self) -> "Table":
-        """The rows that count in a fit."""
+        """Return the rows that count in a fit: those whose weight is not zero."""
         weights = self.weights
         return self if weights is None or weights.all() else self.take(np.flatnonzero(weights))
 
     def block(self, part: slice) -> "Table":
+        """Return a run of its rows, which keeps the whole's `bounds`."""
         rows = self.rows
         if isinstance(rows, slice):
             return Table(*self[:-1], slice(rows.start + part.start, rows.start + part.stop))
         return Table(*self[:-1], rows[part])
 
     def blocks(self, width: int) -> list["Table"]:
-        """Blocks small enough to be encoded at this width."""
+        """Return blocks small enough to be encoded at this width."""
         return [self.block(part) for part in block_slices(self.size, width)]
 
     def fold(
@@ -104,7 +108,7 @@ class Table(NamedTuple):
         return fold(summarise, merge, self.blocks(widest))
 
     def split(self, codes: Array) -> Iterator[tuple[int, "Table"]]:
-        """Each code that occurs, in ascending order, with its rows."""
+        """Yield each code that occurs, in ascending order, with its rows."""
         # NumPy sorts 16-bit integers by radix, in linear time.
         order = codes.astype(np.int16 if codes.max() < 2**15 else np.int64).argsort(kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):

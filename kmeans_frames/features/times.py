@@ -20,6 +20,8 @@ LAST_MOMENT = np.datetime64(datetime.max)
 
 
 class TimeType(NamedTuple):
+    """What a column's days stand for."""
+
     kind: TimeKind
     zone: str | None = None
     """A datetime's IANA name or "+HH:MM", in which case its days are counted in UTC."""
@@ -30,11 +32,11 @@ class TimeType(NamedTuple):
         return f"{self.kind}s"
 
     def is_like(self, other: "TimeType | None") -> bool:
-        """Whether the days of both are counted from the same moment."""
+        """Return whether the days of both are counted from the same moment."""
         return other is not None and self._origin == other._origin
 
     def of_days(self, days: Array) -> Array:
-        """datetime64, in UTC if there is a zone, or timedelta64. NaN becomes NaT."""
+        """Return datetime64, in UTC if there is a zone, or timedelta64. NaN becomes NaT."""
         if self.kind == "date":
             return _counted(days, "datetime64[D]")
         if self.kind == "datetime":
@@ -45,8 +47,8 @@ class TimeType(NamedTuple):
         return _counted(days * DAY * 1000, "timedelta64[ns]")
 
     def as_text(self, days: Array) -> list[str]:
-        """For people to read: to the second, in the column's own zone."""
-        return ["" if np.isnan(each) else self._text(each) for each in days.tolist()]
+        """Return the times for people to read: to the second, in the column's own zone."""
+        return ["" if np.isnan(day) else self._text(day) for day in days.tolist()]
 
     @property
     def _origin(self) -> tuple[bool, bool]:
@@ -57,7 +59,8 @@ class TimeType(NamedTuple):
         if self.kind == "duration" and abs(seconds) < 60:
             return f"{seconds:.4g} s"
         if self.kind == "duration":
-            return "-" * (seconds < 0) + str(timedelta(seconds=round(abs(seconds))))
+            sign = "-" if seconds < 0 else ""
+            return sign + str(timedelta(seconds=round(abs(seconds))))
         if self.kind == "date":
             return str(np.datetime64(round(days), "D"))
         if self.zone:
@@ -69,7 +72,7 @@ class TimeType(NamedTuple):
 
 
 def days_of(times: Array) -> Array:
-    """datetime64 or timedelta64 as days, with NaN for NaT. The unit changes no bit."""
+    """Return datetime64 or timedelta64 as days, with NaN for NaT. The unit changes no bit."""
     if np.datetime_data(times.dtype)[0] == "ns":  # NumPy's cast overflows at pandas' earliest time
         whole, nanoseconds = np.divmod(times.view(np.int64), 1000)
         microseconds = whole + nanoseconds / 1000
@@ -79,9 +82,11 @@ def days_of(times: Array) -> Array:
 
 
 def _counted(ticks: Array, dtype: str) -> Array:
+    """Return counts of a unit as times of that unit, with NaT for NaN."""
     whole = np.rint(np.nan_to_num(ticks)).astype(np.int64)
     return np.where(np.isnan(ticks), np.iinfo(np.int64).min, whole).view(dtype)
 
 
 def zone_named(zone: str) -> tzinfo | None:
+    """Return the zone of an IANA name, or of an offset such as "+05:30"."""
     return datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)

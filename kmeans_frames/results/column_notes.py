@@ -28,6 +28,7 @@ FEWEST_TOTALLED = 10
 
 
 def column_notes(fitted: FitState) -> Iterator[str]:
+    """Yield notes on rows of totals, on identifiers, and on columns of very unequal spread."""
     if not fitted.recipe.metric.spherical and fitted.report.size >= FEWEST_TOTALLED:
         yield from _totals(fitted)
     for feature in fitted.fits[0].model.encoder.features:
@@ -41,23 +42,31 @@ def column_notes(fitted: FitState) -> Iterator[str]:
 
 
 def _totals(fitted: FitState) -> Iterator[str]:
-    """A row of totals that has no label is not refused, and takes a cluster."""
+    """Yield a note on each cluster that is one row of totals. Only labelled ones are refused."""
     # A column of zeros, or a flag with two 1s, would have a row that is the sum of the others.
-    amounts = {x: each for x, each in fitted.report.amounts.items() if each.total not in (0, 2)}
-    for model, _, tally, _ in (fit for fit in fitted.fits if amounts and 1 in fit.tally.rows):
+    amounts = fitted.report.amounts.items()
+    totals = {name: amount.total for name, amount in amounts if amount.total not in (0, 2)}
+    for fit in fitted.fits:
+        is_total = fit.tally.rows == 1
+        if not (totals and is_total.any()):
+            continue
+        model = fit.model
         centroids = model.decoded
-        sums = [is_sum_of_others(centroids[x].ravel(), amounts[x].total) for x in amounts]
-        for number in model.cluster_ids[np.logical_and.reduce([tally.rows == 1, *sums])]:
-            where = f" where {group_name(fitted.recipe.by, model.key)}" * bool(model.key)
+        for name, total in totals.items():
+            is_total &= is_sum_of_others(centroids[name].ravel(), total)
+        where = f" where {group_name(fitted.recipe.by, model.key)}" if model.key else ""
+        for number in model.cluster_ids[is_total]:
             yield (
-                f"Cluster {number}{where} looks like a row of totals: in {listed(amounts)}, it "
+                f"Cluster {number}{where} looks like a row of totals: in {listed(totals)}, it "
                 "holds the sum of the other rows. Drop that row, and fit again."
             )
 
 
 def _is_identifier(fitted: FitState, feature: NumericFeature) -> bool:
+    """Return whether a column's name, or its run of distinct integers, marks an identifier."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(feature.name))
-    frame, last_word = fitted.frame, "".join(words[-1:]).lower()
+    last_word = words[-1].lower() if words else ""
+    frame = fitted.frame
     if feature.is_vector or feature.time:
         return False
     if last_word in SURE_WORDS or not isinstance(frame, Eager):  # printing must not read a stream
@@ -71,9 +80,11 @@ def _is_identifier(fitted: FitState, feature: NumericFeature) -> bool:
 
 
 def _imbalance(fitted: FitState) -> Iterator[str]:
-    recipe, spreads = fitted.recipe, _spreads(fitted)
+    """Yield notes on constant columns, and on those with nearly all or none of the spread."""
+    recipe = fitted.recipe
+    spreads = _spreads(fitted)
     if constant := _those(recipe.columns, spreads == 0):
-        where = " in each group" * bool(recipe.by)
+        where = " in each group" if recipe.by else ""
         yield f"{_have(constant)} only one value{where}, and so no say."
     if np.count_nonzero(spreads) < 2:
         return
@@ -84,22 +95,28 @@ def _imbalance(fitted: FitState) -> Iterator[str]:
     advice = f"Pass {option} to give every column a say."
     if any(spec.importance != 1 for spec in recipe.specs):
         advice = "Change scale= or importance= to give every column a say."
+    of_categories = shares[is_category].sum()
+    is_unheard = (shares > 0) & (shares < UNHEARD / len(shares))
     if shares.max() > DOMINANT and not is_category[shares.argmax()]:
-        name, share = recipe.columns[shares.argmax()], min(shares.max(), 0.9999)
-        drowned = ", which drowns the categories" * bool(is_category.any())
+        name = recipe.columns[shares.argmax()]
+        share = min(shares.max(), 0.9999)
+        drowned = ", which drowns the categories" if is_category.any() else ""
         yield f"{quoted(name)} holds {share:.2%} of the spread{drowned}. {advice}"
-    elif 0 < (share := shares[is_category].sum()) < 1 - DOMINANT and not recipe.is_scaled:
-        yield f"The numbers drown the categories, which hold {share:.2%} of the spread. {advice}"
-    elif (is_unheard := (shares > 0) & (shares < UNHEARD / len(shares))).any():
-        names, share = _those(recipe.columns, is_unheard), max(shares[is_unheard].sum(), 1e-4)
+    elif 0 < of_categories < 1 - DOMINANT and not recipe.is_scaled:
+        held = f"{of_categories:.2%} of the spread"
+        yield f"The numbers drown the categories, which hold {held}. {advice}"
+    elif is_unheard.any():
+        names = _those(recipe.columns, is_unheard)
+        share = max(shares[is_unheard].sum(), 1e-4)
         yield f"{_have(names)} no say, with at most {share:.2%} of the spread. {advice}"
 
 
 def _spreads(fitted: FitState) -> Array:
-    """Each column's sum of squares in the space, over all the groups."""
+    """Return each column's sum of squares in the space, over all the groups."""
     spreads = np.zeros(len(fitted.recipe.columns))
     for fit in fitted.fits:
-        variances = [np.square(x.deviations).sum() for x in standing_in_space(fit).values()]
+        columns = standing_in_space(fit).values()
+        variances = [np.square(column.deviations).sum() for column in columns]
         spreads += fit.tally.masses.sum() * np.array(variances)
     return spreads
 

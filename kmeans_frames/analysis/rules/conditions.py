@@ -1,4 +1,4 @@
-"""What a rule can be about, and what it can ask of each such subject."""
+"""The variables that a rule can test, and its conditions on them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.rules import query, thresholds
-from kmeans_frames.analysis.rules.splits import Column
+from kmeans_frames.analysis.rules.splits import CodedColumn
 from kmeans_frames.analysis.rules.thresholds import Threshold
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.encoder import Encoder
@@ -22,40 +22,47 @@ from kmeans_frames.frames.frame import Eager, Frame
 
 
 class Condition(NamedTuple):
+    """What a rule asks of one variable."""
+
     allowed: Array
-    """One for each of a subject's codes, and then one for a gap."""
+    """One for each of the variable's codes, and then one for a gap."""
     low: Threshold | None = None
     high: Threshold | None = None
 
     def narrowed(self, side: Array, low: Threshold | None, high: Threshold | None) -> "Condition":
+        """Return the condition for the rows that also take this side of a split."""
         return Condition(self.allowed & side, low or self.low, high or self.high)
 
 
 @dataclass(frozen=True, eq=False)
-class Subject(ABC):
+class Variable(ABC):
+    """A column, or one component of it, that the tree may split on."""
+
     name: Name
 
     @abstractmethod
     def read(self, table: Table) -> Array:
-        """The rows' (n,) values, as `admits` and `gaps` take them."""
+        """Return the rows' (n,) values, as `admits` and `gaps` take them."""
 
     @abstractmethod
-    def column(self, table: Table) -> Column:
-        """The sample's rows, for the tree."""
+    def column(self, table: Table) -> CodedColumn:
+        """Return the sample's rows as the tree takes them."""
 
     @abstractmethod
-    def admits(self, condition: Condition, values: Array) -> Array: ...
+    def admits(self, condition: Condition, values: Array) -> Array:
+        """Return which of the values meet the condition."""
 
     @abstractmethod
-    def gaps(self, values: Array) -> Array: ...
+    def gaps(self, values: Array) -> Array:
+        """Return which of the values are missing."""
 
     @abstractmethod
     def text(self, condition: Condition, has_gaps: bool) -> str:
-        """`has_gaps` is whether there are any that the condition has to let in, or keep out."""
+        """Return the condition for `query`. `has_gaps` is whether it must let any in or out."""
 
 
 @dataclass(frozen=True, eq=False)
-class Amount(Subject):
+class NumericVariable(Variable):
     """Numbers, times, or one component of a vector."""
 
     component: int | None
@@ -68,11 +75,12 @@ class Amount(Subject):
         values = table.numbers(self.name)
         return values[:, min(self.component or 0, values.shape[1] - 1)]  # null vectors have one
 
-    def column(self, table: Table) -> Column:
+    def column(self, table: Table) -> CodedColumn:
         codes = self.distinct.searchsorted(self.read(table))  # NaN sorts last
-        return Column(codes, len(self.distinct), is_ordered=True)
+        return CodedColumn(codes, len(self.distinct), is_ordered=True)
 
     def threshold(self, low_code: int, high_code: int) -> Threshold:
+        """Return the roundest threshold between two of the distinct values."""
         low, high = self.distinct[[low_code, high_code]].tolist()
         if self.time:
             return thresholds.between_times(low, high, self.time)
@@ -101,7 +109,8 @@ class Amount(Subject):
         if not allowed[:GAP].any():
             return f"{operand}.isna()"
         cast = query.comparable(operand, self.dtype if self.component is None else None, self.time)
-        if self.distinct.tolist() == [0, 1] and "bool" in str(self.dtype).lower() and (low or high):
+        is_flag = self.distinct.tolist() == [0, 1] and "bool" in str(self.dtype).lower()
+        if is_flag and (low or high):
             within = query.among(operand, [bool(low)])
         else:
             within = query.within(cast, low, high)
@@ -109,7 +118,7 @@ class Amount(Subject):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice(Subject):
+class LevelVariable(Variable):
     """Categories, or ordered answers. A level that the sample lacks counts as a gap."""
 
     levels: list[list[Any]]
@@ -124,8 +133,8 @@ class Choice(Subject):
         ours: Array = np.array([*(self._codes.get(level, gap) for level in levels), gap])[codes]
         return ours
 
-    def column(self, table: Table) -> Column:
-        return Column(self.read(table), len(self.levels), self.is_ordered)
+    def column(self, table: Table) -> CodedColumn:
+        return CodedColumn(self.read(table), len(self.levels), self.is_ordered)
 
     def admits(self, condition: Condition, values: Array) -> Array:
         return condition.allowed.take(values)
@@ -134,36 +143,40 @@ class Choice(Subject):
         return np.equal(values, len(self.levels))
 
     def text(self, condition: Condition, has_gaps: bool) -> str:
-        inside, outside = (
-            [level for code in np.flatnonzero(side) for level in self.levels[code]]
-            for side in (condition.allowed[:GAP], ~condition.allowed[:GAP])
-        )
+        inside = self._spellings(condition.allowed[:GAP])
+        outside = self._spellings(~condition.allowed[:GAP])
         is_briefer = len(outside) < len(inside) and not self.is_ordered
         negated = bool(condition.allowed[GAP]) if has_gaps else is_briefer
         return query.among(query.column(self.name), outside if negated else inside, negated)
+
+    def _spellings(self, chosen: Array) -> list[Any]:
+        return [level for code in np.flatnonzero(chosen) for level in self.levels[code]]
 
     @cached_property
     def _codes(self) -> dict[Any, int]:
         return {level: code for code, (level,) in enumerate(self.levels)}
 
 
-def subjects_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) -> Iterator[Subject]:
+def variables_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) -> Iterator[Variable]:
+    """Yield a variable for each clustered column, or for each component of a vector."""
     template = frame.template
     for feature in encoder.features:
         for name in feature.columns:
             if isinstance(feature, OrdinalFeature):
-                yield Choice(name, _as_spelt(feature, rows, frame), is_ordered=True)
+                yield LevelVariable(name, _as_spelt(feature, rows, frame), is_ordered=True)
             elif name in sample.categorical:
-                yield Choice(name, [[x] for x in sample.coded(name).levels], is_ordered=False)
+                levels = [[level] for level in sample.coded(name).levels]
+                yield LevelVariable(name, levels, is_ordered=False)
             else:
                 _, is_vector, time = feature.form
                 for part, values in enumerate(sample.numbers(name).T.astype(np.float64)):
-                    component, distinct = part if is_vector else None, values[~np.isnan(values)]
-                    yield Amount(name, component, time, template.dtype(name), np.unique(distinct))
+                    component = part if is_vector else None
+                    distinct = np.unique(values[~np.isnan(values)])
+                    yield NumericVariable(name, component, time, template.dtype(name), distinct)
 
 
 def _as_spelt(feature: OrdinalFeature, rows: Tables, frame: Frame) -> list[list[Any]]:
-    """The levels that were declared match the frame's loosely, but a query matches exactly."""
+    """Return the frame's spellings of each declared level, since a query matches exactly."""
     spellings: list[list[Any]] = [[] for _ in range(len(feature.levels) + 1)]
     if isinstance(rows, Table):
         frame = frame.template.select([feature.name]).take(rows.positions())

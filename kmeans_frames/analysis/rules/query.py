@@ -16,7 +16,7 @@ from kmeans_frames.features.times import TimeType
 
 @lru_cache
 def column(name: Name) -> str:
-    """A name, in backticks if it needs them; or else by way of a frame that is called df."""
+    """Return a name, in backticks if it needs them; or else by way of a frame called df."""
     text = str(name)
     if not text.isidentifier() or keyword.iskeyword(text):
         text = "`" + text.replace("`", "``") + "`"
@@ -30,15 +30,17 @@ def column(name: Name) -> str:
 
 
 def comparable(operand: str, dtype: Any, time: TimeType | None) -> str:
-    """The operand with any cast that it needs before it is compared with a threshold."""
+    """Return the operand with any cast that it needs before it is compared with a threshold."""
     held = str(dtype).lower()
     if time and (held == "object" or "pyarrow" in held):
         kind = "timedelta64" if time.kind == "duration" else "datetime64"
-        return f"{operand}.astype('{kind}[us{', UTC' * bool(time.zone)}]')"
+        unit = "us, UTC" if time.zone else "us"
+        return f"{operand}.astype('{kind}[{unit}]')"
     return f"{operand}.astype('float')" if held == "object" or "decimal" in held else operand
 
 
 def within(operand: str, low: Threshold | None, high: Threshold | None) -> str:
+    """Return the condition that the operand lies between whichever thresholds are given."""
     if low and high:
         return f"{low.text} {'<' if low.is_low else '<='} {within(operand, None, high)}"
     if low:
@@ -47,7 +49,7 @@ def within(operand: str, low: Threshold | None, high: Threshold | None) -> str:
 
 
 def among(operand: str, levels: Sequence[Any], negated: bool = False) -> str:
-    """A gap is among no levels."""
+    """Return the condition that the operand is among these levels, as a gap never is."""
     if not all(map(_has_literal, levels)):
         are_dates = all(type(level) is date for level in levels)  # pandas may hold midnights
         operand += ".astype('str')" if are_dates else ".map('{}'.format)"
@@ -59,6 +61,7 @@ def among(operand: str, levels: Sequence[Any], negated: bool = False) -> str:
 
 
 def in_group(by: Sequence[Name], key: Sequence[Any]) -> list[str]:
+    """Return the conditions that pick out one group's rows."""
     pairs = zip(map(column, by), key, strict=True)
     return [f"{name}.isna()" if value is None else among(name, [value]) for name, value in pairs]
 

@@ -7,7 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.rules import query
-from kmeans_frames.analysis.rules.conditions import Amount, Condition, Subject, subjects_of
+from kmeans_frames.analysis.rules.conditions import (
+    Condition,
+    NumericVariable,
+    Variable,
+    variables_of,
+)
 from kmeans_frames.analysis.rules.thresholds import Threshold
 from kmeans_frames.analysis.rules.tree import Node, Tree
 from kmeans_frames.analysis.sample import sample_of
@@ -24,6 +29,8 @@ SAMPLED_CELLS, SAMPLED_ROWS = 2**20, (2**11, 2**14)
 
 
 class Rule(NamedTuple):
+    """A condition that picks out rows of one cluster, and how well it does."""
+
     cluster: int
     """By position."""
     text: str
@@ -35,78 +42,84 @@ class Rule(NamedTuple):
 
 class _Leaf(NamedTuple):
     cluster: int
-    conditions: dict[Subject, Condition]
+    conditions: dict[Variable, Condition]
 
 
 def rules_for(
     fit: GroupFit, rows: Tables, frame: Frame, by: Sequence[Name], most: int
 ) -> list[Rule]:
-    """In the order of their clusters, and in each the one that covers most first."""
+    """Return at most `most` rules, by cluster, and in each the one that covers most first."""
     encoder = fit.model.encoder
     sample = sample_of(fit, rows, int(np.clip(SAMPLED_CELLS // encoder.row_width, *SAMPLED_ROWS)))
     sample = sample.take(np.flatnonzero(sample.labels != OUTLIER))
-    subjects = list(subjects_of(encoder, sample.table, rows, frame))
-    columns = [subject.column(sample.table) for subject in subjects]
-    leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), subjects))
+    variables = list(variables_of(encoder, sample.table, rows, frame))
+    columns = [variable.column(sample.table) for variable in variables]
+    leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), variables))
     counts = rows.fold(partial(_count, fit, leaves), _merge)
-    name, rules = query.column(subjects[0].name), []
+    first = query.column(variables[0].name)
+    always = f"{first}.notna() or {first}.isna()"
+    rules = []
     for (cluster, conditions), (size, hits, *gaps) in zip(leaves, counts, strict=True):
         texts = query.in_group(by, fit.model.key)
-        texts += (x.text(conditions[x], gap > 0) for x, gap in zip(conditions, gaps, strict=True))
+        for (variable, condition), gap_count in zip(conditions.items(), gaps, strict=True):
+            texts.append(variable.text(condition, has_gaps=gap_count > 0))
         if size:
-            text = " and ".join(texts) or f"{name}.notna() or {name}.isna()"
-            rules.append(Rule(cluster, text, size, hits))
+            rules.append(Rule(cluster, " and ".join(texts) or always, size, hits))
     return sorted(rules, key=lambda rule: (rule.cluster, -float(np.float32(rule.hits))))
 
 
-def _leaves(tree: Tree, subjects: Sequence[Subject]) -> Iterator[_Leaf]:
-    """Round the thresholds from the root down, and gather each leaf's conditions on the way."""
-    paths: dict[Node, dict[Subject, Condition]] = {tree.root: {}}
+def _leaves(tree: Tree, variables: Sequence[Variable]) -> Iterator[_Leaf]:
+    """Yield each leaf with its conditions, rounding the tree's thresholds from the root down."""
+    paths: dict[Node, dict[Variable, Condition]] = {tree.root: {}}
     for node in tree.root.walk():
         path = paths.pop(node)
         if node.split is None:
             yield _Leaf(node.cluster, path)
             continue
-        subject, threshold = subjects[node.split.column], None
-        if isinstance(subject, Amount):
-            threshold = _rounded(tree, node, subject)
+        variable = variables[node.split.column]
+        threshold = None
+        if isinstance(variable, NumericVariable):
+            threshold = _round_split(tree, node, variable)
         goes_left = node.split.goes_left
-        so_far = path.get(subject, Condition(np.ones_like(goes_left)))
+        so_far = path.get(variable, Condition(np.ones_like(goes_left)))
         left, right = node.children
-        paths[left] = path | {subject: so_far.narrowed(goes_left, None, threshold)}
-        paths[right] = path | {subject: so_far.narrowed(~goes_left, threshold, None)}
+        paths[left] = path | {variable: so_far.narrowed(goes_left, None, threshold)}
+        paths[right] = path | {variable: so_far.narrowed(~goes_left, threshold, None)}
 
 
-def _rounded(tree: Tree, node: Node, subject: Amount) -> Threshold | None:
-    """None where the split only parts gaps from values."""
+def _round_split(tree: Tree, node: Node, variable: NumericVariable) -> Threshold | None:
+    """Move a split to a round threshold and return that; None if it only sets gaps apart."""
     low, high = tree.leeway(node)
-    if low < 0 or high == len(subject.distinct):
+    if low < 0 or high == len(variable.distinct):
         tree.move(node, high)
         return None
-    threshold = subject.threshold(low, high)
-    tree.move(node, int(subject.distinct.searchsorted(threshold.value, "right")))
+    threshold = variable.threshold(low, high)
+    tree.move(node, int(variable.distinct.searchsorted(threshold.value, "right")))
     return threshold
 
 
 def _count(fit: GroupFit, leaves: Sequence[_Leaf], table: Table) -> list[Array]:
-    """For each leaf: its size, its hits, and the gaps that each condition has to mind."""
-    labels, weights = fit.labels(table), table.weights
-    values = {x: x.read(table) for x in {x for leaf in leaves for x in leaf.conditions}}
-    gaps = {subject: np.flatnonzero(subject.gaps(values[subject])) for subject in values}
-    clustered, counts = labels != OUTLIER, []
+    """Return for each leaf its size, its hits, and the gaps that each condition lets in or out."""
+    labels = fit.labels(table)
+    weights = table.weights
+    used = {variable for leaf in leaves for variable in leaf.conditions}
+    values = {variable: variable.read(table) for variable in used}
+    gaps = {variable: np.flatnonzero(variable.gaps(values[variable])) for variable in values}
+    clustered = labels != OUTLIER
+    counts = []
     for cluster, conditions in leaves:
         inside = clustered.copy()
-        for subject, condition in conditions.items():
-            inside &= subject.admits(condition, values[subject])
+        for variable, condition in conditions.items():
+            inside &= variable.admits(condition, values[variable])
         masses = (
             np.count_nonzero(rows) if weights is None else weights[rows].sum()
             for rows in (inside, inside & (labels == cluster))
         )
-        minded = (
-            np.count_nonzero((inside if condition.allowed[GAP] else clustered)[gaps[subject]])
-            for subject, condition in conditions.items()
+        gap_counts = (
+            np.count_nonzero((inside if condition.allowed[GAP] else clustered)[gaps[variable]])
+            for variable, condition in conditions.items()
         )
-        counts.append(np.array([*masses, *minded], float))
+        counts.append(np.array([*masses, *gap_counts], float))
     return counts
 
 

@@ -14,7 +14,9 @@ Score = Callable[[Array, Array], Array]
 """From the (classes, cuts) masses to the left and to the right, how good each cut is."""
 
 
-class Column(NamedTuple):
+class CodedColumn(NamedTuple):
+    """A variable's values in the sample, as codes."""
+
     codes: Array
     """(n,) each row's position among the distinct values, or `distinct` for a gap."""
     distinct: int
@@ -27,33 +29,39 @@ class Split(NamedTuple):
     """One for each of the column's codes, and then one for a gap."""
 
 
-class Scored(NamedTuple):
+class ScoredSplit(NamedTuple):
     score: float
     split: Split | None
 
 
 def best_split(
-    columns: Sequence[Column],
+    columns: Sequence[CodedColumn],
     rows: Array,
     classes: Array,
     weights: Array,
     score: Score,
     most_bins: int | None = None,
-) -> Scored:
-    """`classes` and `weights` are those of the `rows`. Ordered values may be tried in bins."""
-    best, class_count = Scored(-np.inf, None), int(classes.max(initial=1)) + 1
+) -> ScoredSplit:
+    """Return the split of these rows that scores highest, which is None if they are all alike.
+
+    `classes` and `weights` are those of the `rows`. Ordered values may be tried in bins.
+    """
+    best = ScoredSplit(-np.inf, None)
+    class_count = int(classes.max(initial=1)) + 1
     for place, (all_codes, count, is_ordered) in enumerate(columns):
         codes = all_codes[rows]
         bins = _Bins.over(codes, count, most_bins if is_ordered else None)
         cells = classes * bins.size + bins.of(codes)
         masses = np.bincount(cells, weights, class_count * bins.size).reshape(class_count, -1)
-        for order in _line_ups(masses, is_ordered):
+        for order in _orderings(masses, is_ordered):
             lined_up = masses[:, order]
-            left, right = lined_up.cumsum(axis=1), lined_up[:, ::-1].cumsum(axis=1)[:, ::-1]
+            left = lined_up.cumsum(axis=1)
+            right = lined_up[:, ::-1].cumsum(axis=1)[:, ::-1]
             scores = score(left[:, :-1], right[:, 1:])
-            if scores[cut := int(scores.argmax())] > best.score:
+            cut = int(scores.argmax())
+            if scores[cut] > best.score:
                 sides = _sides(order[: cut + 1], order[cut + 1 :], bins.size, is_ordered)
-                best = Scored(scores[cut], Split(place, sides[bins.of(np.arange(count + 1))]))
+                best = ScoredSplit(scores[cut], Split(place, sides[bins.of(np.arange(count + 1))]))
     return best
 
 
@@ -67,6 +75,7 @@ class _Bins(NamedTuple):
 
     @classmethod
     def over(cls, codes: Array, gap: int, most: int | None) -> "_Bins":
+        """Return at most `most` bins over the range of these codes."""
         if most is None or gap <= most:
             return cls(0, 1, gap + 1, gap)
         first = int(codes.min())
@@ -75,14 +84,15 @@ class _Bins(NamedTuple):
         return cls(first, run, span // run + 2, gap)
 
     def of(self, codes: Array) -> Array:
+        """Return each code's bin."""
         if self.size == self.gap + 1:
             return codes
         inside = ((codes - self.first) // self.run).clip(0, self.size - 2)
         return np.where(codes == self.gap, self.size - 1, inside)
 
 
-def _line_ups(masses: Array, is_ordered: bool) -> Iterator[Array]:
-    """Orders of the occupied bins, such that a good split is a cut in one of them."""
+def _orderings(masses: Array, is_ordered: bool) -> Iterator[Array]:
+    """Yield orders of the occupied bins, such that a good split is a cut in one of them."""
     totals = masses.sum(axis=0)
     (occupied,) = totals.nonzero()
     if len(occupied) < 2:
@@ -97,11 +107,16 @@ def _line_ups(masses: Array, is_ordered: bool) -> Iterator[Array]:
 
 
 def _sides(left: Array, right: Array, count: int, is_ordered: bool) -> Array:
-    """Whether each bin goes left, the empty ones too."""
+    """Return whether each bin goes left, the empty ones too."""
     sides = np.full(count, not is_ordered and len(left) > len(right))
     if is_ordered:
         gap = count - 1
-        last, first = left.max(initial=-1, where=left < gap), right.min()
-        sides[: first if first == gap else 0 if last < 0 else (last + first + 1) // 2] = True
-    sides[left], sides[right] = True, False
+        last_left = left.max(initial=-1, where=left < gap)
+        first_right = right.min()
+        if first_right == gap:  # only gaps go right
+            sides[:gap] = True
+        elif last_left >= 0:
+            sides[: (last_left + first_right + 1) // 2] = True
+    sides[left] = True
+    sides[right] = False
     return sides

@@ -13,7 +13,8 @@ from kmeans_frames.features.times import DAY, LONGEST_IN_NANOSECONDS, TimeType, 
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
-FIRST, LAST = ((x.replace(tzinfo=UTC) - EPOCH) // MICROSECOND for x in (datetime.min, datetime.max))
+FIRST = (datetime.min.replace(tzinfo=UTC) - EPOCH) // MICROSECOND
+LAST = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MICROSECOND
 NANOSECONDS = {
     "days": 1000 * DAY,
     "hours": 3600 * 10**9,
@@ -36,20 +37,20 @@ class Threshold(NamedTuple):
 
 
 def between_numbers(low: float, high: float, precision: type[np.floating]) -> Threshold:
-    """A column is compared with a threshold in its own `precision`."""
-    decimal = float(roundest(*(Fraction(str(precision(x))) for x in (low, high))))
+    """Return the roundest threshold that parts two values when compared in their `precision`."""
+    decimal = float(roundest(*(Fraction(str(precision(end))) for end in (low, high))))
     if not low <= float(precision(decimal)) < high:
         decimal = low
     return Threshold(float(precision(decimal)), repr(decimal).removesuffix(".0"))
 
 
 def between_times(low: float, high: float, time: TimeType) -> Threshold:
-    """`low` and `high` are in days."""
+    """Return the roundest threshold between two times, which are given in days."""
     return _duration(low, high) if time.kind == "duration" else _moment(low, high, time.zone)
 
 
 def roundest(low: Fraction, high: Fraction) -> Fraction:
-    """The decimal with the fewest digits from `low` up to, but short of, `high`."""
+    """Return the decimal with the fewest digits from `low` up to, but short of, `high`."""
     if low <= 0 < high:
         return Fraction(0)
     powers = count(math.ceil(math.log10(max(-low, high))), -1)
@@ -59,10 +60,14 @@ def roundest(low: Fraction, high: Fraction) -> Fraction:
 
 
 def _duration(low: float, high: float) -> Threshold:
+    """Return a round count of the largest unit that parts two durations."""
     # A long duration's count of days is too coarse to tell nanoseconds apart.
     tick = 1 if max(-low, high) < LONGEST_IN_NANOSECONDS else 1000
     shortest, longest = (round(days * DAY * 1000 / tick) * tick for days in (low, high))
-    counts = {x: (-(-shortest // size), -(-longest // size)) for x, size in NANOSECONDS.items()}
+    counts = {
+        unit: (math.ceil(Fraction(shortest, size)), math.ceil(Fraction(longest, size)))
+        for unit, size in NANOSECONDS.items()
+    }
     unit = next((unit for unit, (first, beyond) in counts.items() if first < beyond), "ns")
     first, beyond = counts[unit]
     number = int(roundest(Fraction(first), Fraction(max(beyond, first + 1))))
@@ -70,12 +75,12 @@ def _duration(low: float, high: float) -> Threshold:
 
 
 def _moment(low: float, high: float, zone: str | None) -> Threshold:
-    """The start of a year, or else of a month, a day and so on, in the column's own zone."""
+    """Return the start of a year, or else of a month, a day and so on, in the column's zone."""
     ticks = (min(max(round(days * DAY), FIRST), LAST) for days in (low, high))
-    early, late = (EPOCH + each * MICROSECOND for each in ticks)
+    early, late = (EPOCH + tick * MICROSECOND for tick in ticks)
     local = (_in_zone(moment, zone) for moment in (early + (late - early) / 2, late))
     starts = (start for pair in zip(*map(_starts, local), strict=True) for start in pair)
-    start = next((x for x in starts if early < x <= late), late)
+    start = next((start for start in starts if early < start <= late), late)
     text = str(start if zone else start.replace(tzinfo=None)).removesuffix(" 00:00:00")
     days = days_of(np.array([(start - EPOCH) // MICROSECOND], "M8[us]"))[0]
     return Threshold(math.nextafter(days, -math.inf), f"'{text}'", is_low=False)
@@ -89,6 +94,6 @@ def _in_zone(moment: datetime, zone: str | None) -> datetime:
 
 
 def _starts(moment: datetime) -> Iterator[datetime]:
-    """Of its year, its month, and so on down to the moment itself."""
+    """Yield the start of its year, its month, and so on down to the moment itself."""
     for kept in range(len(FIELDS) + 1):
         yield moment.replace(**dict(list(FIELDS.items())[kept:]))  # type: ignore[arg-type]

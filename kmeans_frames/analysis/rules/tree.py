@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_frames.analysis.rules.splits import Column, Scored, Split, best_split
+from kmeans_frames.analysis.rules.splits import CodedColumn, ScoredSplit, Split, best_split
 from kmeans_frames.engine.arrays import Array
 
 OVERGROWTH, ROUNDS, GROWING_BINS = 2, 2, 256
@@ -19,12 +19,14 @@ NEGLIGIBLE = 1e-12
 # For a rounder threshold, the mistakes beneath it may grow by this share.
 LEEWAY = 0.02
 
-Merit = Callable[[Array], Array]
+Criterion = Callable[[Array], Array]
 """How good each of some would-be leaves is, from their (classes, leaves) masses."""
 
 
 @dataclass(eq=False)
 class Node:
+    """A leaf, or a split with its two children."""
+
     rows: Array
     masses: Array
     """(k,) of its rows in each cluster."""
@@ -35,13 +37,15 @@ class Node:
 
     @property
     def hits(self) -> float:
+        """The weight of its rows that are in its own cluster."""
         return float(self.masses[self.cluster])
 
     def walk(self) -> Iterator["Node"]:
-        """Itself and all beneath it, parents first and left to right."""
+        """Yield this node and all beneath it, parents first and left to right."""
         waiting = [self]
         while waiting:
-            yield (node := waiting.pop())
+            node = waiting.pop()
+            yield node
             waiting.extend(reversed(node.children))
 
     def leaves(self) -> list["Node"]:
@@ -49,11 +53,17 @@ class Node:
 
 
 class Tree:
-    """At most `size` leaves, which must be no fewer than the clusters."""
+    """A fitted tree of at most `size` leaves, which must be no fewer than the clusters."""
 
-    def __init__(self, columns: Sequence[Column], labels: Array, weights: Array, size: int) -> None:
-        self.columns, self.labels, self.weights, self.size = columns, labels, weights, size
-        self.clusters, self.negligible = set(labels.tolist()), NEGLIGIBLE * weights.sum()
+    def __init__(
+        self, columns: Sequence[CodedColumn], labels: Array, weights: Array, size: int
+    ) -> None:
+        self.columns = columns
+        self.labels = labels
+        self.weights = weights
+        self.size = size
+        self.clusters = set(labels.tolist())
+        self.negligible = NEGLIGIBLE * weights.sum()
         self.k = max(self.clusters) + 1
         self.root = self._leaf(np.arange(len(labels)))
         for _ in range(ROUNDS):
@@ -63,83 +73,92 @@ class Tree:
         self._prune()
         self._grow(size, _majority)  # spend any leaves that tuning freed
         self._prune()
-        for cluster in sorted(self._unreached()):
-            self._carve_out(cluster)
+        for cluster in sorted(self._clusters_without_leaf()):
+            self._add_leaf_for(cluster)
 
     def leeway(self, node: Node) -> tuple[int, int]:
-        """Two codes of an ordered split's column, between which any threshold does about as well.
+        """Return two codes between which any threshold does about as well as an ordered split's.
 
         They are -1 and the count of codes, where the split has no value on that side.
         """
         assert node.split is not None
         codes, count, _ = self.columns[node.split.column]
-        codes, weights, leaves = codes[node.rows], self.weights[node.rows], node.leaves()
+        codes = codes[node.rows]
+        weights = self.weights[node.rows]
+        leaves = node.leaves()
         masses = np.bincount(codes, weights, count + 1)[:count]
         (present,) = masses.nonzero()
         cut = np.count_nonzero(node.split.goes_left[present])
         if not 0 < cut < len(present):
             return (count - 1, count) if cut else (-1, 0)
         left, right = self._hits_on_each_side(node)
-        prefers_left = np.bincount(codes, weights * (left * 1 - right), count + 1)
+        prefers_left = np.bincount(codes, weights * (left.astype(int) - right), count + 1)
         spare = LEEWAY * sum(leaf.masses.sum() - leaf.hits for leaf in leaves)
         movable = min(leaf.hits for leaf in leaves) / 4  # or a small leaf could be emptied
 
         def reach(crossing: Array, losses: Array) -> int:
+            """Return how many of these codes, in turn, may cross to the other side."""
             may = (losses[crossing].cumsum() <= spare) & (masses[crossing].cumsum() <= movable)
             return int(np.logical_and.accumulate(may).sum())
 
-        below, above = (
-            reach(present[1:cut][::-1], prefers_left),
-            reach(present[cut:-1], -prefers_left),
-        )
+        below = reach(present[1:cut][::-1], prefers_left)
+        above = reach(present[cut:-1], -prefers_left)
         return present[cut - below - 1], present[cut + above]
 
     def move(self, node: Node, cut: int) -> None:
         """Send the codes under `cut` to the left of an ordered split."""
         assert node.split is not None
-        node.split.goes_left[:cut], node.split.goes_left[cut:-1] = True, False
+        node.split.goes_left[:cut] = True
+        node.split.goes_left[cut:-1] = False
         for beneath in node.walk():
-            self._hand_down(beneath)
+            self._split_rows(beneath)
 
-    def _grow(self, size: int, merit: Merit) -> None:
-        gains = {leaf: self._best_for(leaf, merit) for leaf in self.root.leaves()}
+    def _grow(self, size: int, criterion: Criterion) -> None:
+        """Split the leaf that gains most, until there are `size` leaves or none gains."""
+        gains = {leaf: self._best_for(leaf, criterion) for leaf in self.root.leaves()}
         while len(gains) < size:
             leaf = max(gains, key=lambda leaf: gains[leaf].score)
             gain, split = gains.pop(leaf)
             if split is None or gain <= self.negligible:
                 break
             self._divide(leaf, split)
-            gains.update({child: self._best_for(child, merit) for child in leaf.children})
+            gains.update({child: self._best_for(child, criterion) for child in leaf.children})
 
-    def _best_for(self, leaf: Node, merit: Merit) -> Scored:
+    def _best_for(self, leaf: Node, criterion: Criterion) -> ScoredSplit:
+        """Return a leaf's best split, scored by what it gains."""
+
         def of_both(left: Array, right: Array) -> Array:
-            return np.add(merit(left), merit(right))
+            return np.add(criterion(left), criterion(right))
 
         if np.count_nonzero(leaf.masses) < 2:
-            return Scored(0.0, None)
+            return ScoredSplit(0.0, None)
         classes = (np.cumsum(leaf.masses > 0) - 1)[self.labels[leaf.rows]]
         weights = self.weights[leaf.rows]
         score, split = best_split(self.columns, leaf.rows, classes, weights, of_both, GROWING_BINS)
-        return Scored(score - float(merit(leaf.masses)), split)
+        return ScoredSplit(score - float(criterion(leaf.masses)), split)
 
     def _prune(self) -> None:
         """Join sibling leaves that gain nothing, and then until each unreached cluster has room."""
         while self.root.children:
             leaves = Counter(leaf.cluster for leaf in self.root.leaves())
-            twigs = [x for x in self.root.walk() if x.children and _ends_in_leaves(x)]
-            if not (idle := [twig for twig in twigs if _gain(twig) <= self.negligible]):
-                if leaves.total() + len(self._unreached()) <= self.size:
+            parents = [node for node in self.root.walk() if _has_two_leaves(node)]
+            idle = [parent for parent in parents if _gain(parent) <= self.negligible]
+            if not idle:
+                if leaves.total() + len(self._clusters_without_leaf()) <= self.size:
                     return
-                idle = [min(twigs, key=lambda twig: (_is_needed(twig, leaves), _gain(twig)))]
-            for twig in idle:
-                twig.split, twig.children = None, ()
+                idle = [
+                    min(parents, key=lambda parent: (_is_needed(parent, leaves), _gain(parent)))
+                ]
+            for parent in idle:
+                parent.split, parent.children = None, ()
 
     def _tune(self) -> None:
         """Choose each split anew, for the rows that only one of its sides would get right."""
         for node in self.root.walk():
             while node.children:
                 left, right = self._hits_on_each_side(node)
-                rows, wants_right = node.rows[left != right], right[left != right].astype(int)
+                rows = node.rows[left != right]
+                wants_right = right[left != right].astype(int)
                 if not 0 < wants_right.sum() < len(rows):  # one side is as good for every row
                     heir = node.children[int(wants_right.any())]
                     node.split, node.children = heir.split, heir.children
@@ -149,26 +168,28 @@ class Tree:
                 hits_now = weights[self._goes_left(node, rows) != wants_right].sum()
                 if hits > hits_now + self.negligible:
                     node.split = split
-                self._hand_down(node)
+                self._split_rows(node)
                 break
             node.cluster = int(node.masses.argmax())
 
-    def _carve_out(self, cluster: int) -> None:
+    def _add_leaf_for(self, cluster: int) -> None:
         """Give a cluster its own leaf, at the least cost to the leaf that it is cut from."""
-        offers = []
+        candidates = []
         for leaf in self.root.leaves():
+            if not leaf.masses[cluster]:
+                continue
             for sides in [(leaf.cluster, cluster), (cluster, leaf.cluster)]:
-                if leaf.masses[cluster]:
-                    rows = leaf.rows[np.isin(self.labels[leaf.rows], sides)]
-                    classes, weights = (self.labels[rows] == sides[1]) * 1, self.weights[rows]
-                    hits, split = best_split(self.columns, rows, classes, weights, _hits_on_both)
-                    offers.append((hits - leaf.hits, split, leaf, sides))
-        _, split, leaf, sides = max(offers, key=lambda offer: offer[0])
+                rows = leaf.rows[np.isin(self.labels[leaf.rows], sides)]
+                classes = (self.labels[rows] == sides[1]).astype(int)
+                weights = self.weights[rows]
+                hits, split = best_split(self.columns, rows, classes, weights, _hits_on_both)
+                candidates.append((hits - leaf.hits, split, leaf, sides))
+        _, split, leaf, sides = max(candidates, key=lambda candidate: candidate[0])
         if split is not None:  # size limits can share identical rows among clusters
             self._divide(leaf, split)
             leaf.children[0].cluster, leaf.children[1].cluster = sides
 
-    def _unreached(self) -> set[int]:
+    def _clusters_without_leaf(self) -> set[int]:
         return self.clusters - {leaf.cluster for leaf in self.root.leaves()}
 
     def _leaf(self, rows: Array) -> Node:
@@ -180,7 +201,7 @@ class Tree:
         left = self._goes_left(leaf, leaf.rows)
         leaf.children = self._leaf(leaf.rows[left]), self._leaf(leaf.rows[~left])
 
-    def _hand_down(self, node: Node) -> None:
+    def _split_rows(self, node: Node) -> None:
         """Share a node's rows between its children, if it has any."""
         if node.children:
             left = self._goes_left(node, node.rows)
@@ -194,8 +215,9 @@ class Tree:
         return left
 
     def _hits_on_each_side(self, node: Node) -> list[Array]:
-        """Which of its rows would reach their own cluster to the left, and which to the right."""
-        return [self._predict(x, node.rows) == self.labels[node.rows] for x in node.children]
+        """Return which rows would reach their own cluster to the left, and which to the right."""
+        labels = self.labels[node.rows]
+        return [self._predict(child, node.rows) == labels for child in node.children]
 
     def _predict(self, node: Node, rows: Array) -> Array:
         clusters = np.full(len(rows), node.cluster)
@@ -207,7 +229,7 @@ class Tree:
 
 
 def _purity(masses: Array) -> Array:
-    """The mass, less its Gini impurity."""
+    """Return the mass, less its Gini impurity."""
     purity: Array = np.square(masses).sum(axis=0) / masses.sum(axis=0)
     return purity
 
@@ -217,23 +239,25 @@ def _majority(masses: Array) -> Array:
 
 
 def _hits(left: Array, right: Array) -> Array:
-    """The mass of class 0 on the left, and of class 1 on the right."""
+    """Return the mass of class 0 on the left, and of class 1 on the right."""
     hits: Array = left[0] + right[1]
     return hits
 
 
 def _hits_on_both(left: Array, right: Array) -> Array:
+    """Return `_hits`, but only of cuts that leave each class some on its own side."""
     return np.where((left[0] > 0) & (right[1] > 0), _hits(left, right), -np.inf)
 
 
-def _ends_in_leaves(node: Node) -> bool:
-    return not any(child.children for child in node.children)
+def _has_two_leaves(node: Node) -> bool:
+    return bool(node.children) and not any(child.children for child in node.children)
 
 
-def _gain(twig: Node) -> float:
-    return sum(child.hits for child in twig.children) - twig.hits
+def _gain(parent: Node) -> float:
+    return sum(child.hits for child in parent.children) - parent.hits
 
 
-def _is_needed(twig: Node, leaves: Counter[int]) -> bool:
-    """Whether joining its leaves would take the only one that some cluster has."""
-    return any(x.cluster != twig.cluster and leaves[x.cluster] == 1 for x in twig.children)
+def _is_needed(parent: Node, leaves: Counter[int]) -> bool:
+    """Return whether joining its leaves would take the only one that some cluster has."""
+    lost = {child.cluster for child in parent.children} - {parent.cluster}
+    return any(leaves[cluster] == 1 for cluster in lost)

@@ -67,7 +67,7 @@ def _table_named(name: str, dialect: Dialect) -> exp.Table:
     def meant(part: str) -> str:
         if (quote := part[0]) in '"`':
             return part[1:-1].replace(2 * quote, quote)
-        return dialect.folds(part.encode()).decode()
+        return dialect.fold_case(part.encode()).decode()
 
     is_path = re.fullmatch(rf"({NAME_PART})(\.({NAME_PART})){{0,2}}", name)
     parts = list(map(meant, re.findall(NAME_PART, name))) if is_path else [name]

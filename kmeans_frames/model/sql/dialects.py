@@ -14,7 +14,7 @@ TimeSort = Literal["datetime", "instant", "duration"]
 
 @dataclass(frozen=True)
 class Dialect:
-    """Snippets are in the dialect itself, and read a value `x` whose column may have any type."""
+    """An engine's limits, and snippets in its own SQL that read a value `x` of any type."""
 
     name: str
     number: str
@@ -28,22 +28,23 @@ class Dialect:
     layout: Literal["exclude", "lateral", "json"] = "exclude"
     """How working columns are kept out of the result."""
     least: str = "LEAST"
-    folds: Callable[[bytes], bytes] = bytes
+    fold_case: Callable[[bytes], bytes] = bytes
     """What becomes of the letters of a name that is not quoted."""
     most_characters: int = 10**8
     time_text: str = "TRIM(CAST(x AS STRING))"
     """A time as text, where `is_text` holds of it."""
 
     def read(self, text: str, value: Sql) -> Sql:
+        """Return one of this dialect's snippets, applied to a value."""
         return snippet(text, self.name, x=value)
 
     def or_nan(self, is_null: Sql, *numbers: Sql) -> Sql:
-        """Whether there is a gap, which `predict` also takes a NaN for."""
+        """Return whether there is a gap, which `predict` also takes a NaN for."""
         nans = [self.read(self.is_nan, number) for number in numbers] if self.is_nan else []
         return exp.or_(is_null, *nans, copy=False)
 
     def time(self, sort: TimeSort, value: Sql) -> Sql:
-        """Microseconds as a double: since 1970, unless they are a duration."""
+        """Return a time in microseconds, as a double: since 1970, unless it is a duration."""
         if sort not in self.microseconds:
             problem = f"The model has a column of {sort}s, which {self.name} has no type for."
             raise KMeansError(Fault(problem, "fit it on that column as a number of seconds."))
@@ -57,7 +58,7 @@ class Dialect:
 
 
 def _code(text: str, cast: str) -> str:
-    """Through text, so that a float32 stands for the decimal that it was made from."""
+    """Return a `code` snippet. It reads text, so that a float32 gives the decimal it came from."""
     return f"CASE LOWER(TRIM({text})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {cast} END"
 
 
@@ -99,7 +100,7 @@ DIALECTS = (
         },
         most_columns=1600,
         layout="lateral",
-        folds=bytes.lower,
+        fold_case=bytes.lower,
         time_text="TRIM(TO_JSON(x)::TEXT, '\" ')",  # which is ISO under any DateStyle
     ),
     Dialect(
@@ -136,7 +137,7 @@ DIALECTS = (
             "datetime": "DATE_PART(EPOCH_MICROSECOND, CAST(x AS TIMESTAMP_NTZ))",
             "instant": "DATE_PART(EPOCH_MICROSECOND, CAST(x AS TIMESTAMP_TZ))",
         },
-        folds=bytes.upper,
+        fold_case=bytes.upper,
         most_columns=2000,
         most_characters=10**6,
     ),
@@ -160,5 +161,6 @@ def dialect_named(name: object) -> Dialect:
     for dialect in DIALECTS:
         if dialect.name == str(name).lower().replace("postgresql", "postgres"):
             return dialect
-    problem = f"dialect={quoted(name)} is not one of {listed(each.name for each in DIALECTS)}."
+    names = listed(dialect.name for dialect in DIALECTS)
+    problem = f"dialect={quoted(name)} is not one of {names}."
     raise KMeansError(Fault(problem, "pass one of those."))

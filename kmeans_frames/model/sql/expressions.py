@@ -18,6 +18,7 @@ LINE_WIDTH = 80
 
 
 def literal(value: str | float) -> Sql:
+    """Return a constant. A float is written so that every engine reads back the same double."""
     if isinstance(value, str):
         return exp.Literal(this=_sendable(value), is_string=True)
     if isinstance(value, int):
@@ -26,18 +27,18 @@ def literal(value: str | float) -> Sql:
     if abs(Fraction(digits) - Fraction(value)) > 0.4 * math.ulp(value):
         digits = f"{value:.17g}"  # so near halfway between two floats, SQLite may round amiss
     # Without an exponent, DuckDB would take it for a decimal.
-    return exp.Literal(
-        this=digits if "e" in digits else f"{digits.removesuffix('.0')}e0", is_string=False
-    )
+    if "e" not in digits:
+        digits = digits.removesuffix(".0") + "e0"
+    return exp.Literal(this=digits, is_string=False)
 
 
 def identifier(name: str) -> exp.Identifier:
-    """A name from outside, which may hold anything."""
+    """Return a name from outside in quotes, since it may hold anything."""
     return exp.Identifier(this=_sendable(name), quoted=True)
 
 
 def snippet(text: str, dialect: str = "", /, **values: Sql) -> Sql:
-    """Our own SQL, with trees in the place of the columns that `values` names."""
+    """Parse our own SQL, with trees in the place of the columns that `values` names."""
 
     def filled(node: Sql) -> Sql:
         return values[node.name].copy() if type(node) is exp.Column else node
@@ -58,12 +59,12 @@ def times(one: Sql, other: Sql) -> Sql:
 
 
 def over(one: Sql, other: Sql) -> Sql:
-    """Of floats, which no dialect needs to cast."""
+    """Return the quotient of two doubles, which no dialect needs to cast."""
     return exp.Div(this=_grouped(one), expression=_grouped(other), typed=True)
 
 
 def total(terms: Iterable[Sql]) -> Sql:
-    """Added from left to right, as the engine adds them."""
+    """Return the sum from left to right, as the engine adds."""
     return reduce(plus, terms)
 
 
@@ -72,7 +73,7 @@ def all_of(conditions: Iterable[Sql]) -> Sql:
 
 
 def least(function: str, values: Sequence[Sql]) -> Sql:
-    """Either all are null or none is, so it does not matter that engines differ over nulls."""
+    """Return the least value. Engines differ over nulls, so all must be null or none."""
     if len(values) > MOST_ARGUMENTS:
         firsts = range(0, len(values), MOST_ARGUMENTS)
         values = [least(function, values[first : first + MOST_ARGUMENTS]) for first in firsts]
@@ -82,47 +83,52 @@ def least(function: str, values: Sequence[Sql]) -> Sql:
 def case(
     subject: Sql | None, branches: Iterable[tuple[Sql, Sql]], otherwise: Sql | None = None
 ) -> Sql:
-    """The first branch that equals the subject or, if there is none, that is true."""
+    """Return the first branch that equals the subject or, if there is none, that is true."""
     ifs = [exp.If(this=when, true=then) for when, then in branches]
     return exp.Case(this=subject, ifs=ifs, default=otherwise) if ifs else otherwise or exp.null()
 
 
 def provided(condition: Sql, value: Sql) -> Sql:
+    """Return the value where the condition holds, and otherwise null."""
     return case(None, [(condition, value)])
 
 
 def first_of(values: Sequence[Sql]) -> Sql:
-    """The first that is not null."""
+    """Return the first value that is not null."""
     first, *others = values
     return exp.Coalesce(this=first, expressions=others) if others else first
 
 
 def compact(value: Sql, dialect: str) -> Sql:
-    """Written out with a line for each term or branch, which reads better than sqlglot's layout."""
+    """Return the value with a line for each term or branch, which reads better than sqlglot's."""
     return exp.Var(this=_lines(value, dialect)) if may_be_indented(value) else value
 
 
 def may_be_indented(value: Sql) -> bool:
-    """Indenting would change a name or a level that has a line break."""
+    """Return whether no name or level has a line break, which indenting would change."""
     return not any("\n" in node.this for node in value.find_all(exp.Literal, exp.Identifier))
 
 
 def _lines(value: Sql, dialect: str) -> str:
     if isinstance(value, exp.Case):
-        subject, branches, otherwise = (value.args.get(x) for x in ("this", "ifs", "default"))
-        start, end = f"CASE {subject.sql(dialect)}" if subject else "CASE", ["END"]
+        subject, branches, otherwise = map(value.args.get, ("this", "ifs", "default"))
+        start = f"CASE {subject.sql(dialect)}" if subject else "CASE"
+        end = ["END"]
         parts = [
-            f"WHEN {_lines(each.this, dialect)} THEN {_lines(each.args['true'], dialect)}"
-            for each in branches or ()
+            f"WHEN {_lines(branch.this, dialect)} THEN {_lines(branch.args['true'], dialect)}"
+            for branch in branches or ()
         ]
-        parts += [f"ELSE {_lines(otherwise, dialect)}"] if otherwise else []
+        if otherwise:
+            parts.append(f"ELSE {_lines(otherwise, dialect)}")
     elif isinstance(value, exp.Add | exp.And):
-        sign, end = "+" if isinstance(value, exp.Add) else "AND", []
+        sign = "+" if isinstance(value, exp.Add) else "AND"
+        end = []
         start, *terms = (_lines(term, dialect) for term in value.flatten(unnest=False))
         parts = [f"{sign} {term}" for term in terms]
     else:
         return value.sql(dialect)
-    if len(line := " ".join([start, *parts, *end])) <= LINE_WIDTH:
+    line = " ".join([start, *parts, *end])
+    if len(line) <= LINE_WIDTH:
         return line
     return "\n".join([start, *("  " + part.replace("\n", "\n  ") for part in parts), *end])
 

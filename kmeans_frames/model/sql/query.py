@@ -38,23 +38,27 @@ UNBROKEN = 10**9
 
 
 class Query:
+    """The working columns and joins of a SELECT, collected until `text` lays them out."""
+
     def __init__(self, dialect: Dialect, table: exp.Table) -> None:
-        self.dialect, self.table = dialect, table
+        self.dialect = dialect
+        self.table = table
         self.steps: dict[Step, dict[str, Sql]] = {step: {} for step in get_args(Step)}
         self.groups: dict[str, Sequence[Any]] = {}
         """The columns of a table that has a row for each group."""
         self.joins: list[tuple[str, Mapping[str, Sequence[Any]], Sql]] = []
 
     def cell(self, name: Name) -> Sql:
-        """A column of the table, for the first step or a join to read."""
+        """Return a column of the table, for the first step or a join to read."""
         return exp.column(identifier(str(name)), SOURCE)
 
     def let(self, step: Step, name: str, value: Sql) -> Sql:
+        """Add a working column to a step, and return a reference to it."""
         self.steps[step][OURS + name] = compact(value, self.dialect.name)
         return working(name)
 
     def by_group(self, name: str, values: Sequence[Any]) -> Sql:
-        """A constant, unless the groups differ in it."""
+        """Return a constant; or, if the groups differ in it, a column of their table."""
         if all(value == values[0] for value in values):
             return literal(values[0])
         self.groups[OURS + name] = values
@@ -66,7 +70,7 @@ class Query:
         return [*joined, *(name for columns in self.steps.values() for name in columns)]
 
     def text(self, outputs: Mapping[str, Sql]) -> str:
-        """The table's own columns, and then the outputs."""
+        """Return the query, which gives the table's own columns and then the outputs."""
         dialect = self.dialect.name
         source = exp.Select().from_(exp.alias_(self.table, SOURCE, table=True), copy=False)
         for name, _, condition in self.joins:
@@ -80,7 +84,7 @@ class Query:
         return query.sql(dialect, pretty=may_be_indented(query), max_text_width=UNBROKEN)
 
     def _has_room(self, names: Sequence[str]) -> Sql:
-        """True, or an error of ambiguity if the table has one of the names.
+        """Return a condition that holds, or fails as ambiguous if the table has one of the names.
 
         Engines would otherwise rename the new column, and serve the old one in its place.
         """
@@ -90,19 +94,19 @@ class Query:
         return compact(exp.not_(exp.Exists(this=both.where("1 = 0"))), self.dialect.name)
 
     def _carried(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
-        """Each step adds its columns to the table's, and the last leaves them out."""
+        """Return a query in which each step adds columns, and the last leaves them out."""
         kept = exp.Star(except_=[exp.column(name) for name in self.working_columns])
         return self._chain(source.select("*", copy=False), [kept, *_named(outputs)], fenced=False)
 
     def _lateral(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
-        """The steps are taken for each row, in a subquery that gives back only the outputs."""
+        """Return a query that takes the steps in a lateral subquery, which gives the outputs."""
         row = self._chain(exp.Select(), _named(outputs), fenced=True)
         labels = exp.Lateral(this=row.subquery(LABELS, copy=False))
         source.join(labels, join_type="cross", copy=False)
         return source.select(f"{SOURCE}.*", f"{LABELS}.*", copy=False)
 
     def _through_json(self, source: exp.Select, outputs: Mapping[str, Sql]) -> exp.Select:
-        """The same for SQLite, where only a function's argument can read the row to its left."""
+        """Return the same for SQLite, where only a function's argument can read the outer row."""
         packed = exp.Anonymous(this="JSON_ARRAY", expressions=list(outputs.values()))
         row = self._chain(exp.Select(), [snippet("JSON_ARRAY(x)", x=packed)], fenced=True)
         rows = exp.Anonymous(this="JSON_EACH", expressions=[row.subquery(copy=False)])
@@ -116,7 +120,10 @@ class Query:
         return source.select(f"{SOURCE}.*", *_named(unpacked), copy=False)
 
     def _chain(self, first: exp.Select, results: list[Sql], fenced: bool) -> exp.Select:
-        """A fence keeps an engine from writing a step's expressions out at each of their uses."""
+        """Return the steps as a chain of common tables.
+
+        A fence keeps an engine from writing a step's expressions out at each of their uses.
+        """
         tables, query = [], first
         for step, columns in self.steps.items():
             if columns:
@@ -128,9 +135,13 @@ class Query:
         return _with(tables, query.select(*results, append=False, copy=False))
 
     def _table(self, name: str, columns: Mapping[str, Sequence[Any]]) -> exp.CTE:
+        """Return a table of constants."""
         first, *others = zip(*columns.values(), strict=True)
         # A column takes the widest type in it, so one double is enough.
-        typed = [exp.cast(literal(x), "DOUBLE") if type(x) is float else literal(x) for x in first]
+        typed = [
+            exp.cast(literal(value), "DOUBLE") if type(value) is float else literal(value)
+            for value in first
+        ]
         rows = [typed, *(list(map(literal, row)) for row in others)]
         values = exp.Values(expressions=[exp.Tuple(expressions=row) for row in rows])
         if self.dialect.name == "sqlite":  # which cannot name columns in an alias
@@ -141,6 +152,7 @@ class Query:
 
 
 def working(name: str) -> Sql:
+    """Return a reference to a working column."""
     return exp.column(OURS + name)
 
 
