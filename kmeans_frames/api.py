@@ -33,9 +33,8 @@ from kmeans_frames.options.types import (
     Ordinal,
     Scale,
 )
-from kmeans_frames.results import studies
-from kmeans_frames.results.init_comparison import InitComparison
-from kmeans_frames.results.k_choice import KChoice
+from kmeans_frames.results.init_comparison import InitComparison, init_comparison
+from kmeans_frames.results.k_choice import DEFAULT_KS, KChoice, chosen_k, k_choice
 from kmeans_frames.results.notes import why_unconverged
 from kmeans_frames.results.result import FrameT, Result
 
@@ -191,8 +190,7 @@ def fit(
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
         chosen = [
-            studies.chosen_k(group, options) if options.chooses_k else None
-            for group in loaded.groups
+            chosen_k(group, options) if options.chooses_k else None for group in loaded.groups
         ]
         model, clusterings = cluster(loaded, options, chosen)
         labelled, labeller, tallies = label(loaded, model, clusterings, options.outputs)
@@ -243,7 +241,7 @@ def predict(
 def choose_k(
     df: "pl.DataFrame | pl.LazyFrame",
     columns: ColumnNames,
-    k: Iterable[int] = studies.DEFAULT_KS,
+    k: Iterable[int] = DEFAULT_KS,
     *,
     scale: Scale = None,
     categorical: ColumnNames = None,
@@ -263,7 +261,7 @@ def choose_k(
 def choose_k(
     df: "pd.DataFrame | dd.DataFrame",
     columns: ColumnNames,
-    k: Iterable[int] = studies.DEFAULT_KS,
+    k: Iterable[int] = DEFAULT_KS,
     *,
     scale: Scale = None,
     categorical: ColumnNames = None,
@@ -282,7 +280,7 @@ def choose_k(
 def choose_k(
     df: Any,
     columns: ColumnNames,
-    k: Iterable[int] = studies.DEFAULT_KS,
+    k: Iterable[int] = DEFAULT_KS,
     *,
     scale: Scale = None,
     categorical: ColumnNames = None,
@@ -316,7 +314,7 @@ def choose_k(
     ks = call.checked_ks(check, k)
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
-        return studies.k_choice(loaded, options, ks)
+        return k_choice(loaded, options, ks)
 
 
 @overload
@@ -403,7 +401,7 @@ def compare_inits(
         check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
-        return studies.init_comparison(loaded, options, k, runs)
+        return init_comparison(loaded, options, k, runs)
 
 
 def _begin(verb: str, arguments: dict[str, Any]) -> tuple[Checker, dict[str, Any]]:

@@ -1,6 +1,5 @@
 """How clearly each row belongs to its own cluster, and not to the next nearest."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -20,48 +19,49 @@ from kmeans_frames.options.outputs import free_prefix
 
 
 def with_margins(fitted: FitState) -> Any:
-    """The labelled native frame, with RunnerUp and Margin. A stream stays lazy."""
-    frame, recipe, labeller = fitted.frame, fitted.recipe, fitted.labeller
-    dropped = labeller.outputs.dropped(frame, recipe, labeller.added)
+    """Return the labelled native frame, with RunnerUp and Margin. A stream stays lazy."""
+    frame = fitted.frame
+    labeller = fitted.labeller
+    dropped = labeller.outputs.dropped(frame, fitted.recipe, labeller.added)
     # The fit's overwrite= was not said of these, so only an earlier fit's make way.
-    if taken := [x for x in labeller.outputs.confidence if x in frame.names and x not in dropped]:
+    names = labeller.outputs.confidence
+    if taken := [name for name in names if name in frame.names and name not in dropped]:
         fix = f'fit again, and pass prefix="{free_prefix(frame)}" to keep both.'
         raise KMeansError(Fault(f"The frame already has {listed(taken)}.", fix))
-    return frame.labelled(labeller.reading.names, _Judge(labeller), dropped)
+    return frame.labelled(labeller.reading.names, partial(_output_columns, labeller), dropped)
 
 
 def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array]:
-    """Each row's nearest other cluster, and its margin. OUTLIER and NaN where there is none."""
+    """Return each row's nearest other cluster and its margin; OUTLIER and NaN if it has none."""
     if len(centroids) == 1:
         return np.full(points.size, OUTLIER), np.full(points.size, np.nan)
-    costs, rows = cost_matrix(points, centroids.copy()), np.arange(points.size)
-    own = points.metric.distances(costs[labels, rows])
+    costs = cost_matrix(points, centroids.copy())
+    rows = np.arange(points.size)
+    to_own = points.metric.distances(costs[labels, rows])
     costs[labels, rows] = np.inf
-    rivals = costs.argmin(axis=0)
-    theirs = points.metric.distances(costs[rivals, rows])
+    runners_up = costs.argmin(axis=0)
+    to_runner_up = points.metric.distances(costs[runners_up, rows])
     with np.errstate(divide="ignore", invalid="ignore"):  # size limits can make centroids coincide
-        lead = np.where(own == theirs, 0.0, 1 - own / theirs)
-    aside = labels == OUTLIER
-    rivals[aside], lead[aside] = OUTLIER, np.nan
-    return rivals, lead
+        values = np.where(to_own == to_runner_up, 0.0, 1 - to_own / to_runner_up)
+    is_outlier = labels == OUTLIER
+    runners_up[is_outlier] = OUTLIER
+    values[is_outlier] = np.nan
+    return runners_up, values
 
 
-@dataclass(frozen=True)
-class _Judge:
-    """Gives the output columns for a frame in memory, or for one batch of a stream."""
+def _output_columns(labeller: Labeller, frame: Eager) -> Labels:
+    """Return the fit's columns, RunnerUp and Margin, for a frame or one batch of a stream."""
+    runner_up_ids = np.zeros(frame.size, np.int64)
+    values = np.full(frame.size, np.nan)
 
-    labeller: Labeller
+    def write(group: GroupModel, block: Table, points: Points, assignment: Assignment) -> None:
+        runners_up, values[block.rows] = margins(points, assignment.labels, group.borders.centroids)
+        # OUTLIER takes the last, and 0 becomes a null.
+        runner_up_ids[block.rows] = np.append(group.cluster_ids, 0).take(runners_up)
 
-    def __call__(self, frame: Eager) -> Labels:
-        runners_up, leads = np.zeros(frame.size, np.int64), np.full(frame.size, np.nan)
-
-        def write(model: GroupModel, block: Table, points: Points, found: Assignment) -> None:
-            rivals, leads[block.rows] = margins(points, found.labels, model.borders.centroids)
-            runners_up[block.rows] = np.append(model.cluster_ids, 0).take(rivals)
-
-        groups = self.labeller.read(frame)
-        labels = self.labeller.columns(frame.size, groups)
-        for group, table in groups:
-            map_assigned(partial(write, group), group, table, self.labeller.tied_rows)
-        added = self.labeller.outputs.confidence
-        return labels | dict(zip(added, (runners_up, leads), strict=True))
+    groups = labeller.read(frame)
+    columns = labeller.columns(frame.size, groups)
+    for group, table in groups:
+        map_assigned(partial(write, group), group, table, labeller.tied_rows)
+    runner_up, margin = labeller.outputs.confidence
+    return columns | {runner_up: runner_up_ids, margin: values}

@@ -22,95 +22,113 @@ from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.streamed import source_changed
 
 # Costs that agree in this many bits are tied, since rounding follows the order of the rows.
-TELLING_BITS = 32
+COMPARED_BITS = 32
 
-Key = Callable[[Array], Array]
-"""Gives some rows their values to be sorted by."""
+SortKey = Callable[[Array], Array]
+"""Returns the values by which the rows at these positions are sorted."""
 
 
-class _Nearest(NamedTuple):
+class _Candidates(NamedTuple):
+    """Rows that may be among the nearest."""
+
     frame: Eager
     clusters: Array
     """Counted from 0 through all the groups, in the order of the centroid frame."""
     costs: Array
-    """Only for comparing."""
+    """Rounded, and so only for comparing."""
     fingerprints: list[Fingerprint]
-    """Of a stream's rows that were looked through."""
+    """Of a stream's rows that were searched."""
 
 
 def examples(fitted: FitState, n: int) -> Any:
-    """A labelled native frame."""
-    labeller, fits = fitted.labeller, fitted.fits
-    work = partial(_nearest_in, labeller, fits, n)
+    """Return the `n` rows nearest each centroid, as a labelled native frame."""
+    labeller = fitted.labeller
+    work = partial(_nearest_in_batch, labeller, fitted.fits, n)
     frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
     if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
         raise source_changed()
-    homes = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fits])[clusters]
-    tied_rows = TiedRows(np.arange(frame.size), homes)
+    # Under `sizes`, these rows might not be given the same clusters if they were assigned again.
+    labels = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fitted.fits])[clusters]
+    tied_rows = TiedRows(np.arange(frame.size), labels)
     return labeller.attach(frame, replace(labeller, tied_rows=tied_rows).columns_of(frame))
 
 
-def _nearest_in(labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager) -> _Nearest:
-    firsts = accumulate((len(fit.tally.rows) for fit in fits), initial=0)
-    clusters, costs = np.full(frame.size, OUTLIER), np.zeros(frame.size)
+def _nearest_in_batch(
+    labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager
+) -> _Candidates:
+    """Return the `n` rows nearest each centroid, in a frame or one batch of a stream."""
+    clusters = np.full(frame.size, OUTLIER)  # which here marks any row that is no candidate
+    costs = np.zeros(frame.size)
 
-    def shortlist(first: int, block: Table, _: Points, found: Assignment) -> None:
-        costs[block.rows] = steadied(found.costs, TELLING_BITS)
-        for cluster, members in block.split(found.labels):
+    def shortlist(offset: int, block: Table, _: Points, assignment: Assignment) -> None:
+        costs[block.rows] = steadied(assignment.costs, COMPARED_BITS)
+        for cluster, members in block.split(assignment.labels):
             if cluster != OUTLIER:
-                rows, last = members.positions(), min(n, members.size) - 1
-                near = costs[rows] <= np.partition(costs[rows], last)[last]
-                clusters[rows[near]] = first + cluster
+                rows = members.positions()
+                last = min(n, members.size) - 1
+                is_near = costs[rows] <= np.partition(costs[rows], last)[last]
+                clusters[rows[is_near]] = offset + cluster
 
     tables = [table for _, table in labeller.read(frame)]
-    for fit, table, first in zip(fits, tables, firsts, strict=False):  # a batch may have no rows
-        fit.map_assigned(partial(shortlist, first), table)
-    counted = (table.with_weight() for table in tables if labeller.streamed)
-    seen = [Fingerprint.of(labeller.model.recipe, table) for table in counted if table.size]
-    return _lowest(_Nearest(frame, clusters, costs, seen), n)
+    offsets = accumulate((len(fit.tally.rows) for fit in fits), initial=0)
+    for fit, table, offset in zip(fits, tables, offsets, strict=False):  # a batch may have no rows
+        fit.map_assigned(partial(shortlist, offset), table)
+    seen = []
+    if labeller.streamed:
+        weighted = (table.with_weight() for table in tables)
+        seen = [Fingerprint.of(labeller.model.recipe, table) for table in weighted if table.size]
+    return _keep_nearest(_Candidates(frame, clusters, costs, seen), n)
 
 
-def _merge(n: int, parts: list[_Nearest]) -> _Nearest:
+def _merge(n: int, parts: list[_Candidates]) -> _Candidates:
+    """Return the `n` rows nearest each centroid, among several batches' candidates."""
     filled = [part for part in parts if part.frame.size] or parts[:1]
     (first, *others), clusters, costs, _ = zip(*filled, strict=True)
     seen = [fingerprint for part in parts for fingerprint in part.fingerprints]
-    whole = _Nearest(first.concat(others), np.concatenate(clusters), np.concatenate(costs), seen)
-    return _lowest(whole, n)
+    whole = _Candidates(first.concat(others), np.concatenate(clusters), np.concatenate(costs), seen)
+    return _keep_nearest(whole, n)
 
 
-def _lowest(found: _Nearest, n: int) -> _Nearest:
-    """The first `n` of each cluster by cost, and among equals by their columns, left to right."""
-    frame, clusters, costs, seen = found
+def _keep_nearest(candidates: _Candidates, n: int) -> _Candidates:
+    """Return each cluster's first `n` by cost, and among equals by their columns, left to right.
+
+    Each further key is worked out only for the rows that are still in the running.
+    """
+    frame, clusters, costs, seen = candidates
     (rows,) = np.nonzero(clusters != OUTLIER)
-    places = clusters[rows]
-    keys: list[Key] = [costs.take, *_tie_breaks(frame)]
+    ranks = clusters[rows]
+    keys: list[SortKey] = [costs.take, *_tie_breakers(frame)]
     for key in keys:
-        places, ranked = _places(places, key(rows)), np.sort(clusters[rows])
-        in_running = places - ranked.searchsorted(clusters[rows]) < n
-        rows, places = rows[in_running], places[in_running]
-        if len(np.unique(places)) == len(places):
+        ranks = _ranks(ranks, key(rows))
+        cluster_starts = np.sort(clusters[rows]).searchsorted(clusters[rows])
+        in_running = ranks - cluster_starts < n
+        rows = rows[in_running]
+        ranks = ranks[in_running]
+        if len(np.unique(ranks)) == len(ranks):
             break
-    rows = rows[places.argsort()]
-    return _Nearest(frame.take(rows), clusters[rows], costs[rows], seen)
+    rows = rows[ranks.argsort()]
+    return _Candidates(frame.take(rows), clusters[rows], costs[rows], seen)
 
 
-def _places(first: Array, second: Array) -> Array:
-    """How many rows come strictly before each, by the first key and then by the second."""
+def _ranks(first: Array, second: Array) -> Array:
+    """Return how many rows come strictly before each, by the first key and then by the second."""
     order = np.lexsort((second, first))
     is_new = np.ones(len(order), bool)
     is_new[1:] = (first[order][1:] != first[order][:-1]) | (second[order][1:] != second[order][:-1])
-    places = np.empty(len(order), np.int64)
-    places[order] = np.maximum.accumulate(np.arange(len(order)) * is_new)
-    return places
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.maximum.accumulate(np.arange(len(order)) * is_new)
+    return ranks
 
 
-def _tie_breaks(frame: Eager) -> list[Key]:
+def _tie_breakers(frame: Eager) -> list[SortKey]:
+    """Return a key for each column, one for the rows as printed, and one for their positions."""
+
     def by_column(name: Name, rows: Array) -> Array:
         codes, levels = frame.select([name]).take(rows).coded(name) or (np.full(len(rows), GAP), [])
         return ranks_of([*levels, None]).take(codes)
 
     def as_printed(rows: Array) -> Array:
-        """Vectors have no order of their own. A pandas index counts last."""
+        # This orders vectors, which have no order of their own. A pandas index counts last.
         printed = [str(cells[::-1]) for cells in frame.take(rows).cells()]
         return np.unique(np.array(printed, object), return_inverse=True)[1]
 

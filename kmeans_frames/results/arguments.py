@@ -10,11 +10,13 @@ from kmeans_frames.fitting.state import FitState
 from kmeans_frames.options.checker import Checker
 
 NO_GROUP: Any = ...
-"""None would not do, since it can be a key."""
-MOST_REPORTED_CLUSTERS, MOST_REPORTED_GROUPS = 100, 20
+"""The default of `group=`. None would not do, since it can be a key."""
+MOST_REPORTED_CLUSTERS = 100
+MOST_REPORTED_GROUPS = 20
 
 
 def names(fitted: FitState, choice: Any) -> tuple[Name, ...]:
+    """Return the names of the chosen columns."""
     check = Checker(fitted.frame)
     found = check.names("columns", choice)
     refuse(check.faults)
@@ -22,12 +24,15 @@ def names(fitted: FitState, choice: Any) -> tuple[Name, ...]:
 
 
 def axes(fitted: FitState, x: Any, y: Any) -> tuple[Name, ...]:
-    if len(found := names(fitted, x) + names(fitted, y)) > 2:
+    """Return the names of the columns to plot: none, one or two."""
+    found = names(fitted, x) + names(fitted, y)
+    if len(found) > 2:
         raise KMeansError(Fault("A plot has two axes.", "choose one or two columns, or none."))
     return found
 
 
 def whole(fitted: FitState, option: str, value: Any, example: int) -> int:
+    """Return the option's value, which must be a positive integer."""
     check = Checker(fitted.frame)
     number = check.whole(option, value, example)
     refuse(check.faults)
@@ -35,6 +40,7 @@ def whole(fitted: FitState, option: str, value: Any, example: int) -> int:
 
 
 def rule_count(fitted: FitState, n: Any) -> int | None:
+    """Return the most rules that were asked for, or None for the default."""
     k = _most_clusters(fitted)
     if k > MOST_RULES:
         problem = f"{k:,} clusters need more than the limit of {MOST_RULES} rules."
@@ -52,25 +58,28 @@ def rule_count(fitted: FitState, n: Any) -> int | None:
 
 
 def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> int:
-    """The position of the group with this key."""
-    model, by = fitted.labeller.model, fitted.recipe.by
+    """Return the position of the group with this key. `why` says why a key is needed."""
+    model = fitted.model
+    by = fitted.recipe.by
     if key is NO_GROUP:
-        found = model.groups[0] if len(model.groups) == 1 else None
-    elif by:
-        parts = key if isinstance(key, tuple | list) else [key]
-        found = model.find(tuple(parts)) if all(isinstance(x, Hashable) for x in parts) else None
-        why = f"There is no group {quoted(key)}"
-    else:
+        if len(model.groups) == 1:
+            return 0
+    elif not by:
         raise KMeansError(Fault("group= needs a fit that was made with by=.", "leave it out."))
-    if found is None:
-        keys = [part.key if len(by) > 1 else part.key[0] for part in model.groups]
-        problem = f"{why}. The groups are {listed(keys)}."
-        raise KMeansError(Fault(problem, f"pass group={quoted(keys[0])}."))
-    return model.groups.index(found)
+    else:
+        parts = tuple(key) if isinstance(key, tuple | list) else (key,)
+        if all(isinstance(part, Hashable) for part in parts) and (found := model.find(parts)):
+            return model.groups.index(found)
+        why = f"There is no group {quoted(key)}"
+    keys = [known.key if len(by) > 1 else known.key[0] for known in model.groups]
+    problem = f"{why}. The groups are {listed(keys)}."
+    raise KMeansError(Fault(problem, f"pass group={quoted(keys[0])}."))
 
 
 def reported_groups(fitted: FitState, key: Any) -> list[int]:
-    if (k := _most_clusters(fitted)) > MOST_REPORTED_CLUSTERS:
+    """Return the positions of the groups that a report covers."""
+    k = _most_clusters(fitted)
+    if k > MOST_REPORTED_CLUSTERS:
         problem = f"A report shows at most {MOST_REPORTED_CLUSTERS} clusters, and not {k:,}."
         raise KMeansError(Fault(problem, "see summary() and profile(), or fit fewer clusters."))
     if key is NO_GROUP and len(fitted.fits) <= MOST_REPORTED_GROUPS:

@@ -90,7 +90,7 @@ class GroupView:
 
 def views_of(fitted: FitState, extras: tuple[Name, ...] = ()) -> list[GroupView]:
     """Return a view of each group, whose rows hold these columns too."""
-    model = fitted.labeller.model
+    model = fitted.model
     backend.expect(fitted.report.size, model.groups[0].encoder.row_width, model.k, passes=2)
     views = []
     for fit, group in fitted.groups(extras):

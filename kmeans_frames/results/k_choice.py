@@ -1,13 +1,19 @@
-"""What `choose_k` returns."""
+"""The work of `choose_k` and of k="auto", and what `choose_k` returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Generic
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.choosing import Recommendation, Verdict
+from kmeans_frames.analysis.choosing import Recommendation, Verdict, recommend_k
+from kmeans_frames.engine.finish import TooFewRows
+from kmeans_frames.engine.problem import Plan
 from kmeans_frames.errors import counted
-from kmeans_frames.fitting.loading import Group
+from kmeans_frames.features.cyclic import CyclicFeature
+from kmeans_frames.fitting.clustering import rule_of, too_few_rows
+from kmeans_frames.fitting.loading import Group, Loaded
+from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.frames.frame import Eager
+from kmeans_frames.options.call import Options
 from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
 from kmeans_frames.results.strays import stray_note
@@ -16,6 +22,7 @@ from kmeans_frames.results.tables import TableT
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+DEFAULT_KS = range(1, 11)
 PRINTED = ("k", "Cost", "Explained", "Silhouette", "Bend", "Merit", "Separation", "Smallest")
 FEW_ROWS = 200
 
@@ -58,6 +65,37 @@ class KChoice(printing.Printable, Generic[TableT]):
             title += " at any k that was tried"
         table = {name: self._choice.table[name] for name in PRINTED}
         return printing.Page(f"{title}.", table, self._notes)
+
+
+def k_choice(loaded: Loaded, options: Options, ks: Sequence[int]) -> KChoice:
+    """Return the result of `choose_k`, for `ks` in ascending order."""
+    (group,) = loaded.groups
+    return KChoice(_recommend(group, options, ks), group, loaded.frame.template)
+
+
+def chosen_k(group: Group, options: Options) -> ChosenK:
+    """Return what k="auto" takes: the recommended k, or the elbow where there are no clusters."""
+    choice = _recommend(group, options, DEFAULT_KS)
+    if choice.verdict == "none" and choice.elbow:
+        return ChosenK(choice.elbow, choice.verdict, is_elbow=True, without_strays=False)
+    has_strays = choice.strays is not None
+    return ChosenK(choice.k, choice.verdict, is_elbow=False, without_strays=has_strays)
+
+
+def _recommend(group: Group, options: Options, ks: Sequence[int]) -> Recommendation:
+    """Return the recommendation for one group's rows."""
+    recipe = options.recipe
+    largest = min(ks[-1], group.size)
+    passes = sum(Plan(k).expected_passes * k for k in ks if k <= largest) / largest
+    group.expect(largest, passes)
+    problem = group.problem(options.seed, rule_of(recipe))
+    circles = [
+        axes.start for feature, axes in group.encoder.spans if isinstance(feature, CyclicFeature)
+    ]
+    try:
+        return recommend_k(problem, ks, group.encoder.number, recipe.weights is not None, circles)
+    except TooFewRows as shortage:
+        raise too_few_rows(recipe, ks[0], shortage.distinct) from None
 
 
 def _notes(choice: Recommendation, group: Group) -> Iterator[str]:

@@ -21,7 +21,7 @@ MOST_NAMED = 4
 
 def title(fitted: FitState) -> str:
     """Return the first line of a printed result: its rows, clusters and cost."""
-    model = fitted.labeller.model
+    model = fitted.model
     tallies = [fit.tally for fit in fitted.fits]
     rows = counted(int(sum(tally.rows.sum() for tally in tallies)), "row")
     clusters = counted(model.k, "cluster")
@@ -103,7 +103,7 @@ def _reason(chosen: ChosenK) -> str:
 
 def _fewer_clusters(fitted: FitState) -> Iterator[str]:
     """Yield a note if any group has fewer clusters than were asked for."""
-    model = fitted.labeller.model
+    model = fitted.model
     k = model.k
     short = sum(len(fit.tally.rows) < k for fit in fitted.fits)
     if short and model.asked != "auto":

@@ -56,7 +56,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     @cached_property
     def model(self) -> Model:
         """What `predict` needs, and what can be saved."""
-        return Model(self._fitted.labeller.model)
+        return Model(self._fitted.model)
 
     @property
     def cost(self) -> float:
