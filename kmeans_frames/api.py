@@ -396,7 +396,7 @@ def compare_inits(
     check, given = _begin("compare_inits", locals())
     options = call.study_options(check, given)
     k = call.checked_k(check, k)
-    runs = check.whole("runs", runs, example=100)
+    runs = check.integer("runs", runs, example=100)
     if isinstance(check.frame, Stream):
         check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
     with thread_pool(), progress_bar(options.progress):
@@ -405,7 +405,10 @@ def compare_inits(
 
 
 def _begin(verb: str, arguments: dict[str, Any]) -> tuple[Checker, dict[str, Any]]:
-    """Return a checker for the verb's frame, and its other arguments less those that are UNSET."""
+    """Return a checker for the verb's frame, and its other arguments less those that are UNSET.
+
+    `arguments` is the verb's `locals()` on entry, which spares it listing its options again.
+    """
     named = dict(arguments)
     check = Checker(adapt(named.pop("df")))
     unknown = named.pop("unknown")

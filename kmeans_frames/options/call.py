@@ -65,6 +65,7 @@ class Options:
 
 def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     """Return the options of `fit`. Those left out come from any model in `init` or `align_to`."""
+    # Earlier centroids come first, since the columns, k and the recipe may depend on them.
     init = Plan.init
     start = align_to = ks_from = None
     if isinstance(given["init"], str):
@@ -85,7 +86,8 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
             k = parent.k
             ks_from = parent if parent.asked == "auto" else None
 
-    runs = None if _is_auto(given["n_init"]) else check.whole("n_init", given["n_init"], example=10)
+    n_init = given["n_init"]
+    runs = None if _is_auto(n_init) else check.integer("n_init", n_init, example=10)
     outputs = _outputs(check, given)
     common = _common_options(check, columns, given)
     start_model = refit.earlier_model(check, "init", start, common.recipe, outputs.prefix)
@@ -138,7 +140,7 @@ def checked_k(check: Checker, k: Any) -> int:
     faults_before = len(check.faults)
     if k is None:
         check.note("k, the number of clusters, is missing.", "pass k=3, or see choose_k.")
-    elif (k := check.whole("k", k, example=3)) > MOST_CLUSTERS:
+    elif (k := check.integer("k", k, example=3)) > MOST_CLUSTERS:
         problem = f"k={quoted(k)} is over the limit of {MOST_CLUSTERS:,}."
         check.note(problem, "pass a smaller k.")
     return int(k) if len(check.faults) == faults_before else 1
@@ -158,11 +160,11 @@ def checked_ks(check: Checker, ks: Any) -> list[int]:
 
 def _common_options(check: Checker, columns: tuple[Name, ...], given: Mapping[str, Any]) -> Options:
     """Return the options that every verb that clusters has."""
-    max_iter = check.whole("max_iter", given.get("max_iter", Plan.max_iter), example=Plan.max_iter)
+    max_iter = given.get("max_iter", Plan.max_iter)  # choose_k has none
     return Options(
-        plan=Plan(k=1, max_iter=max_iter),
+        plan=Plan(k=1, max_iter=check.integer("max_iter", max_iter, example=Plan.max_iter)),
         schema=given["schema"],
-        seed=check.whole("seed", given["seed"], example=0, least=0),
+        seed=check.integer("seed", given["seed"], example=0, least=0),
         progress=None if given["progress"] is None else check.flag("progress", given["progress"]),
         recipe=recipe_from(check, columns, given),  # last, since it may raise
     )

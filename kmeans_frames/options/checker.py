@@ -80,7 +80,7 @@ class Checker:
         """Return None for None, and otherwise what `choice` does."""
         return None if value is None else self.choice(option, value, allowed)
 
-    def whole(self, option: str, value: Any, example: int, least: int = 1) -> int:
+    def integer(self, option: str, value: Any, example: int, least: int = 1) -> int:
         """Return an integer of at least `least`, which is 0 or 1."""
         if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
             return int(value)

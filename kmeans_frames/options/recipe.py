@@ -48,12 +48,13 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, A
 
     if not columns:
         raise check.fatal("No columns were chosen.", f"name some of {listed(check.frame.names)}.")
-    if both := [name for name in by if name in columns]:
+    clustered = set(columns)
+    if both := [name for name in by if name in clustered]:
         problem = f"{listed(both)} is in both columns and by, but cannot vary within a group."
         check.note(problem, "leave it out of the columns.")
     for option, value in per_column.items():
         named = value if isinstance(value, dict) else ()
-        if others := [name for name in named if name not in columns]:
+        if others := [name for name in named if name not in clustered]:
             problem = f"{option} names {listed(others)}, which is not among the columns clustered."
             check.note(problem, f"add it to the columns, or choose from {listed(columns)}.")
     if sizes and trim:

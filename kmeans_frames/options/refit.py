@@ -30,7 +30,8 @@ def with_inherited(
 ) -> dict[str, Any]:
     """Return the given options, and those of the old recipe for any that were left out."""
     # A column that was left out is refused as such, and not again for each of its options.
-    specs = tuple(spec for spec in old.specs if spec.columns[0] in columns)
+    kept = set(columns)
+    specs = tuple(spec for spec in old.specs if spec.columns[0] in kept)
     inherited = options_of(replace(old, specs=specs))
     if "weights" not in given and old.weights not in [None, *check.frame.names]:
         problem = f"The model was fitted with weights={quoted(old.weights)}, which is not here."

@@ -34,7 +34,7 @@ def axes(fitted: FitState, x: Any, y: Any) -> tuple[Name, ...]:
 def whole(fitted: FitState, option: str, value: Any, example: int) -> int:
     """Return the option's value, which must be a positive integer."""
     check = Checker(fitted.frame)
-    number = check.whole(option, value, example)
+    number = check.integer(option, value, example)
     refuse(check.faults)
     return number
 
