@@ -16,7 +16,8 @@ path = sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "data/synthe
 separator = sys.argv[2] if sys.argv[2:] else None  # pandas can guess a comma, semicolon or tab
 
 try:
-    loans = pd.read_csv(path, sep=separator, engine="python", encoding="utf-8-sig")
+    # Without index_col=False, rows that end with a separator would shift every column.
+    loans = pd.read_csv(path, sep=separator, engine="python", encoding="utf-8-sig", index_col=False)
     result = kf.fit(loans, ["ApplicantIncome", "LoanAmount"], k=3, missing="skip")
 except (ValueError, OSError, csv.Error) as error:  # a KMeansError is a ValueError
     sys.exit(f"{path}: {error}")

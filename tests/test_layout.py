@@ -22,7 +22,7 @@ ORDER = [
     ),
 ]
 HOMES = {
-    "pandas": ("frames", "validation", "model.values", "analysis.rules.query", "sklearn"),
+    "pandas": ("frames", "validation", "analysis.rules.query", "sklearn"),
     "polars": ("frames", "validation"),
     "dask": "frames",
     "pandera": "validation",

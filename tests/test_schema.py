@@ -6,6 +6,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pandera.pandas
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,20 +25,20 @@ def pa(lib):
     return importlib.import_module(f"pandera.{lib.name}")
 
 
-def watch(monkeypatch, pa):
-    """The rows of each frame that pandera is given from now on."""
-    seen, validate = [], pa.DataFrameSchema.validate
+def watch(monkeypatch):
+    """The values of each column that pandera checks against a Column from now on."""
+    seen, validate = [], pandera.pandas.Column.validate
 
-    def watching(schema, frame, **options):
-        seen.append(list(frame.collect()["x"] if hasattr(frame, "collect") else frame["x"]))
-        return validate(schema, frame, **options)
+    def watching(column, frame, **options):
+        seen.append(frame[column.name].tolist())
+        return validate(column, frame, **options)
 
-    monkeypatch.setattr(pa.DataFrameSchema, "validate", watching)
+    monkeypatch.setattr(pandera.pandas.Column, "validate", watching)
     return seen
 
 
-def test_every_verb_shows_pandera_the_real_columns(lib, pa, monkeypatch):
-    df, seen = lib.frame(x=X), watch(monkeypatch, pa)
+def test_every_verb_shows_pandera_the_real_columns(lib, monkeypatch):
+    df, seen = lib.frame(x=X), watch(monkeypatch)
     model = df.kmeans.fit("x", 2).model
     df.kmeans.predict(model)
     df.kmeans.compare_inits("x", 2, runs=1)
@@ -45,19 +47,31 @@ def test_every_verb_shows_pandera_the_real_columns(lib, pa, monkeypatch):
 
 
 @pytest.mark.parametrize("source", [Lazy, Dask])
-def test_a_stream_is_shown_batch_by_batch(source, monkeypatch):
+@pytest.mark.parametrize("row", [0, 17, 39])
+def test_every_batch_of_a_stream_is_checked(source, row, monkeypatch):
     stream = source(monkeypatch)
     model = stream.lib.frame(x=X).kmeans.fit("x", 2).model
-    seen = watch(monkeypatch, importlib.import_module(f"pandera.{stream.lib.name}"))
-    labelled = stream.of(stream.lib.frame(x=range(40))).kmeans.predict(model)
-    getattr(labelled, stream.collect)()
-    assert sorted(x for batch in seen for x in batch) == list(range(40))
+    df = stream.lib.frame(x=np.where(np.arange(40) == row, np.inf, 1.0))
+    labelled = stream.of(df).kmeans.predict(model)
+    assert "'x' is infinite in 1 row" in refusal(getattr(labelled, stream.collect))
 
 
-def test_nothing_else_refuses_what_pandera_passes(lib, pa, monkeypatch):
+@pytest.mark.parametrize("cell", [3.0, np.inf])
+def test_lazy_predict_on_many_small_files(tmp_path, cell):
+    model = POLARS.frame(x=X).kmeans.fit("x", 2).model
+    for number in range(200):
+        pl.DataFrame({"x": [cell, 60.0]}).write_parquet(tmp_path / f"{number:03}.parquet")
+    labelled = pl.scan_parquet(tmp_path / "*.parquet").kmeans.predict(model)
+    if cell == np.inf:
+        assert "'x' is infinite" in refusal(labelled.collect, engine="in-memory")
+    else:
+        assert clusters(labelled.collect(engine="in-memory")) == [1, 2] * 200
+
+
+def test_nothing_else_refuses_what_pandera_passes(lib, monkeypatch):
     df = lib.frame(x=X, w=[1, 1, 1, 1e61])
     assert "beyond the limit" in refusal(df.kmeans.fit, "x", 1, weights="w")
-    monkeypatch.setattr(pa.DataFrameSchema, "validate", lambda schema, frame, **_: frame)
+    monkeypatch.setattr(pandera.pandas.Column, "validate", lambda column, frame, **_: frame)
     assert clusters(df.kmeans.fit("x", 1, weights="w")) == [1] * 4
 
 
@@ -75,31 +89,71 @@ SOUND = {
 }
 DAMAGE = {
     "x": [[None, 1.0], [np.inf, 1.0], [1e61, 1.0], [-1.0, 1.0], ["1", "2"], [None, None], [0, 3]],
-    "v": [[[1.0], [1.0, 2.0]], [None, [1.0, 2.0]], [1.0, 2.0], [[1.0, 2.0, 3.0]] * 2],
+    "v": [
+        [[1.0], [1.0, 2.0]],
+        [None, [1.0, 2.0]],
+        [1.0, 2.0],
+        [[1.0, 2.0, 3.0]] * 2,
+        [[1.0, np.nan], [1.0, 2.0]],
+        [[1.0, np.inf], [1.0, 2.0]],
+    ],
     "day": [[1.0, 2.0], [dt.timedelta(1)] * 2, [None, None], [dt.date(2026, 1, 1)] * 2],
-    "grade": [["low", "middling"], [None, "high"], ["LOW", "high"]],
-    "shop": [["a", "z"], ["A", "b"], ["b", "b"]],
+    "grade": [["low", "middling"], [None, "high"], ["LOW", "high"], [" ", "low"]],
+    "shop": [["a", "z"], ["A", "b"], ["b", "b"], [None, "a"]],
     "other": [[None, "?"]],
 }
 
 
+CHANGES = [(name, cells) for name, ways in DAMAGE.items() for cells in ways]
+
+
+def model_of_every_type(lib, missing="raise"):
+    options = {"ordinal": {"grade": ["low", "high"]}, "scale": {"x": "log"}, "missing": missing}
+    return lib.frame(SOUND).kmeans.fit(list(SOUND)[:-1], 1, by="shop", **options).model
+
+
+def damaged(lib, changes):
+    return lib.frame({name: cells[:2] for name, cells in SOUND.items()} | dict(changes))
+
+
+def through_json(schema):
+    return type(schema).from_json(schema.to_json())
+
+
 @pytest.mark.parametrize("missing", ["raise", "skip", "impute"])
 def test_a_models_schema_passes_exactly_what_predict_does(lib, missing):
-    options = {"ordinal": {"grade": ["low", "high"]}, "scale": {"x": "log"}, "missing": missing}
-    model = lib.frame(SOUND).kmeans.fit(list(SOUND)[:-1], 1, by="shop", **options).model
-    schema, verdicts = pickle.loads(pickle.dumps(model.schema(lib.name))), set()
-    changes = [(name, cells) for name, ways in DAMAGE.items() for cells in ways]
+    model = model_of_every_type(lib, missing)
+    schema, verdicts = model.schema(lib.name), set()
+    copies = pickle.loads(pickle.dumps(schema)), through_json(schema)
+    for change in CHANGES:
+        df = damaged(lib, [change])
+        verdict = succeeds(df.kmeans.predict, model, unless=kf.KMeansError)
+        for copy in copies:
+            assert succeeds(copy.validate, df, unless=SchemaError) == verdict, change
+        verdicts.add(verdict)
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("missing", ["raise", "skip"])
+def test_columns_that_share_a_check_get_the_same_message(lib, missing, monkeypatch):
+    model = model_of_every_type(lib, missing)
+
+    def outcome(df):
+        try:
+            return clusters(df.kmeans.predict(model))
+        except kf.KMeansError as error:
+            return str(error)
 
     @settings(max_examples=30)
-    @given(st.lists(st.sampled_from(changes), max_size=2))
-    def check(damage):
-        df = lib.frame({name: cells[:2] for name, cells in SOUND.items()} | dict(damage))
-        verdict = succeeds(df.kmeans.predict, model, unless=kf.KMeansError)
-        assert succeeds(schema.validate, df, unless=SchemaError) == verdict
-        verdicts.add(verdict)
+    @given(st.lists(st.sampled_from(CHANGES), min_size=1, max_size=3))
+    def check(changes):
+        df = damaged(lib, changes)
+        alone = outcome(df)
+        with monkeypatch.context() as patch:
+            patch.setattr("kmeans_frames.validation.validate.FEW_COLUMNS", 0)
+            assert outcome(df) == alone
 
     check()
-    assert verdicts == {True, False}
 
 
 def succeeds(call, argument, unless):
@@ -110,28 +164,95 @@ def succeeds(call, argument, unless):
     return True
 
 
-def test_a_models_schema_takes_a_whole_frame_and_shows_the_rows_at_fault(lib):
-    schema = lib.frame(x=X, y=X).kmeans.fit(XY, 2).model.schema(lib.name)
-    df = lib.frame(id=list("abcd"), y=[1.0, None, None, 4.0], x=[1.0, None, 3.0, np.inf])
-    assert schema.validate(df[:2]).equals(df[:2])
+def failure_cases(schema, df):
     with pytest.raises(SchemaErrors) as caught:
         schema.validate(df, lazy=True)
-    assert [error.check.name for error in caught.value.schema_errors] == ["ranges", "gaps"]
-    assert set(caught.value.failure_cases["index"]) == {2, 3}
-    with pytest.raises(SchemaError, match="one column for each of 'x', 'y'"):
-        schema.validate(df[["x"]])
+    cases = caught.value.failure_cases
+    return set(zip(cases["column"], cases["index"], strict=True))
+
+
+def test_a_models_schema_blames_only_the_cells_at_fault(lib):
+    schema = lib.frame(x=X, y=X, z=X).kmeans.fit([*XY, "z"], 2).model.schema(lib.name)
+    df = lib.frame(id=list("abcd"), y=[1.0, 2.0, None, 4.0], x=[1.0, 2.0, 3.0, np.inf], z=X)
+    for copy in schema, through_json(schema):
+        assert copy.validate(df[:2]).equals(df[:2])
+        assert failure_cases(copy, df) == {("y", 2), ("x", 3)}
+        with pytest.raises(SchemaError, match="column 'y' not in dataframe"):
+            copy.validate(df[["x", "z"]])
+
+
+def test_a_models_schema_reads_as_a_person_would_write_it(lib):
+    schema = model_of_every_type(lib).schema(lib.name)
+    assert {
+        name: (str(column.dtype), column.nullable, [check.error for check in column.checks])
+        for name, column in schema.columns.items()
+    } == {
+        "x": ("any number", False, ["all_in_range(0.0, 1e+60)"]),
+        "v": (
+            "any vector",
+            False,
+            ["all_in_range(-1e+60, 1e+60)", "has_length(2)", "no_missing_components()"],
+        ),
+        "day": ("any date or datetime", False, ["all_in_range(-1e+60, 1e+60)"]),
+        "grade": ("any level", False, ["is_level_of(['low', 'high'])", "no_blank_text()"]),
+        "shop": ("any level", False, ["is_key_of(['a', 'b'])"]),
+    }
+    assert not schema.checks
+
+
+def test_only_what_spans_columns_is_a_check_of_the_frame(lib):
+    days = [dt.date(2026, 1, 1), dt.date(2026, 1, 2)]
+    sound = {"x": [1, 0], "grade": ["low", "high"], "shop": ["a", None], "day": days}
+    options = {"metric": "cosine", "ordinal": {"grade": ["low", "high"]}, "by": ["shop", "day"]}
+    model = lib.frame(sound).kmeans.fit(["x", "grade"], 1, **options).model
+    for schema in model.schema(lib.name), through_json(model.schema(lib.name)):
+        schema.validate(lib.frame(sound))
+        with pytest.raises(SchemaError, match="has_direction"):
+            schema.validate(lib.frame(sound | {"grade": ["low", "low"]}))
+        with pytest.raises(SchemaError, match="has_known_keys"):
+            schema.validate(lib.frame(sound | {"day": days[::-1]}))
+
+
+def test_a_models_schema_checks_the_names_and_types_of_a_lazyframe(monkeypatch):
+    schema = model_of_every_type(POLARS).schema("polars")
+    reader = Lazy(monkeypatch)
+    sound = damaged(POLARS, [])
+    for copy in schema, through_json(schema):
+        copy.validate(sound.lazy().map_batches(reader.count))
+        with pytest.raises(SchemaError, match="column 'x' not in dataframe"):
+            copy.validate(sound.lazy().drop("x"))
+        for name, cell in ("x", "1"), ("v", 1.0), ("day", 1.0), ("grade", [1]):
+            with pytest.raises(SchemaError, match=f"expected column '{name}' to have type"):
+                copy.validate(sound.lazy().with_columns(pl.lit(cell).alias(name)))
+    assert reader.rows_read == 0
+
+
+def test_a_saved_schema_opens_in_another_process(tmp_path):
+    PANDAS.frame(x=X).kmeans.fit("x", 2).model.schema("pandas").to_json(tmp_path / "schema.json")
+    script = """
+import sys, pathlib, pandas as pd, pandera.pandas as pa
+import kmeans_frames.validation.checks
+try:
+    pa.DataFrameSchema.from_json(pathlib.Path(sys.argv[1])).validate(pd.DataFrame({"x": [1e61]}))
+except pa.errors.SchemaError as error:
+    print(error)
+"""
+    assert "all_in_range" in python("-c", script, str(tmp_path / "schema.json"))
 
 
 @pytest.mark.parametrize(
-    ("header", "is_sound"),
-    [(["X", " shop "], True), (["X", "x", "SHOP"], True), (["X", "x ", "shop"], False)],
+    ("header", "is_found", "is_exact"),
+    [
+        (["X", " shop "], True, False),
+        (["X", "x", "shop"], True, True),
+        (["X", "x ", "shop"], False, False),
+    ],
 )
-def test_a_models_schema_matches_names_as_predict_does(lib, header, is_sound):
+def test_a_models_schema_wants_exact_names_where_predict_does_not(lib, header, is_found, is_exact):
     model = lib.frame(x=X, shop=[1] * 4).kmeans.fit("x", 2, by="shop").model
-    for cell, verdict in ((1.0, is_sound), (np.inf, False)):
-        df = lib.frame({name: [cell] for name in header[:-1]} | {header[-1]: [1]})
-        assert succeeds(df.kmeans.predict, model, unless=kf.KMeansError) == verdict
-        assert succeeds(model.schema(lib.name).validate, df, unless=SchemaError) == verdict
+    df = lib.frame({name: [1] for name in header})
+    assert succeeds(df.kmeans.predict, model, unless=kf.KMeansError) == is_found
+    assert succeeds(model.schema(lib.name).validate, df, unless=SchemaError) == is_exact
 
 
 def test_a_models_schema_refuses_a_repeated_column():

@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.block import AS_COMMON
 from kmeans_frames.features.column_stats import Wanted
-from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature, Record, emphasis
 from kmeans_frames.features.levels import Lookup, rank
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
@@ -36,9 +36,13 @@ class CategoricalFeature(Feature):
     fill: int | None
     """The position of the level that stands in for a gap."""
 
-    @staticmethod
-    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
-        return [Demand(spec.columns[0], "levels")]
+    @classmethod
+    def schema_columns(
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+    ) -> list[Any]:
+        nullable = recipe.missing != "raise"
+        checks = [] if nullable else [pa.Check.no_blank_text()]
+        return [pa.Column("any level", checks, nullable=nullable)]
 
     @staticmethod
     def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:

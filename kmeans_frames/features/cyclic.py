@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.column_stats import ColumnStats, Wanted
-from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature, Record, emphasis
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.survey import Survey
@@ -34,9 +34,12 @@ class CyclicFeature(Feature):
     """In the space. One radius serves both axes, so scaling keeps the circle round."""
     fill: float | None
 
-    @staticmethod
-    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
-        return [Demand(spec.columns[0])]
+    @classmethod
+    def schema_columns(
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+    ) -> list[Any]:
+        in_range = pa.Check.all_in_range(*cls.ranges(spec)[0])
+        return [pa.Column("any number", in_range, nullable=recipe.missing != "raise")]
 
     @staticmethod
     def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:

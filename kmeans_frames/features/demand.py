@@ -1,25 +1,8 @@
-"""What a feature asks of a column. Validation builds its schema from these."""
+"""What a column of numbers holds."""
 
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-from kmeans_frames.features.recipe import LARGEST, Name
-from kmeans_frames.features.times import TimeKind, TimeType
-
-
-class Demand(NamedTuple):
-    name: Name
-    reads: Literal["numbers", "levels", "ranks"] = "numbers"
-    """Ranks are positions in `levels`, and reach the table as numbers."""
-    nullable: bool = False
-    least: float = -LARGEST
-    most: float = LARGEST
-    advice: str = ""
-    """The fix for a value outside a range of the feature's own."""
-    levels: tuple[Any, ...] = ()
-    vectors: bool = False
-    """Whether a column of vectors will do for numbers."""
-    times: tuple[TimeKind, ...] = ()
-    """The kinds of time that will."""
+from kmeans_frames.features.times import TimeType
 
 
 class Form(NamedTuple):

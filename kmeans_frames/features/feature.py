@@ -9,8 +9,8 @@ import msgspec
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.column_stats import Wanted
-from kmeans_frames.features.demand import Demand, Form
-from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.demand import Form
+from kmeans_frames.features.recipe import LARGEST, FeatureSpec, Name, Recipe
 from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import Table
 
@@ -28,10 +28,20 @@ class Feature(ABC):
 
     columns: tuple[Name, ...]
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
-        """How each of its columns is read and checked."""
+    def schema_columns(
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+    ) -> list[Any]:
+        """Return a pandera Column for each of its columns. `form` is None until a fit learns it.
+
+        `pa` is pandera.pandas or pandera.polars, with what `validation/checks.py` registers.
+        """
+
+    @staticmethod
+    def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
+        """Return the least and the greatest value that each of its columns may hold."""
+        return [(-LARGEST, LARGEST)]
 
     @staticmethod
     @abstractmethod

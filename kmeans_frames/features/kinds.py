@@ -3,7 +3,6 @@
 from kmeans_frames.features.categorical import CategoricalFeature, CategoryRecord
 from kmeans_frames.features.column_stats import Wanted
 from kmeans_frames.features.cyclic import CyclicFeature, CyclicRecord
-from kmeans_frames.features.demand import Demand
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.numeric import NumericFeature, QuantityRecord
 from kmeans_frames.features.ordinal import OrdinalFeature, OrdinalRecord
@@ -18,12 +17,6 @@ KINDS: dict[str, type[Feature]] = {
     "place": PlaceFeature,
 }
 AnyRecord = QuantityRecord | CategoryRecord | OrdinalRecord | CyclicRecord | PlaceRecord
-
-
-def demands_of(recipe: Recipe) -> list[Demand]:
-    """One for each clustered column, in order."""
-    demands = (each for spec in recipe.specs for each in KINDS[spec.kind].demands(spec, recipe))
-    return [demand._replace(nullable=recipe.missing != "raise") for demand in demands]
 
 
 def wanted_by(recipe: Recipe) -> dict[Name, Wanted]:

@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.column_stats import ColumnStats, Wanted
-from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature, Record, emphasis
 from kmeans_frames.features.recipe import LARGEST, SMALLEST, FeatureSpec, Name, Recipe
 from kmeans_frames.features.survey import Survey
@@ -46,12 +46,21 @@ class NumericFeature(Feature):
     is_vector: bool = False
     time: TimeType | None = None
 
+    @classmethod
+    def schema_columns(
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+    ) -> list[Any]:
+        nullable = recipe.missing != "raise"
+        checks = [pa.Check.all_in_range(*cls.ranges(spec)[0])]
+        if form and form.is_vector:
+            checks.append(pa.Check.has_length(form.width))
+        if not nullable and (form is None or form.is_vector):
+            checks.append(pa.Check.no_missing_components())
+        return [pa.Column(_dtype(recipe, form), checks, nullable=nullable)]
+
     @staticmethod
-    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
-        # A direction is taken from zero, and a date's zero is only the year 1970.
-        dates: tuple[TimeKind, ...] = () if recipe.metric.spherical else ("date", "datetime")
-        least = 0.0 if spec.scale == "log" else -LARGEST
-        return [Demand(spec.columns[0], least=least, vectors=True, times=(*dates, "duration"))]
+    def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
+        return [(0.0 if spec.scale == "log" else -LARGEST, LARGEST)]
 
     @staticmethod
     def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
@@ -148,6 +157,20 @@ class NumericFeature(Feature):
             return coordinates
         values: Array = coordinates * self.divisor + self.origin
         return np.expm1(values) if self.log else values
+
+
+def _dtype(recipe: Recipe, form: Form | None) -> str:
+    """Return the name of the pandera dtype for what a column held, or for what a fit can take."""
+    if form is None and recipe.metric.spherical:
+        # A direction is taken from zero, and a date's zero is only the year 1970.
+        return "any number, vector or duration"
+    if form is None:
+        return "any number, vector or time"
+    if form.time is None:
+        return "any vector" if form.is_vector else "any number"
+    if form.time.kind == "duration":
+        return "any duration"
+    return "any datetime with a time zone" if form.time.zone else "any date or datetime"
 
 
 def _spread(stats: ColumnStats, scale: str) -> Array:

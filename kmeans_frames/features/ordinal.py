@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Record
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.numeric import NumericFeature
@@ -30,9 +30,15 @@ class OrdinalFeature(NumericFeature):
     levels: tuple[Any, ...] = ()
     """Lowest first."""
 
-    @staticmethod
-    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
-        return [Demand(spec.columns[0], "ranks", levels=spec.detail)]
+    @classmethod
+    def schema_columns(
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+    ) -> list[Any]:
+        nullable = recipe.missing != "raise"
+        checks = [pa.Check.is_level_of(spec.detail)]
+        if not nullable:
+            checks.append(pa.Check.no_blank_text())
+        return [pa.Column("any level", checks, nullable=nullable, metadata={"ranks": spec.detail})]
 
     @classmethod
     def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.column_stats import Wanted
 from kmeans_frames.features.cyclic import around, on_circle
-from kmeans_frames.features.demand import Demand, Form
+from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature, Record
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.survey import Survey
@@ -28,16 +28,28 @@ class PlaceFeature(Feature):
     fill: tuple[float, float] | None
     """The median latitude, and the circular mean of the longitudes."""
 
-    @staticmethod
-    def demands(spec: FeatureSpec, recipe: Recipe) -> list[Demand]:
+    @classmethod
+    def schema_columns(
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+    ) -> list[Any]:
         latitude, longitude = spec.columns
-        swapped = (
-            f"the columns are probably swapped; latitude comes first: {[longitude, latitude]}."
+        fixes = (
+            f"the columns are probably swapped; latitude comes first: {[longitude, latitude]}.",
+            "give the longitude in degrees.",
         )
         return [
-            Demand(latitude, least=-90, most=90, advice=swapped),
-            Demand(longitude, least=-360, most=360, advice="give the longitude in degrees."),
+            pa.Column(
+                "any number",
+                pa.Check.all_in_range(least, most),
+                nullable=recipe.missing != "raise",
+                metadata={"fix": fix},
+            )
+            for (least, most), fix in zip(cls.ranges(spec), fixes, strict=True)
         ]
+
+    @staticmethod
+    def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
+        return [(-90, 90), (-360, 360)]
 
     @staticmethod
     def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:

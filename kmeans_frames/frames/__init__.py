@@ -27,13 +27,15 @@ CONVERSIONS = {
 
 
 def adapt(df: object) -> Frame:
+    """Return a user's frame in its library's adapter."""
     if isinstance(df, pd.DataFrame):
         return PandasFrame(df)
     if isinstance(df, pl.DataFrame):
         return PolarsFrame(df)
     if isinstance(df, pl.LazyFrame):
         return LazyFrame(df)
-    if (dask := sys.modules.get("dask.dataframe")) and isinstance(df, dask.DataFrame):
+    dask = sys.modules.get("dask.dataframe")  # if it is not imported, this is no Dask frame
+    if dask and isinstance(df, dask.DataFrame):
         from kmeans_frames.frames.dask_frame import DaskFrame
 
         return DaskFrame(df)
@@ -41,6 +43,7 @@ def adapt(df: object) -> Frame:
 
 
 def register_accessor(accessor: type) -> None:
+    """Give pandas and Polars frames their `.kmeans`."""
     pd.api.extensions.register_dataframe_accessor("kmeans")(accessor)
     pl.api.register_dataframe_namespace("kmeans")(accessor)
     pl.api.register_lazyframe_namespace("kmeans")(accessor)

@@ -21,14 +21,16 @@ FAN_IN = 4
 
 
 class Partition(PandasFrame):
+    """One partition, or the empty frame that gives the types of all."""
+
     remedies: ClassVar[Remedies] = DASK
-    always_nullable: ClassVar[bool] = True  # every partition must have the same types
+    is_batch: ClassVar[bool] = True
 
     def ordered_levels(self, name: Name) -> list[Any] | None:
         return None if self._has_unknown_levels(name) else super().ordered_levels(name)
 
-    def _like(self, name: Name) -> Any:
-        return "category" if self._has_unknown_levels(name) else super()._like(name)
+    def _level_dtype(self, name: Name) -> Any:
+        return "category" if self._has_unknown_levels(name) else super()._level_dtype(name)
 
     def _has_unknown_levels(self, name: Name) -> bool:
         return self.declares_levels(name) and not has_known_categories(self._column(name))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from itertools import chain
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
@@ -26,6 +27,8 @@ PREVIEW_ROWS = 20
 
 
 class Vectors(NamedTuple):
+    """A column of lists or arrays."""
+
     lengths: Array
     """(n,) -1 for a null row."""
     components: Array
@@ -33,12 +36,16 @@ class Vectors(NamedTuple):
 
 
 class Times(NamedTuple):
+    """A column of dates, datetimes or durations."""
+
     ticks: Array
     """(n,) datetime64, in UTC if there is a zone, or timedelta64."""
     type: TimeType
 
 
 class Frame(ABC):
+    """A user's frame, in memory or streamed."""
+
     native: Any
     names: list[Name]
 
@@ -49,7 +56,7 @@ class Frame(ABC):
 
     @abstractmethod
     def preview(self) -> "Eager":
-        """The first few rows."""
+        """Return the first few rows."""
 
     @abstractmethod
     def fold(
@@ -64,10 +71,10 @@ class Frame(ABC):
     def labelled(
         self, names: Sequence[Name], label: Callable[["Eager"], Labels], dropped: Collection[Name]
     ) -> Any:
-        """The native frame, less `dropped`, with the labels that follow from these columns."""
+        """Return the native frame, less `dropped`, with labels made from these columns."""
 
     def snapshot(self) -> Self:
-        """The same rows, which no later edit of the user's frame can reach."""
+        """Return the same rows, which no later edit of the user's frame can reach."""
         return self
 
 
@@ -82,18 +89,21 @@ class Stream(Frame):
         self.names = self.template.names
 
     def cannot_stream(self, reason: str) -> Fault:
+        """Return the fault of a call that needs the frame in memory."""
         fix = "filter or sample the frame until it fits in memory, and load it:"
         return Fault(f"{reason}, so it cannot stream.", fix, f"df = df.{self.collect}()")
 
     def held(self, names: Sequence[Name]) -> "Eager | None":
-        """These columns in memory, if they prove small."""
+        """Return these columns in memory if they prove small, or else None."""
         return None
 
 
 class Eager(Frame):
-    """A frame in memory, which is its own one batch."""
+    """A frame in memory."""
 
     remedies: ClassVar[Remedies]
+    is_batch: ClassVar[bool] = False
+    """Whether it is one of a stream's many batches."""
 
     @property
     def size(self) -> int:
@@ -120,24 +130,34 @@ class Eager(Frame):
         return self.attach(label(self), dropped)
 
     def blank_among(self, rows: Array) -> Array:
-        """Those of the rows that have nothing but nulls and spaces in any column."""
+        """Return those of the rows that have nothing but nulls and spaces in any column."""
         for place in range(len(self.names)):
             if len(rows):
                 rows = rows[self._is_blank(place, rows)]
         return rows
 
+    def texts(self) -> list[list[str]]:
+        """Return the text in each row's cells, and in any level of its index."""
+        found = []
+        for row in self.cells():
+            parts = chain.from_iterable(cell if isinstance(cell, tuple) else [cell] for cell in row)
+            found.append([part for part in parts if isinstance(part, str)])
+        return found
+
     def as_levels(self, values: list[Any]) -> list[Any] | None:
-        """Values as `coded` would give them; None unless they are distinct, and none is null."""
+        """Return values as `coded` would give them; None if any is null or repeated."""
         levels = list(map(as_level, values))
-        is_sound = all(isinstance(x, Hashable) and pd.isna(x) is False for x in levels)
-        return levels if is_sound and len(set(levels)) == len(levels) else None
+        if not all(isinstance(level, Hashable) and pd.isna(level) is False for level in levels):
+            return None
+        return levels if len(set(levels)) == len(levels) else None
 
     def time_type(self, name: Name) -> TimeType | None:
-        held = self.numbers(name)
-        return held.type if isinstance(held, Times) else None
+        """Return the kind and zone of a column's times; None if it holds anything else."""
+        values = self.numbers(name)
+        return values.type if isinstance(values, Times) else None
 
     def table(self, columns: Columns, like: Collection[Name] | Mapping[Name, Name]) -> Any:
-        """A new native frame.
+        """Return a new native frame.
 
         Times, and the columns in `like`, take the type of this frame's column of the same name, or
         of the name that `like` maps them to. Under a type of time, floats stand for days.
@@ -155,7 +175,7 @@ class Eager(Frame):
         return self._table({name: series(name, values) for name, values in columns.items()})
 
     def with_index(self) -> Self:
-        """The frame with the named levels of its index, if any, as columns."""
+        """Return the frame with the named levels of its index, if any, as columns."""
         return self
 
     @property
@@ -169,7 +189,7 @@ class Eager(Frame):
 
     @abstractmethod
     def expand(self, choice: Any) -> list[Name] | None:
-        """The names that a name or selector stands for; None if it is neither."""
+        """Return the names that a name or selector stands for; None if it is neither."""
 
     @abstractmethod
     def dtype(self, name: Name) -> Any: ...
@@ -179,27 +199,27 @@ class Eager(Frame):
 
     @abstractmethod
     def declares_levels(self, name: Name) -> bool:
-        """Whether it is a Categorical or an Enum, whose levels were told apart on purpose."""
+        """Return whether it is a Categorical or an Enum, whose levels differ on purpose."""
 
     @abstractmethod
     def ordered_levels(self, name: Name) -> list[Any] | None:
-        """The levels of an ordered Categorical or an Enum, lowest first; None for other types."""
+        """Return the levels of an ordered Categorical or an Enum, lowest first; or else None."""
 
     @abstractmethod
     def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
-        """A column as an (n, 1) array with NaN for nulls, or else what it holds."""
+        """Return a column as an (n, 1) array with NaN for nulls, or else what it holds."""
 
     @abstractmethod
     def coded(self, name: Name) -> Coded | None:
-        """A column's distinct values; None if they cannot be told apart."""
+        """Return a column as codes into its distinct values; None if those do not hash."""
 
     @abstractmethod
     def cells(self) -> list[tuple[Any, ...]]:
-        """Every row's values, and its index if it has one."""
+        """Return every row's values, and its index if it has one."""
 
     @abstractmethod
     def select(self, names: Sequence[Name]) -> Self:
-        """These columns alone, under these very names, with no copy."""
+        """Return these columns alone, under these very names, with no copy."""
 
     @abstractmethod
     def take(self, rows: Array) -> Self: ...
@@ -208,26 +228,28 @@ class Eager(Frame):
     def concat(self, others: Sequence[Self]) -> Self: ...
 
     @abstractmethod
-    def attach(self, labels: Labels, dropped: Collection[Name]) -> Any: ...
+    def attach(self, labels: Labels, dropped: Collection[Name]) -> Any:
+        """Return the native frame, less `dropped`, with these labels."""
 
     @abstractmethod
-    def _is_blank(self, place: int, rows: Array) -> Array: ...
+    def _is_blank(self, place: int, rows: Array) -> Array:
+        """Return whether each of the rows is null or spaces in the column at this position."""
 
     @abstractmethod
     def _levels(self, values: list[Any], like: Name | None) -> Any:
-        """A native column of text, or else of the type of `like`, where that can hold them."""
+        """Return a native column of text, or of the type of `like` if that can hold them."""
 
     @abstractmethod
     def _times(self, ticks: Array, like: Name) -> Any:
-        """A native column in the unit and zone of `like`."""
+        """Return a native column in the unit and zone of `like`."""
 
     @abstractmethod
     def _table(self, columns: Columns) -> Any:
-        """A native frame of native columns and arrays."""
+        """Return a native frame of native columns and arrays."""
 
 
 def as_level(value: Any) -> Any:
-    """A NumPy scalar as a Python one, which for times is pandas' own: it keeps nanoseconds."""
+    """Return a NumPy scalar as a Python one; a time as pandas' own, which keeps nanoseconds."""
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)
     if isinstance(value, np.timedelta64):
@@ -236,10 +258,10 @@ def as_level(value: Any) -> Any:
 
 
 def rounded(ticks: Array, unit: str) -> Array:
-    """datetime64 or timedelta64 to the nearest of a unit, where a cast would cut it short."""
+    """Return datetime64 or timedelta64 rounded to a unit, where a cast would truncate."""
     own, _ = np.datetime_data(ticks.dtype)
     half = np.timedelta64(1, unit).astype(f"m8[{own}]") // 2  # type: ignore[call-overload]
-    if unit == "ns" != own:  # rounding may have taken the last of them out of range
+    if unit == "ns" and own != "ns":  # rounding may have taken the last of them out of range
         most = np.timedelta64(2**63 - 1, "ns").astype(f"m8[{own}]").view(np.int64)
         ticks = np.clip(ticks, *np.array([-most, most]).view(ticks.dtype))
     nearest: Array = (ticks + half).astype(f"{ticks.dtype.char}8[{unit}]")

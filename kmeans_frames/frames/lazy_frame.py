@@ -21,6 +21,10 @@ BATCH_CELLS = 2**21
 LIST_CELLS = 256
 
 
+class PolarsBatch(PolarsFrame):
+    is_batch: ClassVar[bool] = True
+
+
 class LazyFrame(Stream):
     collect: ClassVar[str] = "collect"
     native: pl.LazyFrame
@@ -35,7 +39,8 @@ class LazyFrame(Stream):
         return PolarsFrame(self.native.head(PREVIEW_ROWS).collect())
 
     def held(self, names: Sequence[Name]) -> Eager | None:
-        batches, size = self._batches(names), 0.0
+        batches = self._batches(names)
+        size = 0.0
         read: deque[pl.DataFrame] = deque()
 
         def resumed() -> Iterator[pl.DataFrame]:
@@ -57,10 +62,11 @@ class LazyFrame(Stream):
         summarise: Callable[[Eager], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
-        batches, self._begun = self._begun or self._batches(names), None
-        summary = summarise(PolarsFrame(next(batches)))
+        batches = self._begun or self._batches(names)
+        self._begun = None
+        summary = summarise(PolarsBatch(next(batches)))
         for batch in batches:
-            summary = merge([summary, summarise(PolarsFrame(batch))])
+            summary = merge([summary, summarise(PolarsBatch(batch))])
             progress.step()
         return summary
 
@@ -69,7 +75,7 @@ class LazyFrame(Stream):
     ) -> pl.LazyFrame:
         def label_batch(rows: pl.Series) -> pl.Series:
             try:
-                labels = label(PolarsFrame(rows.struct.unnest()))
+                labels = label(PolarsBatch(rows.struct.unnest()))
             except KMeansError as error:
                 raise error.within("In one batch of the LazyFrame") from None
             return pl.DataFrame(label_series(labels)).to_struct()
@@ -83,12 +89,14 @@ class LazyFrame(Stream):
 
     @property
     def _spare_name(self) -> str:
+        """A name that no column has."""
         return "_" * (1 + max((len(str(name)) for name in self.names), default=0))
 
     def _batches(self, names: Sequence[Name]) -> Iterator[pl.DataFrame]:
-        query, end = self.native.select(_by_name(names)), self._spare_name
+        query = self.native.select(_by_name(names))
+        end = self._spare_name
         schema = query.collect_schema()
-        cells = sum(getattr(t, "size", LIST_CELLS) if t.is_nested() else 1 for t in schema.dtypes())
+        cells = sum(map(_cells_per_row, schema.dtypes()))
         yield pl.DataFrame(schema=schema)  # an empty query gives no batch of its own
         # The batches simply stop if a reader panics, so a last row marks the true end.
         marked = pl.concat([query, pl.LazyFrame({end: [True]})], how="diagonal")
@@ -101,6 +109,10 @@ class LazyFrame(Stream):
         raise KMeansError(Fault(problem, "check the files, and scan them again."))
 
 
+def _cells_per_row(dtype: pl.DataType) -> int:
+    return getattr(dtype, "size", LIST_CELLS) if dtype.is_nested() else 1
+
+
 def _by_name(names: Collection[Name]) -> cs.Selector:
-    """Unlike `pl.col`, it takes no name for a pattern."""
+    """Return a selector of these columns. Unlike `pl.col`, it takes no name for a pattern."""
     return cs.by_name(*map(str, names))

@@ -26,7 +26,6 @@ from kmeans_frames.frames.remedies import PANDAS, Remedies
 
 class PandasFrame(Eager):
     remedies: ClassVar[Remedies] = PANDAS
-    always_nullable: ClassVar[bool] = False
     native: pd.DataFrame
 
     def __init__(self, native: pd.DataFrame) -> None:
@@ -35,13 +34,14 @@ class PandasFrame(Eager):
         self.places = {name: place for place, name in enumerate(self.names)}
 
     def snapshot(self) -> Self:
-        """Under copy-on-write, the shallow copy is one already."""
+        """Return a deep copy, unless copy-on-write makes the shallow one safe already."""
         if pd.__version__.startswith("2.") and pd.get_option("mode.copy_on_write") is not True:
             return type(self)(self.native.copy())
         return self
 
     def with_index(self) -> Self:
-        levels = [x for x in self.native.index.names if x is not None and x not in self.places]
+        levels = [name for name in self.native.index.names if name is not None]
+        levels = [name for name in levels if name not in self.places]
         return type(self)(self.native.reset_index(levels)) if levels else self
 
     @property
@@ -145,22 +145,22 @@ class PandasFrame(Eager):
         return blank
 
     def _output(self, values: Array | Coded) -> Any:
+        """Return an output column, nullable if it has a null or if another batch might."""
         if isinstance(values, Coded):
             return self._levels([*values.levels, None], None).array.take(values.codes)
         if values.dtype == np.int8:
             flags, gaps = values == 1, values < 0
-            is_nullable = self.always_nullable or gaps.any()
+            is_nullable = self.is_batch or gaps.any()
             return pd.arrays.BooleanArray(flags, gaps) if is_nullable else flags
-        if values.dtype == np.int64 and (self.always_nullable or not values.all()):
+        if values.dtype == np.int64 and (self.is_batch or not values.all()):
             return pd.arrays.IntegerArray(values, values == 0)
         return values
 
     def _levels(self, values: list[Any], like: Name | None) -> Any:
         objects = pd.Series(values, dtype=object)
-        dtype = "str" if like is None else self._like(like)
-        if (known := getattr(dtype, "categories", None)) is not None and not all(
-            value is None or value in known for value in values
-        ):
+        dtype = "str" if like is None else self._level_dtype(like)
+        known = getattr(dtype, "categories", None)
+        if known is not None and not all(value is None or value in known for value in values):
             return objects
         with suppress(TypeError, ValueError):
             typed = pd.Series(values, dtype=dtype)
@@ -168,7 +168,7 @@ class PandasFrame(Eager):
                 return typed
         return objects
 
-    def _like(self, name: Name) -> Any:
+    def _level_dtype(self, name: Name) -> Any:
         return self.dtype(name)
 
     def _times(self, ticks: Array, like: Name) -> Any:
@@ -187,10 +187,12 @@ class PandasFrame(Eager):
             return pd.Series(list(values.copy()) if values.ndim > 1 else values, copy=True)
 
         table = pd.DataFrame(dict(enumerate(map(series, columns.values()))))
-        nested = self.native.columns.nlevels > 1 and any(isinstance(x, tuple) for x in columns)
-        own = self.native.columns if nested or self.native.columns.nlevels == 1 else self.names
-        names = [own[self.places[name]] if name in self.places else name for name in columns]
-        table.columns = self._header(names) if nested else pd.Index(names, tupleize_cols=False)
+        header = self.native.columns
+        is_nested = header.nlevels > 1 and any(isinstance(name, tuple) for name in columns)
+        # Names such as Periods go back to the type that this frame has them in.
+        originals = header if is_nested or header.nlevels == 1 else self.names
+        names = [originals[self.places[name]] if name in self.places else name for name in columns]
+        table.columns = self._header(names) if is_nested else pd.Index(names, tupleize_cols=False)
         return table
 
     def _header(self, names: list[Name]) -> "pd.Index[Any]":
@@ -199,12 +201,12 @@ class PandasFrame(Eager):
             return pd.Index(names, tupleize_cols=False)
         padding = ("",) * (depth - 1)
         return pd.MultiIndex.from_tuples(
-            [n if isinstance(n, tuple) else (n, *padding) for n in names]
+            [name if isinstance(name, tuple) else (name, *padding) for name in names]
         )
 
 
 def _portable(name: Name) -> Name:
-    """A name that a model can hold. ("id", "") is "id", as pandas itself has it."""
+    """Return a name that a model can save. ("id", "") is "id", as pandas itself has it."""
     if isinstance(name, tuple):
         return _portable(name[0]) if set(name[1:]) == {""} else tuple(map(_portable, name))
     return str(name) if isinstance(name, pd.Period | pd.Interval) else name

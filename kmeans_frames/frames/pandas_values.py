@@ -17,6 +17,7 @@ NUMBERS = (Real, Decimal, np.bool_)
 
 
 def values_of(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumbers:
+    """Return a column's numbers, vectors or times, or else a word for what it holds."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return "categories"
@@ -37,16 +38,18 @@ def _times(column: "pd.Series[Any]") -> Times:
         zone = getattr(column.dtype.pyarrow_dtype, "tz", None)
         ticks = array.__arrow_array__().to_numpy()
     elif isinstance(column.dtype, pd.DatetimeTZDtype):
-        zone, ticks = _name_of(array.tz), array.tz_convert(None).to_numpy()
+        zone = _zone_name(array.tz)
+        ticks = array.tz_convert(None).to_numpy()
     else:
-        zone, ticks = None, column.to_numpy()
+        zone = None
+        ticks = column.to_numpy()
     if ticks.dtype.kind == "m":
         return Times(ticks, TimeType("duration"))
     return Times(ticks, TimeType("date" if column.dtype.type is date else "datetime", zone))
 
 
-def _name_of(zone: tzinfo | None) -> str:
-    """A zone with neither a name nor one offset is shown as UTC."""
+def _zone_name(zone: tzinfo | None) -> str:
+    """Return a zone's IANA name, or else its one offset, or else "UTC"."""
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
     if zone and zone.utcoffset(None):
@@ -71,7 +74,7 @@ def _from_objects(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumb
         return Times(with_gaps(cells.astype("m8[us]"), "NaT"), TimeType("duration"))
     if all_are(*NUMBERS):
         return with_gaps(_floats(cells), np.nan)[:, None]
-    if all_are(date, np.datetime64) and (times := _moments(cells, kinds)):
+    if all_are(date, np.datetime64) and (times := _datetimes(cells, kinds)):
         return times._replace(ticks=with_gaps(times.ticks, "NaT"))
     if all_are(time):
         return "times of day"
@@ -88,8 +91,8 @@ def _floats(cells: Array) -> Array:
         return np.array([min(max(cell, -most), most) for cell in cells], np.float64)
 
 
-def _moments(cells: Array, kinds: set[type]) -> Times | None:
-    """None if only some have a zone."""
+def _datetimes(cells: Array, kinds: set[type]) -> Times | None:
+    """Return dates or datetimes as ticks; None if only some have a zone."""
     if kinds == {date}:
         return Times(cells.astype("M8[D]"), TimeType("date"))
     zones = [getattr(cell, "tzinfo", None) for cell in cells]
@@ -97,14 +100,15 @@ def _moments(cells: Array, kinds: set[type]) -> Times | None:
         return Times(cells.astype("M8[us]"), TimeType("datetime"))
     if not all(zones):
         return None
-    name, *others = set(map(_name_of, zones))
+    name, *others = set(map(_zone_name, zones))
     ticks = np.array([cell.astimezone(UTC).replace(tzinfo=None) for cell in cells], "M8[us]")
     return Times(ticks, TimeType("datetime", "UTC" if others else name))
 
 
 def _vectors(cells: Array) -> Vectors | None:
     try:
-        lengths, components = np.array(list(map(len, cells))), np.concatenate(list(cells))
+        lengths = np.array(list(map(len, cells)))
+        components = np.concatenate(list(cells))
     except (TypeError, ValueError):  # cells of unlike or no dimensions
         return None
     if components.ndim > 1:

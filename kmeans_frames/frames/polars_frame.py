@@ -34,7 +34,8 @@ class PolarsFrame(Eager):
     native: pl.DataFrame
 
     def __init__(self, native: pl.DataFrame) -> None:
-        self.native, self.names = native.clone(), list(native.columns)
+        self.native = native.clone()
+        self.names = list(native.columns)
 
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, pl.Expr) and choice.meta.is_column():
@@ -109,11 +110,12 @@ class PolarsFrame(Eager):
         return attached
 
     def _column(self, name: Name) -> pl.Series:
-        """Nameless, since a Series' methods would take a name such as "^a.*$" for a pattern."""
+        """Return a column unnamed, or its methods would take a name like "^a$" for a pattern."""
         return self.native.get_column(str(name)).alias("")
 
     def _is_blank(self, place: int, rows: Array) -> Array:
-        cells = self._column(name := self.names[place]).gather(rows)
+        name = self.names[place]
+        cells = self._column(name).gather(rows)
         if self.may_hold_text(name):
             return (cells.cast(pl.String).str.strip_chars().fill_null("") == "").to_numpy()
         blank = cells.is_nan().fill_null(True) if cells.dtype.is_float() else cells.is_null()
@@ -121,10 +123,8 @@ class PolarsFrame(Eager):
 
     def _levels(self, values: list[Any], like: Name | None) -> pl.Series:
         dtype = pl.String if like is None else self.dtype(like)
-        if (
-            isinstance(dtype, pl.Datetime | pl.Duration)
-            and (times := _to_ticks(values)) is not None
-        ):
+        times = _to_ticks(values) if isinstance(dtype, pl.Datetime | pl.Duration) else None
+        if times is not None:
             return self._times(times, like)
         try:
             return pl.Series(values, dtype=dtype)
@@ -139,20 +139,25 @@ class PolarsFrame(Eager):
         return times
 
     def _table(self, columns: Columns) -> pl.DataFrame:
-        return pl.DataFrame({str(name): x for name, x in columns.items()}, nan_to_null=True)
+        named = {str(name): values for name, values in columns.items()}
+        return pl.DataFrame(named, nan_to_null=True)
 
 
 class _Blockwise:
-    """Stands in for an (n, 1) array, as far as a `Table` uses one."""
+    """An (n, 1) array, as far as a `Table` uses one, that converts only the rows asked for."""
 
     def __init__(self, column: pl.Series) -> None:
-        self.column, self.shape, self.dtype = column, (len(column), 1), _to_numpy(column[:0]).dtype
+        self.column = column
+        self.shape = (len(column), 1)
+        self.dtype = _to_numpy(column[:0]).dtype
 
     def __getitem__(self, rows: Array | slice) -> Array:
         return _to_numpy(self.column[rows])[:, None]
 
 
 def label_series(labels: Labels) -> list[pl.Series]:
+    """Return the output columns as named Series, with their nulls."""
+
     def series(values: Array | Coded) -> pl.Series:
         if isinstance(values, Coded):
             return pl.Series([*values.levels, None], dtype=pl.String).gather(values.codes)
@@ -174,7 +179,7 @@ def _to_numpy(column: pl.Series) -> Array:
 
 
 def _to_levels(column: pl.Series) -> list[Any]:
-    """Times are pandas' own, since Python's lack nanoseconds and confuse a repeated hour."""
+    """Return the values. Times are pandas' own, which keep nanoseconds and a repeated hour."""
     if column.dtype not in (pl.Datetime, pl.Duration):
         return column.to_list()
     levels = list(map(as_level, column.to_numpy()))
@@ -183,7 +188,7 @@ def _to_levels(column: pl.Series) -> list[Any]:
 
 
 def _to_ticks(levels: list[Any]) -> Array | None:
-    """The reverse, if that is what they are."""
+    """Return pandas' times as datetime64 or timedelta64; None for any other levels."""
     times = [level for level in levels if level is not None]
     if not (times and all(isinstance(time, pd.Timestamp | pd.Timedelta) for time in times)):
         return None

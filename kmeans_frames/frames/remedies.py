@@ -10,6 +10,8 @@ Library = Literal["pandas", "polars"]
 
 
 class Remedies(NamedTuple):
+    """One library's templates for code."""
+
     library: Library
     column: Callable[[Name], str]
     assignment: str
@@ -20,7 +22,7 @@ class Remedies(NamedTuple):
     """Those of `read_csv` that say how numbers and dates are written."""
 
     def change(self, name: Name, how: str, **details: object) -> str:
-        """A statement that replaces a column of `df`."""
+        """Return a statement that replaces a column of `df`."""
         value = self.expressions[how].format(x=self.column(name), **details)
         return self.assignment.format(name=name, value=value)
 

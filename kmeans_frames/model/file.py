@@ -12,10 +12,10 @@ from typing import Any
 import msgspec
 
 from kmeans_frames.errors import Fault, KMeansError
+from kmeans_frames.frames.json_values import from_json, to_json
 from kmeans_frames.model import version_1, version_2
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.records import from_record
-from kmeans_frames.model.values import from_json, to_json
 
 FORMAT = "kmeans_frames model"
 VERSIONS: dict[int, type[version_1.File | version_2.File]] = {1: version_1.File, 2: version_2.File}

@@ -11,8 +11,8 @@ from kmeans_frames.features.demand import Form
 from kmeans_frames.features.levels import Key, Lookup
 from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import Missing, Name, Recipe
+from kmeans_frames.frames.json_values import null_as_none
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.values import null_as_none
 from kmeans_frames.validation.reading import Reading
 
 

@@ -11,12 +11,12 @@ from kmeans_frames import printing
 from kmeans_frames.errors import Fault, KMeansError, counted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame
+from kmeans_frames.frames.json_values import to_json
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import stacked
 from kmeans_frames.model.records import to_record
-from kmeans_frames.model.values import to_json
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,140 +1,165 @@
-"""One column of a frame, read as what is asked of it."""
+"""One column of a frame, parsed into arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import compress
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import block_slices
-from kmeans_frames.features.demand import Demand, Form
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType, days_of
 from kmeans_frames.frames.frame import Eager, NotNumbers, Times, Vectors
 
-Role = Literal["feature", "weight", "key", "extra"]
-"""An extra is only shown, so it is read as whatever it holds."""
 Content = Literal["numbers", "vectors", "times", "levels", "ordered"] | NotNumbers
 
-
-class Need(NamedTuple):
-    """A demand on a column, with the part that it plays in a call."""
-
-    demand: Demand
-    role: Role = "feature"
-    form: Form | None = None
-    """What it held when the model was fitted, if there is a model."""
-
-    @property
-    def name(self) -> Name:
-        return self.demand.name
+# The dtypes that a feature's Column may name, each with the kinds of value that it accepts.
+# pandera's own are storage types, and none of them means "any number".
+DTYPES = {
+    "any number": {"number"},
+    "any vector": {"vector"},
+    "any duration": {"duration"},
+    "any date or datetime": {"datetime"},
+    "any datetime with a time zone": {"zoned datetime"},
+    "any level": {"level"},
+    "any number, vector or duration": {"number", "vector", "duration"},
+    "any number, vector or time": {"number", "vector", "duration", "datetime", "zoned datetime"},
+    "any value": {"number", "vector", "duration", "datetime", "zoned datetime", "level"},
+}
 
 
 @dataclass
-class Column:
-    need: Need
+class ColumnValues:
+    """What a column holds, its values as arrays, and its gaps and bounds."""
+
+    size: int
     holds: Content = "other values"
-    values: Array | Coded | None = None
-    """As a table takes them; None if they cannot be had."""
+    numbers: Array | None = None
+    """(n, components), with times as days. None for vectors of unlike lengths."""
     coded: Coded | None = None
-    """The cells, if they are no numbers: levels, or text in the place of numbers."""
-    lengths: Array | None = None
-    """Of each vector, or -1 for a null."""
-    time: TimeType | None = None
-    is_declared: bool = False
-    """Whether its type tells its levels apart."""
+    """The cells, if they are no numbers: levels, or text where numbers are due."""
+    vectors: Vectors | None = None
+    times: Times | None = None
+    blank_text: Array | None = None
+    """A mask of the rows whose text is nothing but spaces; None if there are none."""
     gaps: Array | None = None
-    """The rows that lack a value or a part of one; None if none does."""
+    """A mask of the rows that lack a value or a component of one; None if there are none."""
     nulls: Array | None = None
-    """Those of them that have no part."""
+    """A mask of those that lack every component."""
     bounds: tuple[Array, Array] | None = None
     total: float = 0.0
 
     @classmethod
-    def read(cls, frame: Eager, need: Need) -> Self:
-        column = cls(need)
-        if need.demand.reads == "numbers":
-            column._read_numbers(frame)
-        else:
-            column._read_levels(frame)
+    def parse(cls, frame: Eager, name: Name, dtype: str) -> Self:
+        """Return a column as one of the `DTYPES`, as far as it is one. Call `measure` next."""
+        column, accepted = cls(frame.size), DTYPES[dtype]
+        found = "categories" if accepted == {"level"} else frame.numbers(name)
+        if isinstance(found, Vectors):
+            column.holds, column.vectors = "vectors", found
+            column.numbers = _as_matrix(found)
+        elif isinstance(found, Times):
+            column.holds, column.times = "times", found
+            column.numbers = days_of(found.ticks)[:, None]
+        elif not isinstance(found, str):
+            column.holds, column.numbers = "numbers", found
+        elif found != "other values":
+            column._parse_cells(frame, name, "levels" if "level" in accepted else found)
         return column
 
     @property
-    def name(self) -> Name:
-        return self.need.name
-
-    @property
-    def numbers(self) -> Array | None:
-        return None if isinstance(self.values, Coded) else self.values
+    def time(self) -> TimeType | None:
+        return self.times.type if self.times else None
 
     @property
     def is_empty(self) -> bool:
+        """Whether it has rows, and no value in any."""
         return self.nulls is not None and bool(self.nulls.all())
 
-    def measure(self, adds_up: bool) -> None:
+    @property
+    def filled(self) -> Array:
+        """A mask of the rows that have a value."""
+        return np.ones(self.size, bool) if self.nulls is None else ~self.nulls
+
+    def has_dtype(self, dtype: str) -> bool:
+        """Return whether it holds a kind of value that one of the `DTYPES` accepts."""
+        # A library can only guess the type of a column with no value.
+        if self.is_empty or (self.size == 0 and self.holds == "numbers"):
+            return True
+        if self.time is None:
+            kind = self.holds.removesuffix("s")
+        elif self.time.kind == "duration":
+            kind = "duration"
+        else:
+            kind = "zoned datetime" if self.time.zone else "datetime"
+        return kind in DTYPES[dtype]
+
+    def measure(self, with_total: bool = False) -> None:
         """Find the gaps and the bounds, and if asked, the total."""
         if self.coded is not None:
             self._note_gaps(self.coded.codes == GAP)
-        elif self.lengths is not None and self.values is None:
-            self._note_gaps(self.lengths < 0)
-        elif (numbers := self.numbers) is not None and numbers.shape[0]:
-            low, high, self.total = _extremes_and_total(numbers, adds_up)
+        elif self.numbers is not None and self.size:
+            low, high, self.total = _bounds_and_total(self.numbers, with_total)
             if np.isnan(low).any():
-                self._note_gaps(missing := np.isnan(numbers := numbers[:]))
-                low, high = (each.reduce(numbers).astype(float) for each in (np.fmin, np.fmax))
-                self.total = _total(numbers[~missing]) if adds_up else 0.0
+                numbers = self.numbers[:]
+                missing = np.isnan(numbers)
+                self._note_gaps(missing)
+                low = np.fmin.reduce(numbers).astype(float)
+                high = np.fmax.reduce(numbers).astype(float)
+                self.total = _total(numbers[~missing]) if with_total else 0.0
             self.bounds = low, high
+        elif self.vectors is not None:
+            self._note_gaps(self.vectors.lengths < 0)
 
     def _note_gaps(self, missing: Array) -> None:
         if missing.any():
-            by_part = missing.reshape(len(missing), -1)
-            self.gaps, self.nulls = np.any(by_part, axis=1), np.all(by_part, axis=1)
+            by_component = missing.reshape(self.size, -1)
+            self.gaps = np.any(by_component, axis=1)
+            self.nulls = np.all(by_component, axis=1)
 
-    def _read_numbers(self, frame: Eager) -> None:
-        found = frame.numbers(self.name)
-        if isinstance(found, Vectors):
-            self.holds, self.values, self.lengths = "vectors", _stacked(found), found.lengths
-        elif isinstance(found, Times):
-            self.holds, self.values, self.time = "times", days_of(found.ticks)[:, None], found.type
-        elif not isinstance(found, str):
-            self.holds, self.values = "numbers", found
-        elif found != "other values" and self.need.role == "extra":
-            self._read_levels(frame)
-        elif found != "other values" and (coded := frame.coded(self.name)):
-            self.coded = _without_blanks(coded)
-            if not self.coded.levels:
-                self.holds, self.values = "numbers", np.full((frame.size, 1), np.nan)
-            elif frame.ordered_levels(self.name):
-                self.holds = "ordered"
-            else:
-                self.holds = "text" if any(isinstance(x, str) for x in coded.levels) else found
-
-    def _read_levels(self, frame: Eager) -> None:
-        if (coded := frame.coded(self.name)) is None:
+    def _parse_cells(self, frame: Eager, name: Name, holds: Content) -> None:
+        coded = frame.coded(name)
+        if coded is None:
             return
-        self.holds, self.is_declared = "levels", frame.declares_levels(self.name)
-        self.values = self.coded = coded if self.need.role == "key" else _without_blanks(coded)
-        if self.need.demand.reads == "ranks":
-            codes, levels = self.coded
-            ranks = map(Lookup(self.need.demand.levels).find, levels)
-            self.values = np.array([*ranks, np.nan])[codes, None]
+        coded = self._without_blank_text(coded)
+        if holds != "levels":
+            if not coded.levels:
+                self.holds, self.numbers = "numbers", np.full((self.size, 1), np.nan)
+                return
+            if frame.ordered_levels(name):
+                holds = "ordered"
+            elif any(isinstance(level, str) for level in coded.levels):
+                holds = "text"
+        self.holds, self.coded = holds, coded
+
+    def _without_blank_text(self, coded: Coded) -> Coded:
+        kept = [not isinstance(level, str) or bool(level.strip()) for level in coded.levels]
+        if all(kept):
+            return coded
+        new_codes = np.where(kept, np.cumsum(kept) - 1, GAP)
+        codes = np.append(new_codes, GAP)[coded.codes]
+        self.blank_text = (codes == GAP) & (coded.codes != GAP)
+        return Coded(codes, list(compress(coded.levels, kept)))
 
 
-def _without_blanks(coded: Coded) -> Coded:
-    """Text of nothing but spaces is a gap."""
-    filled = [not isinstance(level, str) or bool(level.strip()) for level in coded.levels]
-    if all(filled):
-        return coded
-    codes = np.append(np.where(filled, np.cumsum(filled) - 1, GAP), GAP)[coded.codes]
-    return Coded(codes, list(compress(coded.levels, filled)))
+def as_ranks(coded: Coded, levels: Sequence[Any]) -> Array:
+    """Return each row's position among the levels as an (n, 1) array, with NaN for a gap."""
+    ranks = map(Lookup(levels).find, coded.levels)
+    return np.array([*ranks, np.nan])[coded.codes, None]
 
 
-def _stacked(vectors: Vectors) -> Array | None:
-    """The vectors as rows; None if they are empty or of unlike lengths."""
+def rows_with(coded: Coded, chosen: list[bool]) -> Array:
+    """Return a mask of the rows whose level is chosen."""
+    mask: Array = np.array([*chosen, False])[coded.codes]  # GAP indexes the last
+    return mask
+
+
+def _as_matrix(vectors: Vectors) -> Array | None:
+    """Return the vectors as rows; None if they are empty or of unlike lengths."""
     lengths, components = vectors
     present = lengths >= 0
     width = int(lengths.max(initial=1))
@@ -148,13 +173,16 @@ def _stacked(vectors: Vectors) -> Array | None:
     return matrix
 
 
-def _extremes_and_total(values: Array, adds_up: bool) -> tuple[Array, Array, float]:
-    """Each component's least and greatest, or NaN. All are taken while a block is in the cache."""
-    blocks = (values[rows] for rows in block_slices(*values.shape))
-    parts = ((x.min(axis=0), x.max(axis=0), _total(x) if adds_up else 0.0) for x in blocks)
-    lows, highs, totals = zip(*parts, strict=True)
-    low, high = reduce(np.minimum, lows), reduce(np.maximum, highs)
-    return low.astype(float), high.astype(float), sum(totals)
+def _bounds_and_total(values: Array, with_total: bool) -> tuple[Array, Array, float]:
+    """Return each component's least and greatest value, NaN if it has a gap, and the total."""
+    lows, highs, total = [], [], 0.0
+    for rows in block_slices(*values.shape):  # all three are taken while a block is in the cache
+        block = values[rows]
+        lows.append(block.min(axis=0))
+        highs.append(block.max(axis=0))
+        if with_total:
+            total += _total(block)
+    return reduce(np.minimum, lows).astype(float), reduce(np.maximum, highs).astype(float), total
 
 
 def _total(values: Array) -> float:

@@ -1,81 +1,82 @@
-"""What reading a frame found. Reports of batches merge into the report of the whole."""
+"""What reading a frame found. The reports of batches merge into the report of the whole."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple, Self
-
-import numpy as np
+from typing import Any, Literal, NamedTuple, Self
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.demand import Form
+from kmeans_frames.features.levels import Key
 from kmeans_frames.features.recipe import MOST_LEVELS, Name
 from kmeans_frames.features.times import TimeType
-from kmeans_frames.validation.columns import Role
 
 EXAMPLES = 3
 
-
-class Topic(NamedTuple):
-    kind: str
-    name: Name = None
-    role: Role = "feature"
-    detail: Any = None
-    """What tells findings of one kind apart, such as a vector's length."""
+Role = Literal["feature", "weight", "key", "extra"]
+"""The part that a column plays in a call. An extra is only shown, as whatever it holds."""
 
 
-class Finding(NamedTuple):
-    rows: int
-    positions: tuple[int, ...]
+class Cases(NamedTuple):
+    """A count of rows, with the first few positions and values as examples."""
+
+    rows: int = 0
+    positions: tuple[int, ...] = ()
     values: tuple[Any, ...] = ()
 
     @classmethod
-    def of(cls, mask: Array, values: Sequence[Any] = ()) -> Self:
-        (rows,) = np.nonzero(mask)
-        return cls(len(rows), tuple(rows[:EXAMPLES].tolist()), tuple(values[:EXAMPLES]))
+    def at(cls, positions: Array, values: Sequence[Any] = ()) -> Self:
+        """Return the cases at these ascending positions."""
+        return cls(len(positions), tuple(positions[:EXAMPLES].tolist()), tuple(values[:EXAMPLES]))
 
-    def plus(self, other: "Finding", offset: int = 0) -> "Finding":
+    def plus(self, other: "Cases", offset: int = 0) -> "Cases":
+        """Return both together, where the other's positions count from `offset`."""
         positions = sorted([*self.positions, *(row + offset for row in other.positions)])
         values = tuple(dict.fromkeys(self.values + other.values))
-        return Finding(self.rows + other.rows, tuple(positions[:EXAMPLES]), values[:EXAMPLES])
+        return Cases(self.rows + other.rows, tuple(positions[:EXAMPLES]), values[:EXAMPLES])
 
     def __str__(self) -> str:
-        places = ", ".join(map(str, self.positions)) + ", ..." * (self.rows > len(self.positions))
-        return (
-            f"1 row (position {places})"
-            if self.rows == 1
-            else f"{self.rows:,} rows (positions {places})"
-        )
-
-
-NOTHING = Finding(0, ())
+        positions = ", ".join(map(str, self.positions))
+        if self.rows == 1:
+            return f"1 row (position {positions})"
+        if self.rows > len(self.positions):
+            positions += ", ..."
+        return f"{self.rows:,} rows (positions {positions})"
 
 
 class Amounts(NamedTuple):
+    """The sum and the bounds of a column, by which a row of totals is found."""
+
     total: float
     low: float
     high: float
 
     def plus(self, other: "Amounts") -> "Amounts":
-        low, high = min(self.low, other.low), max(self.high, other.high)
-        return Amounts(self.total + other.total, low, high)
+        total = self.total + other.total
+        return Amounts(total, min(self.low, other.low), max(self.high, other.high))
 
 
 @dataclass
 class Report:
+    """What failed in some rows, and what else must be known of them to judge the whole frame."""
+
     size: int = 0
     blank: int = 0
     """The rows with no value in any clustered column, unless they count as skipped."""
     skipped: int = 0
     imputed: int = 0
-    problems: dict[Topic, Finding] = field(default_factory=dict)
-    """The breaches of the checks that failed."""
-    lengths: dict[Topic, Finding] = field(default_factory=dict)
-    """The rows of each length, in each vector column."""
+    failures: dict[tuple[Name, Role], dict[str, Cases]] = field(default_factory=dict)
+    """The failure cases of each column, by their reason."""
+    zero_rows: Cases = field(default_factory=Cases)
+    """Those that have no direction, under cosine."""
+    ungrouped_rows: Cases = field(default_factory=Cases)
+    """Those whose key is among `unknown_keys`."""
+    unknown_keys: list[Key] = field(default_factory=list)
+    """The keys that the model has no clusters for."""
+    lengths: dict[Name, dict[int, Cases]] = field(default_factory=dict)
+    """The rows of each length, in each vector column that no model has learnt."""
     levels: dict[Name, set[Any]] = field(default_factory=dict)
     """Of each categorical column that no model has learnt, up to one more than the limit."""
-    declared: set[Name] = field(default_factory=set)
-    """The Categoricals and Enums."""
     filled: set[Name] = field(default_factory=set)
     """The columns that have a value."""
     times: dict[Name, TimeType] = field(default_factory=dict)
@@ -83,6 +84,7 @@ class Report:
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
+        """Return the report of consecutive batches."""
         whole = cls()
         for part in parts:
             whole._extend(part)
@@ -91,33 +93,41 @@ class Report:
     @property
     def forms(self) -> dict[Name, Form]:
         """What each column holds, where that is not plain numbers."""
-        vectors = {topic.name: Form(topic.detail, is_vector=True) for topic in self.lengths}
+        vectors = {name: Form(max(found), is_vector=True) for name, found in self.lengths.items()}
         return vectors | {name: Form(time=time) for name, time in self.times.items()}
 
     @property
-    def vectors(self) -> set[Name]:
-        return {topic.name for topic in self.lengths}
-
-    @property
     def is_sound(self) -> bool:
-        """Whether the rows can be surveyed as one table."""
-        bounded = all(len(levels) <= MOST_LEVELS for levels in self.levels.values())
-        return bounded and len(self.lengths) == len(self.vectors) and not self.problems
+        """Whether the rows make one table, with no value at fault."""
+        if self.failures or self.zero_rows.rows or self.unknown_keys:
+            return False
+        if any(len(found) > 1 or 0 in found for found in self.lengths.values()):
+            return False
+        return all(len(levels) <= MOST_LEVELS for levels in self.levels.values())
 
     def _extend(self, part: Self) -> None:
-        for ours, theirs in ((self.problems, part.problems), (self.lengths, part.lengths)):
-            for topic, finding in theirs.items():
-                ours[topic] = ours.get(topic, NOTHING).plus(finding, self.size)
+        _add_cases(self.failures, part.failures, self.size)
+        _add_cases(self.lengths, part.lengths, self.size)
+        self.zero_rows = self.zero_rows.plus(part.zero_rows, self.size)
+        self.ungrouped_rows = self.ungrouped_rows.plus(part.ungrouped_rows, self.size)
+        self.unknown_keys = list(dict.fromkeys(self.unknown_keys + part.unknown_keys))
         for name, levels in part.levels.items():
             self.levels[name] = set(islice(levels | self.levels.get(name, set()), MOST_LEVELS + 1))
         for name, amounts in part.amounts.items():
-            self.amounts[name] = (
-                amounts.plus(self.amounts[name]) if name in self.amounts else amounts
-            )
-        self.declared |= part.declared
+            earlier = self.amounts.get(name)
+            self.amounts[name] = amounts.plus(earlier) if earlier else amounts
         self.filled |= part.filled
         self.times |= part.times
         self.size += part.size
         self.blank += part.blank
         self.skipped += part.skipped
         self.imputed += part.imputed
+
+
+def _add_cases(
+    whole: dict[Any, dict[Any, Cases]], part: Mapping[Any, Mapping[Any, Cases]], offset: int
+) -> None:
+    for column, by_reason in part.items():
+        earlier = whole.setdefault(column, {})
+        for reason, cases in by_reason.items():
+            earlier[reason] = earlier.get(reason, Cases()).plus(cases, offset)

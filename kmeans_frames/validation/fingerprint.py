@@ -13,7 +13,8 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table
 
-TOLERANCE, FLOAT32_TOLERANCE = 1e-9, 1e-6
+TOLERANCE = 1e-9
+FLOAT32_TOLERANCE = 1e-6
 
 
 class Fingerprint(NamedTuple):
@@ -46,14 +47,16 @@ class Fingerprint(NamedTuple):
         return cls(sum(rows), np.sum(sums, axis=0), max(tolerances))
 
     def matches(self, other: "Fingerprint") -> bool:
+        """Return whether both are of the same rows, to within rounding."""
         norms = np.sqrt(self.sums[1])
+        # By Cauchy-Schwarz, no sum can be larger than this.
         greatest = norms * [np.full_like(norms, self.rows**0.5), norms, np.roll(norms, 1)]
         is_near = np.abs(self.sums - other.sums) <= self.tolerance * greatest
         return self.rows == other.rows and bool(is_near.all())
 
 
 def _as_numbers(table: Table, name: Name) -> Array:
-    """(n,) a number that stands for each value, gaps included."""
+    """Return one number that stands for each row's value, gaps included."""
     if name in table.categorical:
         return table.coded(name).checksums()
     values = table.numbers(name)

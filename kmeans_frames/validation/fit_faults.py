@@ -1,40 +1,39 @@
 """Why a fit cannot start. Some of it shows only once every row has been seen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from kmeans_frames.errors import Fault, counted
-from kmeans_frames.features.levels import lookalikes
 from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import Eager, Frame, Stream
-from kmeans_frames.validation.findings import Report, Topic
+from kmeans_frames.validation.findings import Report
+from kmeans_frames.validation.lookalikes import lookalike_faults
 from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.schemas import Field
 from kmeans_frames.validation.totals import total_faults
-from kmeans_frames.validation.type_faults import title
-from kmeans_frames.validation.value_faults import Worded, lookalike_fault, told_once, value_faults
+from kmeans_frames.validation.value_faults import title, told_once, value_faults
 
 
 def fit_faults(
     frame: Frame, reading: Reading, report: Report, keys: Sequence[Coded] = ()
 ) -> list[Fault]:
-    """The faults of the whole frame, given the report and the keys of its `reading`."""
+    """Return the faults of the whole frame, given the report and the keys of its `reading`."""
     if report.size == 0:
         return [Fault("The frame has no rows.", "check the filter or the file that it came from.")]
-    unread = isinstance(frame, Stream) and len(frame.names) > len(reading.names)
-    if unread and report.blank and reading.minds_other_columns:
+    has_unread_columns = isinstance(frame, Stream) and len(frame.names) > len(reading.names)
+    if has_unread_columns and report.blank and reading.minds_other_columns:
         report = frame.fold(frame.names, partial(_report_of, reading), Report.merged)
 
-    empty = list(_empty_columns(frame, reading, report))
-    told = {topic._replace(kind="gap") for topic, _ in empty}
-    problems = {topic: rows for topic, rows in report.problems.items() if topic not in told}
-    faults = [
-        *told_once(empty),
-        *value_faults(replace(report, problems=problems), reading, frame.template.remedies),
-        *_lookalike_keys(frame.template, reading, keys),
-    ]
+    unfilled = set(frame.names) - report.filled
+    needed = (field for field in reading.fields if field.role in ("feature", "weight"))
+    empty = [field for field in needed if field.name in unfilled]
+    faults = told_once([(field.name, field.role, _empty_fault(field)) for field in empty])
+    faults += value_faults(_without(report, empty), reading, frame.template.remedies)
+    lookalikes = lookalike_faults(frame.template, reading.recipe, report, keys)
+    faults += told_once([(name, "lookalikes", fault) for name, fault in lookalikes])
     if report.is_sound and set(frame.names).issuperset(reading.names):
-        faults.extend(total_faults(frame, reading, report))
+        faults += total_faults(frame, reading, report)
     if not empty and report.size == report.blank + report.skipped:
         problem = f"No rows are left: each of the {counted(report.size, 'row')} has a gap."
         faults.append(Fault(problem, 'leave out the emptiest column, or pass missing="impute".'))
@@ -45,16 +44,12 @@ def _report_of(reading: Reading, frame: Eager) -> Report:
     return reading.read(frame).report
 
 
-def _empty_columns(frame: Frame, reading: Reading, report: Report) -> Iterator[Worded]:
-    empty = set(frame.names) - report.filled
-    for need in reading.terms.needs:
-        if need.role in ("feature", "weight") and need.name in empty:
-            fault = Fault(f"{title(need)} is empty.", "leave it out, or check how it was read.")
-            yield Topic("empty", need.name, need.role), fault
+def _empty_fault(field: Field) -> Fault:
+    return Fault(f"{title(field)} is empty.", "leave it out, or check how it was read.")
 
 
-def _lookalike_keys(frame: Eager, reading: Reading, keys: Sequence[Coded]) -> Iterator[Fault]:
-    if len(keys) == len(reading.recipe.by):
-        for name, coded in zip(reading.recipe.by, keys, strict=True):
-            if not frame.declares_levels(name) and (pair := lookalikes(coded.levels, cased=True)):
-                yield lookalike_fault(name, pair, frame.remedies)
+def _without(report: Report, fields: Sequence[Field]) -> Report:
+    """Return the report, less the failures of these columns."""
+    dropped = {(field.name, field.role) for field in fields}
+    kept = {column: cases for column, cases in report.failures.items() if column not in dropped}
+    return replace(report, failures=kept)

@@ -8,7 +8,6 @@ from kmeans_frames.errors import DataWarning, Fault, listed, quoted, warn
 from kmeans_frames.features.names import spellings_of
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.findings import Topic
 from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once
 
 SEPARATORS = (";", "\t", "|", ",")
@@ -17,13 +16,15 @@ FEWEST_SHIFTED = 20
 
 
 def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
-    template, counts = frame.template, Counter(frame.names)
+    """Yield a fault for the wanted columns that are repeated, and for those that are absent."""
+    template = frame.template
+    counts = Counter(frame.names)
     if repeated := [name for name in wanted if counts[name] > 1]:
         problem = f"More than one column is named {listed(repeated)}."
         yield Fault(problem, "rename all but the one that you mean.")
     if absent := [name for name in wanted if not counts[name]]:
         cause = _wrong_separator(template, absent) or _title_as_header(frame.preview(), absent)
-        yield from [cause] if cause else _unknowns(template, absent)
+        yield from [cause] if cause else _absent_faults(template, absent)
 
 
 def warn_if_shifted(frame: Frame) -> None:
@@ -54,37 +55,37 @@ def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
 
 
 def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
-    # Under a title with fewer cells than the rows, pandas takes the first columns for an index.
-    wanted = {_plain(name) for name in absent if isinstance(name, str)}
+    text_names = {_plain(name) for name in absent if isinstance(name, str)}
     plain = set(map(_plain, absent))
-    for position, row in enumerate(preview.cells()):
-        cells = [part for cell in row for part in (cell if isinstance(cell, tuple) else [cell])]
-        texts = [cell for cell in cells if isinstance(cell, str)]
-        separators = [mark for text in texts if (mark := _separator_in(text, plain))]
-        if wanted and (separators or wanted <= set(map(_plain, texts))):
-            reading = preview.remedies.statements["title and separator" if separators else "title"]
+    for position, texts in enumerate(preview.texts()):
+        separators = list(filter(None, (_separator_in(text, plain) for text in texts)))
+        if text_names and (separators or text_names <= set(map(_plain, texts))):
+            code = preview.remedies.statements["title and separator" if separators else "title"]
             return Fault(
                 f"There is no column {listed(absent)}, but the row at position {position} "
                 f"looks like the header: a title above it, {quoted(preview.names[0])}, "
                 "was read in its place.",
                 "read the file again from its real header:",
-                reading.format(position + 1, *separators),
+                code.format(position + 1, *separators),
             )
     return None
 
 
-def _unknowns(template: Eager, absent: list[Name]) -> list[Fault]:
+def _absent_faults(template: Eager, absent: list[Name]) -> list[Fault]:
     if len(absent) <= MOST_REPEATS:
-        return [_unknown(template, name) for name in absent]
-    first = _unknown(template, absent[0])  # the only one told, and each searches the whole header
-    return told_once([(Topic("absent", name), first) for name in absent])
+        return [_absent_fault(template, name) for name in absent]
+    first = _absent_fault(
+        template, absent[0]
+    )  # the only one told, and each searches the whole header
+    return told_once([(name, "absent", first) for name in absent])
 
 
-def _unknown(template: Eager, name: Name) -> Fault:
+def _absent_fault(template: Eager, name: Name) -> Fault:
     if name in template.with_index().names:
         problem = f"{quoted(name)} is the index, not a column."
         return Fault(problem, "make it a column:", template.remedies.statements["index"])
-    if len(candidates := spellings_of([name], template.names)[name]) > 1:
+    candidates = spellings_of([name], template.names)[name]
+    if len(candidates) > 1:
         problem = f"{quoted(name)} could be any of the columns {listed(candidates)}."
         return Fault(problem, "name the one that you mean exactly, or rename it.")
     problem = f"There is no column {quoted(name)}."
@@ -99,7 +100,7 @@ def _unknown(template: Eager, name: Name) -> Fault:
 
 
 def _separator_in(text: str, wanted: set[str]) -> str | None:
-    """The separator that would split one of the names out of the text."""
+    """Return the separator that would split one of the names out of the text."""
     splitting = (mark for mark in SEPARATORS if mark in text)
     return next((mark for mark in splitting if wanted & set(map(_plain, text.split(mark)))), None)
 

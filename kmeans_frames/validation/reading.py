@@ -1,26 +1,27 @@
 """From a frame in memory, through its schema, to a table and a report of what was wrong."""
 
+import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.metrics import COSINE
+from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.features.demand import Demand, Form
-from kmeans_frames.features.kinds import demands_of
+from kmeans_frames.features.demand import Form
 from kmeans_frames.features.levels import Lookup
-from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
 from kmeans_frames.features.table import Coded, Table
-from kmeans_frames.features.times import TimeKind
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
-from kmeans_frames.validation import schemas
-from kmeans_frames.validation.columns import Column, Need
-from kmeans_frames.validation.findings import Amounts, Finding, Report, Topic
-from kmeans_frames.validation.inspection import Inspection, Terms, can_have_total
+from kmeans_frames.validation.columns import ColumnValues, as_ranks
+from kmeans_frames.validation.findings import Amounts, Cases, Report
+from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
+from kmeans_frames.validation.schemas import Field, Parsed, fields_of, import_pandera, model_schema
+from kmeans_frames.validation.validate import failure_cases
 
 
 class Batch(NamedTuple):
@@ -30,10 +31,12 @@ class Batch(NamedTuple):
     report: Report
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Reading:
+    """The columns that a call reads, and what it expects of them."""
+
     recipe: Recipe
-    forms: Mapping[Name, Form] = field(default_factory=dict)
+    forms: Mapping[Name, Form] = dataclasses.field(default_factory=dict)
     """What a model expects of each clustered column. Empty in a fit."""
     extras: tuple[Name, ...] = ()
     """More columns, read as whatever they hold. Their gaps cost no row."""
@@ -50,67 +53,127 @@ class Reading:
         return not self.forms and self.recipe.missing == "raise"
 
     @cached_property
-    def terms(self) -> Terms:
-        recipe = self.recipe
-        needs = [Need(each, form=self.forms.get(each.name)) for each in demands_of(recipe)]
-        if recipe.weights is not None:
-            skips = recipe.missing == "skip"
-            needs.append(Need(Demand(recipe.weights, nullable=skips, least=0.0), "weight"))
-        needs += [Need(Demand(name, "levels", nullable=True), "key") for name in recipe.by]
-        anything = Demand(None, nullable=True, vectors=True, times=get_args(TimeKind))
-        clustered = set(recipe.columns)
-        extras = [name for name in self.extras if name not in clustered]
-        needs += [Need(anything._replace(name=name), "extra") for name in extras]
-        return Terms(recipe, needs, self.groups)
+    def fields(self) -> list[Field]:
+        return fields_of(import_pandera("pandas"), self.recipe, self.forms, self.extras)
 
     def schema(self, library: Any) -> Any:
-        """The pandera schema that `read` applies."""
+        """Return the Columns that `read` applies, as a pandera schema for a library's frames."""
         if not (isinstance(library, str) and library in get_args(Library)):
             problem = f"A schema is for one library, and {quoted(library)} names none."
             raise KMeansError(Fault(problem, 'pass "pandas" or "polars".'))
-        return schemas.public_schema(self.terms, self._respelt, cast(Library, library))
+        return model_schema(cast(Library, library), self.recipe, self.forms, self.groups)
 
     def read(self, frame: Eager) -> Batch:
-        """Read those of the columns that the frame has; the header is checked elsewhere."""
-        excused = frame.blank_among if self.minds_other_columns else None
-        inspection, failed = schemas.validate(self.terms, frame, excused)
-        report = _report(inspection)
-        for rule in failed:
-            for topic, rows, examples in rule.breaches(inspection):
-                report.problems[topic] = Finding.of(rows, examples)
-        return Batch(inspection.table, inspection.keys, report)
+        """Parse and check those of the columns that the frame has. Nothing is raised."""
+        present = set(frame.names)
+        columns = [(field, _parse(frame, field)) for field in self.fields if field.name in present]
+        parallel_map(_measure, columns, rows=frame.size)
 
-    def _respelt(self, present: list[Name]) -> Terms:
-        new = respelt(self.recipe.names, present)
-        forms = {new[name]: form for name, form in self.forms.items()}
-        return replace(self, recipe=self.recipe.renamed(new), forms=forms).terms
+        blank = _blank_rows(columns)
+        if self.minds_other_columns:
+            blank = frame.blank_among(blank)
+        incomplete = _incomplete_rows(columns)
+        if self.recipe.missing == "skip":
+            report, left_out = Report(frame.size, skipped=len(incomplete)), incomplete
+        else:
+            imputed = len(incomplete) - len(blank)
+            report, left_out = Report(frame.size, blank=len(blank), imputed=imputed), blank
+
+        report.failures = failure_cases(columns, blank, frame.is_batch)
+        for field, values in columns:
+            _describe(field, values, report)
+
+        table = _table(columns, frame.size, left_out)
+        keys = [values.coded for field, values in columns if field.role == "key" and values.coded]
+        self._check_across_columns(table, keys, report)
+        return Batch(table, keys, report)
+
+    def _check_across_columns(self, table: Table, keys: list[Coded], report: Report) -> None:
+        recipe = self.recipe
+        if recipe.metric == COSINE and all(name in table.numeric for name in recipe.columns):
+            report.zero_rows = Cases.at(zero_rows(table, recipe.columns))
+        has_keys = recipe.by and len(keys) == len(recipe.by)
+        if self.groups and has_keys and recipe.missing != "skip":
+            unknown = rows_by_unknown_key(table, keys, self.groups)
+            if unknown:
+                report.unknown_keys = list(unknown)
+                report.ungrouped_rows = Cases.at(np.sort(np.concatenate(list(unknown.values()))))
 
 
-def _report(inspection: Inspection) -> Report:
-    """What must be known of every batch, before the whole can be judged."""
-    left_out = len(inspection.left_out)
-    blank = 0 if inspection.terms.recipe.missing == "skip" else left_out
-    report = Report(inspection.size, blank, left_out - blank, len(inspection.incomplete) - left_out)
-    for column in inspection.columns:
-        _describe(column, report)
-    return report
+def _parse(frame: Eager, field: Field) -> ColumnValues:
+    if field.role != "key":
+        return ColumnValues.parse(frame, field.name, field.dtype)
+    coded = frame.coded(field.name)  # blank text is a key like any other
+    return ColumnValues(frame.size, "levels" if coded else "other values", coded=coded)
 
 
-def _describe(column: Column, report: Report) -> None:
-    name, role = column.name, column.need.role
-    if report.size and not column.is_empty:
+def _measure(column: Parsed) -> None:
+    field, values = column
+    values.measure(with_total=_could_have_total(field, values))
+
+
+def _could_have_total(field: Field, values: ColumnValues) -> bool:
+    """Return whether it is a column of amounts in a fit, where a row of totals would do harm."""
+    is_duration = values.time is not None and values.time.kind == "duration"
+    is_fitted = field.role == "feature" and field.form is None
+    return is_fitted and (values.holds == "numbers" or is_duration)
+
+
+def _blank_rows(columns: list[Parsed]) -> Array:
+    """Return the positions of the rows with no value in any clustered column."""
+    nulls = [values.nulls for field, values in columns if field.role == "feature"]
+    if not nulls or any(mask is None for mask in nulls):
+        return np.empty(0, np.int64)
+    return np.flatnonzero(np.logical_and.reduce(np.array(nulls)))
+
+
+def _incomplete_rows(columns: list[Parsed]) -> Array:
+    """Return the positions of the rows with a gap in a clustered column or in the weights."""
+    gaps = [
+        values.gaps
+        for field, values in columns
+        if field.role in ("feature", "weight") and values.gaps is not None
+    ]
+    return np.flatnonzero(np.logical_or.reduce(gaps) if gaps else [])
+
+
+def _table(columns: list[Parsed], size: int, left_out: Array) -> Table:
+    """Return the rows that get a cluster, in the columns that could be parsed."""
+    numeric, categorical, bounds, weights = {}, {}, {}, None
+    for field, values in columns:
+        if field.role == "key":
+            continue
+        if field.role == "weight":
+            if values.numbers is not None:
+                weights = values.numbers[:][:, 0].astype(np.float64, copy=False)
+        elif values.numbers is not None:
+            numeric[field.name] = values.numbers
+            if values.bounds:
+                bounds[field.name] = values.bounds
+        elif values.coded and "ranks" in field.metadata:
+            numeric[field.name] = as_ranks(values.coded, field.metadata["ranks"])
+        elif values.coded and values.holds == "levels":
+            categorical[field.name] = values.coded
+    table = Table(numeric, categorical, weights, bounds, slice(0, size))
+    return table.take(np.delete(np.arange(size), left_out)) if len(left_out) else table
+
+
+def _describe(field: Field, values: ColumnValues, report: Report) -> None:
+    """Add what must be known of a column in every batch, before the whole can be judged."""
+    name = field.name
+    if values.size and not values.is_empty:
         report.filled.add(name)
-    if column.time:
-        report.times[name] = column.time
-    if column.bounds and can_have_total(column) and not column.is_empty:
-        report.amounts[name] = Amounts(column.total, column.bounds[0][0], column.bounds[1][0])
-    if column.lengths is not None:
-        lengths = np.flatnonzero(np.bincount(column.lengths[column.lengths >= 0]))
-        for length in lengths[:MOST_LEVELS].tolist():
-            report.lengths[Topic("length", name, role, length)] = Finding.of(
-                column.lengths == length
-            )
-    if isinstance(column.values, Coded) and role != "key" and column.need.form is None:
-        report.levels[name] = set(column.values.levels[: MOST_LEVELS + 1])
-    if column.is_declared:
-        report.declared.add(name)
+    if values.time:
+        report.times[name] = values.time
+    if values.bounds and _could_have_total(field, values) and not values.is_empty:
+        low, high = values.bounds
+        report.amounts[name] = Amounts(values.total, low[0], high[0])
+    if field.form is not None or field.role == "key":
+        return
+    if values.vectors:
+        lengths = values.vectors.lengths
+        for length in np.flatnonzero(np.bincount(lengths[lengths >= 0]))[:MOST_LEVELS].tolist():
+            rows = np.flatnonzero(lengths == length)
+            report.lengths.setdefault(name, {})[length] = Cases.at(rows)
+    if values.coded and values.holds == "levels" and "ranks" not in field.metadata:
+        report.levels[name] = set(values.coded.levels[: MOST_LEVELS + 1])

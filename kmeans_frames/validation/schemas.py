@@ -1,152 +1,145 @@
-"""The pandera schema of a call, for either library.
-
-Each check spans all the columns that it concerns: a blank row can be told no other way, and pandera
-spends up to half a millisecond on a check. It is imported only when a frame is first checked.
-"""
+"""The pandera schema of a call, made of its features' Columns."""
 
 import copy
-import importlib
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-import polars as pl
 from polars.exceptions import PolarsError
 
-from kmeans_frames.engine.arrays import Array
-from kmeans_frames.errors import Fault, listed, quoted
-from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames import adapt
+from kmeans_frames.engine.interrupts import import_module
+from kmeans_frames.engine.metrics import COSINE
+from kmeans_frames.errors import Fault, quoted
+from kmeans_frames.features.demand import Form
+from kmeans_frames.features.kinds import KINDS
+from kmeans_frames.features.levels import Lookup
+from kmeans_frames.features.recipe import LARGEST, Name, Recipe
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
-from kmeans_frames.validation.inspection import Inspection, Terms
-from kmeans_frames.validation.rules import RULES, Rule
+from kmeans_frames.validation.columns import ColumnValues
+from kmeans_frames.validation.findings import Role
 
 LONGEST_MESSAGE = 300
 
-Judge = Callable[[Rule, Any], Any]
-"""The outcome of a rule on the data that pandera hands to its check."""
-Respelt = Callable[[list[Name]], Terms]
-"""The terms for a frame with these columns, in its own spelling."""
+
+class Field(NamedTuple):
+    """A column that a call reads."""
+
+    name: Name
+    role: Role
+    column: Any
+    """Its pandera Column. Fields that are checked alike have the very same one."""
+    form: Form | None = None
+    """What it held when the model was fitted, if there is a model."""
+
+    @property
+    def dtype(self) -> str:
+        return str(self.column.dtype)
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """What its feature adds: an ordinal's "ranks", or the "fix" for a value out of range."""
+        return self.column.metadata or {}
 
 
-def public_schema(terms: Terms, respelt: Respelt, library: Library) -> Any:
-    """A call's checks, for a user's whole frame, whose header they must first look at.
+Parsed = tuple[Field, ColumnValues]
 
-    Its `Column`s only list the names: they would match exactly, which `predict` does not.
-    """
-    pa = importlib.import_module(f"pandera.{library}")
-    says = f"one column for each of {listed(_names(terms))}"
-    header = pa.Check(partial(_has_columns, respelt), name="columns", error=says)
-    checks = _checks(pa, terms, partial(_passing, respelt))
-    names = _names(terms) if library == "pandas" else map(str, _names(terms))
-    columns = {name: pa.Column(nullable=True, required=False) for name in names}
-    schema = pa.DataFrameSchema(columns, [header, *checks], name="kmeans_frames")
+
+def import_pandera(library: Library) -> ModuleType:
+    """Return pandera for a library, with our dtypes and checks. It takes half a second at first."""
+    pa = import_module(f"pandera.{library}")
+    import_module("kmeans_frames.validation.checks")
+    return pa
+
+
+def fields_of(
+    pa: ModuleType, recipe: Recipe, forms: Mapping[Name, Form], extras: Sequence[Name] = ()
+) -> list[Field]:
+    """Return the clustered columns, then any weights, keys and extras."""
+    fields: list[Field] = []
+    made: dict[Any, list[Any]] = {}
+    for spec in recipe.specs:
+        form = forms.get(spec.columns[0])
+        scaling = spec.scale if isinstance(spec.scale, str) else None
+        alike = spec.kind, spec.detail, scaling, form
+        if alike not in made:
+            made[alike] = KINDS[spec.kind].schema_columns(pa, spec, recipe, form)
+        for name, column in zip(spec.columns, made[alike], strict=True):
+            fields.append(Field(name, "feature", column, form))
+    if recipe.weights is not None:
+        in_range = pa.Check.all_in_range(0.0, LARGEST)
+        column = pa.Column("any number", in_range, nullable=recipe.missing == "skip")
+        fields.append(Field(recipe.weights, "weight", column))
+    fields += [Field(name, "key", pa.Column("any level", nullable=True)) for name in recipe.by]
+    if extras:
+        column = pa.Column("any value", pa.Check.all_in_range(-LARGEST, LARGEST), nullable=True)
+        clustered = set(recipe.columns)
+        fields += [Field(name, "extra", column) for name in extras if name not in clustered]
+    return fields
+
+
+def model_schema(
+    library: Library, recipe: Recipe, forms: Mapping[Name, Form], groups: Lookup | None
+) -> Any:
+    """Return the DataFrameSchema for the frames that a model is to label."""
+    pa = import_pandera(library)
+    fields = fields_of(pa, recipe, forms)
+    columns = {field.name: field.column for field in fields}
+    checks = []
+    if recipe.metric == COSINE:
+        ranks = [field.metadata.get("ranks", ()) for field in fields if field.role == "feature"]
+        checks.append(pa.Check.has_direction(recipe.columns, ranks))
+    if recipe.by and groups and recipe.missing != "skip":
+        if len(recipe.by) > 1:
+            checks.append(pa.Check.has_known_keys(recipe.by, groups.known))
+        else:
+            keys = [key for (key,) in groups.known]
+            is_key = pa.Check.is_key_of(keys)
+            has_null = any(key is None for key in keys)
+            columns[recipe.by[0]] = pa.Column("any level", is_key, nullable=has_null)
+    if library == "pandas":
+        return pa.DataFrameSchema(columns, checks, unique_column_names=True)
+    schema = pa.DataFrameSchema({str(name): column for name, column in columns.items()}, checks)
     for column in schema.columns.values():
         column.regex = False  # whatever its name looks like
     return schema
 
 
-def validate(
-    terms: Terms, frame: Eager, excused: Callable[[Array], Array] | None
-) -> tuple[Inspection, list[Rule]]:
-    """Run the schema on the frame's columns. Return what its checks read, and those that failed."""
-    present, library = set(frame.names), frame.remedies.library
-    terms = terms._replace(needs=[need for need in terms.needs if need.name in present])
-    read: list[Inspection] = []
-
-    def passes(rule: Rule, data: Any) -> bool:
-        if not read:
-            read.append(Inspection(terms, _frame_of(data), excused))
-        return not any(rule.breaches(read[0]))
-
-    pa = importlib.import_module(f"pandera.{library}")
-    schema = pa.DataFrameSchema(checks=_checks(pa, terms, passes))
-    columns = frame.select(_names(terms)).native
-    # As a LazyFrame, or in place, the columns are not copied.
-    failures = _failures(schema, columns.lazy() if library == "polars" else columns, in_place=True)
-    failed = {getattr(failure.check, "name", None) for failure in failures}
-    # With no column there is no check; and pandera would hide an error in reading them.
-    inspection = read.pop() if read else Inspection(terms, frame, excused)
-    return inspection, [rule for rule in RULES if rule.name in failed]
-
-
 def own_schema_faults(schema: Any, frame: Eager) -> Iterator[Fault]:
-    """What the user's own schema finds."""
+    """Yield what the user's own schema finds wrong with the frame."""
     library = frame.remedies.library
-    schema = schema.to_schema() if hasattr(schema, "to_schema") else schema
-    homes = [kind.__module__ for kind in type(schema).__mro__]
-    if f"pandera.api.{library}.container" not in homes:
+    if hasattr(schema, "to_schema"):
+        schema = schema.to_schema()
+    modules = [kind.__module__ for kind in type(schema).__mro__]
+    if f"pandera.api.{library}.container" not in modules:
         problem = f"schema= needs a pandera schema for {library} frames, not {quoted(schema)}."
         yield Fault(problem, f"build it with pandera.{library}.DataFrameSchema.")
         return
     schema = copy.deepcopy(schema)
-    levels = getattr(schema.index, "indexes", ())
-    for part in (schema, *schema.columns.values(), schema.index, *levels):
+    index_levels = getattr(schema.index, "indexes", ())
+    for part in (schema, *schema.columns.values(), schema.index, *index_levels):
         if part is not None:
             part.drop_invalid_rows = False  # no row leaves a fit, so they would pass unnoticed
     try:
-        failures = _failures(schema, frame.native)
-    except PolarsError as error:  # as from coercing an absent column
-        failures = [error]
-    for failure in failures:
-        message = " ".join(str(failure).split())
-        message = message[:LONGEST_MESSAGE] + "..." * (len(message) > LONGEST_MESSAGE)
+        errors = schema_errors(schema, frame.native)
+    except PolarsError as polars_error:  # as from coercing an absent column
+        errors = [polars_error]
+    for error in errors:
+        message = " ".join(str(error).split())
+        if len(message) > LONGEST_MESSAGE:
+            message = message[:LONGEST_MESSAGE] + "..."
         yield Fault(f"Your schema refuses the frame: {message}", "correct the data or the schema.")
 
 
-def _names(terms: Terms) -> list[Name]:
-    return list(dict.fromkeys(need.name for need in terms.needs))
-
-
-def _checks(pa: ModuleType, terms: Terms, judge: Judge) -> list[Any]:
-    return [
-        pa.Check(
-            partial(judge, rule),
-            name=rule.name,
-            error=f"{rule.says}, in {listed(names)}",
-            ignore_na=False,
-        )
-        for rule in RULES
-        if (names := dict.fromkeys(need.name for need in terms.needs if rule.covers(need, terms)))
-    ]
-
-
-def _frame_of(data: Any) -> Eager:
-    is_pandas = isinstance(data, pd.DataFrame)
-    return adapt(data if is_pandas else data.lazyframe.collect(engine="in-memory")).template
-
-
-def _has_columns(respelt: Respelt, data: Any) -> bool:
-    present = _frame_of(data).names
-    return all(present.count(name) == 1 for name in _names(respelt(present)))
-
-
-def _passing(respelt: Respelt, rule: Rule, data: Any) -> Any:
-    """True, or else which rows pass, in the form that pandera takes for the library."""
-    frame = _frame_of(data)
-    breaches = [breach.rows for breach in rule.breaches(Inspection(respelt(frame.names), frame))]
-    if not breaches:
-        return True
-    if (passes := ~np.logical_or.reduce(breaches)).all():
-        return False  # the type is at fault, in a column with no value
-    is_pandas = isinstance(data, pd.DataFrame)
-    return pd.Series(passes, data.index) if is_pandas else pl.LazyFrame({"passes": passes})
-
-
-def _failures(schema: Any, frame: Any, in_place: bool = False) -> list[Any]:
-    from pandera.config import CONFIG, ValidationDepth, config_context
+def schema_errors(schema: Any, frame: Any, inplace: bool = False) -> list[Any]:
+    """Return every SchemaError that a schema finds in a frame."""
+    from pandera.config import ValidationDepth, config_context
     from pandera.errors import SchemaErrors
 
-    # The other back ends never copy, and warn of the option.
-    in_place &= isinstance(frame, pd.DataFrame) and not CONFIG.use_narwhals_backend
     # Environment variables could otherwise switch the checks off.
     with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
         try:
-            schema.validate(frame, lazy=True, inplace=in_place)
+            schema.validate(frame, lazy=True, inplace=inplace)
         except SchemaErrors as errors:
             return list(errors.schema_errors)
     return []

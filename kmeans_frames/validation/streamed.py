@@ -51,12 +51,14 @@ def scan(
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
+    """Make one pass over a stream, checking each batch and summarising the rows that count."""
     work = partial(_scan_batch, backend.kernels is not None, reading, summarise, merge)
     found: Scan = frame.fold(reading.names, work, partial(_merge_scans, merge))
     return found
 
 
 def source_changed() -> KMeansError:
+    """Return the error for a stream whose rows differ from one pass to the next."""
     problem = "The source no longer gives the rows that it gave when the fit first read it."
     return KMeansError(Fault(problem, "save it to Parquet, and fit a scan of that."))
 
@@ -78,7 +80,8 @@ def _scan_batch(
     if uses_kernels:  # a Dask worker has seen nothing else of the call
         backend.load_kernels()
     table, _, report = reading.read(frame)
-    if value_faults(report, reading, frame.remedies) or not (table := table.with_weight()).size:
+    table = table.with_weight()
+    if not (report.is_sound and table.size):
         return Scan(report)
     width = len(table.categorical) + sum(values.shape[1] for values in table.numeric.values())
     backend.expect(table.size, width, 1, SCAN_PASSES)  # the first pass comes before any choice
@@ -86,9 +89,9 @@ def _scan_batch(
 
 
 def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -> Scan:
-    report = Report.merged([each.report for each in scans])
-    fingerprints = [each.fingerprint for each in scans if each.fingerprint]
-    summaries = [each.summary for each in scans if each.fingerprint]
+    report = Report.merged([part.report for part in scans])
+    fingerprints = [part.fingerprint for part in scans if part.fingerprint]
+    summaries = [part.summary for part in scans if part.fingerprint]
     if not (summaries and report.is_sound):
         return Scan(report)
     summary = merge(summaries) if len(summaries) > 1 else summaries[0]

@@ -5,81 +5,107 @@ That lies beyond the greatest value of nearly every other table, which is then n
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.findings import Finding, Report, Topic
+from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.reading import Reading
 
 # The whole cell, so that "All Saints" is a name; but "Total (EUR)" and "TOTAL 2024:" are labels.
 LABEL = re.compile(r"\W*((grand|overall)\W?)?(totals?|sum|all)[\W\d]*(\(.*\)\W*)?", re.IGNORECASE)
+LONGEST_LABEL = 98
 # A total and its terms may each have been rounded.
 ROUNDING = 0.01
 
 
+class _Candidates(NamedTuple):
+    """Those of `size` rows that hold the sum of the others."""
+
+    size: int
+    counts: Counter[Name]
+    """How many do so in each column."""
+    labelled: list[tuple[str, Name, int]]
+    """The label, column and position of each that is labelled as a total."""
+
+
 def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fault]:
+    """Yield a fault if the frame has a row of totals."""
     totals = {
         name: total
         for name, (total, low, high) in report.amounts.items()
         if total and is_sum_of_others(min(max(total / 2, low), high), total)
     }
-    template = frame.template
-    texts = [x for x in dict.fromkeys(frame.names) if template.may_hold_text(x)] if totals else []
-    if not (texts or (totals and template.has_text_index)):
+    if not totals:
         return
-    read = list(dict.fromkeys([*reading.names, *texts]))
-    found = frame.fold(read, partial(_totals_in, reading, totals, texts), Report.merged).problems
-    # A total equals no other row, unless that is its only term; and two 1s are a flag's.
-    telling = {
-        name
-        for name, total in totals.items()
-        if found[Topic("sum", name)].rows <= (1 if total == 2 else 2)
-    }
-    labelled = [x for x in found if x.kind == "total" and x.name in telling]
-    for label in dict.fromkeys(topic.detail for topic in labelled):
-        if frame.fold(read, partial(_rows_labelled, label, texts), lambda counts: sum(counts)) > 1:
-            continue  # a level, such as the channel "All"
-        topics = [topic for topic in labelled if topic.detail == label]
-        position = found[topics[0]].positions[0]
-        problem = (
-            f"The row at position {position}, labelled {quoted(label)}, looks like a total: "
-            f"in {listed(topic.name for topic in topics)}, it holds the sum of the other rows."
-        )
-        if isinstance(frame, Eager):
-            yield Fault(problem, "drop it:", frame.remedies.statements["drop row"].format(position))
-        else:
-            yield Fault(problem, "filter it out.")
+    texts = [name for name in dict.fromkeys(frame.names) if frame.template.may_hold_text(name)]
+    if not (texts or frame.template.has_text_index):
         return
+    names = list(dict.fromkeys([*reading.names, *texts]))
+    found = frame.fold(names, partial(_candidates, reading, totals, texts), _merged)
+
+    positions_by_label: dict[str, dict[Name, int]] = {}
+    for label, name, position in found.labelled:
+        # A total equals no other row, unless that is its only term; and two 1s are a flag's.
+        if found.counts[name] <= (1 if totals[name] == 2 else 2):
+            positions_by_label.setdefault(label, {}).setdefault(name, position)
+    for label, positions in positions_by_label.items():
+        # On several rows it is a level, such as the channel "All".
+        if frame.fold(names, partial(_count_labelled, label, texts), lambda ns: sum(ns)) == 1:
+            yield _total_fault(frame, label, positions)
+            return
 
 
 def is_sum_of_others(values: Any, total: float) -> Any:
-    """Half the column's total is midway between such a value and the sum of the others."""
+    """Return whether each value is about the sum of the others, in a column with this total."""
+    # Half the total is midway between a value and the sum of the others.
     return np.abs(np.subtract(values, total / 2, dtype=np.float64)) <= abs(total) * ROUNDING / 4
 
 
-def _totals_in(
+def _total_fault(frame: Frame, label: str, positions: Mapping[Name, int]) -> Fault:
+    position = next(iter(positions.values()))
+    problem = (
+        f"The row at position {position}, labelled {quoted(label)}, looks like a total: "
+        f"in {listed(positions)}, it holds the sum of the other rows."
+    )
+    if isinstance(frame, Eager):
+        return Fault(problem, "drop it:", frame.remedies.statements["drop row"].format(position))
+    return Fault(problem, "filter it out.")
+
+
+def _candidates(
     reading: Reading, totals: Mapping[Name, float], texts: list[Name], frame: Eager
-) -> Report:
-    table, report, text = reading.read(frame).table, Report(frame.size), frame.select(texts)
+) -> _Candidates:
+    table = reading.read(frame).table
+    text_columns = frame.select(texts)
+    found = _Candidates(frame.size, Counter(), [])
     for name, total in totals.items():
         rows = table.positions()[is_sum_of_others(table.numbers(name)[:, 0], total)]
-        report.problems[Topic("sum", name)] = Finding(len(rows), ())
-        for row, cells in zip(rows[:2].tolist(), text.take(rows[:2]).cells(), strict=True):
-            for label in (x for x in _texts_among(cells) if len(x) < 99 and LABEL.fullmatch(x)):
-                report.problems[Topic("total", name, detail=label)] = Finding(1, (row,))
-    return report
+        found.counts[name] = len(rows)
+        for row, cells in zip(rows[:2].tolist(), text_columns.take(rows[:2]).texts(), strict=True):
+            labels = [
+                text for text in cells if len(text) <= LONGEST_LABEL and LABEL.fullmatch(text)
+            ]
+            found.labelled.extend((label, name, row) for label in labels)
+    return found
 
 
-def _rows_labelled(label: str, texts: list[Name], frame: Eager) -> int:
-    return sum(label in _texts_among(cells) for cells in frame.select(texts).cells())
+def _merged(parts: list[_Candidates]) -> _Candidates:
+    size = 0
+    counts = Counter[Name]()
+    labelled = []
+    for part in parts:
+        counts.update(part.counts)
+        labelled += [(label, name, size + row) for label, name, row in part.labelled]
+        size += part.size
+    return _Candidates(size, counts, labelled)
 
 
-def _texts_among(cells: tuple[Any, ...]) -> Iterator[str]:
-    parts = (part for cell in cells for part in (cell if isinstance(cell, tuple) else [cell]))
-    return (part for part in parts if isinstance(part, str))
+def _count_labelled(label: str, texts: list[Name], frame: Eager) -> int:
+    return sum(label in cells for cells in frame.select(texts).texts())

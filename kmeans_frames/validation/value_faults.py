@@ -1,157 +1,250 @@
-"""A report of bad values, put into words with a fix for each."""
+"""A report of bad values, put into words with a fix for each. Nothing is cast or guessed."""
 
 import math
+import re
 import sys
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import reduce
 
 from kmeans_frames.errors import Fault, counted, listed, quoted
-from kmeans_frames.features.levels import group_name, lookalikes
 from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
-from kmeans_frames.frames.remedies import Remedies
-from kmeans_frames.validation.columns import Need
-from kmeans_frames.validation.findings import Finding, Report, Topic
+from kmeans_frames.features.times import TimeType
+from kmeans_frames.frames.remedies import DASK, Remedies
+from kmeans_frames.validation.columns import DTYPES, Content
+from kmeans_frames.validation.findings import Cases, Report
+from kmeans_frames.validation.lookalikes import unknown_group_fault
 from kmeans_frames.validation.reading import Reading
-from kmeans_frames.validation.type_faults import text_fault, title, type_fault
+from kmeans_frames.validation.schemas import Field
 
 # When more columns than this share a fault, it is told once.
 MOST_REPEATS = 3
+CONTENTS = {
+    "ordered": "ordered categories",
+    "other values": "values that are no numbers, dates or text",
+}
+DATE = re.compile(r"\s*\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}([ T]+\d\d?:.*)?\s*")
 
-
-Worded = tuple[Topic, Fault]
+ColumnFault = tuple[Name, Hashable, Fault]
+"""A column, the reason that it may share with others, and its fault."""
 
 
 def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[Fault]:
-    """Every fault in the report, in the order of the columns."""
-    needs = reading.terms.needs
-    faults = told_once([each for need in needs for each in _column_faults(need, report, remedies)])
-    for topic, rows in report.problems.items():
-        if topic.kind == "zero":
-            problem = f"every column is under {SMALLEST:g} or zero in {rows}."
-            fix = 'drop those rows, or pass metric="euclidean".'
-            faults.append(Fault(f"Cosine needs a direction, but {problem}", fix))
-        elif topic.kind == "group":
-            faults.append(_group_fault(topic.detail, rows, reading))
+    """Return every fault in the report, in the order of the columns."""
+    if report.is_sound:
+        return []
+    found: list[ColumnFault] = []
+    for field in reading.fields:
+        for reason, fault in _column_faults(field, report, remedies):
+            found.append((field.name, (field.role, reason), fault))
+    faults = told_once(found)
+    if report.zero_rows.rows:
+        problem = f"every column is under {SMALLEST:g} or zero in {report.zero_rows}."
+        fix = 'drop those rows, or pass metric="euclidean".'
+        faults.append(Fault(f"Cosine needs a direction, but {problem}", fix))
+    if report.unknown_keys and reading.groups:
+        faults.append(unknown_group_fault(report, reading.recipe.by, reading.groups))
     return faults
 
 
-def told_once(worded: Sequence[Worded]) -> list[Fault]:
-    """The faults in order, with one that many columns share told for the first of them alone."""
-    alike: dict[Topic, list[Name]] = {}
-    for topic, _ in worded:
-        alike.setdefault(topic._replace(name=None), []).append(topic.name)
+def told_once(found: Sequence[ColumnFault]) -> list[Fault]:
+    """Return the faults in order, with one that many columns share told for the first alone."""
+    sharing: dict[Hashable, list[Name]] = {}
+    for name, reason, _ in found:
+        sharing.setdefault(reason, []).append(name)
     faults = []
-    for topic, fault in worded:
-        first, *others = alike[topic._replace(name=None)]
-        if len(others) < MOST_REPEATS:
+    for name, reason, fault in found:
+        names = sharing[reason]
+        if len(names) <= MOST_REPEATS:
             faults.append(fault)
-        elif topic.name == first:
-            more = f"The same goes for {counted(len(others), 'more column')}: {listed(others)}."
-            faults.append(fault._replace(problem=f"{fault.problem} {more}"))
+        elif name == names[0]:
+            others = f"{counted(len(names) - 1, 'more column')}: {listed(names[1:])}"
+            faults.append(fault._replace(problem=f"{fault.problem} The same goes for {others}."))
     return faults
 
 
-def lookalike_fault(name: Name, pair: Sequence[Any], remedies: Remedies) -> Fault:
-    return Fault(
-        f"Column {quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, "
-        "which differ only in letter case, spaces or type.",
-        "if they are the same, spell them alike; if not, make the column a Categorical:",
-        remedies.change(name, "declare"),
-    )
+def title(field: Field) -> str:
+    """Return the words that start a sentence about a column."""
+    noun = "Weight column" if field.role == "weight" else "Column"
+    return f"{noun} {quoted(field.name)}"
 
 
-def _column_faults(need: Need, report: Report, remedies: Remedies) -> Iterator[Worded]:
-    name, role = need.name, need.role
-    problems = {topic: x for topic, x in report.problems.items() if topic[1:3] == (name, role)}
-    for topic in sorted(problems, key=lambda topic: (topic.kind, str(topic.detail))):
-        if topic.kind == "text":
-            words = problems.get(topic._replace(kind="words"))
-            yield topic, text_fault(need, problems[topic], words, remedies)
-        elif topic.kind == "type":
-            holds, time = topic.detail
-            yield topic, type_fault(need, holds, time, remedies)
-        elif fault := _value_fault(need, topic, problems[topic], remedies):
-            yield topic, fault
-    if fault := _length_fault(need, report):
-        yield Topic("length", name, role), fault
-    levels = report.levels.get(name, set()) if role in ("feature", "extra") else set()
-    if len(levels) > MOST_LEVELS:
-        problem = f"{title(need)} has over {MOST_LEVELS:,} levels: it is likely an identifier."
-        fix = "leave it out of the columns, or merge its rare levels."
-        yield Topic("levels", name), Fault(problem, fix)
-    elif role == "feature" and name not in report.declared and (pair := lookalikes(levels)):
-        yield Topic("lookalikes", name), lookalike_fault(name, pair, remedies)
+def _column_faults(
+    field: Field, report: Report, remedies: Remedies
+) -> Iterator[tuple[Hashable, Fault]]:
+    failures = report.failures.get((field.name, field.role), {})
+    for reason, cases in sorted(failures.items()):
+        match reason.split():
+            case ["gap"]:
+                yield reason, _gap_fault(field, cases)
+            case ["text"]:
+                yield reason, _text_fault(field, cases, failures.get("words"), remedies)
+            case ["type"]:
+                for holds, time in cases.values:
+                    yield (holds, time), _type_fault(field, holds, time, remedies)
+            case ["length"] if field.form:
+                yield reason, _length_fault(field, field.form.width, "the model has", cases)
+            case ["unlisted"]:
+                yield reason, _unlisted_fault(field, cases)
+            case ["infinite" | "huge" as size, holds]:
+                yield reason, _limit_fault(field, size, holds, cases, remedies)
+            case ["outlying", holds]:
+                yield reason, _range_fault(field, holds, cases)
+    lengths = report.lengths.get(field.name, {})
+    if "vector" in DTYPES[field.dtype] and (len(lengths) > 1 or 0 in lengths):
+        yield "length", _uneven_fault(field, lengths)
+    if field.role != "weight" and len(report.levels.get(field.name, ())) > MOST_LEVELS:
+        problem = f"{title(field)} has over {MOST_LEVELS:,} levels: it is likely an identifier."
+        yield "levels", Fault(problem, "leave it out of the columns, or merge its rare levels.")
 
 
-def _value_fault(need: Need, topic: Topic, found: Finding, remedies: Remedies) -> Fault | None:
-    column, demand, where = title(need), need.demand, f"in {found}, such as {listed(found.values)}"
-
-    def with_code(problem: str, fix: str, how: str, **details: object) -> Fault:
-        if topic.detail != "numbers":
-            return Fault(problem, "correct or drop those rows.")
-        return Fault(problem, fix, remedies.change(need.name, how, **details))
-
-    match topic.kind:
-        case "gap":
-            can_learn = need.role == "feature" and need.form is None
-            fill = ', or missing="impute" to fill the gaps' * can_learn
-            problem = f"{column} has no value in {found}."
-            return Fault(problem, f'pass missing="skip" to leave those rows out{fill}.')
-        case "infinite":
-            fix = 'turn the infinities into gaps, and pass missing="skip":'
-            return with_code(f"{column} is infinite in {found}.", fix, "finite")
-        case "huge":
-            beyond = f"{column} is beyond the limit of ±{LARGEST:g}"
-            if (largest := max(map(abs, found.values))) == sys.float_info.max:
-                return Fault(f"{beyond} in {found}.", "correct or drop those rows.")
-            unit = f"1e{int(math.log10(largest))}"
-            return with_code(f"{beyond} {where}.", "give it in larger units:", "divide", by=unit)
-        case "range" if demand.advice:
-            span = f"{demand.least:g} to {demand.most:g}"
-            return Fault(f"{column} is outside {span} {where}.", demand.advice)
-        case "range" if need.role == "weight":
-            return Fault(f"{column} is negative {where}.", "correct those rows, or weigh them 0.")
-        case "range" if topic.detail == "times":
-            problem = f'{column} is before 1970 or negative in {found}, so "log" cannot scale it.'
-            return Fault(problem, f'give it another, as in scale={{{need.name!r}: "standard"}}.')
-        case "range":
-            problem = f'{column} is negative {where}, so "log" cannot scale it.'
-            return Fault(problem, 'correct those rows, or fit it with the scale "robust".')
-        case "unlisted":
-            problem = f"{column} has a level that is not in its ordinal list {where}."
-            fix = f"correct those rows, or fit with it among the levels {listed(demand.levels)}."
-            return Fault(problem, fix)
-    return None
+def _gap_fault(field: Field, cases: Cases) -> Fault:
+    fix = 'pass missing="skip" to leave those rows out'
+    if field.role == "feature" and field.form is None:
+        fix += ', or missing="impute" to fill the gaps'
+    return Fault(f"{title(field)} has no value in {cases}.", f"{fix}.")
 
 
-def _length_fault(need: Need, report: Report) -> Fault | None:
-    """Batches that are each even may yet differ, so all their lengths are weighed here."""
-    own = Topic("length", need.name, need.role)
-    if not need.demand.vectors:
-        return None
-    if need.form:
-        expected, odd = need.form.width, [report.problems[own]] if own in report.problems else []
+def _unlisted_fault(field: Field, cases: Cases) -> Fault:
+    problem = f"{title(field)} has a level that is not in its ordinal list {_where(cases)}."
+    levels = listed(field.metadata["ranks"])
+    return Fault(problem, f"correct those rows, or fit with it among the levels {levels}.")
+
+
+def _limit_fault(field: Field, size: str, holds: str, cases: Cases, remedies: Remedies) -> Fault:
+    """Return the fault of values that are infinite, or too large to square."""
+    largest = max(map(abs, cases.values))
+    beyond = f"{title(field)} is beyond the limit of ±{LARGEST:g}"
+    if size == "infinite":
+        problem = f"{title(field)} is infinite in {cases}."
+        fix = 'turn the infinities into gaps, and pass missing="skip":'
+        code = remedies.change(field.name, "finite")
+    elif largest == sys.float_info.max:  # it stands for an integer that is beyond every float
+        return Fault(f"{beyond} in {cases}.", "correct or drop those rows.")
     else:
-        found = {x.detail: rows for x, rows in report.lengths.items() if x[:3] == own[:3]}
-        expected = max(sorted(found), key=lambda x: (x != 0, found[x].rows), default=1)
-        odd = [rows for length, rows in found.items() if length != expected]
-    if expected == 0:
-        return Fault(f"{title(need)} holds only empty vectors.", "choose another column.")
-    if not odd:
-        return None
-    norm = "as the model has" if need.form else "as most rows have"
-    return Fault(
-        f"{title(need)} does not have length {expected}, {norm}, in {reduce(Finding.plus, odd)}.",
-        "drop those rows, or give every vector the same length.",
+        problem = f"{beyond} {_where(cases)}."
+        fix = "give it in larger units:"
+        code = remedies.change(field.name, "divide", by=f"1e{int(math.log10(largest))}")
+    if holds != "numbers":
+        return Fault(problem, "correct or drop those rows.")
+    return Fault(problem, fix, code)
+
+
+def _range_fault(field: Field, holds: str, cases: Cases) -> Fault:
+    column = title(field)
+    if "fix" in field.metadata:
+        (in_range,) = field.column.checks
+        span = "{min_value:g} to {max_value:g}".format(**in_range.statistics)
+        return Fault(f"{column} is outside {span} {_where(cases)}.", field.metadata["fix"])
+    if field.role == "weight":
+        problem = f"{column} is negative {_where(cases)}."
+        return Fault(problem, "correct those rows, or weigh them 0.")
+    if holds == "times":
+        problem = f'{column} is before 1970 or negative in {cases}, so "log" cannot scale it.'
+        return Fault(problem, f'give it another, as in scale={{{field.name!r}: "standard"}}.')
+    problem = f'{column} is negative {_where(cases)}, so "log" cannot scale it.'
+    return Fault(problem, 'correct those rows, or fit it with the scale "robust".')
+
+
+def _uneven_fault(field: Field, lengths: Mapping[int, Cases]) -> Fault:
+    """Return the fault of vectors that differ from the commonest length, over all batches."""
+    usual = max(sorted(lengths), key=lambda length: (length != 0, lengths[length].rows))
+    if usual == 0:
+        return Fault(f"{title(field)} holds only empty vectors.", "choose another column.")
+    odd = [cases for length, cases in lengths.items() if length != usual]
+    return _length_fault(field, usual, "most rows have", reduce(Cases.plus, odd))
+
+
+def _length_fault(field: Field, length: int, norm: str, cases: Cases) -> Fault:
+    problem = f"{title(field)} does not have length {length}, as {norm}, in {cases}."
+    return Fault(problem, "drop those rows, or give every vector the same length.")
+
+
+def _text_fault(field: Field, text: Cases, words: Cases | None, remedies: Remedies) -> Fault:
+    """Return the fault of text where numbers are due. `words` are those that are no number."""
+    problem = f"{title(field)} holds text, such as {listed(text.values)}, in {text}."
+    if words and words.rows < text.rows:
+        problem = (
+            f"{title(field)} holds text in {text.rows:,} rows. "
+            f"It is no plain number in {words}, such as {listed(words.values)}."
+        )
+    if words and str(field.name) in words.values:
+        problem += " The header seems to be repeated among the rows."
+    if "keep objects" in remedies.statements and text.values[0].startswith(("[", "(")):
+        fix = "Dask turns vectors into text, unless you first run:"
+        return Fault(problem, fix, remedies.statements["keep objects"])
+
+    name = repr(field.name)
+    time = field.form.time if field.form else None
+    takes_dates = time.kind != "duration" if time else _is_undeclared(field)
+    if takes_dates and all(map(DATE.fullmatch, text.values)):
+        if time:
+            fix = f"parse them as {time}, which the model has"
+        else:
+            fix = f"pass categorical={name} if they are labels, or else parse them as dates"
+        fix += ', with a date_format such as "%d/%m/%Y" for 31/12/2024:'
+        return Fault(problem, fix, _date_parser(field.name, text.values[0], remedies))
+    if time:
+        return Fault(problem, f"parse them as {time}, which the model has.")
+    fix = (
+        f"read the file with {remedies.reader_options}; "
+        "or convert it, which raises on what is no number:"
     )
+    if _is_undeclared(field):
+        as_levels = f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}"
+        fix = f"{as_levels}; or, for numbers or dates, {fix}"
+    return Fault(problem, fix, remedies.change(field.name, "parse"))
 
 
-def _group_fault(count: int, unknown: Finding, reading: Reading) -> Fault:
-    named = partial(group_name, reading.recipe.by)
-    key, fix = unknown.values[0], 'pass missing="skip" to leave those rows out.'
-    groups = f"{counted(count, 'group')}, such as {named(key)}"
-    problem = f"The model has no clusters for {groups}, in {unknown}."
-    if reading.groups and (near := reading.groups.near(key)):
-        return Fault(f"{problem} It has {named(near[0])}.", f"spell the key that way, or {fix}")
-    return Fault(problem, fix)
+def _date_parser(name: Name, example: str, remedies: Remedies) -> str:
+    """Return code that parses dates by the user's format, since 01/02/03 reads in several ways."""
+    column = remedies.column(name)
+    if remedies.library == "polars":
+        method = "to_datetime" if ":" in example else "to_date"
+        value = f"{column}.str.{method}(date_format)"
+    else:
+        module = "dd" if remedies is DASK else "pd"
+        value = f"{module}.to_datetime({column}, format=date_format)"
+    return remedies.assignment.format(name=name, value=value)
+
+
+def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: Remedies) -> Fault:
+    """Return the fault of any other kind of value than is due."""
+    name, form = field.name, field.form
+    if field.dtype == "any level":
+        problem = f"{title(field)} holds lists or other nested values, which cannot be levels."
+        return Fault(problem, "choose another column.")
+    problem = f"{title(field)} holds {time or CONTENTS.get(holds, holds)}"
+    if form:
+        learnt = form.time or ("vectors" if form.is_vector else "numbers")
+        fix = f"give it as {learnt}, or fit a new model."
+        return Fault(f"{problem}, but the model was fitted on {learnt}.", fix)
+    if holds == "periods" and _is_undeclared(field):
+        return Fault(f"{problem}.", "take the start of each:", remedies.change(name, holds))
+    if holds == "times of day" and field.role == "feature":
+        fix = f"count them in hours, and pass cyclic={{{name!r}: 24}}:"
+        return Fault(f"{problem}.", fix, remedies.change(name, holds))
+    if holds == "ordered" and _is_undeclared(field):
+        fix = f"pass ordinal={name!r} to keep their order, or categorical={name!r} to ignore it."
+    elif holds == "categories" and _is_undeclared(field):
+        fix = f"pass categorical={name!r}, or ordinal={{{name!r}: [lowest, ..., highest]}}."
+    elif time and _is_undeclared(field):
+        problem += ", which have no zero to take a direction from"
+        fix = 'subtract a date from it, or pass metric="euclidean".'
+    elif time:
+        problem += ", where plain numbers are due"
+        example = ".dt.total_seconds() / 3600" if time.kind == "duration" else ".dt.hour"
+        fix = f"work out the numbers that you mean, such as {example}."
+    elif holds == "other values":
+        fix = "choose another column."
+    else:
+        fix = "give it as one plain number in each row."
+    return Fault(f"{problem}.", fix)
+
+
+def _is_undeclared(field: Field) -> bool:
+    """Return whether it is a clustered column whose kind no option and no model has settled."""
+    return field.role == "feature" and len(DTYPES[field.dtype]) > 1
+
+
+def _where(cases: Cases) -> str:
+    return f"in {cases}, such as {listed(cases.values)}"

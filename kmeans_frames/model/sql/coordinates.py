@@ -9,8 +9,7 @@ from sqlglot import exp
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.categorical import CategoricalFeature
 from kmeans_frames.features.cyclic import CyclicFeature
-from kmeans_frames.features.demand import Demand
-from kmeans_frames.features.kinds import demands_of
+from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.place import PlaceFeature
 from kmeans_frames.features.recipe import SMALLEST, Name, Recipe
@@ -40,8 +39,10 @@ class Coordinates:
 
     def __init__(self, query: Query, recipe: Recipe, features: Sequence[Sequence[Any]]) -> None:
         self.query, self.imputes = query, recipe.missing == "impute"
-        self.demands = {demand.name: demand for demand in demands_of(recipe)}
-        self.labels = {name: f"x{number}" for number, name in enumerate(self.demands, 1)}
+        ranges = [span for spec in recipe.specs for span in KINDS[spec.kind].ranges(spec)]
+        self.ranges = dict(zip(recipe.columns, ranges, strict=True))
+        self.ordinals = recipe.of_kind("ordinal")
+        self.labels = {name: f"x{number}" for number, name in enumerate(recipe.columns, 1)}
         self.axes: list[Sql] = []
         """Null where `predict` would refuse the value."""
         self.categories: list[tuple[Sql, list[Any]]] = []
@@ -119,8 +120,8 @@ class Coordinates:
 
     def _checked(self, name: Name, fills: Sequence[Any], time: TimeType | None = None) -> Sql:
         """The column's value if it is within its range, and any fill in a gap."""
-        demand, label = self.demands[name], self.labels[name]
-        value, is_gap, (least, most) = self._read(demand, time)
+        label = self.labels[name]
+        value, is_gap, (least, most) = self._read(name, time)
         is_within: Sql = value.between(literal(float(least)), literal(float(most)))
         branches = [(is_within, value)]
         if self.imputes:
@@ -128,16 +129,16 @@ class Coordinates:
         self.gaps.append(is_gap)
         checked = case(None, branches)
         return self.query.let(
-            "checked", label, exp.cast(checked, "DOUBLE") if demand.levels else checked
+            "checked", label, exp.cast(checked, "DOUBLE") if name in self.ordinals else checked
         )
 
-    def _read(self, demand: Demand, time: TimeType | None) -> tuple[Sql, Sql, tuple[float, float]]:
+    def _read(self, name: Name, time: TimeType | None) -> tuple[Sql, Sql, tuple[float, float]]:
         """The column as a number, whether that is a gap, and the range that it must be in."""
-        query, dialect, label = self.query, self.query.dialect, self.labels[demand.name]
-        if demand.reads == "ranks":
-            code = code_of(query, demand.name, label, demand.levels)
-            return code, code.eq(literal(GAP)), (0, len(demand.levels) - 1)
-        cell = query.cell(demand.name)
+        query, dialect, label = self.query, self.query.dialect, self.labels[name]
+        if name in self.ordinals:
+            code = code_of(query, name, label, self.ordinals[name])
+            return code, code.eq(literal(GAP)), (0, len(self.ordinals[name]) - 1)
+        cell = query.cell(name)
         if time is None:
             value = dialect.read(dialect.number, cell)
         elif time.kind == "duration":
@@ -147,7 +148,7 @@ class Coordinates:
             value = over(ticks, literal(float(DAY)))
         value = query.let("inputs", f"{label}_input", value)
         is_gap = dialect.or_nan(snippet("x IS NULL", x=value), value)
-        return value, is_gap, (demand.least, demand.most)
+        return value, is_gap, self.ranges[name]
 
     def _to_unit_length(self) -> None:
         squares = total(times(axis, axis) for axis in self.axes)

@@ -1,0 +1,214 @@
+"""Running a call's schema on its parsed columns, and sorting the failure cases by reason.
+
+It always runs on pandera's pandas back end. The one for Polars costs three times as
+much for each check, and runs queries, which overflows the stack inside a lazy `predict`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.recipe import LARGEST, Name
+from kmeans_frames.features.table import Coded
+from kmeans_frames.validation.columns import ColumnValues, rows_with
+from kmeans_frames.validation.findings import EXAMPLES, Cases, Role
+from kmeans_frames.validation.schemas import Field, Parsed, import_pandera, schema_errors
+
+# Beyond either of these, pandera's cost for each column or each cell would be felt.
+FEW_COLUMNS = 8
+FEW_CELLS = 50_000
+
+
+def failure_cases(
+    columns: Sequence[Parsed], blank_rows: Array, is_batch: bool
+) -> dict[tuple[Name, Role], dict[str, Cases]]:
+    """Return the cases in which each column fails its Column, by reason. Blank rows pass."""
+    cells = sum(_cell_count(values) for _, values in columns)
+    if is_batch or len(columns) > FEW_COLUMNS or cells > FEW_CELLS:
+        columns = _failing_at_extremes(columns, blank_rows)
+    series = [_as_series(_all_cells(values), values) for _, values in columns]
+    if len(blank_rows):
+        series = [column.drop(index=blank_rows) for column in series]
+    failures: dict[tuple[Name, Role], dict[str, Cases]] = {}
+    for error in _validate([field for field, _ in columns], series):
+        field, values = columns[error.schema.name]
+        by_reason = failures.setdefault((field.name, field.role), {})
+        for reason, cases in _reasons(error, values):
+            by_reason[reason] = by_reason.get(reason, Cases()).plus(cases)
+    return failures
+
+
+def _failing_at_extremes(columns: Sequence[Parsed], blank_rows: Array) -> list[Parsed]:
+    """Return the columns that may fail, found by one shared check for each set of like columns.
+
+    Columns that have a Column and a type in common all pass if these do: their least and greatest
+    values, their distinct levels, and a null if they have a gap.
+    """
+    suspects: list[Parsed] = []
+    alike: dict[Any, list[Parsed]] = defaultdict(list)
+    for field, values in columns:
+        if values.numbers is None and values.holds != "levels":
+            suspects.append((field, values))
+        else:
+            unit = values.times.ticks.dtype if values.times else None
+            alike[id(field.column), values.holds, values.time, unit].append((field, values))
+    groups = list(alike.values())
+    series = []
+    for group in groups:
+        extremes = np.concatenate([_extreme_cells(values) for _, values in group])
+        column = _as_series(extremes, group[0][1])
+        if any(_has_gaps(values, blank_rows) for _, values in group):
+            column = column.reindex(range(len(column) + 1))
+        series.append(column)
+    # Each is repeated to the length of the longest, to make a frame.
+    size = max(map(len, series), default=0)
+    series = [_repeated(column, size) for column in series]
+    failed = {error.schema.name for error in _validate([group[0][0] for group in groups], series)}
+    return suspects + [parsed for place in sorted(failed) for parsed in groups[place]]
+
+
+def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
+    """Return the SchemaErrors of the fields' Columns, which are named by their positions."""
+    if not fields:
+        return []
+    pa = import_pandera("pandas")
+    from kmeans_frames.validation.checks import PlainFrame
+
+    schema = pa.DataFrameSchema({place: field.column for place, field in enumerate(fields)})
+    for column in schema.columns.values():
+        for check in column.checks:
+            check.n_failure_cases = EXAMPLES  # or pandera writes every one into its message
+    errors = schema_errors(schema, PlainFrame(dict(enumerate(series)), copy=False), inplace=True)
+    for error in errors:
+        if error.reason_code.name == "CHECK_ERROR":
+            raise error
+    return errors
+
+
+def _reasons(error: Any, values: ColumnValues) -> Iterator[tuple[str, Cases]]:
+    """Yield a SchemaError's cases, split by the reasons that have a message of their own."""
+    if error.reason_code.name == "SERIES_CONTAINS_NULLS":
+        yield "gap", Cases.at(error.failure_cases["index"].to_numpy())
+        return
+    if error.reason_code.name == "WRONG_DATATYPE":
+        if values.holds == "text" and values.coded:
+            yield from _text_reasons(values.coded, error.failure_cases["index"].to_numpy())
+        else:
+            yield "type", Cases(values=((values.holds, values.time),))
+        return
+    # A check's failure cases are cut short, but its verdict on each row is whole.
+    rows = error.check_output.index[~error.check_output].to_numpy()
+    if error.check.name == "is_level_of" and values.coded:
+        yield "unlisted", _level_cases(values.coded, rows)
+    elif error.check.name == "all_in_range" and values.numbers is not None:
+        numbers = values.numbers[rows].astype(np.float64)
+        yield from _range_reasons(numbers, rows, values.holds, **error.check.statistics)
+    else:
+        yield "length" if error.check.name == "has_length" else "gap", Cases.at(rows)
+
+
+def _text_reasons(coded: Coded, rows: Array) -> Iterator[tuple[str, Cases]]:
+    """Yield the rows that hold text, and those of them that are no plain number."""
+    is_text = [isinstance(level, str) for level in coded.levels]
+    yield "text", _level_cases(coded, rows[rows_with(coded, is_text)[rows]])
+    is_word = [isinstance(level, str) and not _is_number(level) for level in coded.levels]
+    if any(is_word):
+        yield "words", _level_cases(coded, rows[rows_with(coded, is_word)[rows]])
+
+
+def _range_reasons(
+    numbers: Array, rows: Array, holds: str, min_value: float, max_value: float
+) -> Iterator[tuple[str, Cases]]:
+    infinite = np.isinf(numbers)
+    beyond_limit = np.abs(numbers) > LARGEST
+    outside = (numbers < min_value) | (numbers > max_value)
+    reasons = {
+        f"infinite {holds}": infinite,
+        f"huge {holds}": beyond_limit & ~infinite,
+        f"outlying {holds}": outside & ~beyond_limit,
+    }
+    for reason, cells in reasons.items():
+        if cells.any():
+            examples = list(dict.fromkeys(numbers[cells][:EXAMPLES].tolist()))
+            yield reason, Cases.at(rows[cells.any(axis=1)], examples)
+
+
+def _level_cases(coded: Coded, rows: Array) -> Cases:
+    codes = np.flatnonzero(np.bincount(coded.codes[rows]))[:EXAMPLES]
+    return Cases.at(rows, [coded.levels[code] for code in codes])
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _all_cells(values: ColumnValues) -> Any:
+    """Return a column's values as an array that pandas can hold."""
+    if values.is_empty:
+        return np.full(values.size, np.nan)
+    if values.coded:
+        codes, levels = values.coded
+        if any(isinstance(level, str) for level in levels):  # not all text can be a category
+            return _objects([*levels, None]).take(codes)
+        categories = pd.Index(levels, dtype=object, tupleize_cols=False)
+        return pd.Categorical.from_codes(codes, categories)
+    if values.times:
+        return values.times.ticks
+    if values.vectors:
+        lengths, components = values.vectors
+        ends = np.cumsum(lengths.clip(min=0))
+        cells = _objects(np.split(components, ends)[:-1])
+        cells[lengths < 0] = None
+        return cells
+    if values.numbers is not None:
+        return values.numbers[:][:, 0].astype(np.float64, copy=False)
+    return _objects([{}] * values.size)  # like the values that it stands for, no dtype takes it
+
+
+def _extreme_cells(values: ColumnValues) -> Array:
+    """Return a column's distinct levels, or else its least and greatest value."""
+    if values.coded:
+        return _objects(values.coded.levels)
+    if values.times:
+        ticks = values.times.ticks
+        return np.array([np.fmin.reduce(ticks), np.fmax.reduce(ticks)]) if values.size else ticks
+    if values.bounds is None:
+        return np.empty(0)
+    return _objects(values.bounds) if values.vectors else np.concatenate(values.bounds)
+
+
+def _as_series(cells: Any, values: ColumnValues) -> Any:
+    series = pd.Series(cells, dtype=object if cells.dtype == object else None, copy=False)
+    has_zone = cells.dtype.kind == "M" and values.time and values.time.zone
+    return series.dt.tz_localize("UTC") if has_zone else series
+
+
+def _repeated(series: Any, size: int) -> Any:
+    if len(series) == size:
+        return series
+    if series.empty:
+        return series.reindex(range(size))
+    return series.take(np.arange(size) % len(series)).reset_index(drop=True)
+
+
+def _objects(cells: Sequence[Any]) -> Array:
+    return np.fromiter(cells, object, len(cells))
+
+
+def _cell_count(values: ColumnValues) -> int:
+    return len(values.vectors.components) if values.vectors else values.size
+
+
+def _has_gaps(values: ColumnValues, blank_rows: Array) -> bool:
+    """Return whether a column has a gap outside the blank rows."""
+    if values.gaps is None:
+        return False
+    return bool(np.count_nonzero(values.gaps) > np.count_nonzero(values.gaps[blank_rows]))
