@@ -34,7 +34,7 @@ from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
 from kmeans_frames.results.result import Result
 from kmeans_frames.validation.reading import Reading
-from kmeans_frames.validation.streamed import checked
+from kmeans_frames.validation.value_faults import checked
 
 __all__ = ["KMeans"]
 

@@ -3,7 +3,6 @@
 import re
 import runpy
 import sys
-from string import ascii_lowercase
 
 import dask.dataframe as dd
 import duckdb
@@ -141,10 +140,11 @@ def test_vectors_that_dask_made_text_of():
     assert '{"dataframe.convert-string": False}' in refusal(kf.fit, df, "x", 2)
 
 
-@pytest.mark.parametrize("separator", [";", "\t"])
-def test_the_loans_example_guesses_the_separator(tmp_path, monkeypatch, capsys, separator):
+@pytest.mark.parametrize(("separator", "trail"), [(";", ""), ("\t", ""), (",", ",")])
+def test_the_loans_example_copes_with_separators(tmp_path, monkeypatch, capsys, separator, trail):
     loans, other = DATA / "synthetic_loans.csv", tmp_path / "loans.csv"
-    other.write_text(loans.read_text().replace(",", separator), encoding="utf-8-sig")
+    header, *rows = loans.read_text().replace(",", separator).splitlines()
+    other.write_text("\n".join([header, *(row + trail for row in rows)]), encoding="utf-8-sig")
     printed = []
     for path in loans, other:
         monkeypatch.setattr(sys, "argv", ["loans.py", str(path)])
@@ -277,39 +277,6 @@ def test_habits_from_other_libraries_are_pointed_the_right_way(lib):
     grouped = df.group_by("shop") if lib.name == "polars" else df.groupby("shop")
     assert "its keys as by=" in refusal(kf.fit, grouped, "x", 1)
     assert "did you mean seed=?" in refusal(df.kmeans.fit, "x", 1, random_state=1)
-
-
-def with_trailing_separators(tmp_path, name, first, trail=","):
-    lines = (f"{cell},{row % 2},{row},{row}{trail}\n" for row, cell in enumerate(first))
-    (path := tmp_path / "rows.csv").write_text(f"{name},x,y,z\n" + "".join(lines))
-    return path
-
-
-@pytest.mark.parametrize("trail", [",", ", "])
-@pytest.mark.parametrize(
-    "first", [ascii_lowercase[:24], "ab" * 12, [0.5] * 24, range(1, 25), [2, 2, 1] * 8]
-)
-@pytest.mark.filterwarnings("ignore::pandas.errors.ParserWarning")
-def test_columns_that_a_trailing_separator_shifted_are_warned_of(tmp_path, first, trail):
-    df = pd.read_csv(path := with_trailing_separators(tmp_path, "name", first, trail))
-    with pytest.warns(kf.DataWarning, match="ends with a separator") as caught:
-        result = df.kmeans.fit("x", 2)
-    with pytest.warns(kf.DataWarning, match="ends with a separator"):
-        df.kmeans.predict(result.model)
-    result.profile("y")  # it is not said again
-    exec(str(caught[0].message).splitlines()[-1].strip(), names := {"pd": pd, "path": path})
-    assert clusters(names["df"].kmeans.fit("x", 2)) == [1, 2] * 12
-
-
-def test_an_empty_last_column_is_no_sign_by_itself():
-    df = pd.DataFrame({"shop_id": 1, "x": np.arange(60), "notes": np.nan})
-    sampled = df.sample(frac=1, random_state=0), df.sample(60, replace=True, random_state=0)
-    labelled = df.set_axis([f"r{row}" for row in range(60)])
-    others = labelled.rename_axis("row"), labelled.rename(columns={"notes": "Unnamed: 3"})
-    others += (df.set_axis(pd.period_range("2020-01", periods=60, freq="M")),)
-    others += labelled[:3], labelled.assign(notes=None), pd.concat({"a": df, "b": df})
-    for each in df, df[df.x % 3 > 0], df[5:], df[1:2], pd.concat([df] * 3), *sampled, *others:
-        assert set(clusters(each.kmeans.fit("x", 1))) == {1}
 
 
 @pytest.mark.parametrize(

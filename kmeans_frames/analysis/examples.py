@@ -18,8 +18,7 @@ from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.frames.frame import Eager
-from kmeans_frames.validation.fingerprint import Fingerprint
-from kmeans_frames.validation.streamed import source_changed
+from kmeans_frames.validation.streamed import Fingerprint, source_changed
 
 # Costs that agree in this many bits are tied, since rounding follows the order of the rows.
 COMPARED_BITS = 32

@@ -19,8 +19,8 @@ from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map
-from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed
-from kmeans_frames.features.levels import Key, Lookup, group_name
+from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed, refuse
+from kmeans_frames.features.levels import Key, group_name
 from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group, Loaded
@@ -28,6 +28,7 @@ from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
+from kmeans_frames.validation.lookalikes import respelt_group_faults
 
 # With fewer small groups than this, threads are better spent within each.
 FEWEST_SHARED_GROUPS = 8
@@ -42,7 +43,9 @@ def cluster(
     """
     for earlier in (options.start, options.align_to):
         if earlier and earlier.recipe.by:
-            _refuse_respelt_keys(earlier, loaded)
+            lost, gained = lost_and_gained(earlier, [group.key for group in loaded.groups])
+            kept = len(loaded.groups) - len(gained)
+            refuse(respelt_group_faults(loaded.frame, earlier.recipe.by, lost, gained, kept))
     groups = loaded.groups
     plans = [_plan(options, group, k) for group, k in zip(groups, chosen, strict=True)]
     largest = max(plans, key=lambda plan: plan.k)
@@ -156,26 +159,6 @@ def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
     have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
     fault = Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}.")
     return TooManyClusters(fault, distinct)
-
-
-def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:
-    """A group that comes as a lookalike goes is likely the same, and would lose its numbers."""
-    keys, by, frame = [x.key for x in loaded.groups], earlier.recipe.by, loaded.frame.template
-    lost, gained = lost_and_gained(earlier, keys)
-    lookup, has_kept = Lookup(lost), len(gained) < len(keys)
-    if not (key := next((x for x in gained if lookup.find(x) < len(lost)), None)):
-        return
-    old = lost[lookup.find(key)]
-    name = next((x for x, ours, theirs in zip(by, key, old, strict=True) if ours != theirs), by[0])
-    problem = (
-        f"The model has no clusters for {group_name(by, key)}, but has {group_name(by, old)}, "
-        "which is in no row."
-    )
-    if not has_kept:
-        raise KMeansError(Fault(problem, "spell the keys that way, or fit without the model."))
-    if not frame.declares_levels(name):
-        fix = "spell the key that way; or, if it is a new group, make the column a Categorical:"
-        raise KMeansError(Fault(problem, fix, frame.remedies.change(name, "declare")))
 
 
 def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:

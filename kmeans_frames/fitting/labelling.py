@@ -30,7 +30,7 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.reading import Batch, Reading
-from kmeans_frames.validation.streamed import checked
+from kmeans_frames.validation.value_faults import checked
 
 Outcome = TypeVar("Outcome")
 GroupTables = Sequence[tuple[GroupModel, Table]]

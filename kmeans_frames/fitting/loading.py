@@ -18,13 +18,12 @@ from kmeans_frames.features.survey import Look, Survey
 from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.options.call import Options
-from kmeans_frames.validation.findings import Report
-from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.fit_faults import fit_faults
-from kmeans_frames.validation.header_faults import header_faults, warn_if_shifted
+from kmeans_frames.validation.header_faults import header_faults
 from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import own_schema_faults
-from kmeans_frames.validation.streamed import Streamed, scan
+from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan
 
 # A pass over fewer rows takes about as long as a pass over this many.
 OVERHEAD_ROWS = 2000
@@ -72,7 +71,6 @@ class Loaded:
 def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
     """Return the frame's checked groups. The `faults` already known are raised with its own."""
     recipe = options.recipe
-    warn_if_shifted(frame)
     faults = [*faults, *header_faults(frame, recipe.names)]
     frame = frame.snapshot()
     if not isinstance(frame, Stream):

@@ -14,10 +14,10 @@ from kmeans_frames.fitting.labelling import GroupTables, Labeller
 from kmeans_frames.frames.frame import Eager, Frame, Labels
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.options.outputs import Outputs
-from kmeans_frames.validation.findings import Report
-from kmeans_frames.validation.header_faults import header_faults, warn_if_shifted
+from kmeans_frames.validation.header_faults import header_faults
 from kmeans_frames.validation.reading import Reading
-from kmeans_frames.validation.streamed import checked
+from kmeans_frames.validation.report import Report
+from kmeans_frames.validation.value_faults import checked
 
 # Among fewer rows, a majority of gaps or of new levels may well be chance.
 FEWEST_TO_WARN = 20
@@ -27,7 +27,6 @@ def label_new_rows(
     frame: Frame, model: FittedModel, reading: Reading, outputs: Outputs, faults: Sequence[Fault]
 ) -> Any:
     """Return the labelled native frame. The `faults` already known are raised with its own."""
-    warn_if_shifted(frame)
     faults = [*faults, *header_faults(frame, reading.names)]
     labeller = Labeller(model, reading, outputs, streamed=not isinstance(frame, Eager))
     if isinstance(frame, Eager):

@@ -20,10 +20,9 @@ from kmeans_frames.frames.frame import Frame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
-from kmeans_frames.validation.findings import Report
-from kmeans_frames.validation.fingerprint import Fingerprint
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.streamed import Streamed
+from kmeans_frames.validation.report import Report
+from kmeans_frames.validation.streamed import Fingerprint, Streamed
 
 
 class ChosenK(NamedTuple):

@@ -182,11 +182,6 @@ class Eager(Frame):
     def has_text_index(self) -> bool:
         return False
 
-    @property
-    def may_be_shifted(self) -> bool:
-        """Whether a reader seems to have made the first column an index, leaving the last empty."""
-        return False
-
     @abstractmethod
     def expand(self, choice: Any) -> list[Name] | None:
         """Return the names that a name or selector stands for; None if it is neither."""

@@ -48,25 +48,6 @@ class PandasFrame(Eager):
     def has_text_index(self) -> bool:
         return self.native.index.dtype.kind in "OU"
 
-    @property
-    def may_be_shifted(self) -> bool:
-        index = self.native.index
-        if self.native.empty or index.names != [None]:
-            return False
-        # If the header ends with a separator too, pandas makes up a name and shifts nothing.
-        if str(self.names[-1]).startswith("Unnamed: "):
-            return False
-        # A reader leaves NaN or spaces, never None. The first row nearly always settles it.
-        is_empty = (self._is_blank(-1, np.arange(rows)).all() for rows in (1, self.size))
-        if not all(is_empty) or self.native.iloc[0, -1] is None:
-            return False
-        if index.dtype.kind not in "iu":
-            return index.inferred_type in ("floating", "string", "mixed")
-        # Filters, samples and concatenations leave integers too, but seldom these.
-        counts_up = np.diff(index.to_numpy(np.float64, na_value=np.nan)) == 1
-        repeats = 2 * index.nunique() < self.size and counts_up.mean() < 0.5
-        return bool(repeats or (counts_up.all() and index[0] == 1))
-
     def expand(self, choice: Any) -> list[Name] | None:
         if isinstance(choice, np.generic):
             return [as_level(choice)]

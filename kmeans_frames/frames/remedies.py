@@ -50,7 +50,6 @@ PANDAS = Remedies(
         "separator": "df = pd.read_csv(path, sep={!r})",
         "title": "df = pd.read_csv(path, header={})",
         "title and separator": "df = pd.read_csv(path, header={}, sep={!r})",
-        "no index": "df = pd.read_csv(path, index_col=False)",
         "index": "df = df.reset_index()",
         "drop row": "df = df.iloc[pd.RangeIndex(len(df)) != {}]",
     },

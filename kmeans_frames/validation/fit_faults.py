@@ -7,9 +7,9 @@ from functools import partial
 from kmeans_frames.errors import Fault, counted
 from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import Eager, Frame, Stream
-from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.lookalikes import lookalike_faults
 from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import Field
 from kmeans_frames.validation.totals import total_faults
 from kmeans_frames.validation.value_faults import title, told_once, value_faults

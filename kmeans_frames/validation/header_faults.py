@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from kmeans_frames.errors import DataWarning, Fault, listed, quoted, warn
+from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.features.names import spellings_of
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
 from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once
 
 SEPARATORS = (";", "\t", "|", ",")
-# Among fewer rows, a column may well be empty by chance.
-FEWEST_SHIFTED = 20
 
 
 def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
@@ -25,20 +23,6 @@ def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
     if absent := [name for name in wanted if not counts[name]]:
         cause = _wrong_separator(template, absent) or _title_as_header(frame.preview(), absent)
         yield from [cause] if cause else _absent_faults(template, absent)
-
-
-def warn_if_shifted(frame: Frame) -> None:
-    """A sound frame can look the same, so it is not refused."""
-    template = frame.template
-    if template.size >= FEWEST_SHIFTED and template.may_be_shifted:
-        fault = Fault(
-            f"The last column, {quoted(template.names[-1])}, is empty, and the index looks like "
-            f"the values of {quoted(template.names[0])}. When each row of a file ends with a "
-            "separator and its header does not, pandas puts every column under the wrong name.",
-            "if the columns are right, name the index with df.rename_axis; if not, read it again:",
-            template.remedies.statements["no index"],
-        )
-        warn(str(fault), DataWarning)
 
 
 def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:

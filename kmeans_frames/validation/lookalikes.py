@@ -6,8 +6,8 @@ from kmeans_frames.errors import Fault, counted, quoted
 from kmeans_frames.features.levels import Key, Lookup, group_name, lookalikes
 from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
 from kmeans_frames.features.table import Coded
-from kmeans_frames.frames.frame import Eager
-from kmeans_frames.validation.findings import Report
+from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.validation.report import Report
 
 
 def lookalike_faults(
@@ -42,7 +42,7 @@ def unknown_group_fault(report: Report, by: Sequence[Name], groups: Lookup) -> F
 
 
 def respelt_group_faults(
-    frame: Eager, by: Sequence[Name], lost: Sequence[Key], gained: Sequence[Key], kept: int
+    frame: Frame, by: Sequence[Name], lost: Sequence[Key], gained: Sequence[Key], kept: int
 ) -> Iterator[Fault]:
     """Yield a fault if a refit gains a group as it loses a lookalike, given how many it keeps.
 
@@ -61,6 +61,6 @@ def respelt_group_faults(
     name = next(changed, by[0])
     if not kept:
         yield Fault(problem, "spell the keys that way, or fit without the model.")
-    elif not frame.declares_levels(name):
+    elif not frame.template.declares_levels(name):
         fix = "spell the key that way; or, if it is a new group, make the column a Categorical:"
-        yield Fault(problem, fix, frame.remedies.change(name, "declare"))
+        yield Fault(problem, fix, frame.template.remedies.change(name, "declare"))

@@ -18,7 +18,7 @@ from kmeans_frames.features.table import Coded, Table
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues, as_ranks
-from kmeans_frames.validation.findings import Amounts, Cases, Report
+from kmeans_frames.validation.report import Amounts, Cases, Report
 from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
 from kmeans_frames.validation.schemas import Field, Parsed, fields_of, import_pandera, model_schema
 from kmeans_frames.validation.validate import failure_cases

@@ -17,7 +17,7 @@ from kmeans_frames.features.recipe import LARGEST, Name, Recipe
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues
-from kmeans_frames.validation.findings import Role
+from kmeans_frames.validation.report import Role
 
 LONGEST_MESSAGE = 300
 

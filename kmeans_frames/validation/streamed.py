@@ -1,21 +1,70 @@
 """A streamed frame as a source of checked tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from kmeans_frames.engine import backend
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault, KMeansError, refuse
+from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table
 from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.findings import Report
-from kmeans_frames.validation.fingerprint import Fingerprint
-from kmeans_frames.validation.reading import Batch, Reading
+from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.value_faults import value_faults
 
 # Checking and summarising a batch gains about as much from kernels as this many plain passes.
 SCAN_PASSES = 20
+TOLERANCE = 1e-9
+FLOAT32_TOLERANCE = 1e-6
+
+
+class Fingerprint(NamedTuple):
+    """A few sums that tell whether a second pass read the same rows, in whatever order.
+
+    They are compared with a tolerance, and not hashed, because a query that adds up floats gives
+    slightly different ones on each run.
+    """
+
+    rows: int
+    sums: Array
+    """(3, columns) of each column, its square, and its product with the column before."""
+    tolerance: float
+
+    @classmethod
+    def of(cls, recipe: Recipe, table: Table) -> Self:
+        return table.fold(partial(cls._of_block, recipe), cls.merged)
+
+    @classmethod
+    def _of_block(cls, recipe: Recipe, table: Table) -> Self:
+        columns = [_as_numbers(table, name) for name in recipe.columns]
+        if table.weights is not None:
+            columns.append(table.weights)
+        sums = [
+            [column.sum() for column in columns],
+            [np.einsum("i,i", column, column) for column in columns],
+            [np.einsum("i,i", column, columns[place - 1]) for place, column in enumerate(columns)],
+        ]
+        numeric = (table.numeric[name] for name in recipe.columns if name in table.numeric)
+        is_coarse = any(values.dtype == np.float32 for values in numeric)
+        return cls(table.size, np.array(sums), FLOAT32_TOLERANCE if is_coarse else TOLERANCE)
+
+    @classmethod
+    def merged(cls, parts: list[Self]) -> Self:
+        rows, sums, tolerances = zip(*parts, strict=True)
+        return cls(sum(rows), np.sum(sums, axis=0), max(tolerances))
+
+    def matches(self, other: "Fingerprint") -> bool:
+        """Return whether both are of the same rows, to within rounding."""
+        norms = np.sqrt(self.sums[1])
+        # By Cauchy-Schwarz, no sum can be larger than this.
+        greatest = norms * [np.full_like(norms, self.rows**0.5), norms, np.roll(norms, 1)]
+        is_near = np.abs(self.sums - other.sums) <= self.tolerance * greatest
+        return self.rows == other.rows and bool(is_near.all())
 
 
 class Scan(NamedTuple):
@@ -63,13 +112,6 @@ def source_changed() -> KMeansError:
     return KMeansError(Fault(problem, "save it to Parquet, and fit a scan of that."))
 
 
-def checked(frame: Eager, reading: Reading, faults: Sequence[Fault] = ()) -> Batch:
-    """Read a frame in memory, refusing bad values along with the `faults` already known."""
-    batch = reading.read(frame)
-    refuse([*faults, *value_faults(batch.report, reading, frame.remedies)])
-    return batch
-
-
 def _scan_batch(
     uses_kernels: bool,
     reading: Reading,
@@ -96,3 +138,15 @@ def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -
         return Scan(report)
     summary = merge(summaries) if len(summaries) > 1 else summaries[0]
     return Scan(report, Fingerprint.merged(fingerprints), summary)
+
+
+def _as_numbers(table: Table, name: Name) -> Array:
+    """Return one number that stands for each row's value, gaps included."""
+    if name in table.categorical:
+        return table.coded(name).checksums()
+    values = table.numbers(name)
+    if np.isnan(values.min()):
+        values = np.nan_to_num(values)
+    if values.shape[1] > 1:
+        return np.asarray(np.einsum("ij,j", values, np.linspace(1, 2, values.shape[1])))
+    return values[:, 0].astype(np.float64, copy=False)

@@ -15,8 +15,8 @@ import numpy as np
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.findings import Report
 from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.report import Report
 
 # The whole cell, so that "All Saints" is a name; but "Total (EUR)" and "TOTAL 2024:" are labels.
 LABEL = re.compile(r"\W*((grand|overall)\W?)?(totals?|sum|all)[\W\d]*(\(.*\)\W*)?", re.IGNORECASE)

@@ -15,7 +15,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import LARGEST, Name
 from kmeans_frames.features.table import Coded
 from kmeans_frames.validation.columns import ColumnValues, rows_with
-from kmeans_frames.validation.findings import EXAMPLES, Cases, Role
+from kmeans_frames.validation.report import EXAMPLES, Cases, Role
 from kmeans_frames.validation.schemas import Field, Parsed, import_pandera, schema_errors
 
 # Beyond either of these, pandera's cost for each column or each cell would be felt.

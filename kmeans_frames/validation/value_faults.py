@@ -6,14 +6,15 @@ import sys
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import reduce
 
-from kmeans_frames.errors import Fault, counted, listed, quoted
+from kmeans_frames.errors import Fault, counted, listed, quoted, refuse
 from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 from kmeans_frames.features.times import TimeType
+from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import DASK, Remedies
 from kmeans_frames.validation.columns import DTYPES, Content
-from kmeans_frames.validation.findings import Cases, Report
 from kmeans_frames.validation.lookalikes import unknown_group_fault
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reading import Batch, Reading
+from kmeans_frames.validation.report import Cases, Report
 from kmeans_frames.validation.schemas import Field
 
 # When more columns than this share a fault, it is told once.
@@ -26,6 +27,13 @@ DATE = re.compile(r"\s*\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}([ T]+\d\d?:.
 
 ColumnFault = tuple[Name, Hashable, Fault]
 """A column, the reason that it may share with others, and its fault."""
+
+
+def checked(frame: Eager, reading: Reading, faults: Sequence[Fault] = ()) -> Batch:
+    """Return a frame's checked rows, or raise its bad values with the `faults` already known."""
+    batch = reading.read(frame)
+    refuse([*faults, *value_faults(batch.report, reading, frame.remedies)])
+    return batch
 
 
 def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[Fault]:
