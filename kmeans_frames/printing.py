@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.errors import counted
 
 MOST_ROWS = 25
@@ -83,8 +85,7 @@ def joined(words: Sequence[str]) -> str:
 
 @cache
 def _jinja_environment() -> Any:
-    import jinja2
-
+    jinja2 = import_module("jinja2")
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kmeans_frames"),
         autoescape=True,
@@ -129,7 +130,7 @@ def _cells(values: Any) -> list[str]:
     return ["" if math.isnan(value) else format(value, spec) for value in values]
 
 
-def _format_spec(values: Any) -> str:
+def _format_spec(values: Array) -> str:
     """Return one format for a column, with decimals enough for its largest value and its range."""
     largest = float(np.abs(values).max(initial=0.0))
     if not 1e-4 < largest < 1e15:

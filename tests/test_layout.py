@@ -9,7 +9,7 @@ from tests.helpers import ROOT
 
 # A part may import only from those before it.
 ORDER = [
-    *("errors", "printing", "engine", "features", "frames", "validation", "model", "options"),
+    *("errors", "engine", "printing", "features", "frames", "validation", "model", "options"),
     *(
         "fitting",
         "analysis",
@@ -27,6 +27,7 @@ HOMES = {
     "dask": "frames",
     "pandera": "validation",
     "matplotlib": "results.plots",
+    "jinja2": "printing",
     "numba": "engine.kernels",
     "llvmlite": "engine.kernels",
     "sqlglot": "model.sql",

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.sample import detached
-from kmeans_frames.analysis.standing import Standing, standardised, standing_in_space
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.features.column_stats import Wanted
@@ -22,6 +21,9 @@ from kmeans_frames.features.survey import Survey, survey_clusters
 from kmeans_frames.features.table import GAP, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 from kmeans_frames.frames.frame import Eager
+
+# A deviation under this share of the mean is the rounding of a constant's sums.
+ROUNDING = 1e-9
 
 
 class Trait(NamedTuple):
@@ -54,6 +56,28 @@ class Trait(NamedTuple):
         return self.column if self.level is None else f"{self.column} = {self.level}"
 
 
+class ClusterMeans(NamedTuple):
+    """One column's mean in each cluster, beside its overall mean and standard deviation."""
+
+    means: Array
+    """(k, axes)"""
+    overall: Array
+    deviations: Array
+
+    @property
+    def differences(self) -> Array:
+        """(k, axes) the z-score of each cluster's mean."""
+        return z_scores(self.means - self.overall, self.deviations)
+
+    @property
+    def circular_differences(self) -> Array:
+        """(k,) the same on a circle's two axes together: positive if a cluster is farther round."""
+        cosines, sines = self.means.T
+        signs = np.where(self.overall[0] * sines < self.overall[1] * cosines, -1, 1)
+        distances = np.hypot(*(self.means - self.overall).T)
+        return z_scores(signs * distances, np.hypot(*self.deviations))
+
+
 class Circle(NamedTuple):
     period: float
     start: float
@@ -73,7 +97,7 @@ def traits_of(fit: GroupFit, rows: Tables, names: Sequence[Name], template: Eage
         wanted[name] = Wanted(moments=True, through=partial(on_circle, circle.period))
     found = survey_clusters(rows, wanted, partial(_clusters_and_whole, fit))
     surveys = [found[place] for place in range(len(fit.tally.rows) + 1)]
-    in_space, ordinals = standing_in_space(fit), _ordinals(fit.model.encoder)
+    in_space, ordinals = encoded_means(fit), _ordinals(fit.model.encoder)
     circular = _circular(fit, rows, circles, surveys, in_space)
 
     def traits(name: Name) -> Iterator[Trait]:
@@ -93,6 +117,29 @@ def most_distinctive(traits: Sequence[Trait], most: int) -> list[Trait]:
     """Those in which some cluster stands out most, in their own order."""
     reach = np.array([np.nan_to_num(np.abs(trait.differences)).max() for trait in traits])
     return [traits[place] for place in np.sort(np.argsort(-reach, kind="stable")[:most])]
+
+
+def encoded_means(fit: GroupFit) -> dict[Name, ClusterMeans]:
+    """Return each clustered column's means as the fit saw them: scaled, and with gaps filled.
+
+    A place has none, since its axes mix its two columns.
+    """
+    tally = fit.tally
+    overall = tally.sums.sum(axis=0) / tally.masses.sum()
+    squares = np.sum(tally.within_and_between(fit.model.borders.centroids), axis=0)
+    deviations = np.sqrt(squares / tally.masses.sum())
+    deviations[deviations <= ROUNDING * np.abs(overall)] = 0.0
+    return {
+        feature.name: ClusterMeans(tally.means[:, axes], overall[axes], deviations[axes])
+        for feature, axes in fit.model.encoder.spans
+        if not isinstance(feature, PlaceFeature)
+    }
+
+
+def z_scores(differences: Array, deviations: Array) -> Array:
+    """Return z-scores; 0 where the standard deviation is 0."""
+    # Adding 0 turns -0.0 into 0.0.
+    return np.divide(differences, np.where(deviations == 0, np.inf, deviations)) + 0.0
 
 
 def _circles(encoder: Encoder) -> dict[Name, Circle]:
@@ -122,12 +169,14 @@ def _clusters_and_whole(fit: GroupFit, table: Table) -> Iterator[tuple[int, Tabl
         yield len(fit.tally.rows), table if len(kept) == table.size else table.take(kept)
 
 
-def _quantities(name: Name, surveys: list[Survey], in_space: Standing | None) -> Iterator[Trait]:
+def _quantities(
+    name: Name, surveys: list[Survey], in_space: ClusterMeans | None
+) -> Iterator[Trait]:
     *clusters, whole = (survey.stats[name] for survey in surveys)
     shape = whole.mean.shape  # a cluster of null vectors has only one component
     means = np.array([np.broadcast_to(stats.mean, shape) for stats in clusters])
     medians = np.array([np.broadcast_to(stats.median, shape) for stats in clusters])
-    differences = (in_space or Standing(means, whole.mean, whole.deviation)).differences
+    differences = (in_space or ClusterMeans(means, whole.mean, whole.deviation)).differences
     for part, own in enumerate(differences.T):
         column = f"{name}[{part}]" if shape[0] > 1 else str(name)
         figures = means[:, part], whole.mean[part], medians[:, part]
@@ -140,19 +189,19 @@ def _levels(name: Name, surveys: list[Survey], order: Sequence[Any] = ()) -> Ite
     for level in sorted(whole, key=Lookup(order).find if order else rank):
         shares = np.array([levels.get(level, 0.0) for levels in clusters]) / masses
         usual = whole[level] / math.fsum(whole.values())
-        differences = standardised(shares - usual, np.sqrt(usual * (1 - usual)))
+        differences = z_scores(shares - usual, np.sqrt(usual * (1 - usual)))
         yield Trait(name, str(name), level, differences, shares, usual)
     if not whole:
         yield Trait(name, str(name), None, masses, masses, np.nan)
 
 
-def _in_order(levels: list[Trait], ranks: Standing | None) -> Iterator[Trait]:
+def _in_order(levels: list[Trait], ranks: ClusterMeans | None) -> Iterator[Trait]:
     shared = ranks.differences[:, 0] if ranks else np.max([x.prominence for x in levels], axis=0)
     return (trait._replace(column_differences=shared) for trait in levels)
 
 
 def _seen_as(
-    levels: Iterator[Trait], encoder: Encoder, in_space: Standing | None
+    levels: Iterator[Trait], encoder: Encoder, in_space: ClusterMeans | None
 ) -> Iterator[Trait]:
     """A clustered category's differences are those of its axes, on which gaps are filled."""
     if in_space is None:
@@ -172,7 +221,7 @@ def _circular(
     rows: Tables,
     circles: Mapping[Name, Circle],
     surveys: list[Survey],
-    in_space: Mapping[Name, Standing],
+    in_space: Mapping[Name, ClusterMeans],
 ) -> dict[Name, Trait]:
     """A circular median is that of the values within half a turn of their mean."""
     if not circles:
@@ -184,8 +233,10 @@ def _circular(
     traits = {}
     for name, circle in circles.items():
         medians = np.array([unwrapped[x].stats[name].median[0] for x in range(len(surveys) - 1)])
-        surveyed = Standing(points[name][:-1], points[name][-1], surveys[-1].stats[name].deviation)
-        turns = in_space.get(name, surveyed).turns
+        surveyed = ClusterMeans(
+            points[name][:-1], points[name][-1], surveys[-1].stats[name].deviation
+        )
+        turns = in_space.get(name, surveyed).circular_differences
         figures = means[name][:-1], means[name][-1], circle.wrapped(medians)
         traits[name] = Trait(name, str(name), None, turns, *figures)
     return traits

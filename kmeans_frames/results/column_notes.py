@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from kmeans_frames.analysis.standing import standing_in_space
+from kmeans_frames.analysis.profile import encoded_means
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import listed, quoted
 from kmeans_frames.features.levels import group_name
@@ -115,7 +115,7 @@ def _spreads(fitted: FitState) -> Array:
     """Return each column's sum of squares in the space, over all the groups."""
     spreads = np.zeros(len(fitted.recipe.columns))
     for fit in fitted.fits:
-        columns = standing_in_space(fit).values()
+        columns = encoded_means(fit).values()
         variances = [np.square(column.deviations).sum() for column in columns]
         spreads += fit.tally.masses.sum() * np.array(variances)
     return spreads
