@@ -43,9 +43,7 @@ def cluster(
     """
     for earlier in (options.start, options.align_to):
         if earlier and earlier.recipe.by:
-            lost, gained = lost_and_gained(earlier, [group.key for group in loaded.groups])
-            kept = len(loaded.groups) - len(gained)
-            refuse(respelt_group_faults(loaded.frame, earlier.recipe.by, lost, gained, kept))
+            _refuse_respelt_keys(earlier, loaded)
     groups = loaded.groups
     plans = [_plan(options, group, k) for group, k in zip(groups, chosen, strict=True)]
     largest = max(plans, key=lambda plan: plan.k)
@@ -159,6 +157,13 @@ def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
     have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
     fault = Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}.")
     return TooManyClusters(fault, distinct)
+
+
+def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:
+    """Raise if one of the model's groups seems to be here under another spelling."""
+    lost, gained = lost_and_gained(earlier, [group.key for group in loaded.groups])
+    kept = len(loaded.groups) - len(gained)
+    refuse(respelt_group_faults(loaded.frame, earlier.recipe.by, lost, gained, kept))
 
 
 def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:

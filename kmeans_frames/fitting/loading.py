@@ -27,6 +27,8 @@ from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan
 
 # A pass over fewer rows takes about as long as a pass over this many.
 OVERHEAD_ROWS = 2000
+# Thousands of groups may share a fault.
+MOST_GROUP_FAULTS = 20
 
 
 class Group(NamedTuple):
@@ -89,18 +91,20 @@ def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Faul
     table, keys, report = reading.read(held)
     refuse([*faults, *fit_faults(frame, reading, report, keys)])
 
-    groups, wanted = [], wanted_by(recipe)
+    wanted = wanted_by(recipe)
+    groups = []
     for key, rows in groups_of(table, keys):
         where = f" where {group_name(recipe.by, key)}" if key else ""
-        counted_rows = rows.with_weight()
-        survey = Survey.of(counted_rows, wanted) if counted_rows.size else None
-        found = list(survey_faults(survey, where) if survey else _no_weight(recipe, where))
-        if survey and not found:
-            groups.append(
-                Group(key, rows, Encoder.learn(recipe, survey, report.forms), survey.rows)
-            )
-        faults.extend(found)
-    refuse(faults[:20])  # thousands of groups may share a fault
+        weighted_rows = rows.with_weight()
+        if weighted_rows.size == 0:
+            faults.append(_no_weight(recipe, where))
+            continue
+        survey = Survey.of(weighted_rows, wanted)
+        faults.extend(survey_faults(survey, where))
+        if not faults:
+            encoder = Encoder.learn(recipe, survey, report.forms)
+            groups.append(Group(key, rows, encoder, survey.rows))
+    refuse(faults[:MOST_GROUP_FAULTS])
     fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
     return Loaded(frame, report, groups, fingerprint)
 
@@ -111,7 +115,7 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     report, fingerprint, found = scan(frame, reading, partial(_look, recipe, seed), _merge_looks)
     refuse(fit_faults(frame, reading, report))
     if fingerprint is None:
-        raise KMeansError(*_no_weight(recipe, ""))
+        raise KMeansError(_no_weight(recipe, ""))
     look, pilot_sample = found
     rows = Streamed(frame, Reading(recipe, report.forms), fingerprint)
     survey = Survey.of(rows, wanted_by(recipe), look)
@@ -122,15 +126,15 @@ def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
 
 
 def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, PilotSample | None]:
-    """With a census, if the columns may be clustered as they stand: that saves a pass."""
+    """Return a block's statistics, and its pilot sample if it needs no scaling, to save a pass."""
     look = Look.first(wanted_by(recipe), table)
     encoder = Encoder.as_it_stands(recipe, table)
     return look, pilot_of_block(salt_from(seed), encoder.points(table)) if encoder else None
 
 
 def _merge_looks(looks: list[tuple[Look, PilotSample | None]]) -> tuple[Look, PilotSample | None]:
-    counts = [pilot_sample for _, pilot_sample in looks if pilot_sample]
-    return Look.merged([look for look, _ in looks]), merge_pilots(counts) if counts else None
+    pilots = [pilot_sample for _, pilot_sample in looks if pilot_sample]
+    return Look.merged([look for look, _ in looks]), merge_pilots(pilots) if pilots else None
 
 
 def _unstreamable(frame: Stream, options: Options) -> Iterator[Fault]:
@@ -148,6 +152,6 @@ def _unstreamable(frame: Stream, options: Options) -> Iterator[Fault]:
         yield frame.cannot_stream("schema= checks a whole frame")
 
 
-def _no_weight(recipe: Recipe, where: str) -> Iterator[Fault]:
+def _no_weight(recipe: Recipe, where: str) -> Fault:
     problem = f"Weight column {quoted(recipe.weights)} is zero in every row{where}."
-    yield Fault(problem, "drop those rows, or pass weights=None.")
+    return Fault(problem, "drop those rows, or pass weights=None.")
