@@ -50,7 +50,7 @@ def render(template: str, /, **values: Any) -> str:
     return str(_jinja_environment().get_template(template).render(values))
 
 
-def figure(number: float) -> str:
+def number_text(number: float) -> str:
     """Return the number to about six significant digits, with no exponent at everyday sizes."""
     return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"
 
@@ -95,7 +95,9 @@ def _jinja_environment() -> Any:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(counted=counted, figure=figure, joined=joined, percent=percent)
+    environment.filters.update(
+        counted=counted, number_text=number_text, joined=joined, percent=percent
+    )
     return environment
 
 

@@ -216,21 +216,22 @@ def test_without_matplotlib(lib, monkeypatch):
     ],
     ids=str,
 )
-def test_times_at_the_ends_of_pythons_years_are_in_view(lib, tmp_path, ends, zone):
+def test_times_at_the_ends_of_pythons_years_are_in_view(lib, ends, zone):
     df = lib.frame(t=(times := np.array(ends, "M8[us]")), x=[0, 1])
     if zone and lib is PANDAS:
         df["t"] = df["t"].dt.tz_localize("UTC").dt.tz_convert(zone)
     elif zone:
         df = df.with_columns(df["t"].dt.replace_time_zone("UTC").dt.convert_time_zone(zone))
     result = df.kmeans.fit("t", 2)
-    across, up = result.plot(), result.plot("x", "t")
+    across, up = pyplot.subplots(2)[1]
+    result.plot(ax=across)
+    result.plot("x", "t", ax=up)
     assert_allclose(drawn(across)[:, 0], places := dates.date2num(times))
     for low, high in (across.get_xlim(), up.get_ylim()):
         assert low < places[0] < places[1] < high
     if ends[0][:4] != ends[1][:4]:
         assert len(ticks(across.xaxis)) >= 3
         pickle.dumps(across.figure)
-        result.report(tmp_path / "report.html")
 
 
 @pytest.mark.parametrize("null", [None, np.nan, np.float32("nan"), pd.NA, pd.NaT], ids=repr)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 
-from tests.helpers import MIXED_OPTIONS, POLARS, XY, blobs, mixed_table, refusal, values
+from tests.helpers import MIXED_OPTIONS, PANDAS, POLARS, XY, blobs, mixed_table, refusal, values
 
 
 class Report(HTMLParser):
@@ -69,6 +69,7 @@ def test_it_says_what_the_tables_do(lib, tmp_path):
     assert second is None  # neither run drew its one row
     assert [row[:2] for row in report.rows[-2:]] == [["1", f"{first:.2f}"], ["2 Big", ""]]
     assert len(report.pictures) == 2
+    assert "sizes were limited" not in report.text
     assert pyplot.get_fignums() == figures
 
 
@@ -101,7 +102,6 @@ def test_directions_are_shown_at_unit_length(lib, tmp_path):
 def test_size_limits_are_explained(lib, tmp_path):
     df = lib.frame(x=[1, 2, 3, 50])
     assert "sizes were limited" in Report(df.kmeans.fit("x", 2, sizes="equal"), tmp_path).text
-    assert "sizes were limited" not in Report(df.kmeans.fit("x", 2), tmp_path).text
 
 
 def test_times_are_no_finer_than_a_reader_needs(lib, tmp_path):
@@ -110,6 +110,26 @@ def test_times_are_no_finer_than_a_reader_needs(lib, tmp_path):
     rows = Report(df.kmeans.fit(df.columns, 2), tmp_path).rows
     assert ["seen", "2024-01-31", "2024-01-01", "2024-03-01"] in rows
     assert ["wait", "50 minutes", "5 minutes", "95 minutes"] in rows
+
+
+def test_times_at_the_ends_of_pythons_years(lib, tmp_path):
+    spans = {
+        "late": ["2020-01-01", "9999-12-31"],
+        "early": ["0001-01-01", "2020-01-01"],
+    }
+    df = lib.frame({name: np.array(ends, "M8[us]") for name, ends in spans.items()})
+    for name in spans:
+        for zone in ("Europe/Berlin", "America/New_York"):
+            if lib is PANDAS:
+                df[f"{name} {zone}"] = df[name].dt.tz_localize("UTC").dt.tz_convert(zone)
+            else:
+                zoned = df[name].dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+                df = df.with_columns(zoned.alias(f"{name} {zone}"))
+    by_label = {row[0]: row[2:] for row in Report(df.kmeans.fit(df.columns, 2), tmp_path).rows}
+    assert {name: by_label[name] for name in spans} == spans
+    assert set(df.columns) < set(by_label)
+    on_date_axes = df.kmeans.fit(["late America/New_York", "early Europe/Berlin"], 2)
+    assert len(Report(on_date_axes, tmp_path).pictures) == 2
 
 
 def test_many_segments_take_several_tables(tmp_path):

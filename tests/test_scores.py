@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from tests.helpers import PANDAS, XY, blobs, clusters, matrix, overlapping, values
+from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, matrix, overlapping, values
 
 SCORES = ["Silhouette", "CalinskiHarabasz", "DaviesBouldin"]
 THEIRS = metrics.silhouette_score, metrics.calinski_harabasz_score, metrics.davies_bouldin_score
@@ -40,10 +40,13 @@ def test_whole_weights_count_as_repeated_rows(lib):
     assert_scores(result, points.repeat(weights, axis=0), np.repeat(clusters(result), weights))
 
 
-def test_many_small_clusters(lib):
+def test_many_small_clusters():
     points = overlapping(1500, 2, 4)
-    result = lib.points(points).kmeans.fit(XY, init=lib.points(points[:600]))
+    result, in_polars = (
+        lib.points(points).kmeans.fit(XY, init=lib.points(points[:600])) for lib in (PANDAS, POLARS)
+    )
     assert_scores(result, points, clusters(result))
+    assert_allclose(matrix(in_polars.scores(), SCORES), matrix(result.scores(), SCORES))
 
 
 @pytest.mark.parametrize("metric", ["manhattan", "cosine"])
@@ -121,7 +124,7 @@ def test_the_silhouette_never_loses_a_small_cluster(lib, size):
 
 @pytest.mark.parametrize("k", [5, 520])
 def test_a_sampled_silhouette_is_near_the_exact_one(k):
-    points = np.vstack([blobs([(40, 40)], each=50), overlapping(11_000, 2, 4)])
+    points = np.vstack([blobs([(40, 40)], each=50), overlapping(10_100, 2, 4)])
     result = PANDAS.points(points).kmeans.fit(XY, init=PANDAS.points(points[49 : 49 + k]))
     exact = metrics.silhouette_score(points, clusters(result))
     assert values(result.scores(), "Silhouette")[0] == pytest.approx(exact, abs=0.01)

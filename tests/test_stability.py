@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 
-from tests.helpers import XY, blobs, clusters, overlapping, refusal, rows, values
+from tests.helpers import PANDAS, POLARS, XY, blobs, clusters, overlapping, refusal, rows, values
 
 
 def stability(result, runs=10):
@@ -18,16 +18,17 @@ def test_iris_as_rs_clusterboot_gives_it(lib):
     assert_allclose(stability(df.kmeans.fit(df.columns, 3), 50), [1, 0.96, 0.95], atol=0.025)
 
 
-def test_it_matches_a_bootstrap_with_scikit_learn(lib):
+def test_it_matches_a_bootstrap_with_scikit_learn():
     points = np.vstack([blobs([(0, 0), (2, 0)], each=60), blobs([(30, 0)], each=40)])
-    result = lib.points(points).kmeans.fit(XY, 3)
-    ours, random, overlaps = np.array(clusters(result)), np.random.default_rng(0), []
+    results = [lib.points(points).kmeans.fit(XY, 3) for lib in (PANDAS, POLARS)]
+    ours, random, overlaps = np.array(clusters(results[0])), np.random.default_rng(0), []
     for run in range(30):
         drawn = np.unique(random.integers(len(points), size=len(points)))
         theirs = KMeans(3, n_init=3, random_state=run).fit_predict(points[drawn])
         first, second = ours[drawn] == np.c_[1:4][:, None], theirs == np.c_[:3]
         overlaps.append(((first & second).sum(axis=2) / (first | second).sum(axis=2)).max(axis=1))
-    assert_allclose(stability(result, 30), np.mean(overlaps, axis=0), atol=0.04)
+    for result in results:
+        assert_allclose(stability(result, 30), np.mean(overlaps, axis=0), atol=0.04)
 
 
 def test_slices_of_one_round_cloud_are_less_stable_than_a_real_cluster(lib):

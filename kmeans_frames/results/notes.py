@@ -29,7 +29,7 @@ def title(fitted: FitState) -> str:
         clusters += f" in each of {counted(len(tallies), 'group')}"
         if model.asked == "auto" and len({len(tally.rows) for tally in tallies}) > 1:
             clusters = f"up to {clusters}"
-    cost = printing.figure(sum(tally.cost for tally in tallies))
+    cost = printing.number_text(sum(tally.cost for tally in tallies))
     return f"k-means: {rows}, {clusters}, cost {cost}"
 
 

@@ -10,7 +10,7 @@ from kmeans_frames.errors import quoted
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group
-from kmeans_frames.printing import figure
+from kmeans_frames.printing import number_text
 
 MOST_NAMED = 5
 
@@ -53,7 +53,7 @@ def _oddest_value(row: Array, middle: Array, encoder: Encoder) -> str:
     if encoder.metric is COSINE or any(map(np.ndim, values.values())):
         return ""
     clauses = [
-        f"{quoted(name)} is {figure(value) if isinstance(value, float) else quoted(value)}"
+        f"{quoted(name)} is {number_text(value) if isinstance(value, float) else quoted(value)}"
         for name, value in values.items()
     ]
     return f" ({', '.join(clauses)})"

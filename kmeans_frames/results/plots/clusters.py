@@ -99,7 +99,7 @@ def _draw_rows(ax: "Axes", view: GroupView, x: Array, y: Array, labels: Array) -
             marker="+",
             lw=0.7,
             zorder=2,
-            label=f"Outliers ({printing.figure(view.fit.tally.outlier_mass)})",
+            label=f"Outliers ({printing.number_text(view.fit.tally.outlier_mass)})",
         )
 
 

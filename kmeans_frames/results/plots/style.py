@@ -38,7 +38,7 @@ def marker_of(cluster_id: int) -> str:
 def names_with_sizes(view: GroupView) -> list[str]:
     """Return a label such as "2 Savers (120)" for each cluster."""
     pairs = zip(view.short_names, view.fit.tally.masses.tolist(), strict=True)
-    return [f"{name} ({printing.figure(size)})" for name, size in pairs]
+    return [f"{name} ({printing.number_text(size)})" for name, size in pairs]
 
 
 def size_heading(view: GroupView) -> str:
