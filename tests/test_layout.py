@@ -5,6 +5,7 @@ from graphlib import TopologicalSorter
 
 import pytest
 
+from kmeans_frames.features.kinds import KINDS
 from tests.helpers import ROOT
 
 # A part may import only from those before it.
@@ -74,3 +75,11 @@ def test_modules_form_no_circle():
     assert "engine.lloyd" in graph["engine.search"]
     assert "engine.kernels.__init__" in graph["engine.kernels.trials"]
     TopologicalSorter(graph).prepare()  # raises on a circle
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_code_outside_features_imports_a_kind_of_column(kind):
+    home = f"{KINDS[kind].__module__}."
+    users = [module for module in MODULES if any(x.startswith(home) for x in imports_of(module))]
+    assert "features.kinds" in users
+    assert [module for module in users if not module.startswith("features.")] == []

@@ -10,14 +10,10 @@ import numpy as np
 from kmeans_frames.analysis.sample import detached
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
-from kmeans_frames.features.column_stats import Wanted
-from kmeans_frames.features.cyclic import CyclicFeature, around, on_circle
-from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.column_stats import ColumnStats, StatsRequest, stats_by_cluster
+from kmeans_frames.features.description import Circle
 from kmeans_frames.features.levels import Lookup, rank
-from kmeans_frames.features.ordinal import OrdinalFeature
-from kmeans_frames.features.place import PlaceFeature
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.features.survey import Survey, survey_clusters
 from kmeans_frames.features.table import GAP, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 from kmeans_frames.frames.frame import Eager
@@ -27,10 +23,14 @@ ROUNDING = 1e-9
 
 
 class Trait(NamedTuple):
-    """A quantity, a component or a level. Each array has an entry for each cluster."""
+    """A line of a profile: a numeric column, a vector's component, or one level of a column.
+
+    Each array has an entry for each cluster.
+    """
 
     name: Name
     column: str
+    """The name as text, with any component."""
     level: Any
     differences: Array
     """In standard deviations. A level's are those of a column that is 1 for the level."""
@@ -48,6 +48,7 @@ class Trait(NamedTuple):
 
     @property
     def prominence(self) -> Array:
+        """What each cluster's traits are ranked by."""
         ranked = self.differences if self.column_differences is None else self.column_differences
         return np.asarray(np.abs(ranked))
 
@@ -78,45 +79,36 @@ class ClusterMeans(NamedTuple):
         return z_scores(signs * distances, np.hypot(*self.deviations))
 
 
-class Circle(NamedTuple):
-    period: float
-    start: float
-
-    def mean(self, points: Array) -> Array:
-        return self.wrapped(around(self.period, points))
-
-    def wrapped(self, values: Array) -> Array:
-        return np.asarray(np.mod(values - self.start, self.period) + self.start)
-
-
 def traits_of(fit: GroupFit, rows: Tables, names: Sequence[Name], template: Eager) -> list[Trait]:
-    """In the order of the columns. The whole, too, leaves out the outliers."""
-    circles = {name: x for name, x in _circles(fit.model.encoder).items() if name in names}
-    wanted = dict.fromkeys(names, Wanted(moments=True, median=True))
-    for name, circle in circles.items():
-        wanted[name] = Wanted(moments=True, through=partial(on_circle, circle.period))
-    found = survey_clusters(rows, wanted, partial(_clusters_and_whole, fit))
-    surveys = [found[place] for place in range(len(fit.tally.rows) + 1)]
-    in_space, ordinals = encoded_means(fit), _ordinals(fit.model.encoder)
-    circular = _circular(fit, rows, circles, surveys, in_space)
+    """Return the traits of these columns, in order. Outliers count in no figure.
 
-    def traits(name: Name) -> Iterator[Trait]:
-        if name in circular:
-            yield circular[name]
-        elif name in surveys[-1].stats:
-            yield from _quantities(name, surveys, in_space.get(name))
-        elif order := ordinals.get(name) or template.ordered_levels(name):
-            yield from _in_order(list(_levels(name, surveys, order)), in_space.get(name))
+    A clustered column's differences are as the fit saw it: scaled, and with its gaps filled.
+    """
+    features = fit.model.encoder.by_column
+    circles = {}
+    requests = dict.fromkeys(names, StatsRequest(moments=True, median=True))
+    for name in names:
+        if name in features and (circle := features[name].circle(name)):
+            circles[name] = circle
+            requests[name] = StatsRequest(moments=True, transform=circle.points)
+    stats = _stats_by_column(fit, rows, requests)
+    encoded = encoded_means(fit)
+
+    traits = {}
+    for name in requests.keys() - circles.keys():
+        if stats[name][-1].is_categorical:
+            traits[name] = _level_traits(fit, name, stats.pop(name), encoded.get(name), template)
         else:
-            yield from _seen_as(_levels(name, surveys), fit.model.encoder, in_space.get(name))
-
-    return [trait for name in names for trait in traits(name)]
+            traits[name] = _numeric_traits(name, stats.pop(name), encoded.get(name))
+    if circles:
+        traits |= _circular_traits(fit, rows, circles, stats, encoded)
+    return [trait for name in names for trait in traits[name]]
 
 
 def most_distinctive(traits: Sequence[Trait], most: int) -> list[Trait]:
-    """Those in which some cluster stands out most, in their own order."""
-    reach = np.array([np.nan_to_num(np.abs(trait.differences)).max() for trait in traits])
-    return [traits[place] for place in np.sort(np.argsort(-reach, kind="stable")[:most])]
+    """Return the traits in which some cluster stands out most, in their own order."""
+    greatest = np.array([np.nan_to_num(np.abs(trait.differences)).max() for trait in traits])
+    return [traits[position] for position in np.sort(np.argsort(-greatest, kind="stable")[:most])]
 
 
 def encoded_means(fit: GroupFit) -> dict[Name, ClusterMeans]:
@@ -132,7 +124,7 @@ def encoded_means(fit: GroupFit) -> dict[Name, ClusterMeans]:
     return {
         feature.name: ClusterMeans(tally.means[:, axes], overall[axes], deviations[axes])
         for feature, axes in fit.model.encoder.spans
-        if not isinstance(feature, PlaceFeature)
+        if len(feature.columns) == 1
     }
 
 
@@ -142,110 +134,129 @@ def z_scores(differences: Array, deviations: Array) -> Array:
     return np.divide(differences, np.where(deviations == 0, np.inf, deviations)) + 0.0
 
 
-def _circles(encoder: Encoder) -> dict[Name, Circle]:
-    cycles = {
-        x.name: Circle(x.period, 0.0) for x in encoder.features if isinstance(x, CyclicFeature)
-    }
-    return cycles | {
-        x.columns[1]: Circle(360, -180) for x in encoder.features if isinstance(x, PlaceFeature)
-    }
-
-
-def _ordinals(encoder: Encoder) -> dict[Name, Sequence[Any]]:
-    return {x.name: x.levels for x in encoder.features if isinstance(x, OrdinalFeature)}
+def _stats_by_column(
+    fit: GroupFit, rows: Tables, requests: Mapping[Name, StatsRequest]
+) -> dict[Name, list[ColumnStats]]:
+    """Return each column's statistics in each cluster, and last in all of them together."""
+    stats = stats_by_cluster(rows, requests, partial(_clusters_and_whole, fit))
+    clusters = range(len(fit.tally.rows) + 1)
+    return {name: [stats[cluster][name] for cluster in clusters] for name in requests}
 
 
 def _clusters_and_whole(fit: GroupFit, table: Table) -> Iterator[tuple[int, Table]]:
-    """Each cluster's rows, and after the last cluster all of them. Ranks are levels again."""
-    labels, table = fit.labels(table), detached(table)
-    ranked = {
-        name: Coded(np.nan_to_num(table.numbers(name)[:, 0], nan=GAP).astype(int), list(levels))
-        for name, levels in _ordinals(fit.model.encoder).items()
-    }
-    table = table._replace(categorical={**table.categorical, **ranked})
-    yield from (part for part in table.split(labels) if part[0] != OUTLIER)
+    """Yield each cluster's rows, and then all of them as cluster k. Ranks are levels again."""
+    labels = fit.labels(table)
+    table = detached(table)
+    categorical = dict(table.categorical)
+    for feature in fit.model.encoder.features:
+        if feature.ranked_levels:
+            codes = np.nan_to_num(table.numbers(feature.name)[:, 0], nan=GAP).astype(int)
+            categorical[feature.name] = Coded(codes, list(feature.ranked_levels))
+    table = table._replace(categorical=categorical)
+    for cluster, members in table.split(labels):
+        if cluster != OUTLIER:
+            yield cluster, members
     (kept,) = np.nonzero(labels != OUTLIER)
     if len(kept):
         yield len(fit.tally.rows), table if len(kept) == table.size else table.take(kept)
 
 
-def _quantities(
-    name: Name, surveys: list[Survey], in_space: ClusterMeans | None
-) -> Iterator[Trait]:
-    *clusters, whole = (survey.stats[name] for survey in surveys)
-    shape = whole.mean.shape  # a cluster of null vectors has only one component
-    means = np.array([np.broadcast_to(stats.mean, shape) for stats in clusters])
-    medians = np.array([np.broadcast_to(stats.median, shape) for stats in clusters])
-    differences = (in_space or ClusterMeans(means, whole.mean, whole.deviation)).differences
-    for part, own in enumerate(differences.T):
-        column = f"{name}[{part}]" if shape[0] > 1 else str(name)
-        figures = means[:, part], whole.mean[part], medians[:, part]
-        yield Trait(name, column, None, own, *figures)
+def _numeric_traits(
+    name: Name, stats: list[ColumnStats], encoded: ClusterMeans | None
+) -> list[Trait]:
+    """Return a trait for each component of a numeric column."""
+    *clusters, whole = stats
+    (width,) = whole.mean.shape  # a cluster of null vectors has only one component
+    means = np.array([np.broadcast_to(cluster.mean, width) for cluster in clusters])
+    medians = np.array([np.broadcast_to(cluster.median, width) for cluster in clusters])
+    differences = (encoded or ClusterMeans(means, whole.mean, whole.deviation)).differences
+    return [
+        Trait(
+            name,
+            column=f"{name}[{component}]" if width > 1 else str(name),
+            level=None,
+            differences=differences[:, component],
+            means=means[:, component],
+            overall=whole.mean[component],
+            medians=medians[:, component],
+        )
+        for component in range(width)
+    ]
 
 
-def _levels(name: Name, surveys: list[Survey], order: Sequence[Any] = ()) -> Iterator[Trait]:
-    *clusters, whole = (survey.levels[name] for survey in surveys)
+def _level_traits(
+    fit: GroupFit,
+    name: Name,
+    stats: list[ColumnStats],
+    encoded: ClusterMeans | None,
+    template: Eager,
+) -> list[Trait]:
+    """Return a trait for each level of a column, in their order."""
+    feature = fit.model.encoder.by_column.get(name)
+    order = (feature and feature.ranked_levels) or template.ordered_levels(name) or ()
+    traits = list(_shares(name, stats, order))
+    if order:
+        if encoded:
+            of_column = encoded.differences[:, 0]
+        else:
+            of_column = np.max([trait.prominence for trait in traits], axis=0)
+        return [trait._replace(column_differences=of_column) for trait in traits]
+    if encoded:
+        (category,) = (each for each, _ in fit.model.encoder.categories if each is feature)
+        by_axis = encoded.differences.T
+        return [
+            trait._replace(differences=by_axis[category.code_of(trait.level)]) for trait in traits
+        ]
+    return traits
+
+
+def _shares(name: Name, stats: list[ColumnStats], order: Sequence[Any]) -> Iterator[Trait]:
+    """Yield each level's share of each cluster; or one empty trait, if there are only gaps."""
+    *clusters, whole = (column.levels for column in stats)
     masses = np.array([sum(levels.values()) or np.nan for levels in clusters])
+    total = math.fsum(whole.values())
     for level in sorted(whole, key=Lookup(order).find if order else rank):
         shares = np.array([levels.get(level, 0.0) for levels in clusters]) / masses
-        usual = whole[level] / math.fsum(whole.values())
-        differences = z_scores(shares - usual, np.sqrt(usual * (1 - usual)))
-        yield Trait(name, str(name), level, differences, shares, usual)
+        overall = whole[level] / total
+        differences = z_scores(shares - overall, np.sqrt(overall * (1 - overall)))
+        yield Trait(name, str(name), level, differences, shares, overall)
     if not whole:
         yield Trait(name, str(name), None, masses, masses, np.nan)
 
 
-def _in_order(levels: list[Trait], ranks: ClusterMeans | None) -> Iterator[Trait]:
-    shared = ranks.differences[:, 0] if ranks else np.max([x.prominence for x in levels], axis=0)
-    return (trait._replace(column_differences=shared) for trait in levels)
-
-
-def _seen_as(
-    levels: Iterator[Trait], encoder: Encoder, in_space: ClusterMeans | None
-) -> Iterator[Trait]:
-    """A clustered category's differences are those of its axes, on which gaps are filled."""
-    if in_space is None:
-        yield from levels
-        return
-    differences, known = (
-        in_space.differences,
-        {x.name: Lookup(x.levels) for x, _ in encoder.categories},
-    )
-    for trait in levels:
-        own = differences[:, known[trait.name].find(trait.level)]
-        yield trait._replace(differences=own)
-
-
-def _circular(
+def _circular_traits(
     fit: GroupFit,
     rows: Tables,
     circles: Mapping[Name, Circle],
-    surveys: list[Survey],
-    in_space: Mapping[Name, ClusterMeans],
-) -> dict[Name, Trait]:
-    """A circular median is that of the values within half a turn of their mean."""
-    if not circles:
-        return {}
-    points = {name: np.array([survey.stats[name].mean for survey in surveys]) for name in circles}
-    means = {name: circle.mean(points[name]) for name, circle in circles.items()}
-    wanted = dict.fromkeys(circles, Wanted(median=True))
-    unwrapped = survey_clusters(rows, wanted, partial(_unwrapped, fit, circles, means))
+    stats: Mapping[Name, list[ColumnStats]],
+    encoded: Mapping[Name, ClusterMeans],
+) -> dict[Name, list[Trait]]:
+    """Return the one trait of each column that wraps around.
+
+    Its median is that of the values once they are within half a turn of their mean.
+    """
+    points = {name: np.array([column.mean for column in stats[name]]) for name in circles}
+    means = {name: circle.wrapped(circle.values(points[name])) for name, circle in circles.items()}
+    requests = dict.fromkeys(circles, StatsRequest(median=True))
+    unwrapped = stats_by_cluster(rows, requests, partial(_unwrapped, fit, circles, means))
+    clusters = range(len(fit.tally.rows))
     traits = {}
     for name, circle in circles.items():
-        medians = np.array([unwrapped[x].stats[name].median[0] for x in range(len(surveys) - 1)])
-        surveyed = ClusterMeans(
-            points[name][:-1], points[name][-1], surveys[-1].stats[name].deviation
-        )
-        turns = in_space.get(name, surveyed).circular_differences
-        figures = means[name][:-1], means[name][-1], circle.wrapped(medians)
-        traits[name] = Trait(name, str(name), None, turns, *figures)
+        medians = circle.wrapped(np.array([unwrapped[at][name].median[0] for at in clusters]))
+        measured = ClusterMeans(points[name][:-1], points[name][-1], stats[name][-1].deviation)
+        turns = encoded.get(name, measured).circular_differences
+        traits[name] = [
+            Trait(name, str(name), None, turns, means[name][:-1], means[name][-1], medians)
+        ]
     return traits
 
 
 def _unwrapped(
     fit: GroupFit, circles: Mapping[Name, Circle], means: Mapping[Name, Array], table: Table
 ) -> Iterator[tuple[int, Table]]:
-    labels, table = fit.labels(table), detached(table)
+    """Yield each cluster's rows, with their values moved to within half a turn of its mean."""
+    labels = fit.labels(table)
+    table = detached(table)
     numeric = {}
     for name, (period, _) in circles.items():
         values = table.numbers(name)

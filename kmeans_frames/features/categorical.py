@@ -1,40 +1,47 @@
 """Categories, between which a mismatch costs 1."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.block import AS_COMMON
-from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.errors import Fault
+from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.demand import Form
-from kmeans_frames.features.feature import Feature, Record, emphasis
+from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.levels import Lookup, rank
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import GAP, Table
 
-
-class CategoryRecord(Record, tag="categorical"):
-    levels: tuple[Any, ...]
-    height: float
-    fill: int | None
-
-    def restored(self, spec: FeatureSpec) -> "CategoricalFeature":
-        return CategoricalFeature(spec.columns, self.levels, self.height, self.fill)
+if TYPE_CHECKING:
+    from kmeans_frames.model.sql.coordinates import SqlRow
 
 
 @dataclass(frozen=True)
 class CategoricalFeature(Feature):
-    """It has an axis for each level, and a last one for all unseen levels."""
+    """One-hot encodes a column: an axis for each level, and a last one for all unseen levels."""
+
+    kind = "categorical"
+    saved_fields = ("levels", "height", "fill")
+    is_coded = True
+    has_levels = True
 
     levels: tuple[Any, ...]
     height: float
     """A level's coordinate on its own axis."""
     fill: int | None
     """The position of the level that stands in for a gap."""
+
+    @staticmethod
+    def usable_scale(name: Name, scale: Any) -> tuple[Any, Fault | None]:
+        if not scale:
+            return scale, None
+        problem = f"scale[{name!r}] is given, but a mismatch of categories always costs 1."
+        return None, Fault(problem, f"leave it out of scale, and pass importance={{{name!r}: 2}}.")
 
     @classmethod
     def schema_columns(
@@ -45,17 +52,17 @@ class CategoricalFeature(Feature):
         return [pa.Column("any level", checks, nullable=nullable)]
 
     @staticmethod
-    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
-        return [Wanted()]
+    def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
+        return [StatsRequest()]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
-        masses = survey.levels[spec.columns[0]]
-        levels = tuple(sorted(masses, key=rank))
-        mode = int(commonest(np.array([[masses[level] for level in levels]]))[0])
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+        weights = stats[spec.columns[0]].levels
+        levels = tuple(sorted(weights, key=rank))
+        mode = int(commonest(np.array([[weights[level] for level in levels]]))[0])
         # A mismatch differs on two axes, which together must cost 1.
-        height = (0.5**0.5 if recipe.metric.squared else 0.5) * emphasis(spec, recipe)
-        return cls(spec.columns, levels, height, mode if recipe.missing == "impute" else None)
+        height = (0.5**0.5 if recipe.metric.squared else 0.5) * importance_factor(spec, recipe)
+        return cls(spec, levels, height, mode if recipe.missing == "impute" else None)
 
     @property
     def width(self) -> int:
@@ -66,30 +73,46 @@ class CategoricalFeature(Feature):
         """The code of every level that the fit did not meet."""
         return len(self.levels)
 
+    @property
+    def gap_code(self) -> int:
+        """The code that a gap is given."""
+        return self.unseen if self.fill is None else self.fill
+
+    def code_of(self, level: Any) -> int:
+        """Return a level's code, which is also the position of its axis."""
+        return self._lookup.find(level)
+
     def encode(self, table: Table) -> Array:
         codes, levels = table.coded(self.name)
         # The frame may have far more levels than these rows, so only theirs are looked up.
         ours = np.zeros(len(levels) + 1, np.int32)
         ours[codes] = 1
         present = np.flatnonzero(ours[:GAP]).tolist()
-        ours[present] = [self._lookup.find(levels[code]) for code in present]
-        ours[GAP] = self.unseen if self.fill is None else self.fill
+        ours[present] = [self.code_of(levels[code]) for code in present]
+        ours[GAP] = self.gap_code
         return ours[codes]
 
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         return {self.name: commonest(coordinates)}
 
-    def shown(self, values: Array) -> list[Any]:
-        return [self.levels[code] for code in values.tolist()]
-
     def adopt(self, source: Self, coordinates: Array) -> Array:
         adopted = np.zeros((self.width, len(coordinates)))
-        targets = [*map(self._lookup.find, source.levels), self.unseen]
+        targets = [*map(self.code_of, source.levels), self.unseen]
         np.add.at(adopted, targets, coordinates.T * (self.height / source.height))
         return adopted.T
 
-    def record(self) -> Record:
-        return CategoryRecord(self.levels, self.height, self.fill)
+    @classmethod
+    def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
+        levels = [level for feature in by_group for level in feature.levels]
+        row.add_category(by_group[0].name, levels)
+
+    def shown(self, values: Array) -> list[Any]:
+        return [self.levels[code] for code in values.tolist()]
+
+    def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
+        # No row of the fit lies on the last axis.
+        for level, loading in zip(self.levels, loadings[: self.unseen], strict=True):
+            yield f"{self.name} = {level}", loading
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -97,6 +120,6 @@ class CategoricalFeature(Feature):
 
 
 def commonest(masses: Array) -> Array:
-    """Each row's heaviest column; the first of those that differ by no more than rounding."""
+    """Return each row's heaviest column; the first of those that differ only by rounding."""
     firsts: Array = (masses >= masses.max(axis=1, keepdims=True) * AS_COMMON).argmax(axis=1)
     return firsts

@@ -1,11 +1,11 @@
-"""The space in which distances are measured."""
+"""The encoder, which takes tables into the space in which distances are measured, and back."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -17,12 +17,12 @@ from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.categorical import CategoricalFeature, commonest
+from kmeans_frames.features.column_stats import Stats
 from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import Table, Tables
 
 # With more, it is quicker to stack the columns and turn them at once than to write each apart.
@@ -31,50 +31,57 @@ FEW_COLUMNS = 8
 
 @dataclass(frozen=True)
 class Encoder:
-    """Its axes are those of the numeric features, and then those of the categories."""
+    """A fit's features side by side. The numeric axes come first, and then the categories'."""
 
     features: tuple[Feature, ...]
     """In the order of the columns."""
     metric: Metric
 
     @classmethod
-    def learn(cls, recipe: Recipe, survey: Survey, forms: Mapping[Name, Form]) -> Self:
+    def learn(cls, recipe: Recipe, stats: Stats, forms: Mapping[Name, Form]) -> Self:
+        """Return the encoder fitted to columns with these statistics."""
         features = (
-            KINDS[spec.kind].learn(spec, recipe, survey, forms.get(spec.columns[0], Form()))
+            KINDS[spec.kind].learn(spec, recipe, stats, forms.get(spec.columns[0], Form()))
             for spec in recipe.specs
         )
         return cls(tuple(features), recipe.metric)
 
     @classmethod
-    def as_it_stands(cls, recipe: Recipe, table: Table) -> Self | None:
-        """The space in which columns are their own coordinates, if the recipe might give that."""
-        if recipe.missing == "impute" or any(
-            spec != FeatureSpec(spec.columns) for spec in recipe.specs
-        ):
+    def identity(cls, recipe: Recipe, table: Table) -> Self | None:
+        """Return the encoder that changes no column, or None if the recipe could not give it."""
+        are_plain = all(spec == FeatureSpec(spec.columns) for spec in recipe.specs)
+        if recipe.missing == "impute" or not are_plain:
             return None
-        widths = {name: table.numeric[name].shape[1] for name in recipe.columns}
-        return cls(tuple(map(NumericFeature.as_it_stands, widths, widths.values())), recipe.metric)
+        widths = (table.numeric[name].shape[1] for name in recipe.columns)
+        return cls(tuple(map(NumericFeature.identity, recipe.specs, widths)), recipe.metric)
+
+    @cached_property
+    def by_column(self) -> dict[Name, Feature]:
+        """Each clustered column's feature, in order."""
+        return {name: feature for feature in self.features for name in feature.columns}
 
     @cached_property
     def spans(self) -> list[tuple[Feature, slice]]:
         """Each feature with its axes, in the order of the columns."""
-        ordered = sorted(self.features, key=lambda feature: isinstance(feature, CategoricalFeature))
+        ordered = sorted(self.features, key=lambda feature: feature.is_coded)
         edges = pairwise(accumulate((feature.width for feature in ordered), initial=0))
         axes = {feature.name: slice(*edge) for feature, edge in zip(ordered, edges, strict=True)}
         return [(feature, axes[feature.name]) for feature in self.features]
 
     @cached_property
     def numeric(self) -> list[tuple[Feature, slice]]:
-        return [
-            (part, axes) for part, axes in self.spans if not isinstance(part, CategoricalFeature)
-        ]
+        """The spans of the features that give coordinates."""
+        return [(feature, axes) for feature, axes in self.spans if not feature.is_coded]
 
     @cached_property
     def categories(self) -> list[tuple[CategoricalFeature, slice]]:
-        return [(part, axes) for part, axes in self.spans if isinstance(part, CategoricalFeature)]
+        """The spans of those that give codes."""
+        coded = [(feature, axes) for feature, axes in self.spans if feature.is_coded]
+        return cast(list[tuple[CategoricalFeature, slice]], coded)
 
     @cached_property
     def width(self) -> int:
+        """The number of axes."""
         return sum(feature.width for feature in self.features)
 
     @cached_property
@@ -83,14 +90,12 @@ class Encoder:
         return sum(feature.width for feature, _ in self.numeric) + len(self.categories)
 
     @cached_property
-    def is_unchanged(self) -> bool:
+    def is_identity(self) -> bool:
         """Whether the columns are their own coordinates."""
-        return all(
-            isinstance(feature, NumericFeature) and feature.is_unchanged and feature.fill is None
-            for feature in self.features
-        )
+        return all(feature.is_identity for feature in self.features)
 
     def points(self, table: Table) -> Points:
+        """Return the table's rows as the engine takes them."""
         points = Points.of(self._values(table), table.weights, self.metric, self._codes(table))
         if len(points.unit_scale) and not points.unit_scale.all():
             problem = "A row is all zeros once its gaps are filled, so it has no direction."
@@ -98,38 +103,36 @@ class Encoder:
         return points
 
     def points_by_column(self, table: Table) -> Points:
-        """Quicker to make than `points`, but unweighted, and only for numbers off a sphere."""
+        """Return the same more quickly, but unweighted. It serves only numbers off a sphere."""
         columns = self._columns(table, self._dtype(table))
         return Points.by_column(columns, self.metric, self._codes(table))
 
     def decode(self, centers: Array) -> dict[Name, Array]:
-        """The centres by column, as a table would hold them."""
-        divisors = [
-            x for part in self.features if isinstance(part, NumericFeature) for x in part.divisor
-        ]
+        """Return the centres by column, as a table would hold them."""
+        divisors = [divisor for feature in self.features for divisor in feature.divisors]
         if self.metric.spherical and set(divisors) - {1.0}:
             centers = centers / np.linalg.norm(centers * divisors, axis=1, keepdims=True)
         decoded = (feature.decode(centers[:, axes]) for feature, axes in self.spans)
         return {name: values for columns in decoded for name, values in columns.items()}
 
     def modes(self, sums: Array) -> Array:
-        """(k, categories) each cluster's commonest level, from its summed coordinates."""
+        """Return (k, categories): each cluster's commonest level, from its summed coordinates."""
         modes = [commonest(sums[:, axes]) for _, axes in self.categories]
         return np.array(modes, np.int64).reshape(len(modes), len(sums)).T
 
     def number(self, centers: Array) -> Array:
-        """1..k in the order of the centres as the user sees them."""
-        if self.is_unchanged:
+        """Return numbers from 1 to k, in the order of the centres as the user sees them."""
+        if self.is_identity:
             return by_position(centers)
         seen = self.decode(centers)
         for feature, axes in self.spans:
             # These keep the order, and the precision that adding an origin back would lose.
-            if isinstance(feature, NumericFeature) and not self.metric.spherical:
+            if feature.divisors and not self.metric.spherical:
                 seen[feature.name] = centers[:, axes]
         return by_position(np.column_stack([*seen.values(), centers]))
 
     def adopt(self, other: "Encoder", centers: Array) -> Array:
-        """Centres of another space over the same columns, as coordinates of this one."""
+        """Return the centres of another encoder of the same columns, in this one's coordinates."""
         theirs = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
         adopted = np.zeros((len(centers), self.width))
         for feature, axes in self.spans:
@@ -137,13 +140,15 @@ class Encoder:
         return Points.of(adopted, None, self.metric).coordinates().copy()
 
     def renamed(self, new: Mapping[Name, Name]) -> Self:
-        features = (replace(x, columns=tuple(map(new.get, x.columns))) for x in self.features)
+        """Return the same encoder for columns of new names."""
+        features = (replace(feature, spec=feature.spec.renamed(new)) for feature in self.features)
         return replace(self, features=tuple(features))
 
     def _values(self, table: Table) -> Array:
-        """The numeric coordinates. A lone vector column that needs no change is not copied."""
-        dtype, width = self._dtype(table), self.row_width - len(self.categories)
-        if len(self.features) == 1 and self.is_unchanged:
+        """Return the numeric coordinates. A lone column that needs no change is not copied."""
+        dtype = self._dtype(table)
+        width = self.row_width - len(self.categories)
+        if len(self.features) == 1 and self.is_identity:
             return np.require(self.features[0].encode(table), dtype, ["C", "A"])
         matrix = aligned_matrix(table.size, width, dtype)
 
@@ -174,13 +179,10 @@ class Encoder:
         )
 
     def _dtype(self, table: Table) -> type:
-        """float32 is kept where that loses nothing, and for vectors, which are large."""
-        if not all(
-            type(feature) is NumericFeature and table.numeric[feature.name].dtype.char in "ef"
-            for feature in self.features
-        ):
+        """Return float32 where that loses nothing, and for vectors of it, which are large."""
+        if not all(feature.suits_float32(table) for feature in self.features):
             return np.float64
-        return np.float32 if self.is_unchanged or self.width > len(self.features) else np.float64
+        return np.float32 if self.is_identity or self.width > len(self.features) else np.float64
 
 
 class Encoded(NamedTuple):
@@ -195,10 +197,12 @@ class Encoded(NamedTuple):
         return self.tables.fold(partial(_fold_points, self.encoder, summarise, merge), merge)
 
 
-def survey_faults(survey: Survey, where: str) -> Iterator[Fault]:
-    """Why no space can be learnt from these rows. `where` names their group, if any."""
-    empty = [name for name, masses in survey.levels.items() if not masses]
-    for name, column in survey.stats.items():
+def stats_faults(stats: Stats, where: str) -> Iterator[Fault]:
+    """Yield why no encoder can be learnt from some rows. `where` names their group, if any."""
+    empty = [name for name, column in stats.items() if column.is_categorical and not column.levels]
+    for name, column in stats.items():
+        if column.is_categorical:
+            continue
         spans = (column.high - column.low).tolist()
         if any(map(math.isnan, spans)):
             empty.append(name)
@@ -208,11 +212,10 @@ def survey_faults(survey: Survey, where: str) -> Iterator[Fault]:
                 f"the limit is {SMALLEST:g}.",
                 "multiply it into smaller units, or leave it out of the columns.",
             )
+    alternative = ', or pass missing="skip"' if where else ""
     for name in empty:
         problem = f"Column {quoted(name)} has no value to impute from{where}."
-        yield Fault(
-            problem, "leave it out of the columns" + ', or pass missing="skip"' * bool(where) + "."
-        )
+        yield Fault(problem, f"leave it out of the columns{alternative}.")
 
 
 def _fold_points(

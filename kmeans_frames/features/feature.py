@@ -1,32 +1,56 @@
 """What every kind of column provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.features.column_stats import Wanted
+from kmeans_frames.errors import Fault
+from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.demand import Form
+from kmeans_frames.features.description import Axis, Circle
 from kmeans_frames.features.recipe import LARGEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import Table
 
-
-class Record(msgspec.Struct, forbid_unknown_fields=True, tag_field="kind"):
-    """A feature in a model file. Its fields are the format, so changing one takes a new version."""
-
-    def restored(self, spec: FeatureSpec) -> "Feature":
-        raise NotImplementedError
+if TYPE_CHECKING:
+    from kmeans_frames.model.sql.coordinates import SqlRow
 
 
 @dataclass(frozen=True)
 class Feature(ABC):
-    """A column's way into the clustering space, and back."""
+    """A fitted transformer of one column, or of a place's two, into the clustering space.
 
-    columns: tuple[Name, ...]
+    Each kind of column is a subclass, listed in `kinds.KINDS`. No other code asks for the kind.
+    """
+
+    kind: ClassVar[str]
+    """Its name in a model file, and that of any option which lists its columns."""
+    saved_fields: ClassVar[tuple[str, ...]]
+    """What a model file holds of it, in order. A change takes a new format version."""
+    is_coded: ClassVar[bool] = False
+    """Whether `encode` gives a code for each row, which stands for one-hot coordinates."""
+    has_levels: ClassVar[bool] = False
+    """Whether a centroid is shown as one of the column's own values."""
+
+    spec: FeatureSpec
+
+    @property
+    def columns(self) -> tuple[Name, ...]:
+        return self.spec.columns
+
+    @property
+    def name(self) -> Name:
+        return self.spec.columns[0]
+
+    # Fitting
+
+    @staticmethod
+    def usable_scale(name: Name, scale: Any) -> tuple[Any, Fault | None]:
+        """Return the scale that a column takes in place of this one, and why if it differs."""
+        return scale, None
 
     @classmethod
     @abstractmethod
@@ -45,50 +69,116 @@ class Feature(ABC):
 
     @staticmethod
     @abstractmethod
-    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
-        """The statistics that `learn` needs of each."""
+    def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
+        """Return the statistics that `learn` needs of each of its columns."""
 
     @classmethod
     @abstractmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self: ...
-
-    @property
-    def name(self) -> Name:
-        return self.columns[0]
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+        """Return the feature fitted to columns with these statistics."""
 
     @property
     def form(self) -> Form:
+        """What its column held at the fit."""
         return Form()
+
+    # The transform and its inverse
 
     @property
     @abstractmethod
     def width(self) -> int:
-        """The axes that it takes in the space."""
+        """The number of axes that it takes in the space."""
 
     @abstractmethod
     def encode(self, table: Table) -> Array:
-        """The rows' (n, width) coordinates; or, of a category, their (n,) codes."""
+        """Return the rows' (n, width) coordinates; or their (n,) codes, if it `is_coded`."""
 
     @abstractmethod
     def decode(self, coordinates: Array) -> Mapping[Name, Array]:
-        """Centres as a table would hold them: (k,), or (k, components) for vectors."""
-
-    def shown(self, values: Array) -> Any:
-        """Decoded values as a frame shows them."""
-        return values
-
-    def printed(self, values: Array) -> Any:
-        """The same, for people to read."""
-        return self.shown(values)
+        """Return centroids as a table would hold them: (k,), or (k, components) for vectors."""
 
     @abstractmethod
     def adopt(self, source: Self, coordinates: Array) -> Array:
-        """Centres in the coordinates of another fit's feature, in those of this one."""
+        """Return centroids in the coordinates of another fit's feature, in those of this one."""
 
+    @property
+    def is_identity(self) -> bool:
+        """Whether the column's values are its coordinates, as they stand."""
+        return False
+
+    @property
+    def divisors(self) -> tuple[float, ...]:
+        """What each axis was divided by, if the axes rise with the values; or else nothing."""
+        return ()
+
+    def suits_float32(self, table: Table) -> bool:
+        """Return whether these rows' values have no more precision than float32."""
+        return False
+
+    # The model file
+
+    def record(self) -> dict[str, Any]:
+        """Return what a model file holds of it."""
+        return {"kind": self.kind} | {name: getattr(self, name) for name in self.saved_fields}
+
+    @classmethod
+    def from_record(cls, spec: FeatureSpec, record: Mapping[str, Any]) -> Self:
+        """Return the feature that wrote this record, or raise a ValueError."""
+        if record.keys() != {"kind", *cls.saved_fields}:
+            raise ValueError(f"a {cls.kind} feature has {', '.join(cls.saved_fields)}")
+        types = {field.name: field.type for field in fields(cls)}
+        saved = {name: msgspec.convert(record[name], types[name]) for name in cls.saved_fields}
+        return cls(spec, **saved)
+
+    # SQL
+
+    @classmethod
     @abstractmethod
-    def record(self) -> Record: ...
+    def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
+        """Add to a query what `encode` computes. `by_group` has this feature of each group."""
+
+    # Description
+
+    def shown(self, values: Array) -> Any:
+        """Return decoded values as a frame shows them."""
+        return values
+
+    def printed(self, values: Array) -> Any:
+        """Return decoded values for people to read."""
+        return self.shown(values)
+
+    @property
+    def ranked_levels(self) -> tuple[Any, ...]:
+        """The levels that a table holds as their ranks, lowest first; or none."""
+        return ()
+
+    @property
+    def is_logged(self) -> bool:
+        """Whether its coordinates are logarithms."""
+        return False
+
+    @property
+    def may_be_identifier(self) -> bool:
+        """Whether the column could be an identifier that was taken for a measurement."""
+        return False
+
+    def circle(self, name: Name) -> Circle | None:
+        """Return the range that a column wraps around, if it does."""
+        return None
+
+    def comparative(self, is_above: bool) -> str | None:
+        """Return a word such as "Higher" for a mean above or below the whole's, if one suits."""
+        return None
+
+    def plot_axis(self, name: Name, table: Table, centroids: Array) -> Axis:
+        """Return a column as an axis of a scatter plot, from the rows and the decoded centroids."""
+        return Axis(str(name), table.numbers(name)[:, 0].astype(float), centroids)
+
+    def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
+        """Yield its parts in a principal component, from the loadings of its axes."""
+        yield str(self.name), loadings[0]
 
 
-def emphasis(spec: FeatureSpec, recipe: Recipe) -> float:
-    """The factor on its coordinates by which a column counts as often as its importance says."""
+def importance_factor(spec: FeatureSpec, recipe: Recipe) -> float:
+    """Return the factor on its coordinates by which a column counts as its importance says."""
     return float(spec.importance**0.5 if recipe.metric.squared else spec.importance)

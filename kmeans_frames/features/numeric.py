@@ -1,50 +1,54 @@
 """Numbers, vectors of them, and times counted in days."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.features.column_stats import ColumnStats, Wanted
+from kmeans_frames.features.column_stats import ColumnStats, Stats, StatsRequest
 from kmeans_frames.features.demand import Form
-from kmeans_frames.features.feature import Feature, Record, emphasis
+from kmeans_frames.features.description import Axis
+from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.recipe import LARGEST, SMALLEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import Table
 from kmeans_frames.features.times import TimeKind, TimeType
 
+if TYPE_CHECKING:
+    from kmeans_frames.model.sql.coordinates import SqlRow
+    from kmeans_frames.model.sql.expressions import Sql
+
 # A column whose range is under this share of its values is shifted to zero, or sums would blur it.
 FAR_FROM_ZERO = 1e-3
-
-
-class QuantityRecord(Record, tag="numeric"):
-    is_vector: bool
-    log: bool
-    origin: tuple[float, ...]
-    divisor: tuple[float, ...]
-    fill: tuple[float, ...] | None
-    time: TimeKind | None = None
-    zone: str | None = None
-
-    def restored(self, spec: FeatureSpec) -> "NumericFeature":
-        time = TimeType(self.time, self.zone) if self.time else None
-        scaling = self.log, self.origin, self.divisor, self.fill
-        return NumericFeature(spec.columns, *scaling, self.is_vector, time)
+# SQL has no log1p. Under a divisor smaller than this, what 1 + x rounds away would show.
+FINE_DIVISOR = 1e-3
 
 
 @dataclass(frozen=True)
 class NumericFeature(Feature):
-    """Gaps are filled, the log is taken if any, and the values are shifted and divided."""
+    """Fills gaps, takes log(1 + x) if asked, and gives (x - origin) / divisor by component."""
+
+    kind = "numeric"
+    saved_fields: ClassVar[tuple[str, ...]] = (
+        "is_vector",
+        "log",
+        "origin",
+        "divisor",
+        "fill",
+        "time",
+        "zone",
+    )
 
     log: bool
     origin: tuple[float, ...]
     divisor: tuple[float, ...]
     fill: tuple[float, ...] | None
     is_vector: bool = False
-    time: TimeType | None = None
+    time: TimeKind | None = None
+    zone: str | None = None
 
     @classmethod
     def schema_columns(
@@ -63,79 +67,69 @@ class NumericFeature(Feature):
         return [(0.0 if spec.scale == "log" else -LARGEST, LARGEST)]
 
     @staticmethod
-    def wanted(spec: FeatureSpec, recipe: Recipe) -> list[Wanted]:
+    def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
         imputes = recipe.missing == "impute"
-        return [
-            Wanted(
-                moments=spec.scale in ("standard", "robust", "log"),
-                median=imputes,
-                quartiles=spec.scale == "robust",
-                through=np.log1p if spec.scale == "log" else None,
-                filled=imputes,
-                clip=recipe.trim if isinstance(spec.scale, str) else 0.0,
-            )
-        ]
+        request = StatsRequest(
+            moments=spec.scale in ("standard", "robust", "log"),
+            median=imputes,
+            quartiles=spec.scale == "robust",
+            transform=np.log1p if spec.scale == "log" else np.asarray,
+            impute=imputes,
+            clip=recipe.trim if isinstance(spec.scale, str) else 0.0,
+        )
+        return [request]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
-        stats = survey.stats[spec.columns[0]]
-        low, high = stats.low, stats.high
-        varies = high - low > stats.rounding
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+        column = stats[spec.columns[0]]
+        low, high = column.low, column.high
+        varies = high - low > column.rounding
         log = spec.scale == "log" and bool(varies.any())
         if log:
             low, high = np.log1p(low), np.log1p(high)
         if isinstance(spec.scale, str):
-            muffled = np.maximum(np.abs(high), 1.0)  # rounding must not be scaled up into a signal
-            divisors = np.where(varies, _spread(stats, spec.scale), muffled).tolist()
+            # A constant is divided by its size, so that its rounding is not scaled up to a signal.
+            size = np.maximum(np.abs(high), 1.0)
+            spreads = np.where(varies, _spread(column, spec.scale), size).tolist()
         else:
-            divisors = [spec.scale or 1.0] * len(low)
+            spreads = [spec.scale or 1.0] * len(low)
         # Distances do not depend on the origin, but directions do.
         reach = 0.0 if recipe.metric.spherical else FAR_FROM_ZERO
         bounds = zip(low.tolist(), high.tolist(), strict=True)
         origin = [least if most - least < reach * abs(least) else 0.0 for least, most in bounds]
-        divisor = tuple(each / emphasis(spec, recipe) for each in divisors)
-        fill = tuple(stats.median.tolist()) if recipe.missing == "impute" else None
-        return cls(spec.columns, log, tuple(origin), divisor, fill, form.is_vector, form.time)
+        divisor = [spread / importance_factor(spec, recipe) for spread in spreads]
+        fill = tuple(column.median.tolist()) if recipe.missing == "impute" else None
+        time, zone = form.time or (None, None)
+        return cls(spec, log, tuple(origin), tuple(divisor), fill, form.is_vector, time, zone)
 
     @classmethod
-    def as_it_stands(cls, name: Name, width: int) -> Self:
-        return cls((name,), False, (0.0,) * width, (1.0,) * width, None)
+    def identity(cls, spec: FeatureSpec, width: int) -> Self:
+        """Return the feature that leaves a column as it stands."""
+        return cls(spec, log=False, origin=(0.0,) * width, divisor=(1.0,) * width, fill=None)
 
     @property
     def form(self) -> Form:
-        return Form(self.width, self.is_vector, self.time)
+        return Form(self.width, self.is_vector, self._time_type)
 
     @property
     def width(self) -> int:
         return len(self.origin)
 
-    @cached_property
-    def is_unchanged(self) -> bool:
-        """Whether values are their own coordinates, gaps aside."""
-        return not (self.log or any(self.origin)) and set(self.divisor) == {1.0}
-
     def encode(self, table: Table) -> Array:
         values = table.filled(self.name, self.fill)
-        return values if self.is_unchanged else self._scaled(values)
+        return values if self._is_unscaled else self._scaled(values)
 
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         values = self._unscaled(coordinates)
         return {self.name: values if self.is_vector else values[:, 0]}
 
-    def shown(self, values: Array) -> Any:
-        return self.time.of_days(values) if self.time else values
-
-    def printed(self, values: Array) -> Any:
-        return self.time.as_text(values) if self.time else self.shown(values)
-
     def adopt(self, source: Self, coordinates: Array) -> Array:
         centers = source._unscaled(coordinates)
+        ours, theirs = self._time_type, source._time_type
         if source.width != self.width:
             problem = f"have length {source.width}, but the column has length {self.width}"
-        elif not (self.time.is_like(source.time) if self.time else source.time is None):
-            problem = (
-                f"are {source.time or 'numbers'}, but the column holds {self.time or 'numbers'}"
-            )
+        elif not (ours.is_like(theirs) if ours else theirs is None):
+            problem = f"are {theirs or 'numbers'}, but the column holds {ours or 'numbers'}"
         elif self.log and centers.min() <= -1:
             problem = 'are negative, so "log" cannot scale them'
         else:
@@ -143,9 +137,75 @@ class NumericFeature(Feature):
         problem = f"The centroids given for {quoted(self.name)} {problem}."
         raise KMeansError(Fault(problem, "leave out init and align_to, to fit afresh."))
 
-    def record(self) -> Record:
-        scaling = self.log, self.origin, self.divisor, self.fill
-        return QuantityRecord(self.is_vector, *scaling, *self.time or (None, None))
+    @property
+    def is_identity(self) -> bool:
+        return self._is_unscaled and self.fill is None
+
+    @property
+    def divisors(self) -> tuple[float, ...]:
+        return self.divisor
+
+    def suits_float32(self, table: Table) -> bool:
+        return table.numeric[self.name].dtype in (np.float16, np.float32)
+
+    @classmethod
+    def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
+        first = by_group[0]
+        name = first.name
+        fills = [feature.fill and feature.fill[0] for feature in by_group]
+        value = checked = first._read_sql(row, fills)
+        origins = [feature.origin[0] for feature in by_group]
+        divisors = [feature.divisor[0] for feature in by_group]
+        logs = [int(feature.log) for feature in by_group]
+        if any(logs):
+            log = "LN(1 + x)"
+            if min(divisors) < FINE_DIVISOR:
+                log += " + (x - (1 + x - 1)) / (1 + x)"
+            if not all(logs):
+                log = f"CASE is_logged WHEN 1 THEN {log} ELSE x END"
+            value = row.formula(log, x=value, is_logged=row.constant(name, "log", logs))
+        if any(origins):
+            origin = row.constant(name, "origin", origins)
+            value = row.formula("x - origin", x=value, origin=origin)
+        if set(divisors) != {1.0}:
+            divisor = row.constant(name, "divisor", divisors)
+            value = row.formula("x / divisor", x=value, divisor=divisor)
+        row.add_axis(value, None if value is checked else f"{row.alias(name)}_scaled")
+
+    def shown(self, values: Array) -> Any:
+        return self._time_type.of_days(values) if self._time_type else values
+
+    def printed(self, values: Array) -> Any:
+        return self._time_type.as_text(values) if self._time_type else self.shown(values)
+
+    @property
+    def is_logged(self) -> bool:
+        return self.log
+
+    @property
+    def may_be_identifier(self) -> bool:
+        return not (self.is_vector or self.time)
+
+    def comparative(self, is_above: bool) -> str:
+        if self.time in ("date", "datetime"):
+            return "Later" if is_above else "Earlier"
+        return "Higher" if is_above else "Lower"
+
+    def plot_axis(self, name: Name, table: Table, centroids: Array) -> Axis:
+        values = table.filled(name, self.fill)[:, 0].astype(float)
+        return Axis(str(name), values, centroids, self.log, self._time_type)
+
+    def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
+        for component, loading in enumerate(loadings):
+            yield f"{self.name}[{component}]" if self.is_vector else str(self.name), loading
+
+    @property
+    def _time_type(self) -> TimeType | None:
+        return TimeType(self.time, self.zone) if self.time else None
+
+    @cached_property
+    def _is_unscaled(self) -> bool:
+        return not (self.log or any(self.origin)) and set(self.divisor) == {1.0}
 
     def _scaled(self, values: Array) -> Array:
         values = values.astype(np.float64, copy=False)
@@ -153,10 +213,16 @@ class NumericFeature(Feature):
         return scaled
 
     def _unscaled(self, coordinates: Array) -> Array:
-        if self.is_unchanged:
+        if self._is_unscaled:
             return coordinates
         values: Array = coordinates * self.divisor + self.origin
         return np.expm1(values) if self.log else values
+
+    def _read_sql(self, row: "SqlRow", fills: Sequence[Any]) -> "Sql":
+        if self.is_vector:
+            problem = f"Column {quoted(self.name)} holds vectors, which the SQL cannot read."
+            raise KMeansError(Fault(problem, "fit on a column for each component."))
+        return row.number(self.name, fills, self.ranges(self.spec)[0], self._time_type)
 
 
 def _dtype(recipe: Recipe, form: Form | None) -> str:
@@ -174,6 +240,7 @@ def _dtype(recipe: Recipe, form: Form | None) -> str:
 
 
 def _spread(stats: ColumnStats, scale: str) -> Array:
+    """Return what a scaling divides by. "robust" falls back on the standard deviation."""
     spread = stats.high - stats.low if scale == "minmax" else stats.deviation
     if scale == "robust":
         between = stats.interquartile

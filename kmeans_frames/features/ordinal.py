@@ -1,34 +1,32 @@
 """Ordered answers, whose levels count as their ranks."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.column_stats import Stats
 from kmeans_frames.features.demand import Form
-from kmeans_frames.features.feature import Record
+from kmeans_frames.features.description import Axis
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.numeric import NumericFeature
-from kmeans_frames.features.recipe import FeatureSpec, Recipe
-from kmeans_frames.features.survey import Survey
+from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
+from kmeans_frames.features.table import Table
 
-
-class OrdinalRecord(Record, tag="ordinal"):
-    log: bool
-    origin: tuple[float]
-    divisor: tuple[float]
-    fill: tuple[float] | None
-
-    def restored(self, spec: FeatureSpec) -> "OrdinalFeature":
-        scaling = self.log, self.origin, self.divisor, self.fill
-        return OrdinalFeature(spec.columns, *scaling, levels=spec.detail)
+if TYPE_CHECKING:
+    from kmeans_frames.model.sql.coordinates import SqlRow
+    from kmeans_frames.model.sql.expressions import Sql
 
 
 @dataclass(frozen=True)
 class OrdinalFeature(NumericFeature):
-    levels: tuple[Any, ...] = ()
-    """Lowest first."""
+    """Scales each level's rank as a number. The spec's `detail` has the levels, lowest first."""
+
+    kind = "ordinal"
+    saved_fields = ("log", "origin", "divisor", "fill")
+    has_levels = True
 
     @classmethod
     def schema_columns(
@@ -41,20 +39,37 @@ class OrdinalFeature(NumericFeature):
         return [pa.Column("any level", checks, nullable=nullable, metadata={"ranks": spec.detail})]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, survey: Survey, form: Form) -> Self:
-        return replace(super().learn(spec, recipe, survey, Form()), levels=spec.detail)
-
-    def shown(self, values: Array) -> list[Any]:
-        nearest = np.clip(np.floor(values + 0.5), 0, len(self.levels) - 1).tolist()
-        return [None if np.isnan(rank) else self.levels[int(rank)] for rank in nearest]
+    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+        return super().learn(spec, recipe, stats, Form())  # ranks are plain numbers
 
     def adopt(self, source: Self, coordinates: Array) -> Array:
-        """Levels may have come or gone, so ranks are carried over by those that both have."""
-        ranks, ours = source._unscaled(coordinates), Lookup(self.levels)
-        new = np.array(list(map(ours.find, source.levels)))
-        (shared,) = np.nonzero(new < len(self.levels))
-        return self._scaled(np.interp(ranks, shared, new[shared]) if len(shared) > 1 else ranks)
+        # Levels may have come or gone, so ranks are carried over by those that both have.
+        ranks = source._unscaled(coordinates)
+        new_ranks = np.array(list(map(Lookup(self.ranked_levels).find, source.ranked_levels)))
+        (shared,) = np.nonzero(new_ranks < len(self.ranked_levels))
+        if len(shared) > 1:
+            ranks = np.interp(ranks, shared, new_ranks[shared])
+        return self._scaled(ranks)
 
-    def record(self) -> Record:
-        fill = None if self.fill is None else (self.fill[0],)
-        return OrdinalRecord(self.log, (self.origin[0],), (self.divisor[0],), fill)
+    def suits_float32(self, table: Table) -> bool:
+        return False
+
+    def shown(self, values: Array) -> list[Any]:
+        levels = self.ranked_levels
+        nearest = np.clip(np.floor(values + 0.5), 0, len(levels) - 1).tolist()
+        return [None if np.isnan(rank) else levels[int(rank)] for rank in nearest]
+
+    @property
+    def ranked_levels(self) -> tuple[Any, ...]:
+        return tuple(self.spec.detail)
+
+    @property
+    def may_be_identifier(self) -> bool:
+        return False
+
+    def plot_axis(self, name: Name, table: Table, centroids: Array) -> Axis:
+        axis = super().plot_axis(name, table, centroids)
+        return axis._replace(log=False, levels=self.ranked_levels)
+
+    def _read_sql(self, row: "SqlRow", fills: Sequence[Any]) -> "Sql":
+        return row.rank(self.name, fills, self.ranked_levels)

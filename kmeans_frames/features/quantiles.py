@@ -6,7 +6,7 @@ a quantile, and the next pass counts only the values in that bucket, 16 bits mor
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -56,25 +56,31 @@ class Histogram:
         limit: float = math.inf,
         windows: Windows | None = None,
     ) -> Self:
+        """Count (n,) values, in which NaN is a gap."""
         seen = ~np.isnan(values)
         values = values[seen].astype(np.float64, copy=False)
         if weights is None:
             values.sort()
-            gaps, row = np.array([[len(seen) - len(values)]], float), 1.0
+            gaps = np.array([[len(seen) - len(values)]], float)
+            row = 1.0
         else:
-            gaps, row = sums.partials(weights[~seen, None]), float(weights.min(initial=1.0))
+            gaps = sums.partials(weights[~seen, None])
+            row = float(weights.min(initial=1.0))
             values, weights = _in_order(values, weights[seen])
         if windows:
-            values, limit = windows.confine(values), (limit + 2) * len(windows.below)
+            values = windows.confine(values)
+            limit = (limit + 2) * len(windows.below)
         return cls._of_sorted(values, weights, gaps, row, limit, 0)
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
+        """Return the histogram of all the parts' values together."""
         values, weights = _in_order(
             np.concatenate([part.values for part in parts for _ in part.weights]),
             np.concatenate([part.weights.ravel() for part in parts]),
         )
-        gaps, row = sums.merged([part.gaps for part in parts]), min(part.row for part in parts)
+        gaps = sums.merged([part.gaps for part in parts])
+        row = min(part.row for part in parts)
         lost_bits = max(part.lost_bits for part in parts)
         return cls._of_sorted(values, weights, gaps, row, parts[0].limit, lost_bits)
 
@@ -101,67 +107,71 @@ class Histogram:
         if weights is None:
             totals = np.subtract(edges[None, 1:], edges[:-1], dtype=float)
         else:
-            totals = np.array([np.add.reduceat(each, edges[:-1]) for each in sums.pieces(weights)])
+            totals = np.array(
+                [np.add.reduceat(piece, edges[:-1]) for piece in sums.pieces(weights)]
+            )
         return cls(values[edges[:-1]], totals, gaps, row, limit, lost_bits)
 
     def filled(self) -> "Histogram":
-        """The same column, with its median in every gap."""
+        """Return the same column, with its median in every gap."""
         if not (self.gaps.any() and len(self.values)):
             return self
         fill = np.array([self.quantile(0.5)])
         return self.merged([self, Histogram(fill, self.gaps, self.gaps, self.row, self.limit, 0)])
 
     def quantile(self, share: float) -> float:
-        """Interpolated as `np.quantile` is, with a weight counting as that many rows."""
+        """Return the quantile as `np.quantile` does, with a weight counting as that many rows."""
         low, high, way = self._bracket(share)
         return low + (high - low) * way if way < 0.5 else high - (high - low) * (1 - way)
 
     def clipped_range(self, share: float, precision: float) -> tuple[float, float]:
-        """The least and greatest values that are left once this share is cut from each end.
+        """Return the least and greatest values that are left once this share is cut from each end.
 
         Less is cut from a column that is mostly one value, whose other values are all it says.
         """
         if len(self.values) == 0:
             return math.nan, math.nan
-        mass, median = self._mass, self.quantile(0.5)
+        mass = self._mass
+        median = self.quantile(0.5)
         noise = 2 * precision * abs(median)
         first = int(self.values.searchsorted(median - noise))
         last = int(self.values.searchsorted(median + noise, "right"))
         unusual = self._mass_before(first) + (mass - self._mass_before(last))
         cut = share * (mass + float(sums.totals(self.gaps)[0]))
-        if math.isfinite(rows := cut / self.row):  # a row may weigh next to nothing
+        rows = cut / self.row
+        if math.isfinite(rows):  # a row may weigh next to nothing
             cut = math.ceil(rows) * self.row
         cut = min(cut, MOST_CLIPPED * unusual)
-        low, high = self._place(cut + self.row / 2), self._place(mass - cut - self.row / 2)
+        low, high = self._position(cut + self.row / 2), self._position(mass - cut - self.row / 2)
         return self.values[low], self.values[high]
 
-    def neighbours(self, share: float) -> tuple[float, float]:
-        """The two values between which a quantile is interpolated; one twice, if it is no other."""
-        return self._bracket(share)[:2]
-
-    def windows(self, values: Sequence[float]) -> Windows:
-        """The buckets that these values fall in."""
+    def windows(self, quartiles: bool, impute: bool) -> Windows:
+        """Return the buckets that hold the median's neighbours, and if asked the quartiles'."""
+        values = [*self._bracket(0.5)[:2]]
+        if quartiles:
+            column = self.filled() if impute else self
+            values += [*column._bracket(0.25)[:2], *column._bracket(0.75)[:2]]
         lows = np.unique(_rounded_down(np.array(values), self.lost_bits))
         highs = (lows.view(np.int64) ^ ((1 << self.lost_bits) - 1)).view(np.float64)
         return Windows(np.nextafter(lows, -np.inf), np.nextafter(highs, np.inf))
 
     def _bracket(self, share: float) -> tuple[float, float, float]:
-        """A quantile's neighbours, and how far it lies from the first to the second."""
+        """Return a quantile's neighbours, and how far it lies from the first to the second."""
         if len(self.values) == 0:
             return math.nan, math.nan, 0.0
         start = share * (self._mass - self.row)
-        lower = self._place(start)
+        lower = self._position(start)
         beyond = (start - self._mass_before(lower + 1)) / self.row + 1
         way = round(min(max(beyond, 0.0), 1.0), 9)  # weights of 0.1 balance only up to rounding
         upper = min(lower + (way > 0), len(self.values) - 1)
         return self.values[lower], self.values[upper], way
 
-    def _place(self, mass: float) -> int:
-        """The position of the first value at which the running total passes this."""
+    def _position(self, mass: float) -> int:
+        """Return the position of the first value at which the running total passes this."""
         return bisect_right(range(1, len(self.values)), mass, key=self._mass_before)
 
-    def _mass_before(self, place: int) -> float:
-        return math.fsum(self._running[place - 1].tolist()) if place else 0.0
+    def _mass_before(self, position: int) -> float:
+        return math.fsum(self._running[position - 1].tolist()) if position else 0.0
 
     @property
     def _mass(self) -> float:
@@ -172,13 +182,44 @@ class Histogram:
         return self.weights.cumsum(axis=1).T
 
 
+class Quantiles(NamedTuple):
+    """A column's quantiles, by component. Those that were not asked for are NaN, or None."""
+
+    median: Array
+    interquartile: Array
+    clipped_range: tuple[Array, Array] | None
+
+    @classmethod
+    def of(
+        cls,
+        histograms: Iterable[Histogram],
+        quartiles: bool,
+        impute: bool,
+        clip: float = 0.0,
+        precision: float = 0.0,
+    ) -> Self:
+        """Read them from an exact histogram of each component."""
+        components = []
+        for histogram in histograms:
+            interquartile = least = most = math.nan
+            if quartiles:
+                column = histogram.filled() if impute else histogram
+                interquartile = column.quantile(0.75) - column.quantile(0.25)
+            if clip:
+                least, most = histogram.clipped_range(clip, precision)
+            components.append((histogram.quantile(0.5), interquartile, least, most))
+        medians, interquartiles, lows, highs = np.transpose(components)
+        return cls(medians, interquartiles, (lows, highs) if clip else None)
+
+
 def _in_order(values: Array, weights: Array) -> tuple[Array, Array]:
     order = values.argsort()
     return values[order], weights[order]
 
 
 def _rounded_down(values: Array, lost_bits: int) -> Array:
-    """The least float that has the same bits but for the last few."""
-    bits, lost = values.view(np.int64), (1 << lost_bits) - 1
+    """Return the least float that has the same bits but for the last few."""
+    bits = values.view(np.int64)
+    lost = (1 << lost_bits) - 1
     rounded: Array = (bits & ~lost | bits >> 63 & lost).view(np.float64)
     return rounded

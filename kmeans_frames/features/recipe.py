@@ -28,6 +28,9 @@ class FeatureSpec(NamedTuple):
     scale: Scaling | float | None = None
     importance: float = 1.0
 
+    def renamed(self, new: Mapping[Name, Name]) -> "FeatureSpec":
+        return self._replace(columns=tuple(map(new.get, self.columns)))
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -43,7 +46,7 @@ class Recipe:
 
     @property
     def columns(self) -> tuple[Name, ...]:
-        """Those that are clustered."""
+        """The columns that are clustered."""
         return tuple(name for spec in self.specs for name in spec.columns)
 
     @property
@@ -57,11 +60,12 @@ class Recipe:
         return any(spec.scale for spec in self.specs)
 
     def of_kind(self, kind: str) -> dict[Name, Any]:
-        """The columns of a kind, with the detail of each."""
-        return {name: x.detail for x in self.specs if x.kind == kind for name in x.columns}
+        """Return the columns of a kind, with the detail of each, as its option gives them."""
+        specs = (spec for spec in self.specs if spec.kind == kind)
+        return {name: spec.detail for spec in specs for name in spec.columns}
 
     def renamed(self, new: Mapping[Name, Name]) -> Self:
-        """`new` has an entry for each of the `names`."""
-        specs = (spec._replace(columns=tuple(map(new.get, spec.columns))) for spec in self.specs)
+        """Return the same recipe for columns of new names. `new` has each of the `names`."""
+        specs = (spec.renamed(new) for spec in self.specs)
         by = tuple(map(new.get, self.by))
         return replace(self, specs=tuple(specs), weights=new.get(self.weights), by=by)

@@ -10,11 +10,11 @@ from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.problem import InMemoryProblem, Problem
 from kmeans_frames.engine.sampling import PilotSample, merge_pilots, pilot_of_block, salt_from
 from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
-from kmeans_frames.features.encoder import Encoded, Encoder, survey_faults
-from kmeans_frames.features.kinds import wanted_by
+from kmeans_frames.features.column_stats import Stats, column_stats, measure, merge_stats
+from kmeans_frames.features.encoder import Encoded, Encoder, stats_faults
+from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import Key, group_name, groups_of
 from kmeans_frames.features.recipe import Recipe
-from kmeans_frames.features.survey import Look, Survey
 from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.frames.frame import Eager, Frame, Stream
 from kmeans_frames.options.call import Options
@@ -91,7 +91,7 @@ def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Faul
     table, keys, report = reading.read(held)
     refuse([*faults, *fit_faults(frame, reading, report, keys)])
 
-    wanted = wanted_by(recipe)
+    requests = stats_requests(recipe)
     groups = []
     for key, rows in groups_of(table, keys):
         where = f" where {group_name(recipe.by, key)}" if key else ""
@@ -99,11 +99,11 @@ def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Faul
         if weighted_rows.size == 0:
             faults.append(_no_weight(recipe, where))
             continue
-        survey = Survey.of(weighted_rows, wanted)
-        faults.extend(survey_faults(survey, where))
+        stats = column_stats(weighted_rows, requests)
+        faults.extend(stats_faults(stats, where))
         if not faults:
-            encoder = Encoder.learn(recipe, survey, report.forms)
-            groups.append(Group(key, rows, encoder, survey.rows))
+            encoder = Encoder.learn(recipe, stats, report.forms)
+            groups.append(Group(key, rows, encoder, weighted_rows.size))
     refuse(faults[:MOST_GROUP_FAULTS])
     fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
     return Loaded(frame, report, groups, fingerprint)
@@ -112,29 +112,30 @@ def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Faul
 def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     """Load a stream as one group, of which only summaries are kept."""
     reading = Reading(recipe)
-    report, fingerprint, found = scan(frame, reading, partial(_look, recipe, seed), _merge_looks)
+    report, fingerprint, found = scan(frame, reading, partial(_measure, recipe, seed), _merge)
     refuse(fit_faults(frame, reading, report))
     if fingerprint is None:
         raise KMeansError(_no_weight(recipe, ""))
-    look, pilot_sample = found
+    first_pass, pilot_sample = found
     rows = Streamed(frame, Reading(recipe, report.forms), fingerprint)
-    survey = Survey.of(rows, wanted_by(recipe), look)
-    refuse(survey_faults(survey, ""))
-    encoder = Encoder.learn(recipe, survey, report.forms)
-    group = Group((), rows, encoder, survey.rows, pilot_sample if encoder.is_unchanged else None)
+    stats = column_stats(rows, stats_requests(recipe), first_pass)
+    refuse(stats_faults(stats, ""))
+    encoder = Encoder.learn(recipe, stats, report.forms)
+    size = stats[recipe.columns[0]].size
+    group = Group((), rows, encoder, size, pilot_sample if encoder.is_identity else None)
     return Loaded(frame, report, [group], fingerprint)
 
 
-def _look(recipe: Recipe, seed: int, table: Table) -> tuple[Look, PilotSample | None]:
+def _measure(recipe: Recipe, seed: int, table: Table) -> tuple[Stats, PilotSample | None]:
     """Return a block's statistics, and its pilot sample if it needs no scaling, to save a pass."""
-    look = Look.first(wanted_by(recipe), table)
-    encoder = Encoder.as_it_stands(recipe, table)
-    return look, pilot_of_block(salt_from(seed), encoder.points(table)) if encoder else None
+    stats = measure(stats_requests(recipe), table)
+    encoder = Encoder.identity(recipe, table)
+    return stats, pilot_of_block(salt_from(seed), encoder.points(table)) if encoder else None
 
 
-def _merge_looks(looks: list[tuple[Look, PilotSample | None]]) -> tuple[Look, PilotSample | None]:
-    pilots = [pilot_sample for _, pilot_sample in looks if pilot_sample]
-    return Look.merged([look for look, _ in looks]), merge_pilots(pilots) if pilots else None
+def _merge(parts: list[tuple[Stats, PilotSample | None]]) -> tuple[Stats, PilotSample | None]:
+    pilots = [pilot_sample for _, pilot_sample in parts if pilot_sample]
+    return merge_stats([stats for stats, _ in parts]), merge_pilots(pilots) if pilots else None
 
 
 def _unstreamable(frame: Stream, options: Options) -> Iterator[Fault]:

@@ -8,12 +8,12 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
+from kmeans_frames.features.column_stats import column_stats
 from kmeans_frames.features.encoder import Encoder
-from kmeans_frames.features.kinds import wanted_by
+from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import groups_of
 from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.survey import Survey
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Eager
@@ -25,6 +25,7 @@ from kmeans_frames.validation.value_faults import value_faults
 
 
 def centroid_frame(option: str, given: Any, takes: str = "an eager frame of centroids") -> Eager:
+    """Return what an option was given as a frame in memory, or raise a KMeansError."""
     try:
         frame = adapt(given)
     except KMeansError:
@@ -40,13 +41,13 @@ def centroid_frame(option: str, given: Any, takes: str = "an eager frame of cent
 
 
 def plain_recipe(frame: Eager, prefix: str) -> Recipe:
-    """Euclidean distance on every column but the clusters' numbers and names."""
+    """Return a recipe of Euclidean distance on all but the clusters' numbers and names."""
     labels = respelt([f"{prefix}Cluster", f"{prefix}ClusterName"], frame.names).values()
     return Recipe(tuple(FeatureSpec((name,)) for name in frame.names if name not in labels))
 
 
 def read_centroids(frame: Eager, like: Recipe, prefix: str) -> FittedModel:
-    """The frame's rows as centroids in their own units, of the kinds that a recipe has."""
+    """Return an unscaled model with the frame's rows as centroids, of a recipe's kinds."""
     spelt = respelt(like.names, frame.names)
     by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
     specs = tuple(FeatureSpec(spec.columns, spec.kind, spec.detail) for spec in like.specs)
@@ -66,40 +67,37 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> FittedModel:
         for problem, fix, _ in faults
     )
 
-    survey = Survey.of(table._replace(all_weights=None), wanted_by(reading.recipe))
-    encoder = Encoder.learn(reading.recipe, survey, report.forms)
+    stats = column_stats(table._replace(all_weights=None), stats_requests(reading.recipe))
+    encoder = Encoder.learn(reading.recipe, stats, report.forms)
     ours = encoder.renamed({theirs: name for name, theirs in spelt.items()})
     names = _names(frame, _first_of([f"{prefix}ClusterName", "ClusterName"], unread))
     groups = []
     for key, rows in groups_of(table, keys):
         ids = _cluster_ids(rows, number)
         centers = encoder.points(rows.take(ids.argsort())).coordinates().copy()
-        named = {
-            int(x): names[row]
-            for x, row in zip(ids, rows.positions(), strict=True)
-            if names.get(row)
-        }
-        groups.append(
-            GroupModel(
-                key, ours, np.sort(ids), Borders(centers), encoder.modes(centers), None, named
-            )
-        )
+        numbered = zip(ids.tolist(), rows.positions().tolist(), strict=True)
+        named = {cluster: names[row] for cluster, row in numbered if names.get(row)}
+        modes = encoder.modes(centers)
+        groups.append(GroupModel(key, ours, np.sort(ids), Borders(centers), modes, names=named))
     return FittedModel(recipe, max(len(group.cluster_ids) for group in groups), tuple(groups))
 
 
 def _first_of(names: list[str], present: list[Name]) -> Name:
-    """As it is spelt there, or None."""
+    """Return the first of the names that is present, as it is spelt there; or None."""
     return next((name for name in respelt(names, present).values() if name in present), None)
 
 
 def _names(frame: Eager, column: Name) -> dict[int, str]:
-    """By row."""
+    """Return the name in each row that has one, by the row's position."""
     coded = None if column is None else frame.coded(column)
-    codes = enumerate(coded.codes.tolist() if coded else ())
-    return {row: str(coded.levels[code]) for row, code in codes if coded and code != GAP}
+    if coded is None:
+        return {}
+    codes = enumerate(coded.codes.tolist())
+    return {row: str(coded.levels[code]) for row, code in codes if code != GAP}
 
 
 def _cluster_ids(rows: Table, column: Name) -> Array:
+    """Return the rows' cluster numbers, which were read as weights; or count from 1."""
     given = rows.weights
     if given is None:
         return np.arange(1, rows.size + 1)

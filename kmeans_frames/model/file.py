@@ -15,16 +15,21 @@ from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.json_values import from_json, to_json
 from kmeans_frames.model import version_1, version_2
 from kmeans_frames.model.fitted import FittedModel
-from kmeans_frames.model.records import from_record
 
 FORMAT = "kmeans_frames model"
-VERSIONS: dict[int, type[version_1.File | version_2.File]] = {1: version_1.File, 2: version_2.File}
-VERSION = max(VERSIONS)
+VERSION = 2
+MIGRATIONS = {1: version_1.migrate}
+"""For each earlier version, what takes a file's contents to the next."""
 
 
-def write(record: version_2.File, path: Path) -> None:
-    """Replace the file in one step, so that a failure leaves the old one whole."""
-    document = {"format": FORMAT, "version": VERSION, **to_json(record)}
+def contents(model: FittedModel) -> dict[str, Any]:
+    """Return all that a model's file holds but its checksum, in the types that JSON has."""
+    return {"format": FORMAT, "version": VERSION, **_record_to_json(version_2.to_record(model))}
+
+
+def write(model: FittedModel, path: Path) -> None:
+    """Save a model. The file is replaced in one step, so a failure leaves the old one whole."""
+    document = contents(model)
     text = json.dumps({**document, "checksum": _checksum(document)}, indent=1, ensure_ascii=False)
     _check_target(path)
     path = path.resolve()
@@ -42,6 +47,8 @@ def write(record: version_2.File, path: Path) -> None:
 
 
 def read(path: Path) -> FittedModel:
+    """Return the model in a file of any version, or raise a KMeansError that says why not."""
+
     def refusal(cause: str, fix: str = "restore it, or fit and save it again.") -> KMeansError:
         return KMeansError(Fault(f"Cannot load {str(path)!r}: {cause}.", fix))
 
@@ -55,21 +62,26 @@ def read(path: Path) -> FittedModel:
         raise refusal(f"it is truncated or damaged, and is not valid JSON ({error})") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise foreign
-    if isinstance(version := document.get("version"), int) and version > VERSION:
+    version: Any = document.get("version")
+    if isinstance(version, int) and version > VERSION:
         cause = f"it has format version {version}, which is newer than this release's {VERSION}"
         raise refusal(cause, "upgrade kmeans_frames.")
     if document.pop("checksum", None) != _checksum(document):
         raise refusal("it was edited after it was saved, as its checksum does not match")
     try:
-        del document["format"]
-        layout = VERSIONS[document.pop("version")]
-        return from_record(msgspec.convert(from_json(document), layout).current())
+        del document["format"], document["version"]
+        document = from_json(document)
+        for earlier in range(version, VERSION):
+            document = MIGRATIONS[earlier](document)
+        return version_2.from_document(document)
     except (msgspec.ValidationError, ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise refusal(f"it does not follow format version {version} ({error})") from None
 
 
 def _check_target(path: Path) -> None:
-    if not (folder := path.resolve().parent).is_dir():
+    """Raise unless a model may be saved at this path."""
+    folder = path.resolve().parent
+    if not folder.is_dir():
         raise FileNotFoundError(f"There is no folder {str(folder)!r} to save the model in.")
     if path.exists() and not path.is_file():
         problem = f"Cannot save over {str(path)!r}, which is not a regular file."
@@ -81,15 +93,25 @@ def _check_target(path: Path) -> None:
 
 
 def _take_over(old: Path, draft: Path) -> bool:
-    """Give the draft the old file's permissions and owner. Only root can, if that is another's."""
+    """Give the draft the old file's permissions and owner, and return whether that was allowed."""
     shutil.copymode(old, draft)
-    theirs, ours = ((each.st_uid, each.st_gid) for each in (old.stat(), draft.stat()))
+    theirs, ours = ((status.st_uid, status.st_gid) for status in (old.stat(), draft.stat()))
     try:
         if theirs != ours:
             os.chown(draft, *theirs)
     except PermissionError:
         return False
     return True
+
+
+def _record_to_json(record: Any) -> Any:
+    if isinstance(record, msgspec.Struct):
+        record = msgspec.structs.asdict(record)
+    if isinstance(record, dict):
+        return {name: _record_to_json(part) for name, part in record.items()}
+    if isinstance(record, tuple | list):
+        return list(map(_record_to_json, record))
+    return to_json(record)
 
 
 def _checksum(document: dict[str, Any]) -> str:

@@ -51,8 +51,7 @@ class FittedModel:
     @property
     def forms(self) -> dict[Name, Form]:
         """What each clustered column held at the fit."""
-        features = self.groups[0].encoder.features
-        return {name: feature.form for feature in features for name in feature.columns}
+        return {name: feature.form for name, feature in self.groups[0].encoder.by_column.items()}
 
     def reading(self, missing: Missing | None = None) -> Reading:
         """Return how `predict` reads a frame: weights play no part."""

@@ -20,6 +20,8 @@ FEW_COORDINATES = 256
 
 @dataclass(frozen=True, eq=False)
 class GroupModel:
+    """The encoder and the clusters of one group of `by`, or of the whole table without it."""
+
     key: Key
     encoder: Encoder
     cluster_ids: Array
@@ -38,7 +40,7 @@ class GroupModel:
             array.flags.writeable = False
 
     def points(self, table: Table) -> Points:
-        """The rows, laid out as is quickest for giving them to clusters once."""
+        """Return the rows encoded, and laid out as is quickest for one assignment."""
         is_small = len(self.cluster_ids) * self.encoder.row_width <= FEW_COORDINATES
         if is_small and self.encoder.numeric and not self.encoder.metric.spherical:
             return self.encoder.points_by_column(table)
@@ -46,7 +48,7 @@ class GroupModel:
 
     @property
     def cluster_names(self) -> list[str]:
-        """One for each cluster: a null would drop the unnamed ones from a pandas groupby."""
+        """A name for every cluster, since a null would drop it from a pandas groupby."""
         return [self.names.get(number, f"Cluster {number}") for number in self.cluster_ids.tolist()]
 
     @property
@@ -58,26 +60,30 @@ class GroupModel:
 
     @property
     def centroids(self) -> dict[Name, Any]:
-        """The same, as a frame shows them."""
+        """The centroids by column, as a frame shows them."""
         values = self.decoded
-        return {name: x.shown(values[name]) for x in self.encoder.features for name in x.columns}
+        features = self.encoder.by_column.items()
+        return {name: feature.shown(values[name]) for name, feature in features}
 
     @property
     def printed(self) -> dict[Name, Any]:
-        """The same, for people to read."""
+        """The centroids by column, for people to read."""
         values = self.decoded
-        return {name: x.printed(values[name]) for x in self.encoder.features for name in x.columns}
+        features = self.encoder.by_column.items()
+        return {name: feature.printed(values[name]) for name, feature in features}
 
 
 def stacked(by: Sequence[Name], parts: Sequence[tuple[Key, dict[Name, Any]]]) -> dict[Name, Any]:
-    """Each group's columns end to end, led by the groups' keys."""
+    """Return each group's columns end to end, led by the groups' keys."""
     sizes = [len(next(iter(columns.values()))) for _, columns in parts]
     keys = [key for (key, _), size in zip(parts, sizes, strict=True) for _ in range(size)]
-    table: dict[Name, Any] = {name: [key[place] for key in keys] for place, name in enumerate(by)}
+    table: dict[Name, Any] = {name: [key[at] for key in keys] for at, name in enumerate(by)}
     for name, first in parts[0][1].items():
         pieces = [columns[name] for _, columns in parts]
         while name in table:  # a key may be called "Size"
             name = f"{name}_"
-        is_list = isinstance(first, list)
-        table[name] = [x for piece in pieces for x in piece] if is_list else np.concatenate(pieces)
+        if isinstance(first, list):
+            table[name] = [value for piece in pieces for value in piece]
+        else:
+            table[name] = np.concatenate(pieces)
     return table

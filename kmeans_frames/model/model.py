@@ -11,12 +11,10 @@ from kmeans_frames import printing
 from kmeans_frames.errors import Fault, KMeansError, counted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame
-from kmeans_frames.frames.json_values import to_json
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import stacked
-from kmeans_frames.model.records import to_record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +52,7 @@ class Model(printing.Printable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `kmeans_frames.load`. The write is atomic."""
-        file.write(to_record(self._fitted), Path(path).expanduser())
+        file.write(self._fitted, Path(path).expanduser())
 
     def schema(self, library: Library) -> Any:
         """Return the pandera schema that `predict` applies, for "pandas" or "polars" frames."""
@@ -72,12 +70,12 @@ class Model(printing.Printable):
             raise KMeansError(Fault("to_sql needs sqlglot.", "install it:", "pip install sqlglot"))
         from kmeans_frames.model import sql
 
-        return sql.select(self._fitted.recipe, self._fitted.groups, table, dialect, prefix)
+        return sql.select(self._fitted, table, dialect, prefix)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Model):
             return False
-        return bool(to_json(to_record(self._fitted)) == to_json(to_record(other._fitted)))
+        return file.contents(self._fitted) == file.contents(other._fitted)
 
     def __hash__(self) -> int:
         return hash((self.k, len(self._fitted.groups), len(self.columns)))

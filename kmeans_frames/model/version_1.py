@@ -1,82 +1,49 @@
-"""The records of format version 1, and their migration to version 2."""
+"""The migration of a model file from format version 1 to version 2."""
 
-from typing import Any, Literal
+from typing import Any
 
-from kmeans_frames.features.categorical import CategoryRecord
-from kmeans_frames.features.kinds import AnyRecord
-from kmeans_frames.features.numeric import QuantityRecord
-from kmeans_frames.model import version_2
-from kmeans_frames.model.version_2 import Shown, Strict
+Document = dict[str, Any]
 
 
-class Options(Strict):
-    columns: tuple[Any, ...]
-    scales: tuple[Literal["standard", "minmax", "robust", "log"] | float | None, ...]
-    categorical: tuple[Any, ...]
-    metric: Literal["euclidean", "manhattan", "cosine"]
-    center: Literal["mean", "median"]
-    missing: Literal["raise", "skip", "impute"]
-    weights: Any
-    by: tuple[Any, ...]
+def migrate(document: Document) -> Document:
+    """Return a version 1 file's contents as version 2 has them.
 
-    def current(self) -> version_2.Options:
-        features = tuple(
-            version_2.FeatureOptions(
-                (name,), "categorical" if name in self.categorical else "numeric", None, scale, 1.0
-            )
-            for name, scale in zip(self.columns, self.scales, strict=True)
-        )
-        kept = self.metric, self.center, self.missing, self.weights, self.by
-        return version_2.Options(features, *kept, sizes=None, trim=0.0)
+    Unknown keys are carried over, to be refused when the result is checked.
+    """
+    groups = tuple(map(_group, document["groups"]))
+    return document | {"options": _options(document["options"]), "groups": groups}
 
 
-class Feature(Strict):
-    """This version has no tags: a category is told by its levels."""
-
-    name: Any
-    fill: tuple[float, ...] | int | None
-    is_vector: bool = False
-    log: bool = False
-    origin: tuple[float, ...] = ()
-    divisor: tuple[float, ...] = ()
-    levels: tuple[Any, ...] | None = None
-    height: float = 0.0
-
-    def current(self) -> AnyRecord:
-        fill: Any = self.fill
-        if self.levels is not None:
-            return CategoryRecord(self.levels, self.height, fill)
-        return QuantityRecord(self.is_vector, self.log, self.origin, self.divisor, fill)
+def _options(old: Document) -> Document:
+    options = dict(old)
+    categorical = options.pop("categorical")
+    features = tuple(
+        {
+            "columns": (name,),
+            "kind": "categorical" if name in categorical else "numeric",
+            "detail": None,
+            "scale": scale,
+            "importance": 1.0,
+        }
+        for name, scale in zip(options.pop("columns"), options.pop("scales"), strict=True)
+    )
+    return options | {"features": features, "sizes": None, "trim": 0.0}
 
 
-class Group(Strict):
-    key: tuple[Any, ...]
-    numbers: tuple[int, ...]
-    centroids: tuple[Shown, ...]
-    features: tuple[Feature, ...]
-    coordinates: tuple[tuple[float, ...], ...]
-    modes: tuple[tuple[int, ...], ...]
-
-    def current(self) -> version_2.Group:
-        return version_2.Group(
-            self.key,
-            self.numbers,
-            names=(None,) * len(self.numbers),
-            shares=None,
-            centroids=self.centroids,
-            features=tuple(feature.current() for feature in self.features),
-            coordinates=self.coordinates,
-            modes=self.modes,
-            prices=(),
-            cutoff=None,
-        )
+def _group(old: Document) -> Document:
+    return old | {
+        "names": (None,) * len(old["numbers"]),
+        "shares": None,
+        "features": tuple(map(_feature, old["features"])),
+        "prices": (),
+        "cutoff": None,
+    }
 
 
-class File(Strict):
-    k: int
-    options: Options
-    groups: tuple[Group, ...]
-
-    def current(self) -> version_2.File:
-        groups = tuple(group.current() for group in self.groups)
-        return version_2.File(self.k, self.options.current(), groups)
+def _feature(old: Document) -> Document:
+    """Return a feature's record with its kind, which this version shows only by `levels`."""
+    feature = dict(old)
+    del feature["name"]
+    if "levels" in feature:
+        return feature | {"kind": "categorical"}
+    return feature | {"kind": "numeric", "time": None, "zone": None}

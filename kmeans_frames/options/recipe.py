@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_frames.engine.metrics import HAVERSINE, Center, Metric, metric_named
 from kmeans_frames.errors import listed, quoted
+from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.recipe import (
     LARGEST,
     MOST_LEVELS,
@@ -217,16 +218,9 @@ def _spec(check: Checker, name: Name, per_column: Mapping[str, Any]) -> FeatureS
     # A scaling for all columns gives way where it cannot apply. One that names the column is wrong.
     scale_is_by_column = isinstance(per_column["scale"], dict)
     scale = per_column["scale"].get(name) if scale_is_by_column else per_column["scale"]
-    if kind == "categorical" and scale:
-        if scale_is_by_column:
-            problem = f"scale[{name!r}] is given, but a mismatch of categories always costs 1."
-            check.note(problem, f"leave it out of scale, and pass importance={{{name!r}: 2}}.")
-        scale = None
-    if kind == "cyclic" and scale == "log":
-        if scale_is_by_column:
-            problem = f'scale[{name!r}] is "log", but a circle has no small and large values.'
-            check.note(problem, 'pass "standard" for it.')
-        scale = "standard"
+    scale, fault = KINDS[kind].usable_scale(name, scale)
+    if fault and scale_is_by_column:
+        check.faults.append(fault)
     return FeatureSpec((name,), kind, detail, scale, per_column["importance"].get(name, 1.0))
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from kmeans_frames.analysis.profile import encoded_means
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import listed, quoted
+from kmeans_frames.features.feature import Feature
+from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.levels import group_name
-from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import Eager
@@ -32,7 +33,7 @@ def column_notes(fitted: FitState) -> Iterator[str]:
     if not fitted.recipe.metric.spherical and fitted.report.size >= FEWEST_TOTALLED:
         yield from _totals(fitted)
     for feature in fitted.fits[0].model.encoder.features:
-        if type(feature) is NumericFeature and _is_identifier(fitted, feature):
+        if feature.may_be_identifier and _is_identifier(fitted, feature):
             yield (
                 f"{quoted(feature.name)} looks like an identifier, which says nothing of how alike "
                 "two rows are. Leave it out of the columns."
@@ -62,13 +63,11 @@ def _totals(fitted: FitState) -> Iterator[str]:
             )
 
 
-def _is_identifier(fitted: FitState, feature: NumericFeature) -> bool:
+def _is_identifier(fitted: FitState, feature: Feature) -> bool:
     """Return whether a column's name, or its run of distinct integers, marks an identifier."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(feature.name))
     last_word = words[-1].lower() if words else ""
     frame = fitted.frame
-    if feature.is_vector or feature.time:
-        return False
     if last_word in SURE_WORDS or not isinstance(frame, Eager):  # printing must not read a stream
         return last_word in SURE_WORDS
     values = cast(Array, frame.numbers(feature.name))[:INSPECTED_ROWS]
@@ -89,8 +88,7 @@ def _imbalance(fitted: FitState) -> Iterator[str]:
     if np.count_nonzero(spreads) < 2:
         return
     shares = spreads / spreads.sum()
-    categories = recipe.of_kind("categorical")
-    is_category = np.array([name in categories for name in recipe.columns])
+    is_category = np.array([KINDS[spec.kind].is_coded for spec in recipe.specs])
     option = "another scale=" if recipe.is_scaled else 'scale="standard"'
     advice = f"Pass {option} to give every column a say."
     if any(spec.importance != 1 for spec in recipe.specs):

@@ -8,7 +8,6 @@ from kmeans_frames.analysis.choosing import Recommendation, Verdict, recommend_k
 from kmeans_frames.engine.finish import TooFewRows
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.errors import counted
-from kmeans_frames.features.cyclic import CyclicFeature
 from kmeans_frames.fitting.clustering import rule_of, too_few_rows
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.state import ChosenK
@@ -89,9 +88,7 @@ def _recommend(group: Group, options: Options, ks: Sequence[int]) -> Recommendat
     passes = sum(Plan(k).expected_passes * k for k in ks if k <= largest) / largest
     group.expect(largest, passes)
     problem = group.problem(options.seed, rule_of(recipe))
-    circles = [
-        axes.start for feature, axes in group.encoder.spans if isinstance(feature, CyclicFeature)
-    ]
+    circles = [axes.start for feature, axes in group.encoder.spans if feature.circle(feature.name)]
     try:
         return recommend_k(problem, ks, group.encoder.number, recipe.weights is not None, circles)
     except TooFewRows as shortage:

@@ -15,7 +15,6 @@ from kmeans_frames.analysis.profile import Trait, most_distinctive
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted
-from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.results.group_view import GroupView, resampling, views_of
@@ -142,13 +141,9 @@ def _headlines(view: GroupView, traits: list[Trait], cluster: int) -> list[str]:
 
 def _direction_and_label(view: GroupView, trait: Trait, is_above: bool) -> str:
     """Return words such as "Higher income"; or only the label, where it has no direction."""
-    feature = view.features[trait.name]
-    if trait.medians is None or not isinstance(feature, NumericFeature):
+    direction = view.features[trait.name].comparative(is_above)
+    if trait.medians is None or direction is None:
         return trait.label
-    if feature.time and feature.time.kind != "duration":
-        direction = "Later" if is_above else "Earlier"
-    else:
-        direction = "Higher" if is_above else "Lower"
     if _is_logged(view, trait):
         return f"{direction} typical {trait.label}"
     return f"{direction} {trait.label}"
@@ -187,7 +182,7 @@ def _formatted_means(view: GroupView, trait: Trait) -> list[str]:
 
 def _is_logged(view: GroupView, trait: Trait) -> bool:
     feature = view.features[trait.name]
-    return type(feature) is NumericFeature and feature.log and not feature.is_vector
+    return trait.medians is not None and feature.is_logged and not feature.form.is_vector
 
 
 def _formatted_numbers(values: Array) -> list[str]:

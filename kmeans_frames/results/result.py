@@ -48,8 +48,8 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     @cached_property
     def centroids(self) -> TableT:
         """A row for each cluster: its number and its centre, in the columns' own units."""
-        recipe = self._fitted.recipe
-        with_levels = (*recipe.of_kind("categorical"), *recipe.of_kind("ordinal"))
+        features = self._fitted.fits[0].model.encoder.features
+        with_levels = (feature.name for feature in features if feature.has_levels)
         parts = (fit.model.centroids for fit in self._fitted.fits)
         return self._cluster_table(parts, like={name: name for name in with_levels})
 

@@ -16,7 +16,6 @@ from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.features.encoder import Encoded
-from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group
@@ -75,9 +74,7 @@ def logged_columns(fitted: FitState) -> set[Name]:
     if fitted.recipe.metric.center != "mean":  # a median is the same on either scale
         return set()
     features = (feature for fit in fitted.fits for feature in fit.model.encoder.features)
-    return {
-        feature.name for feature in features if isinstance(feature, NumericFeature) and feature.log
-    }
+    return {feature.name for feature in features if feature.is_logged}
 
 
 def summary(fitted: FitState, fit: GroupFit) -> Part:

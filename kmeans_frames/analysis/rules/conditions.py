@@ -13,8 +13,8 @@ from kmeans_frames.analysis.rules.splits import CodedColumn
 from kmeans_frames.analysis.rules.thresholds import Threshold
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.levels import Lookup
-from kmeans_frames.features.ordinal import OrdinalFeature
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table, Tables
 from kmeans_frames.features.times import TimeType
@@ -162,7 +162,7 @@ def variables_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) ->
     template = frame.template
     for feature in encoder.features:
         for name in feature.columns:
-            if isinstance(feature, OrdinalFeature):
+            if feature.ranked_levels:
                 yield LevelVariable(name, _as_spelt(feature, rows, frame), is_ordered=True)
             elif name in sample.categorical:
                 levels = [[level] for level in sample.coded(name).levels]
@@ -175,16 +175,18 @@ def variables_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) ->
                     yield NumericVariable(name, component, time, template.dtype(name), distinct)
 
 
-def _as_spelt(feature: OrdinalFeature, rows: Tables, frame: Frame) -> list[list[Any]]:
+def _as_spelt(feature: Feature, rows: Tables, frame: Frame) -> list[list[Any]]:
     """Return the frame's spellings of each declared level, since a query matches exactly."""
-    spellings: list[list[Any]] = [[] for _ in range(len(feature.levels) + 1)]
+    spellings: list[list[Any]] = [[] for _ in range(len(feature.ranked_levels) + 1)]
     if isinstance(rows, Table):
         frame = frame.template.select([feature.name]).take(rows.positions())
     present = frame.fold([feature.name], partial(_levels_in, feature.name), _union)
-    find = Lookup(feature.levels).find
+    find = Lookup(feature.ranked_levels).find
     for level in sorted(present, key=str):
         spellings[find(level)].append(level)
-    return [found or [level] for found, level in zip(spellings, feature.levels, strict=False)]
+    return [
+        found or [level] for found, level in zip(spellings, feature.ranked_levels, strict=False)
+    ]
 
 
 def _levels_in(name: Name, frame: Eager) -> list[Any]:

@@ -1,15 +1,13 @@
 """A model as one SELECT, which labels a table as `predict` labels a frame."""
 
 import re
-from collections.abc import Sequence
 
 from sqlglot import exp
 
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted
-from kmeans_frames.features.recipe import Recipe
-from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.sql.clusters import Clusters
-from kmeans_frames.model.sql.coordinates import Coordinates
+from kmeans_frames.model.fitted import FittedModel
+from kmeans_frames.model.sql.clusters import SqlClusters
+from kmeans_frames.model.sql.coordinates import SqlRow
 from kmeans_frames.model.sql.dialects import Dialect, dialect_named
 from kmeans_frames.model.sql.expressions import identifier
 from kmeans_frames.model.sql.matching import join_groups
@@ -23,35 +21,39 @@ MOST_CONSTANTS = 1_000_000
 NAME_PART = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|[\w$-]+'
 
 
-def select(
-    recipe: Recipe, groups: Sequence[GroupModel], table: str, dialect: str, prefix: str
-) -> str:
+def select(model: FittedModel, table: str, dialect: str, prefix: str) -> str:
+    """Return the text of a query that gives a table's rows with their labels."""
     if not (isinstance(table, str) and table and isinstance(prefix, str)):
         problem = f"table and prefix must be text, not {quoted(table)} and {quoted(prefix)}."
         raise KMeansError(Fault(problem, 'pass the name of a table, such as "shop.customers".'))
-    engine, k = dialect_named(dialect), max(len(group.cluster_ids) for group in groups)
+    engine = dialect_named(dialect)
+    recipe, groups = model.recipe, model.groups
+    k = max(len(group.cluster_ids) for group in groups)
     widths = [group.encoder.width for group in groups]
-    _within("axes", groups[0].encoder.row_width, MOST_AXES, engine)
-    _within("terms", k * max(widths), MOST_TERMS, engine)
-    _within("constants", k * sum(widths), MOST_CONSTANTS, engine)
+    _check_limit("axes", groups[0].encoder.row_width, MOST_AXES, engine)
+    _check_limit("terms", k * max(widths), MOST_TERMS, engine)
+    _check_limit("constants", k * sum(widths), MOST_CONSTANTS, engine)
 
     query = Query(engine, _table_named(table, engine))
     found = [join_groups(query, recipe.by, [group.key for group in groups])] if recipe.by else []
-    features = list(zip(*(group.encoder.features for group in groups), strict=True))
-    row = Coordinates(query, recipe, features)
-    labels = Clusters(query, groups, recipe).outputs(row, [*found, *row.conditions()])
+    row = SqlRow(query, recipe)
+    for by_group in zip(*(group.encoder.features for group in groups), strict=True):
+        by_group[0].add_sql(by_group, row)
+    if recipe.metric.spherical:
+        row.normalise()
+    labels = SqlClusters(query, groups, recipe).outputs(row, [*found, *row.conditions()])
     outputs = {prefix + name: value for name, value in labels.items()}
     added = {name.lower() for name in outputs}
     if taken := [name for name in recipe.names if str(name).lower() in added]:
         problem = f"The query would add {listed(taken)}, which the table already has."
         raise KMeansError(Fault(problem, f'pass prefix="km_{prefix}".'))
-    _within("working columns", len(query.working_columns), engine.most_columns, engine)
+    _check_limit("working columns", len(query.working_columns), engine.most_columns, engine)
     text = query.text(outputs)
-    _within("characters", len(text), engine.most_characters, engine)
+    _check_limit("characters", len(text), engine.most_characters, engine)
     return text
 
 
-def _within(what: str, count: int, limit: int, dialect: Dialect) -> None:
+def _check_limit(what: str, count: int, limit: int, dialect: Dialect) -> None:
     if count > limit:
         problem = (
             f"The model is too large for {dialect.name}: "
@@ -62,14 +64,15 @@ def _within(what: str, count: int, limit: int, dialect: Dialect) -> None:
 
 
 def _table_named(name: str, dialect: Dialect) -> exp.Table:
-    """A name as the engine would read it, dots and quotes included; or else as one whole name."""
+    """Return a name as the engine would read it, dots and quotes included; or else as a whole."""
 
-    def meant(part: str) -> str:
-        if (quote := part[0]) in '"`':
+    def unquoted(part: str) -> str:
+        quote = part[0]
+        if quote in '"`':
             return part[1:-1].replace(2 * quote, quote)
         return dialect.fold_case(part.encode()).decode()
 
     is_path = re.fullmatch(rf"({NAME_PART})(\.({NAME_PART})){{0,2}}", name)
-    parts = list(map(meant, re.findall(NAME_PART, name))) if is_path else [name]
+    parts = list(map(unquoted, re.findall(NAME_PART, name))) if is_path else [name]
     places = zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False)
     return exp.Table(**dict(places))

@@ -9,11 +9,10 @@ from sqlglot import exp
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import EARTH_RADIUS
 from kmeans_frames.engine.passes import cost_table
-from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.table import GAP
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.model.sql.coordinates import Coordinates
+from kmeans_frames.model.sql.coordinates import SqlRow
 from kmeans_frames.model.sql.expressions import (
     Sql,
     all_of,
@@ -39,37 +38,39 @@ DISTANCES = {
 NO_CUTOFF = 1e308
 
 
-class Clusters:
-    """A row goes to the cluster of least cost plus price, and ties go to the first."""
+class SqlClusters:
+    """Assigns a row to the cluster of least cost plus price. Ties go to the first."""
 
     def __init__(self, query: Query, groups: Sequence[GroupModel], recipe: Recipe) -> None:
-        self.query, self.groups, self.metric = query, groups, recipe.metric
+        self.query = query
+        self.groups = groups
+        self.metric = recipe.metric
         self.trims = bool(recipe.trim)
         self.k = max(len(group.cluster_ids) for group in groups)
 
-    def outputs(self, row: Coordinates, conditions: list[Sql]) -> dict[str, Sql]:
-        """All are null unless the conditions hold."""
+    def outputs(self, row: SqlRow, conditions: list[Sql]) -> dict[str, Sql]:
+        """Return the added columns, which are null unless the conditions hold."""
         query, groups = self.query, self.groups
         # Outside a CASE, DuckDB would also take many seconds to plan the costs of a large model.
         is_usable = query.let("usable", "is_usable", all_of(conditions))
-        costs = offers = [
+        costs = priced_costs = [
             query.let("costs", f"cost{number}", provided(is_usable, cost))
             for number, cost in enumerate(self._costs(row), 1)
         ]
         if any(len(group.borders.prices) for group in groups):
             prices = [group.borders.prices.tolist() or [0.0] for group in groups]
-            offers = list(map(plus, costs, self._by_cluster("price", prices)))
-        cost = best = query.let("minimum", "least", least(query.dialect.least, offers))
+            priced_costs = list(map(plus, costs, self._by_cluster("price", prices)))
+        cost = best = query.let("minimum", "least", least(query.dialect.least, priced_costs))
 
         def of_nearest(values: Sequence[Sql]) -> Sql:
-            return case(best, zip(offers, values, strict=True))
+            return case(best, zip(priced_costs, values, strict=True))
 
         ids = [group.cluster_ids.tolist() for group in groups]
         outputs = {"Cluster": of_nearest(self._by_cluster("cluster", ids))}
         if any(group.names for group in groups):
             named = [group.cluster_names for group in groups]
             outputs["ClusterName"] = of_nearest(self._by_cluster("name", named))
-        if offers is not costs:
+        if priced_costs is not costs:
             cost = query.let("nearest", "cost", of_nearest(costs))
         if self.trims:
             cutoffs = [min(float(group.borders.cutoff), NO_CUTOFF) for group in groups]
@@ -78,14 +79,18 @@ class Clusters:
             outputs["Outlier"] = cost > cutoff
         return outputs | {"Distance": snippet(DISTANCES[self.metric.name], cost=cost)}
 
-    def _costs(self, row: Coordinates) -> Iterator[Sql]:
-        """Numeric axes first and in order, and then a term for each category."""
+    def _costs(self, row: SqlRow) -> Iterator[Sql]:
+        """Yield each cluster's cost: the numeric axes in order, and then each category."""
         tables = list(map(self._cost_table, self.groups))
         terms = []
         for axis, value in enumerate(row.axes):
-            centres = self._by_cluster(f"axis{axis + 1}_", [x[:, axis].tolist() for x in tables])
+            by_group = [table[:, axis].tolist() for table in tables]
+            centres = self._by_cluster(f"axis{axis + 1}_", by_group)
             gaps = [minus(value, centre) for centre in centres]
-            terms.append([times(x, x) if self.metric.squared else exp.Abs(this=x) for x in gaps])
+            if self.metric.squared:
+                terms.append([times(gap, gap) for gap in gaps])
+            else:
+                terms.append([exp.Abs(this=gap) for gap in gaps])
         for place, (code, levels) in enumerate(row.categories):
             terms.append(self._category_terms(place, code, levels, tables))
         return map(total, zip(*terms, strict=True))
@@ -93,17 +98,17 @@ class Clusters:
     def _category_terms(
         self, place: int, code: Sql, levels: list[Any], tables: list[Array]
     ) -> list[Sql]:
-        """What the row's level adds to each cluster's cost."""
+        """Return what the row's level adds to each cluster's cost."""
         by_group = []
         for group, table in zip(self.groups, tables, strict=True):
             category, axes = group.encoder.categories[place]
-            fill = category.unseen if category.fill is None else category.fill
-            own = [*map(Lookup(category.levels).find, levels), category.unseen, fill]
+            own = [*map(category.code_of, levels), category.unseen, category.gap_code]
             by_group.append(table[self._positions(len(table)), axes][:, own])
         terms = []
         for cluster, added in enumerate(np.stack(by_group, axis=2), 1):
             # Most levels are absent from most clusters, where they cost what an unseen one does.
-            unseen, name = added[len(levels)], f"category{place + 1}_{cluster}"
+            unseen = added[len(levels)]
+            name = f"category{place + 1}_{cluster}"
             branches = [
                 (literal(level), self.query.by_group(f"{name}_{level + 1}", added[level].tolist()))
                 for level in range(GAP, len(levels))
@@ -120,13 +125,13 @@ class Clusters:
         return cost_table(centroids, spans.reshape(-1, 2), heights, self.metric.squared)
 
     def _by_cluster(self, name: str, values: Sequence[Sequence[Any]]) -> list[Sql]:
-        """A constant for each cluster, from a list for each group."""
-        padded = ([each[place] for place in self._positions(len(each))] for each in values)
+        """Return a constant for each cluster, from a list for each group."""
+        padded = ([own[place] for place in self._positions(len(own))] for own in values)
         return [
             self.query.by_group(f"{name}{number}", column)
             for number, column in enumerate(zip(*padded, strict=True), 1)
         ]
 
     def _positions(self, count: int) -> list[int]:
-        """A group with too few clusters repeats its last, which loses every tie."""
+        """Return k positions among `count` clusters. The last is repeated, and loses each tie."""
         return [min(place, count - 1) for place in range(self.k)]

@@ -46,6 +46,17 @@ def snippet(text: str, dialect: str = "", /, **values: Sql) -> Sql:
     return _parsed(text, dialect).transform(filled)
 
 
+def arithmetic(text: str, /, **values: Sql) -> Sql:
+    """Return a snippet on doubles, in which each value is bracketed where it is a factor."""
+    tree = snippet(text, **values)
+    for node in list(tree.find_all(exp.Mul, exp.Div)):
+        node.set("this", _grouped(node.this))
+        node.set("expression", _grouped(node.expression))
+        if isinstance(node, exp.Div):
+            node.set("typed", True)  # no dialect needs a cast
+    return tree
+
+
 def plus(one: Sql, other: Sql) -> Sql:
     return exp.Add(this=one, expression=other)
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.scatter import Axis
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.description import Axis
 from kmeans_frames.features.times import zone_named
 from kmeans_frames.results.plots.style import PLAIN_TEXT
 
