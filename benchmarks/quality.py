@@ -11,7 +11,6 @@ from sklearn.cluster import KMeans
 import kmeans_frames as kf
 from benchmarks.measuring import heading, in_turns, target
 from benchmarks.tables import REAL, measurements, real
-from kmeans_frames.engine import backend
 
 SEEDS = range(5)
 LABELLED = ["s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "dim32", "birch1", "birch2"]
@@ -117,7 +116,7 @@ def large():
 
 
 def main():
-    backend.load_kernels()
+    kf.warm_up()
     if real("best_known") is not None:
         for part in (loans, published, labelled, large):
             part()

@@ -14,7 +14,6 @@ import kmeans_frames as kf
 from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target, timed
 from benchmarks.tables import EVERYDAY, REAL, cost_of, frame_of, measurements, mixture
-from kmeans_frames.engine import backend
 
 # Rows, columns and k, with the ratio wanted, if any. The rest show that none is a lucky shape.
 SAME_START = {
@@ -108,7 +107,6 @@ def beside_ten_starts(df, k):
 
 def everyday_tables():
     heading("Everyday tables, standardised: the default call beside n_init=10, kernels loaded")
-    backend.load_kernels()
     ratios = []
     for name, k in EVERYDAY.items():
         if (df := measurements(name)) is None:
@@ -166,5 +164,6 @@ def default_calls():
 
 
 def main():
+    kf.warm_up()
     for part in (everyday_tables, same_starts, wide, real_tables, default_calls, predict):
         part()

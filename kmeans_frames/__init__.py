@@ -2,6 +2,7 @@
 
 from kmeans_frames import accessor, frames
 from kmeans_frames.api import choose_k, compare_inits, fit, predict
+from kmeans_frames.engine.warm_up import warm_up
 from kmeans_frames.errors import ConvergenceWarning, DataWarning, KMeansError
 from kmeans_frames.model.model import Model, load
 from kmeans_frames.results.init_comparison import InitComparison
@@ -21,6 +22,7 @@ __all__ = [
     "fit",
     "load",
     "predict",
+    "warm_up",
 ]
 
 frames.register_accessor(accessor.KMeansAccessor)

@@ -41,7 +41,8 @@ def form():
     def running_as(name):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(backend, "kernels", None)
-            patch.setattr(backend, "NUMPY_WORK_LIMIT", {"numpy": math.inf, "numba": -1}[name])
+            for limit in ("LOAD_SECONDS", "COMPILE_SECONDS"):
+                patch.setattr(backend, limit, {"numpy": math.inf, "numba": -1}[name])
             yield
 
     return running_as

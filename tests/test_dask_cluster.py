@@ -1,5 +1,6 @@
 """Two worker processes on loopback."""
 
+import math
 import os
 from functools import partial
 
@@ -41,7 +42,8 @@ def partition(folder, number):
 
 def had_kernels():
     """The worker then starts afresh."""
-    had, backend.kernels, backend.work_so_far = backend.kernels, None, 0.0
+    had, backend.kernels = backend.kernels, None
+    backend.LOAD_SECONDS = math.inf
     return had is not None
 
 

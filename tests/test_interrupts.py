@@ -51,7 +51,7 @@ PROMPT = 3
 @pytest.mark.parametrize("rule", ["", "sizes='equal'", "trim=0.05"])
 def test_any_moment_of_a_fit_can_be_interrupted(rule):
     script = f"""
-backend.load_kernels()
+backend.LOAD_SECONDS = backend.COMPILE_SECONDS = -1
 df = PANDAS.points(overlapping(3000, 2, 5))
 fit = lambda: df.kmeans.fit(XY, 8, {rule}).model
 model = fit()
@@ -65,11 +65,11 @@ print(max(waits), fit() == model, backend.kernels is not None)
 
 def test_a_long_solve_of_sizes_is_interrupted_and_its_threads_end():
     script = """
-backend.load_kernels()
+backend.LOAD_SECONDS = backend.COMPILE_SECONDS = -1
 df = PANDAS.points(overlapping(20_000, 2, 5))
 df.head(999).kmeans.fit(XY, 3, sizes="equal", n_init=1)
 fit = lambda: df.kmeans.fit(XY, init=df.head(2000), sizes="equal", distances="none")
-solving = is_running("assignment", "_solve")
+solving = is_running("assignment", "_transport")
 print(seconds_to_interrupt(fit, solving))
 started = time.monotonic()
 for thread in set(threading.enumerate()) - {threading.main_thread()}:
@@ -85,8 +85,8 @@ import warnings
 warnings.simplefilter("error")
 df = PANDAS.frame(x=[1, 9])
 model = kf.Model.from_centroids(PANDAS.frame(x=[8, 0]))
+backend.LOAD_SECONDS = backend.COMPILE_SECONDS = -1
 def predict():
-    backend.load_kernels()
     return df.kmeans.predict(model, distances="nearest")["Cluster"].tolist()
 moments = [is_running("numba", "<module>"), is_running("numba", "compile_extra")]
 print(max(seconds_to_interrupt(predict, moment) for moment in moments))

@@ -73,7 +73,7 @@ def test_modules_form_no_circle():
         for module in MODULES
     }
     assert "engine.lloyd" in graph["engine.search"]
-    assert "engine.kernels.__init__" in graph["engine.kernels.trials"]
+    assert "engine.kernels.trials" in graph["engine.kernels.__init__"]
     TopologicalSorter(graph).prepare()  # raises on a circle
 
 

@@ -9,8 +9,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import kmeans_frames as kf
-from kmeans_frames.engine import backend
-from kmeans_frames.engine.assignment import market, sized
+from kmeans_frames.engine.assignment import balanced, sized
 from tests.helpers import (
     MIXED_OPTIONS,
     PANDAS,
@@ -31,10 +30,10 @@ unconverged = pytest.mark.filterwarnings("ignore::kmeans_frames.ConvergenceWarni
 
 
 @pytest.fixture(params=["all costs kept", "bounds"])
-def either_market(request, monkeypatch):
+def either_solver(request, monkeypatch):
     """Small tables, made to take the path of large ones too."""
     if request.param == "bounds":
-        monkeypatch.setattr(market, "KEPT_CELLS", 400)
+        monkeypatch.setattr(balanced, "KEPT_CELLS", 400)
 
 
 def sizes_of(result):
@@ -69,7 +68,7 @@ def on_a_grid(size, seed=0):
 
 
 @unconverged
-@pytest.mark.usefixtures("either_market")
+@pytest.mark.usefixtures("either_solver")
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
 @pytest.mark.parametrize("table", [skewed, on_a_grid])
 @pytest.mark.parametrize(
@@ -116,7 +115,7 @@ def test_the_history_has_the_cost_of_each_iteration(lib, metric):
     assert_allclose(history[:3], stopped)
 
 
-@pytest.mark.usefixtures("either_market")
+@pytest.mark.usefixtures("either_solver")
 @pytest.mark.parametrize("sizes", ["equal", (50, 90), (None, 75)])
 def test_predict_draws_the_borders_of_the_fit(lib, sizes, tmp_path):
     df = lib.points(skewed(403))
@@ -162,7 +161,7 @@ def test_a_large_table_of_few_distinct_rows_is_cut_where_it_costs_least():
     assert_allclose(values(result.centroids, "x"), [0, 0, 123 / 6], atol=1e-9)
 
 
-@pytest.mark.usefixtures("either_market")
+@pytest.mark.usefixtures("either_solver")
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_kernels_give_the_same_bits(form, weights):
     df = PANDAS.points(skewed(500).round(1), w=skewed(500, 1)[:, 0])
@@ -174,13 +173,6 @@ def test_kernels_give_the_same_bits(form, weights):
     assert results[0].model == results[1].model
 
 
-def test_a_small_fit_compiles_nothing(loans, monkeypatch):
-    monkeypatch.setattr(backend, "kernels", None)
-    monkeypatch.setattr(backend, "work_so_far", 0.0)
-    loans.kmeans.fit(["ApplicantIncome", "LoanAmount"], 4, sizes="equal", missing="skip")
-    assert backend.kernels is None
-
-
 @pytest.mark.parametrize("options", [{}, {"n_init": 2}, {"weights": "w"}])
 def test_bounds_that_do_not_bind_give_the_plain_fit(lib, options):
     df = lib.points(overlapping(300, 2, 5), w=skewed(300)[:, 0])
@@ -190,7 +182,7 @@ def test_bounds_that_do_not_bind_give_the_plain_fit(lib, options):
     assert (clusters(bounded), bounded.cost) == (clusters(plain), plain.cost)
 
 
-@pytest.mark.usefixtures("either_market")
+@pytest.mark.usefixtures("either_solver")
 @pytest.mark.parametrize("table", [skewed, on_a_grid])
 @pytest.mark.parametrize("seed", range(4))
 def test_weighted_sizes_keep_their_promises(table, seed):

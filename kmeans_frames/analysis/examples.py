@@ -42,7 +42,7 @@ class _Candidates(NamedTuple):
 def examples(fitted: FitState, n: int) -> Any:
     """Return the `n` rows nearest each centroid, as a labelled native frame."""
     labeller = fitted.labeller
-    work = partial(_nearest_in_batch, labeller, fitted.fits, n)
+    work = partial(_nearest_in_batch, labeller, fitted.fits, n, fitted.fingerprint is not None)
     frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
     if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
         raise source_changed()
@@ -53,7 +53,7 @@ def examples(fitted: FitState, n: int) -> Any:
 
 
 def _nearest_in_batch(
-    labeller: Labeller, fits: list[GroupFit], n: int, frame: Eager
+    labeller: Labeller, fits: list[GroupFit], n: int, is_streamed: bool, frame: Eager
 ) -> _Candidates:
     """Return the `n` rows nearest each centroid, in a frame or one batch of a stream."""
     clusters = np.full(frame.size, OUTLIER)  # which here marks any row that is no candidate
@@ -73,7 +73,7 @@ def _nearest_in_batch(
     for fit, table, offset in zip(fits, tables, offsets, strict=False):  # a batch may have no rows
         fit.map_assigned(partial(shortlist, offset), table)
     seen = []
-    if labeller.streamed:
+    if is_streamed:
         weighted = (table.with_weight() for table in tables)
         seen = [Fingerprint.of(labeller.model.recipe, table) for table in weighted if table.size]
     return _keep_nearest(_Candidates(frame, clusters, costs, seen), n)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from kmeans_frames.analysis.sample import FEWEST_PER_CLUSTER, sample_of, sampling_rate
-from kmeans_frames.engine import backend, progress
+from kmeans_frames.engine import progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.assignment.rule import AssignmentRule
@@ -33,7 +33,7 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
     points = fit.model.encoder.points(sample.table)._replace(weights=weights)
     plan = replace(options.plan, k=k)
     whole_mass = fit.tally.masses.sum()
-    backend.expect(points.size, points.cells, k, runs * plan.expected_passes)
+    plan.expect(points.size, points.cells, fits=runs)
 
     def overlaps_in(run: int) -> Array:
         random = np.random.default_rng([seed, run])

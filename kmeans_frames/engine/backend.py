@@ -1,99 +1,152 @@
-"""The engine's two back ends, NumPy and Numba, and the choice between them.
+"""The choice between the engine's two back ends, NumPy and Numba.
 
-A pass that `has_kernel` is written once in NumPy and once as a kernel of the same name. A
-`jittable` function is logic around such passes, written once, which Numba can also compile.
-Either back end gives the same bits, so a process may change from one to the other at any moment.
+A pass marked `has_kernel` is written once in NumPy and once as a kernel of the same name. Both
+give the same bits, so a process may change from one to the other at any pass. It does so only
+once NumPy would take longer than the wait: for the import and the cache, or for a compile.
 """
 
 import functools
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
-from kmeans_frames.engine import interrupts, progress
-from kmeans_frames.engine.collector import uncollected
+from kmeans_frames.engine import interrupts, kernel_cache, progress
 from kmeans_frames.errors import warn
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# About a second of NumPy, which is what importing Numba and loading cached kernels costs.
-NUMPY_WORK_LIMIT = 5e8
+# About how long it takes to import Numba and load cached kernels, and to compile a fit's.
+LOAD_SECONDS = 1.0
+COMPILE_SECONDS = 10.0
+# About how long NumPy takes to start a pass, and over one coordinate of one row and centroid.
+SECONDS_PER_PASS, SECONDS_PER_CELL = 6e-5, 1.2e-9
+# Time already spent is only a sign of work to come, so it counts this much towards a compile.
+SPENT_SHARE = 1 / 3
 
-PASSES: list[Callable[..., Any]] = []
 JITTABLE: list[Callable[..., Any]] = []
 
 kernels: ModuleType | None = None
-"""Once they are loaded, every pass uses them."""
+"""The `kernels` package, once it has been loaded."""
 
-work_so_far = 0.0
-"""All that this process has been told to `expect`."""
-
-_failed = threading.Lock()
-"""Taken for good when Numba first fails."""
-
-
-def expect(rows: float, width: int, k: int, passes: float) -> None:
-    """Load the kernels once this work, with all that came before, would have repaid them."""
-    global work_so_far
-    work_so_far += rows * (width + 3) * (k + 2) * passes
-    if work_so_far > NUMPY_WORK_LIMIT:
-        load_kernels()
+_expected_seconds = 0.0
+"""What the current call should take in NumPy."""
+_spent_seconds = 0.0
+"""What passes have taken in NumPy, since the last call that compiled."""
+_has_compiled = False
+"""Whether the current call has."""
+_numba_is_off = threading.Lock()
+"""Taken for good when Numba fails, or proves to be disabled."""
 
 
-def load_kernels() -> None:
-    global kernels
-    if kernels or _failed.locked():
-        return
-    try:
-        with uncollected():
-            loaded = interrupts.import_module("kmeans_frames.engine.kernels")
-    except Exception as error:
-        _go_on_in_numpy(error)
-    else:
-        kernels = loaded if loaded.ENABLED else None
-
-
-def excuse(error: Exception) -> None:
-    """Go on in NumPy if the error is a failure to compile, and otherwise raise it."""
-    frames = traceback.walk_tb(error.__traceback__)
-    if not any(frame.f_globals.get("__name__", "").startswith("numba.") for frame, _ in frames):
-        raise error
-    _go_on_in_numpy(error)
+class NotCompiled(Exception):
+    """A kernel is not in the cache, and the work at hand would not repay compiling it."""
 
 
 def has_kernel(numpy_form: F) -> F:
-    """Run the kernel of the same name instead, if kernels are loaded."""
+    """Mark a pass as having a kernel of the same name, which runs in its place when it can."""
 
     @functools.wraps(numpy_form)
-    def either_form(*arguments: Any) -> Any:
+    def run_pass(*arguments: Any) -> Any:
+        global _spent_seconds
         interrupts.raise_if_cancelled()
         progress.step()
         if loaded := kernels:
             try:
                 return getattr(loaded, numpy_form.__name__)(*arguments)
+            except NotCompiled:
+                pass
             except Exception as error:
-                excuse(error)
-        return numpy_form(*arguments)
+                if not _comes_from_numba(error):
+                    raise
+                fall_back_to_numpy(error)
+        # Set, not added to, so that passes within this one or beside it do not count twice.
+        spent_before, started = _spent_seconds, time.perf_counter()
+        result = numpy_form(*arguments)
+        _spent_seconds = spent_before + time.perf_counter() - started
+        _load_if_it_pays()
+        return result
 
-    PASSES.append(either_form)
-    return cast(F, either_form)
+    return cast(F, run_pass)
 
 
 def jittable(function: F) -> F:
-    """Mark a function as keeping to what Numba can compile, with the same bits either way."""
+    """Mark a function as one that `kernels.trials` compiles too, so it must keep to Numba."""
     JITTABLE.append(function)
     return function
 
 
-def _go_on_in_numpy(error: Exception) -> None:
+def start_call() -> None:
+    """Forget what the last call expected, so that a small fit after a large one waits for none."""
+    global _expected_seconds, _spent_seconds, _has_compiled
+    if _has_compiled:
+        _spent_seconds = 0.0
+    _expected_seconds, _has_compiled = 0.0, False
+
+
+def expect(rows: float, width: int, k: int, passes: float) -> None:
+    """Add to the work that this call is about to do, and load the kernels if it repays them."""
+    global _expected_seconds
+    _expected_seconds += passes * (
+        SECONDS_PER_PASS + rows * (width + 3) * (k + 2) * SECONDS_PER_CELL
+    )
+    _load_if_it_pays()
+
+
+def load_kernels() -> None:
+    """Import the kernels, unless Numba is disabled or broken."""
+    global kernels
+    if kernels or _numba_is_off.locked():
+        return
+    try:
+        loaded = interrupts.import_module("kmeans_frames.engine.kernels")
+    except Exception as error:
+        interrupts.raise_if_cancelled()
+        fall_back_to_numpy(error)
+        return
+    if loaded.ENABLED:
+        kernels = loaded
+    else:
+        _numba_is_off.acquire(blocking=False)
+
+
+def is_worth_compiling(multiple: float) -> bool:
+    """Return whether NumPy's time exceeds this multiple of the usual time to compile."""
+    return _expected_seconds + SPENT_SHARE * _spent_seconds > multiple * COMPILE_SECONDS
+
+
+def before_compiling(multiple: float) -> None:
+    """Raise NotCompiled unless `is_worth_compiling`, and tell a waiting user once a call."""
+    global _has_compiled
+    if not is_worth_compiling(multiple):
+        raise NotCompiled
+    if not _has_compiled:
+        _has_compiled = True
+        progress.say("kmeans_frames: compiling kernels, which are then cached for later fits.")
+
+
+def fall_back_to_numpy(error: Exception) -> None:
+    """Stop using the kernels for good, with one warning."""
     global kernels
     kernels = None
-    if _failed.acquire(blocking=False):
+    if _numba_is_off.acquire(blocking=False):
         cause = f"{type(error).__name__}: {error}".partition("\n")[0]
         warn(
             f"Numba could not build the kernels ({cause}). Fits go on in NumPy, with the same "
             "answers but more slowly. Upgrade kmeans-frames, or install an earlier Numba.",
             RuntimeWarning,
         )
+
+
+def _load_if_it_pays() -> None:
+    if kernels or _expected_seconds + _spent_seconds <= LOAD_SECONDS:
+        return
+    if is_worth_compiling(1) or not kernel_cache.is_empty():
+        load_kernels()
+
+
+def _comes_from_numba(error: Exception) -> bool:
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__name__", "").startswith("numba.") for frame, _ in frames)

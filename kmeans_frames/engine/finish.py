@@ -1,4 +1,4 @@
-"""From a start to an answer: Lloyd on all rows, to a fixed point under the final numbers."""
+"""The last step of a fit: Lloyd on all rows, to a fixed point under the final numbers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders, TiedRows
-from kmeans_frames.engine.assignment.labelled import LabelledRows
+from kmeans_frames.engine.assignment.constrained import ConstrainedRows
 from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
@@ -19,6 +19,8 @@ RENUMBERINGS = 5
 
 
 class Clustering(NamedTuple):
+    """The engine's answer: the clusters, and how Lloyd reached them."""
+
     borders: Borders
     cluster_ids: Array
     """Ascending, one for each centroid."""
@@ -50,31 +52,32 @@ class TooFewRows(Exception):
 
 
 def finish(rows: Rows, start: Array, metric: Metric, limit: int, number: Numbering) -> Clustering:
-    """Run Lloyd from `start` for at most `limit` iterations."""
-    journal = _Journal(rows, metric, limit)
-    journal.descend(start)
-    cluster_ids = number(journal.centroids)
+    """Return the clustering that Lloyd reaches from `start`, in at most `limit` iterations."""
+    recorder = _RecordingRows(rows, metric, limit)
+    recorder.descend(start)
+    cluster_ids = number(recorder.centroids)
     for _ in range(RENUMBERINGS):
         # Ties go to the lowest number, so rows are assigned again in the numbers' order.
-        centroids, iterations = journal.centroids[cluster_ids.argsort()], len(journal.moved)
-        if journal.stopped and _ascending(cluster_ids):
+        centroids = recorder.centroids[cluster_ids.argsort()]
+        iterations = len(recorder.moved)
+        if recorder.stopped and _ascending(cluster_ids):
             break
         rows.recount(centroids)
-        journal.descend(centroids if journal.stopped else rows.centers(centroids))
-        cluster_ids = number(journal.centroids)
-        if len(journal.moved) == iterations and _ascending(cluster_ids):
+        recorder.descend(centroids if recorder.stopped else rows.centers(centroids))
+        cluster_ids = number(recorder.centroids)
+        if len(recorder.moved) == iterations and _ascending(cluster_ids):
             break
-    sums, cluster_ids = rows.sums().copy(), np.sort(cluster_ids)
+    sums = rows.sums().copy()
     if not sums[:, COUNT].all():
         raise TooFewRows(int(np.count_nonzero(sums[:, COUNT])))
     return Clustering(
-        rows.borders() if isinstance(rows, LabelledRows) else Borders(journal.centroids),
-        cluster_ids,
+        rows.borders() if isinstance(rows, ConstrainedRows) else Borders(recorder.centroids),
+        np.sort(cluster_ids),
         sums,
-        journal.moved,
-        journal.saved,
-        journal.path,
-        journal.stopped,
+        recorder.moved,
+        recorder.saved,
+        recorder.path,
+        recorder.stopped,
     )
 
 
@@ -83,8 +86,8 @@ def _ascending(cluster_ids: Array) -> bool:
     return sorted(listed) == listed
 
 
-class _Journal:
-    """Rows that note what each iteration did, and notice when Lloyd goes round in a circle."""
+class _RecordingRows:
+    """A wrapper of `lloyd.Rows` that records each iteration, and stops Lloyd if it cycles."""
 
     def __init__(self, rows: Rows, metric: Metric, limit: int) -> None:
         self.rows, self.metric, self.limit = rows, metric, limit
@@ -124,7 +127,7 @@ class _Journal:
         self.unrecorded_moves = 0
         if self.metric.squared:
             self.saved.append(self._saved_by_update(current, centroids))
-        elif isinstance(self.rows, LabelledRows):
+        elif isinstance(self.rows, ConstrainedRows):
             self.saved.append(self.rows.cost() - self.rows.cost_from(centroids))
         else:
             self.path.append(Borders(centroids))
@@ -141,5 +144,6 @@ class _Journal:
 
     def _saved_by_update(self, old: Array, new: Array) -> float:
         sums = self.rows.sums()
+        # The sum over a cluster's rows of |x - old|^2 - |x - new|^2 is (new - old) . pull.
         pull = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * (old + new)
         return max(float(((new - old) * pull).sum()), 0.0)

@@ -11,7 +11,7 @@ MIX_1, MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
 def mix(bits: Any) -> Any:
-    """Scramble an array of 64-bit words, or, in a kernel, one word."""
+    """Return 64-bit words scrambled: an array of them, or in a kernel their lanes."""
     bits = (bits ^ (bits >> np.uint64(30))) * MIX_1
     bits = (bits ^ (bits >> np.uint64(27))) * MIX_2
     return bits ^ (bits >> np.uint64(31))

@@ -2,19 +2,19 @@
 
 from typing import NamedTuple, Protocol
 
-from kmeans_frames.engine.arrays import Array, extremes
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.state import COUNT, MASS
 
 # A cluster this much lighter than the heaviest may hold more rounding residue than weight.
-SLIGHT_MASS = 1e-9
+NEGLIGIBLE_MASS = 1e-9
 
 
 class Stalled(Exception):
     """Raised by rows that can go no further, with the reason."""
 
 
-class Descent(NamedTuple):
+class LloydResult(NamedTuple):
     centroids: Array
     iterations: int
     converged: bool
@@ -30,59 +30,59 @@ class Rows(Protocol):
         """Assign and add up from nothing, shedding the rounding of running sums."""
 
     def sums(self) -> Array:
-        """(k, d + 2) each cluster's weighted sum, mass and count."""
+        """Return (k, d + 2): each cluster's weighted sum, mass and count."""
 
     def centers(self, current: Array) -> Array:
-        """(k, d) the centres of the clusters as now assigned."""
+        """Return the (k, d) centres of the clusters as now assigned."""
 
     def costliest(self) -> tuple[float, Array]:
-        """The cost and coordinates of the row farthest from its centroid."""
+        """Return the cost and coordinates of the row farthest from its centroid."""
 
 
 @jittable
-def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> Descent:
+def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> LloydResult:
     """Update and assign until no row moves, or until moves save less than `tolerance`."""
     centroids = start.copy()
-    moved, _ = assign_to_all(rows, centroids)
+    moved, _ = assign_and_refill(rows, centroids)
     if moved == 0:
-        return Descent(centroids, 0, True)
+        return LloydResult(centroids, 0, True)
     return iterate(rows, centroids, max_iter, tolerance)
 
 
 @jittable
-def iterate(rows: Rows, centroids: Array, max_iter: int, tolerance: float) -> Descent:
-    """Lloyd, for rows that have just been assigned to centroids that are not yet their centres."""
+def iterate(rows: Rows, centroids: Array, max_iter: int, tolerance: float) -> LloydResult:
+    """Run Lloyd on rows that have just been assigned to these centroids."""
     moved, iterations = 1, 0
     while moved > 0 and iterations < max_iter:
         centroids = rows.centers(centroids)
-        moved, saved = assign_to_all(rows, centroids)
+        moved, saved = assign_and_refill(rows, centroids)
         iterations += 1
         if saved < tolerance:
             break
-    return Descent(centroids, iterations, moved == 0)
+    return LloydResult(centroids, iterations, moved == 0)
 
 
 @jittable
-def has_slight_cluster(rows: Rows) -> bool:
+def has_negligible_cluster(rows: Rows) -> bool:
+    """Return whether a cluster is empty, or so light that its running sums are in doubt."""
     mass = rows.sums()[:, MASS]
-    lightest, heaviest = extremes(mass)
-    return not mass[lightest] > SLIGHT_MASS * mass[heaviest]
+    return not mass.min() > NEGLIGIBLE_MASS * mass.max()
 
 
 @jittable
-def assign_to_all(rows: Rows, centroids: Array) -> tuple[int, float]:
-    """Assign, moving the centroid of any empty cluster to the costliest row, in place."""
+def assign_and_refill(rows: Rows, centroids: Array) -> tuple[int, float]:
+    """Assign the rows, and move any empty cluster's centroid to the costliest row, in place."""
     moved, saved = rows.assign(centroids)
-    if not has_slight_cluster(rows):
+    if not has_negligible_cluster(rows):
         return moved, saved
     while True:
-        empty, _ = extremes(rows.sums()[:, COUNT])
+        empty = rows.sums()[:, COUNT].argmin()
         if rows.sums()[empty, COUNT] > 0:
             break
         cost, row = rows.costliest()
         if cost == 0:
             break  # fewer distinct rows than clusters, which the caller reports
-        for column in range(len(row)):
+        for column in range(len(row)):  # Numba takes seconds to compile a whole-row assignment
             centroids[empty, column] = row[column]
         also_moved, also_saved = rows.assign(centroids)
         moved, saved = moved + also_moved, saved + also_saved

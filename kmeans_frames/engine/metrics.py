@@ -41,6 +41,7 @@ class Metric:
         return self.center == "mean" and not self.squared
 
     def objective(self, costs: Array) -> Array:
+        """Return costs in the units of the objective that users see."""
         return costs * self.cost_unit
 
     def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[str, Center]]:
@@ -57,7 +58,7 @@ def _one_less_cosines(costs: Array) -> Array:
 
 
 def _great_circles(costs: Array) -> Array:
-    """A cost is a squared chord, which keeps its precision over metres where a cosine would not."""
+    """Return kilometres from squared chords, which are precise over metres as cosines are not."""
     half_chords = np.minimum(_roots(costs) / 2, 1.0, out=costs)
     return np.multiply(np.arcsin(half_chords, out=costs), 2 * EARTH_RADIUS, out=costs)
 
@@ -98,4 +99,5 @@ METRICS = (EUCLIDEAN, MANHATTAN, COSINE, HAVERSINE, replace(MANHATTAN, center="m
 
 
 def metric_named(name: str, center: Center | None = None) -> Metric:
+    """Return the metric of this name, with its own centre unless another is given."""
     return next(each for each in METRICS if each.name == name and center in (None, each.center))

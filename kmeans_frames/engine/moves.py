@@ -4,23 +4,16 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import has_kernel
-from kmeans_frames.engine.passes import add_up, cost_matrix, own_costs, total
+from kmeans_frames.engine.passes import add_up, cost_matrix, total
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.state import MASS, WORTHWHILE, AssignmentState
+from kmeans_frames.engine.state import MASS, MIN_GAIN, AssignmentState
 
 
 @has_kernel
-def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
-    """(n,) the weighted cost of the rows up to and including each."""
-    running: Array = (own_costs(points, labels, centroids) * points.weights).cumsum()
-    return running
-
-
-@has_kernel
-def dissolve_least_useful(
+def remove_least_useful(
     points: Points, state: AssignmentState, centroids: Array, cutoff: float
 ) -> None:
-    """Share out the cluster whose rows would pay least to join others, or to be set aside.
+    """Remove the cluster whose rows would pay least to join others, or to be set aside.
 
     The later clusters move up in the state, which takes these centroids. Its last is then spare.
     """
@@ -38,8 +31,8 @@ def dissolve_least_useful(
 
 
 @has_kernel
-def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
-    """Hartigan's moves: shift rows that gain once both means follow them. Returns the cost saved.
+def hartigan_moves(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
+    """Move single rows that gain once both means follow them, and return the cost saved.
 
     Only the centroids are updated, in place.
     """
@@ -50,23 +43,23 @@ def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> fl
     for row, position in zip(rows, points.take(rows).coordinates(), strict=True):
         home, away, weight = labels[row], rivals[row], points.weights[row]
         left, joined = mass[home] - weight, mass[away] + weight
-        if left < WORTHWHILE * weight:
+        if left < MIN_GAIN * weight:
             continue
         from_home, from_away = position - centroids[home], position - centroids[away]
-        relief = total(from_home * from_home) * mass[home] / left
-        burden = total(from_away * from_away) * mass[away] / joined
-        if burden < relief * (1 - WORTHWHILE):
+        gain = total(from_home * from_home) * mass[home] / left
+        loss = total(from_away * from_away) * mass[away] / joined
+        if loss < gain * (1 - MIN_GAIN):
             centroids[home] -= from_home * (weight / left)
             centroids[away] += from_away * (weight / joined)
             mass[home], mass[away] = left, joined
-            saved += weight * (relief - burden)
+            saved += weight * (gain - loss)
     return saved
 
 
 def _alternatives(
     points: Points, labels: Array, centroids: Array, mass: Array
 ) -> tuple[Array, Array, Array]:
-    """Each row's own cost, the other cluster that is cheapest to join, and the cost there.
+    """Return each row's own cost, its cheapest other cluster, and the cost there.
 
     A joining row pulls a mean towards itself, which discounts a squared distance.
     """

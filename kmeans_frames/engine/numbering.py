@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.metrics import EUCLIDEAN, Metric
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
@@ -21,11 +22,13 @@ TIE_BREAK = 1e-6
 
 
 def by_position(keys: Array) -> Array:
-    """1..k by the first column, then the next."""
+    """Return the numbers 1..k, in the order of the first column, then the next."""
 
     def compare(one: list[float], other: list[float]) -> int:
-        pairs = zip(one, other, strict=True)
-        return next((1 if a > b else -1 for a, b in pairs if abs(a - b) > SAME * abs(a)), 0)
+        for a, b in zip(one, other, strict=True):
+            if abs(a - b) > SAME * abs(a):
+                return 1 if a > b else -1
+        return 0
 
     ranks = [functools.cmp_to_key(compare)(key) for key in keys.tolist()]
     return np.argsort(sorted(range(len(keys)), key=ranks.__getitem__)) + 1
@@ -34,16 +37,15 @@ def by_position(keys: Array) -> Array:
 def by_match(
     earlier: Array, numbers: Array, metric: Metric, fallback: Numbering, centroids: Array
 ) -> Array:
-    """The `numbers` of `earlier` centroids, one to one at least total distance, then new ones."""
-    from scipy.optimize import linear_sum_assignment
-
+    """Return the `numbers` of the best-matched `earlier` centroids, then new numbers."""
+    optimize = import_module("scipy.optimize")
     distances = metric.distances(cost_matrix(Points.of(earlier, None, metric), centroids))
     # Along a line, matchings that cross tie with the one that keeps the order. Squares do not.
     squares = cost_matrix(Points.of(earlier, None, EUCLIDEAN), centroids)
     squares /= squares.max() or 1.0
     squares *= TIE_BREAK * distances.max()
     distances += squares
-    matched, partners = linear_sum_assignment(distances)
+    matched, partners = optimize.linear_sum_assignment(distances)
     result = np.zeros(len(centroids), np.int64)
     result[matched] = numbers[partners]
     (extra,) = (result == 0).nonzero()

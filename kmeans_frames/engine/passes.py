@@ -11,16 +11,17 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import has_kernel
 from kmeans_frames.engine.hashing import DIRECTION_OFFSET, mix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.state import BALANCE, COUNT, MASS, AssignmentState
+from kmeans_frames.engine.state import COUNT, MASS, WEIGHT_ROUNDING, AssignmentState
 from kmeans_frames.engine.threads import block_slices
 
 
 def total(terms: Array) -> float:
+    """Return the sum of the terms, added strictly in order."""
     return float(terms.cumsum()[-1]) if len(terms) else 0.0
 
 
 def cost_table(centroids: Array, spans: Array, heights: Array, squared: bool) -> Array:
-    """(k, width) the centroids, but on each level's axis what that level adds to a row's cost."""
+    """Return the centroids, but on each level's axis what that level adds to a row's cost."""
     magnitude = np.square if squared else np.abs
     table = centroids.copy()
     for (first, last), height in zip(spans.tolist(), heights, strict=True):
@@ -33,56 +34,44 @@ def cost_table(centroids: Array, spans: Array, heights: Array, squared: bool) ->
 
 @has_kernel
 def cost_matrix(points: Points, centroids: Array) -> Array:
-    """(k, n) costs from every centroid to every row."""
+    """Return the (k, n) costs from every centroid to every row."""
     return _costs(points, centroids)
 
 
 @has_kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
-    """(n,) costs from each row to its own centroid."""
+    """Return the (n,) costs from each row to its own centroid."""
     return _costs(points, centroids, labels)
 
 
 @has_kernel
 def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
-    """Each row's nearest centroid, ties to the first, and its cost. Nothing is remembered."""
+    """Return each row's nearest centroid, with ties to the first, and its cost."""
     costs = _costs(points, centroids)
     return costs.argmin(axis=0), costs.min(axis=0)
 
 
-def measure(
-    points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
-) -> tuple[Array, Array, Array]:
-    """A (k, 3) tally of the clusters, their (k, width + 2) sums, and weighted squared gaps by axis.
-
-    A tally holds cost, summed distance and the greatest distance. Only rows with weight count.
-    """
-    tally, sums, by_cluster = measure_rows(points, labels, centroids, costs, distances)
-    squares = by_cluster.sum(axis=0)
-    for (first, last), height in zip(points.spans, points.heights, strict=True):
-        shares, present = centroids[:, first:last], sums[:, first:last] / height
-        absent = np.maximum(sums[:, MASS:COUNT] - present, 0.0)
-        by_level = present * np.square(height - shares) + absent * np.square(shares)
-        squares = np.append(squares, by_level.sum(axis=0))
-    return tally, sums, squares
-
-
 @has_kernel
-def measure_rows(
+def tally_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
-    """As `measure`, with squared gaps for each cluster, on the numeric axes alone."""
-    weights, (k, width) = points.masses(), centroids.shape
-    terms = weights * costs, weights * distances
-    tally = np.array([*(np.bincount(labels, term, k) for term in terms), np.zeros(k)]).T
-    np.maximum.at(tally[:, -1], labels, distances * (weights > 0))
+    """Return each cluster's totals, its sums, and its squared gaps on each numeric axis.
+
+    The totals are (k, 3): cost, summed distance and greatest distance. Only rows with weight count.
+    """
+    k, width = centroids.shape
+    weights, numeric = points.masses(), points.values.shape[1]
+    totals = np.zeros((k, 3))
+    totals[:, 0] = np.bincount(labels, weights * costs, k)
+    totals[:, 1] = np.bincount(labels, weights * distances, k)
+    np.maximum.at(totals[:, 2], labels, distances * (weights > 0))
     sums = np.zeros((k, width + 2))
     _add(sums, labels, *_shares(points))
     sums[:, COUNT] = np.bincount(labels, weights > 0, k)
-    squares = np.zeros((k, numeric := points.values.shape[1]))
+    squares = np.zeros((k, numeric))
     gaps = points.numbers() - centroids[:, :numeric].take(labels, axis=0)
     _add(squares, labels, np.arange(numeric), np.square(gaps) * weights[:, None])
-    return tally, sums, squares
+    return totals, sums, squares
 
 
 @has_kernel
@@ -105,7 +94,7 @@ def add_up(points: Points, labels: Array, sums: Array) -> None:
 
 @has_kernel
 def means(points: Points, sums: Array, current: Array) -> Array:
-    """(k, d) each cluster's mean, at unit length on a sphere. One that has none stays put."""
+    """Return each cluster's mean, at unit length on a sphere. An empty one keeps its centroid."""
     totals, divisors = sums[:, :MASS], sums[:, MASS:COUNT]
     if points.metric.spherical:
         divisors = np.sqrt(np.square(totals).cumsum(axis=1)[:, -1:])
@@ -116,13 +105,16 @@ def means(points: Points, sums: Array, current: Array) -> Array:
 
 @has_kernel
 def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -> Array:
-    """(k, last - first) weighted medians of those columns; midway where two values qualify."""
+    """Return each cluster's weighted medians of some columns; midway where two values qualify."""
     ranking, columns = points.ranking[first:last], np.arange(first, last)
     ranked_labels, ranked_weights = labels[ranking], points.masses()[ranking]
     result = np.zeros((len(mass), len(columns)))
     for cluster, half in enumerate(mass / 2):
         reached = np.where(ranked_labels == cluster, ranked_weights, 0.0).cumsum(axis=1)
-        for passed in (reached >= half * (1 - BALANCE), reached > half * (1 + BALANCE)):
+        for passed in (
+            reached >= half * (1 - WEIGHT_ROUNDING),
+            reached > half * (1 + WEIGHT_ROUNDING),
+        ):
             rows = ranking[columns - first, passed.argmax(axis=1)]
             result[cluster] += points.values[rows, columns]
     return result / 2
@@ -130,7 +122,7 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
 
 @has_kernel
 def hashes(points: Points, salt: np.uint64) -> Array:
-    """(n,) 64 random-looking bits that depend only on a row's coordinates and the salt."""
+    """Return 64 bits for each row that depend only on its coordinates and the salt."""
     state = np.full(points.size, salt)
     offset = DIRECTION_OFFSET if points.metric.spherical else 0.0  # zero turns -0.0 into 0.0
     for column in points.numbers().T:
@@ -160,7 +152,7 @@ def _reassign(points: Points, labels: Array, sums: Array, centroids: Array) -> A
 
 
 def _shares(points: Points) -> tuple[Array, Array]:
-    """(n, cells + 2) each: the columns of its cluster's sums that a row adds to, and how much."""
+    """Return the columns of its cluster's sums that each row adds to, and how much it adds."""
     numeric, shape = points.values.shape[1], (points.size, points.cells + 2)
     columns, shares = np.empty(shape, np.intp), np.ones(shape)
     columns[:] = *range(points.cells), points.width, points.width + 1
@@ -178,7 +170,7 @@ def _add(sums: Array, clusters: Array, columns: Array, shares: Array) -> None:
 
 
 def _costs(points: Points, centroids: Array, labels: Array | None = None) -> Array:
-    """(k, n) costs to every centroid, or (n,) to those that the labels name."""
+    """Return (k, n) costs to every centroid, or (n,) to those that the labels name."""
     magnitude = np.square if points.squared else np.abs
     table = cost_table(centroids, points.spans, points.heights, points.squared)
     clusters = np.arange(len(table))[:, None] if labels is None else labels

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import ABSENT, Array, frozen
+from kmeans_frames.engine.arrays import ABSENT, Array, read_only
 from kmeans_frames.engine.metrics import METRICS, Metric
 
 UNRANKED: Array = np.empty((0, 0), np.int32)
@@ -21,7 +21,9 @@ class Categories(NamedTuple):
     """(c,) a row's coordinate on its level's axis."""
 
 
-NO_CATEGORIES = Categories(frozen(np.empty((0, 0), np.int32)), np.empty((0, 2), np.int32), ABSENT)
+NO_CATEGORIES = Categories(
+    read_only(np.empty((0, 0), np.int32)), np.empty((0, 2), np.int32), ABSENT
+)
 
 
 class Points(NamedTuple):
@@ -51,7 +53,8 @@ class Points(NamedTuple):
         metric: Metric,
         categories: Categories = NO_CATEGORIES,
     ) -> Self:
-        values = frozen(values)
+        """Return points of (n, d) values, which are not copied if they are row-major."""
+        values = read_only(values)
         unit_scale = ABSENT
         if metric.spherical:
             lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
@@ -64,9 +67,9 @@ class Points(NamedTuple):
     def by_column(
         cls, columns: Array, metric: Metric, categories: Categories = NO_CATEGORIES
     ) -> Self:
-        """From (d, n) values, as frames hold them: only for passes that read rows in order."""
+        """Return points of (d, n) values, as frames hold them: only for passes that go in order."""
         settings = METRICS.index(metric), metric.squared, *_uniform(categories)
-        return cls(frozen(columns).T, ABSENT, ABSENT, UNRANKED, *settings)
+        return cls(read_only(columns).T, ABSENT, ABSENT, UNRANKED, *settings)
 
     @property
     def metric(self) -> Metric:
@@ -87,6 +90,8 @@ class Points(NamedTuple):
         return int(self.values.shape[1]) + len(self.spans)
 
     def take(self, rows: Array | slice) -> "Points":
+        """Return some of the rows, which are no longer presorted."""
+
         def part(array: Array) -> Array:
             if len(array) == 0:
                 return array
@@ -95,22 +100,23 @@ class Points(NamedTuple):
         return self._with_rows(*map(part, self._by_row()))
 
     def join(self, *others: "Points") -> "Points":
+        """Return these rows followed by the others."""
         fields = zip(*map(Points._by_row, (self, *others)), strict=True)
         return self._with_rows(*map(np.concatenate, fields))
 
     def numbers(self) -> Array:
-        """(n, d) the float64 coordinates on the numeric axes."""
+        """Return the (n, d) float64 coordinates on the numeric axes."""
         if len(self.unit_scale):
             return np.multiply(self.values, self.unit_scale[:, None])
         return self.values.astype(np.float64, copy=False)
 
     def level_axes(self) -> Array:
-        """(n, c) the axis of each row's level in each category."""
+        """Return (n, c): the axis of each row's level in each category."""
         axes: Array = self.codes.reshape(self.size, len(self.spans)) + self.spans[:, 0]
         return axes
 
     def coordinates(self) -> Array:
-        """(n, width) float64 positions. With categories of many levels, they are large."""
+        """Return (n, width) float64 positions, which are large if categories have many levels."""
         if len(self.spans) == 0:
             return self.numbers()
         coordinates = np.zeros((self.size, self.width))
@@ -119,7 +125,7 @@ class Points(NamedTuple):
         return coordinates
 
     def masses(self) -> Array:
-        """Every row's weight, spelt out."""
+        """Return every row's weight, which is 1 if none were given."""
         return self.weights if len(self.weights) else np.ones(self.size)
 
     def _by_row(self) -> tuple[Array, ...]:
@@ -128,14 +134,14 @@ class Points(NamedTuple):
     def _with_rows(
         self, values: Array, weights: Array, unit_scale: Array, codes: Array
     ) -> "Points":
-        settings = self.metric_id, self.squared, frozen(codes), self.spans, self.heights
-        return Points(frozen(values), weights, unit_scale, UNRANKED, *settings)
+        settings = self.metric_id, self.squared, read_only(codes), self.spans, self.heights
+        return Points(read_only(values), weights, unit_scale, UNRANKED, *settings)
 
 
 def _uniform(categories: Categories) -> Categories:
-    """The same, in the one set of types that kernels are compiled for."""
+    """Return the categories in the one set of types that kernels are compiled for."""
     codes, spans, heights = categories
     if len(spans) == 0:
         return NO_CATEGORIES
-    codes = frozen(codes.astype(np.int32, copy=False))
+    codes = read_only(codes.astype(np.int32, copy=False))
     return Categories(codes, np.array(spans, np.int32, order="C"), np.array(heights, np.float64))

@@ -1,4 +1,4 @@
-"""The engine's front door: a set of rows, and the ways to cluster it."""
+"""The engine's entry point: a set of rows, and the ways to cluster it."""
 
 import copy
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from kmeans_frames.engine import sampling
+from kmeans_frames.engine import backend, sampling
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule, CostedRows
 from kmeans_frames.engine.assignment.sized_rows import SizedRows
@@ -21,7 +21,7 @@ from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource, Source, presorted
 from kmeans_frames.engine.rows.streamed import StreamedRows
 from kmeans_frames.engine.sampling import PilotSample
-from kmeans_frames.engine.search import effort_for, search
+from kmeans_frames.engine.search import budget_for, likely_passes, search
 from kmeans_frames.engine.seeding import SEEDERS, Init
 from kmeans_frames.engine.state import MASS
 
@@ -29,19 +29,26 @@ from kmeans_frames.engine.state import MASS
 CLEARLY_BETTER = 1 - 1e-12
 # With this many centroid coordinates, one kernel can run for longer than Ctrl-C should wait.
 LONG_PASS_CELLS = 2**10
+LIKELY_ITERATIONS = 25
 
 
 @dataclass(frozen=True)
 class Plan:
+    """How to cluster: scikit-learn's `n_clusters`, `init`, `n_init` and `max_iter`."""
+
     k: int
     init: Init = "k-means++"
     runs: int | None = None
     """Plain Lloyd runs to take the best of, or None for one start and the search."""
     max_iter: int = 10_000
 
-    @property
-    def expected_passes(self) -> int:
-        return 100 * self.k if self.runs is None else 50 * self.runs
+    def expect(self, rows: int, width: int, fits: int = 1) -> None:
+        """Tell the back end about how much work such fits will be, erring on the low side."""
+        if self.runs is None:
+            sample = min(rows, sampling.sample_size(self.k))
+            backend.expect(sample, width, self.k, fits * likely_passes(sample, width, self.k))
+        iterations = min(self.max_iter, LIKELY_ITERATIONS)
+        backend.expect(rows, width, self.k, fits * (self.runs or 1) * iterations)
 
 
 class Problem:
@@ -63,7 +70,7 @@ class Problem:
         return self.pilot_sample.draw.points.metric
 
     def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
-        """The clustering that the plan asks for."""
+        """Return the clustering that the plan asks for. `number` gives its clusters' numbers."""
         if plan.runs is None:
             start = self.searched_start(plan, random)
             return self._finish(
@@ -80,31 +87,35 @@ class Problem:
         return best
 
     def descend(self, start: Array, max_iter: int, number: Numbering) -> Clustering:
-        """Plain Lloyd on all rows."""
+        """Return the clustering that plain Lloyd reaches from these centroids."""
         return self._finish(self.rows(len(start)), start, max_iter, number)
 
     def start(self, plan: Plan, random: np.random.Generator) -> Array:
+        """Return starting centroids, drawn from the sample as `plan.init` says."""
         sample = self.sample(plan.k)
         if sample.size < plan.k:
             raise TooFewRows(sample.size)
-        return np.array(SEEDERS[plan.init](self.rule.seedable(sample, plan.k), plan.k, random))
+        return np.array(
+            SEEDERS[plan.init](self.rule.seed_candidates(sample, plan.k), plan.k, random)
+        )
 
     def searched_start(self, plan: Plan, random: np.random.Generator) -> Array:
-        """The best centroids that the search finds on the sample."""
+        """Return the best centroids that the search finds on the sample."""
         start, sample = self.start(plan, random), self.sample(plan.k)
         if not 1 < plan.k < sample.size:
             return start if plan.k == 1 else sample.coordinates().copy()
         sample, rule = self._for_search(sample)
-        return search(sample, start, effort_for(sample, plan.k, random, self.rule), rule)
+        return search(sample, start, budget_for(sample, plan.k, random, self.rule), rule)
 
     def sample(self, k: int) -> Points:
-        """Distinct weighted rows that stand for them all, when there are `k` clusters to find."""
+        """Return distinct weighted rows that stand for them all, enough to find k clusters."""
         size = sampling.sample_size(k)
         if size not in self._samples:
             self._samples[size] = presorted(self._draw(size))
         return self._samples[size]
 
     def rows(self, k: int) -> CostedRows:
+        """Return all the rows as Lloyd sees them, not yet assigned."""
         return StreamedRows(self.source, self.pilot_sample)
 
     def _draw(self, size: int) -> Points:
@@ -160,7 +171,7 @@ class InMemoryProblem(Problem):
         return self._by_rule(k, fit)
 
     def _by_rule(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
-        """The fit under the rule, or the plain one where the rule does not bind."""
+        """Return the fit under the rule, or the plain one where the rule does not bind."""
         self.rule.check(self.source.points, k)
         if self.rule.splits_ties and self.source.points.size < k:
             raise TooFewRows(self.sample(k).size)
@@ -170,7 +181,7 @@ class InMemoryProblem(Problem):
             clustering = fit(plain)
             if self.rule.allows(self.source.points, clustering.sums[:, MASS]):
                 return clustering
-        self.rule.check_effort(k)
+        self.rule.check_k(k)
         clustering = fit(self)
         self.rule.check_outcome(self.source.points, clustering.sums[:, MASS])
         return clustering

@@ -14,8 +14,7 @@ _bar: ContextVar[Any] = ContextVar("bar", default=None)
 @contextmanager
 def progress_bar(wanted: bool | None) -> Iterator[None]:
     """Show a bar at once (True), never (False), or once a watched call has run long (None)."""
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if not (watched if wanted is None else wanted):
+    if not (_is_watched() if wanted is None else wanted):
         yield
         return
     from tqdm import tqdm
@@ -40,6 +39,16 @@ def finish_one() -> None:
     """Count one of the units named to `expect`."""
     if (bar := _bar.get()) is not None:
         bar.update()
+
+
+def say(message: str) -> None:
+    """Print a line, if someone is watching."""
+    if _is_watched():
+        print(message, file=sys.stderr)
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
 def step() -> None:

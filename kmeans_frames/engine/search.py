@@ -11,9 +11,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from kmeans_frames.engine import backend, interrupts, progress
+from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.labelled import LabelledRows
+from kmeans_frames.engine.assignment.constrained import ConstrainedRows
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Points
@@ -25,6 +25,7 @@ from kmeans_frames.engine.trial import (
     Candidate,
     Run,
     pruned,
+    run_trials,
     tolerance_for,
     trial,
     until_gain,
@@ -39,12 +40,14 @@ PROGRESS = 1e-3
 WORK_LIMIT = 1.2e9
 FEWEST_PASSES = 150
 LEAST_PATIENCE = 10
-# On more rows, the time between passes is too slight to be worth compiling the trial.
-COMPILED_ROWS = 2**14
+PASSES_PER_TRIAL = 25
+# Past either of these, the time between passes is too slight for compiled trials to gain, and
+# Ctrl-C would have to wait for them.
+COMPILED_ROWS, COMPILED_CELLS = 2**14, 2**24
 
 
-class Effort(NamedTuple):
-    """The limits of a search, and all the luck that it will use."""
+class Budget(NamedTuple):
+    """The limits of a search, and all the random numbers that it will use."""
 
     patience: int
     """Failures in a row that end it."""
@@ -52,25 +55,41 @@ class Effort(NamedTuple):
     uniforms: Array
 
 
-def effort_for(points: Points, k: int, random: np.random.Generator, rule: AssignmentRule) -> Effort:
-    work_per_pass = points.size * (10 + points.cells + k * (points.cells + 5) / 32)
+def budget_for(points: Points, k: int, random: np.random.Generator, rule: AssignmentRule) -> Budget:
+    """Return the budget for a search of these points. It counts work, never time."""
+    work_per_pass = _work_per_pass(points.size, points.cells, k)
     work_per_pass += 4 * k * (points.width - points.values.shape[1])
     passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
-    usual = min(4 * k + 2, 100)  # more clusters offer more to try
-    patience = max(math.ceil(usual * rule.patience), LEAST_PATIENCE)
-    return Effort(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
+    patience = max(math.ceil(_patience(k) * rule.patience), LEAST_PATIENCE)
+    return Budget(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
 
 
-def search(points: Points, start: Array, effort: Effort, rule: AssignmentRule) -> Array:
-    """The best centroids found from `start`. The points carry weights."""
+def likely_passes(rows: int, width: int, k: int) -> float:
+    """Return about how many passes a search makes over a sample of this shape."""
+    allowed = max(FEWEST_PASSES, WORK_LIMIT / _work_per_pass(rows, width, k))
+    return min(PASSES_PER_TRIAL * _patience(k), allowed)
+
+
+def _work_per_pass(rows: int, width: int, k: int) -> float:
+    return rows * (10 + width + k * (width + 5) / 32)
+
+
+def _patience(k: int) -> int:
+    return min(4 * k + 2, 100)  # more clusters offer more to try
+
+
+def search(points: Points, start: Array, budget: Budget, rule: AssignmentRule) -> Array:
+    """Return the best centroids found from `start`. The points carry weights."""
     k = len(start)
-    best, _ = _run(points, start[None], np.array([k]), k, np.inf, effort.passes, rule)
-    spare_passes, failures, number = effort.passes - best.passes, 0, 0
+    best, _ = _run(points, start[None], np.array([k]), k, np.inf, budget.passes, rule)
+    spare_passes, failures, number = budget.passes - best.passes, 0, 0
     while spare_passes >= 0 and best.cost > 0:
-        ahead = min(effort.patience - failures, len(effort.uniforms) - number, MOST_AHEAD)
+        ahead = min(budget.patience - failures, len(budget.uniforms) - number, MOST_AHEAD)
         if ahead == 0:
             break
-        starts, counts = _grown(points, best, effort.uniforms[number : number + ahead], number)
+        starts, counts = _trial_starts(
+            points, best, budget.uniforms[number : number + ahead], number
+        )
         for found, trials in _runs(points, best, starts, counts, spare_passes, rule):
             number, spare_passes = number + trials, spare_passes - found.passes
             failures = 0 if found.cost < best.cost * (1 - PROGRESS / k) else failures + trials
@@ -82,12 +101,14 @@ def search(points: Points, start: Array, effort: Effort, rule: AssignmentRule) -
     return best.centroids
 
 
-def _grown(points: Points, best: Candidate, luck: Array, number: int) -> tuple[Array, Array]:
-    """For each trial from `number` on, a list of centroids, and how many of them it starts with."""
+def _trial_starts(
+    points: Points, best: Candidate, uniforms: Array, number: int
+) -> tuple[Array, Array]:
+    """Return a list of centroids for each trial from `number` on, and how many each uses."""
     k, slots = len(best.centroids), np.arange(len(best.centroids) + MOST_ADDED)
-    drawn = points.take(draw(best.chances, luck[:, :-1].ravel())).coordinates()
-    added = 1 + (luck[:, -1] * min(MOST_ADDED, k, points.size - k)).astype(int)
-    trials = np.arange(len(luck))[:, None]
+    drawn = points.take(draw(best.chances, uniforms[:, :-1].ravel())).coordinates()
+    added = 1 + (uniforms[:, -1] * min(MOST_ADDED, k, points.size - k)).astype(int)
+    trials = np.arange(len(uniforms))[:, None]
     # The least useful centroid is often a new one, so each old one must leave in its turn.
     turns, one_leaves = divmod(number + trials, 2)
     chosen = slots + one_leaves * (slots >= turns % k)
@@ -104,10 +125,10 @@ def _runs(
     spare_passes: int,
     rule: AssignmentRule,
 ) -> Iterator[Run]:
-    """The trials in order, as far as they may count. Most fail, so spare threads run ahead."""
+    """Return the trials' results up to the first gain. Most fail, so spare threads run ahead."""
     k, is_over = len(best.centroids), False
     # A compiled trial is one step, and as long as many passes.
-    rows = points.size * (8 if _is_compiled(points, rule) else 1)
+    rows = points.size * (8 if _is_compiled(points, k, rule) else 1)
     if threads_for(rows) == 1:
         return iter([_run(points, starts, counts, k, best.cost, spare_passes, rule)])
 
@@ -125,8 +146,9 @@ def _runs(
     return cast(Iterator[Run], takewhile(bool, parallel_map(alone, range(len(starts)))))
 
 
-def _is_compiled(points: Points, rule: AssignmentRule) -> bool:
-    return bool(backend.kernels) and rule is NEAREST and points.size <= COMPILED_ROWS
+def _is_compiled(points: Points, k: int, rule: AssignmentRule) -> bool:
+    is_small = points.size <= COMPILED_ROWS and points.size * points.cells * k <= COMPILED_CELLS
+    return bool(backend.kernels) and rule is NEAREST and is_small
 
 
 def _run(
@@ -138,14 +160,8 @@ def _run(
     passes: int,
     rule: AssignmentRule,
 ) -> Run:
-    if _is_compiled(points, rule):
-        interrupts.raise_if_cancelled()
-        progress.step()
-        try:
-            trials = interrupts.import_module("kmeans_frames.engine.kernels.trials")
-            return cast(Run, trials.compiled_run(points, starts, counts, k, to_beat, passes))
-        except Exception as error:
-            backend.excuse(error)
+    if _is_compiled(points, k, rule):
+        return run_trials(points, starts, counts, k, to_beat, passes)
     attempt = trial if rule is NEAREST else partial(_trial_under, rule)
     return until_gain(attempt, points, starts, counts, k, to_beat, passes)
 
@@ -153,9 +169,10 @@ def _run(
 def _trial_under(
     rule: AssignmentRule, points: Points, start: Array, k: int, to_beat: float
 ) -> Candidate:
+    """Return what `trial` does, under a rule for sizes or outliers."""
     if to_beat < np.inf:
-        shaping, cutoff = rule.shaping(points, start)
-        start = pruned(shaping, start, k, cutoff).state.centroids
-    rows = cast(LabelledRows, rule.rows(InMemorySource(points), k))
+        inliers, cutoff = rule.inliers(points, start)
+        start = pruned(inliers, start, k, cutoff).state.centroids
+    rows = cast(ConstrainedRows, rule.rows(InMemorySource(points), k))
     centroids, iterations, _ = lloyd(rows, start, DESCENT_ITERATIONS, tolerance_for(to_beat, k))
     return Candidate(centroids, rows.chances().cumsum(), rows.cost(), iterations + 2)

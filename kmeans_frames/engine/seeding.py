@@ -17,23 +17,23 @@ Seeder = Callable[[Points, int, np.random.Generator], Array]
 
 
 def greedy_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
-    """k-means++ that keeps the best of 2 + ln k candidates at each step."""
+    """Return k-means++ centroids, each the best of 2 + ln k candidates."""
     return _plus_plus(points, k, random, candidates=2 + int(math.log(k)))
 
 
 def plain_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
-    """k-means++ as first published: one draw, in proportion to squared distance."""
+    """Return k-means++ centroids as first published: one draw each, by squared distance."""
     return _plus_plus(points, k, random, candidates=1)
 
 
 def sampled_rows(points: Points, k: int, random: np.random.Generator) -> Array:
-    """k distinct rows, drawn in proportion to weight."""
+    """Return k distinct rows, drawn in proportion to weight."""
     arrivals = random.exponential(size=points.size) / points.weights
     return points.take(np.argsort(arrivals)[:k]).coordinates()
 
 
 def uniform_in_box(points: Points, k: int, random: np.random.Generator) -> Array:
-    """k positions anywhere between each column's least and greatest value."""
+    """Return k positions anywhere between each column's least and greatest value."""
     numbers = points.numbers()
     low, high = np.zeros(points.width), np.zeros(points.width)
     low[: numbers.shape[1]], high[: numbers.shape[1]] = numbers.min(axis=0), numbers.max(axis=0)
@@ -52,7 +52,7 @@ SEEDERS: dict[Init, Seeder] = {
 
 
 def draw(running_total: Array, uniforms: Array) -> Array:
-    """Rows drawn in proportion to the terms of a cumulative sum."""
+    """Return rows drawn in proportion to the terms of a cumulative sum."""
     rows = running_total.searchsorted(uniforms * running_total[-1], side="right")
     result: Array = np.minimum(rows, len(running_total) - 1)
     return result

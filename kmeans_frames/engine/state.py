@@ -9,9 +9,9 @@ from kmeans_frames.engine.arrays import Array
 # The last two columns of a cluster's sums.
 MASS, COUNT = -2, -1
 # Fractional weights that balance on paper must also balance after rounding.
-BALANCE = 1e-12
+WEIGHT_ROUNDING = 1e-12
 # A single row's move must gain, and must leave behind, more than this share.
-WORTHWHILE = 1e-9
+MIN_GAIN = 1e-9
 
 
 class AssignmentState(NamedTuple):
@@ -23,22 +23,23 @@ class AssignmentState(NamedTuple):
     """(k, d + 2) each cluster's weighted sum of coordinates, its mass and its count of rows."""
     centroids: Array
     """(k, d) as they were at the last assignment."""
-    travel: Array
-    """(k,) the most that centroid moves, so far, can have narrowed the lead of a cluster's rows."""
-    due: Array
-    """(n,) the travel at which a row is looked at again, as the upper half of a float64's bits.
+    drift: Array
+    """(k,) the most that centroids' moves, so far, can have narrowed the margins of a cluster.
 
-    Only kernels use these bounds.
+    A row's *margin* is how much nearer its centroid is than any other. Only kernels use this
+    field and those below, which are Hamerly's bounds.
     """
-    horizon: Array
-    """(k,) the travel up to which only watched rows can fall due."""
-    watched: Array
+    due_at: Array
+    """(n,) the drift at which a row is looked at again, as the upper half of a float64's bits."""
+    watch_until: Array
+    """(k,) the drift up to which only rows on the watch list can fall due."""
+    watch_list: Array
     """(n + 1,) how many rows are watched, and then which."""
 
-    def travel_due(self) -> Array:
-        """(n,) `due` as float64."""
-        return (self.due.astype(np.int64) << 32).view(np.float64)
+    def margins(self) -> Array:
+        """Return lower bounds on the rows' margins, just after a kernel's first assignment."""
+        return (self.due_at.astype(np.int64) << 32).view(np.float64)
 
     def forget_bounds(self) -> None:
-        """NumPy keeps none, so a kernel that takes over must trust none."""
-        self.due[:], self.horizon[:] = 0, -np.inf
+        """Make every row due. NumPy keeps no bounds, so a kernel that follows must trust none."""
+        self.due_at[:], self.watch_until[:] = 0, -np.inf

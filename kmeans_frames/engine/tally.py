@@ -1,6 +1,6 @@
 """What is known of each cluster once all its rows have been measured."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -9,14 +9,14 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Assignment, Borders
 from kmeans_frames.engine.metrics import Metric
-from kmeans_frames.engine.passes import measure
+from kmeans_frames.engine.passes import tally_rows
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import Source
-from kmeans_frames.engine.state import MASS
+from kmeans_frames.engine.state import COUNT, MASS
 
 
 class Tally(NamedTuple):
-    """The first six fields have an entry for each cluster. All but `rows` are weighted."""
+    """Totals by cluster, which add up across blocks. All but `rows` are weighted."""
 
     masses: Array
     rows: Array
@@ -56,12 +56,12 @@ class Tally(NamedTuple):
         return float(max(self.masses.sum(), self.rows.sum()))
 
     def radii(self, metric: Metric) -> Array:
-        """Root mean square distances where the cost sums squares, and otherwise mean distances."""
+        """Return root mean square distances if the cost sums squares, or else mean distances."""
         mean_costs: Array = self.costs / self.masses
         return np.sqrt(mean_costs) if metric.sums_squares else mean_costs
 
     def within_and_between(self, centroids: Array) -> tuple[Array, Array]:
-        """(d,) each: the sums of squares within the clusters, and between their means."""
+        """Return, by axis, the sums of squares within the clusters, and between their means."""
         means, overall = self.means, self.sums.sum(axis=0) / self.masses.sum()
         within = self.squares - self.masses @ np.square(means - centroids)
         return np.maximum(within, 0.0), self.masses @ np.square(means - overall)
@@ -70,22 +70,41 @@ class Tally(NamedTuple):
 def distances_and_tally(
     points: Points, assignment: Assignment, centroids: Array
 ) -> tuple[Array, Tally]:
-    """Each row's distance from its centroid, and the tally of all but the outliers."""
-    (homes, costs, outliers), metric = assignment, points.metric
-    distances, set_aside = metric.distances(costs.copy()), (0, 0.0)
-    if outliers is not None:
-        weights = points.masses()[outliers]
-        set_aside = int(np.count_nonzero(weights)), float(weights.sum())
-        points = points._replace(weights=np.where(outliers, 0.0, points.masses()))
-    homes = homes.astype(np.int32, copy=False)
-    by_cluster, sums, squares = measure(points, homes, centroids.copy(), costs, distances)
-    (masses, rows), (totals, summed, farthest) = sums[:, MASS:].T, by_cluster.T
-    figures = masses, rows, metric.objective(totals), summed, farthest, sums[:, :MASS], squares
-    return distances, Tally(*figures, *set_aside)
+    """Return each row's distance from its centroid, and the tally of all but the outliers."""
+    labels = assignment.clusters.astype(np.int32, copy=False)
+    distances = points.metric.distances(assignment.costs.copy())
+    outlier_weights = np.empty(0)
+    if assignment.outliers is not None:
+        outlier_weights = points.masses()[assignment.outliers]
+        points = points._replace(weights=np.where(assignment.outliers, 0.0, points.masses()))
+    totals, sums, squares = tally_rows(
+        points, labels, centroids.copy(), assignment.costs, distances
+    )
+    tally = Tally(
+        masses=sums[:, MASS],
+        rows=sums[:, COUNT],
+        costs=points.metric.objective(totals[:, 0]),
+        distances=totals[:, 1],
+        farthest=totals[:, 2],
+        sums=sums[:, :MASS],
+        squares=np.concatenate([squares.sum(axis=0), *_level_squares(points, centroids, sums)]),
+        outliers=int(np.count_nonzero(outlier_weights)),
+        outlier_mass=float(outlier_weights.sum()),
+    )
+    return distances, tally
+
+
+def _level_squares(points: Points, centroids: Array, sums: Array) -> Iterator[Array]:
+    """Yield each category's squared gaps by level, which follow from the clusters' sums."""
+    for (first, last), height in zip(points.spans, points.heights, strict=True):
+        shares = centroids[:, first:last]
+        present = sums[:, first:last] / height
+        absent = np.maximum(sums[:, MASS:COUNT] - present, 0.0)
+        yield (present * np.square(height - shares) + absent * np.square(shares)).sum(axis=0)
 
 
 def tallies_of(source: Source, clusterings: Sequence[Borders]) -> list[Tally]:
-    """A tally for each clustering, in one pass."""
+    """Return a tally for each clustering, in one pass."""
     return source.fold(partial(_tally_block, clusterings), _merge)
 
 

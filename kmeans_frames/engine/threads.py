@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import cached_property
 from typing import Any, TypeVar
 
-from kmeans_frames.engine.interrupts import cancel_on_error
-from kmeans_frames.engine.quota import cpu_quota
+from kmeans_frames.engine import backend
+from kmeans_frames.engine.interrupts import cancel_on_error, import_module
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -23,23 +24,36 @@ BLOCK_ROWS = range(2**10, 2**17 + 1)
 # Blocks come in multiples of this, so that no thread waits while another does an odd one.
 EVEN_SHARES = 4
 
-_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+class _Pool(ThreadPoolExecutor):
+    """One call's helper threads. They are counted, and started, only if work is shared."""
+
+    def __init__(self) -> None:
+        super().__init__(os.cpu_count(), "kmeans_frames")
+
+    @cached_property
+    def helpers(self) -> int:
+        return thread_count() - 1
+
+
+_pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
 
 
 def thread_count() -> int:
-    """The processors that this process may use, or its quota or OMP_NUM_THREADS if fewer."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    """Return the processors that this process may use, or OMP_NUM_THREADS if that is fewer."""
+    usable: int = import_module("joblib").cpu_count()
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    limits = usable or 1, cpu_quota(), int(asked) if asked.isdecimal() else None
-    return min(limit for limit in limits if limit)
+    if asked.isdecimal() and int(asked) > 0:
+        return min(usable, int(asked))
+    return usable
 
 
 @contextmanager
 def thread_pool() -> Iterator[None]:
-    """Lend `parallel_map` a pool for one call: a lasting one would hang after a fork."""
-    helpers = thread_count() - 1
-    with ThreadPoolExecutor(max(helpers, 1), "kmeans_frames") as pool, cancel_on_error():
-        token = _pool.set((pool, helpers))
+    """Give `parallel_map` a pool for one call: a lasting one would hang after a fork."""
+    backend.start_call()
+    with _Pool() as pool, cancel_on_error():
+        token = _pool.set(pool)
         try:
             yield
         finally:
@@ -47,20 +61,20 @@ def thread_pool() -> Iterator[None]:
 
 
 def threads_for(rows: float) -> int:
-    """How many threads `parallel_map` would put on work whose steps each cover this many rows."""
-    lent = _pool.get()
-    return 1 + lent[1] if lent and rows >= FEWEST_ROWS else 1
+    """Return how many threads `parallel_map` would use, if each step covers this many rows."""
+    pool = _pool.get()
+    return 1 + pool.helpers if pool and rows >= FEWEST_ROWS else 1
 
 
 def parallel_map(
     work: Callable[[Item], Outcome], items: Sequence[Item], rows: float = math.inf
 ) -> list[Outcome]:
-    """`work` on every item. The caller's thread takes part, so Ctrl-C is seen between items.
+    """Return `work` of every item, in order. The caller's thread takes part.
 
     Give the `rows` that each step of the work covers, if they may be too few to pay for threads.
     """
-    lent = _pool.get()
-    if lent is None or len(items) < 2 or threads_for(rows) == 1:
+    pool = _pool.get()
+    if pool is None or len(items) < 2 or threads_for(rows) == 1:
         return [work(item) for item in items]
     waiting = deque(enumerate(items))
     outcomes: list[Any] = [None] * len(items)
@@ -70,16 +84,16 @@ def parallel_map(
         try:
             while True:
                 try:
-                    place, item = waiting.popleft()
+                    position, item = waiting.popleft()
                 except IndexError:
                     return
-                outcomes[place] = work(item)
+                outcomes[position] = work(item)
         finally:
             waiting.clear()  # after an error, the other threads stop too
             _pool.reset(token)
 
-    pool, helpers = lent
-    futures = [pool.submit(copy_context().run, drain) for _ in range(min(helpers, len(items) - 1))]
+    helpers = min(pool.helpers, len(items) - 1)
+    futures = [pool.submit(copy_context().run, drain) for _ in range(helpers)]
     drain()
     for future in futures:
         if not future.cancel():
@@ -92,7 +106,7 @@ def fold(
     merge: Callable[[list[Outcome]], Outcome],
     items: Sequence[Item],
 ) -> Outcome:
-    """Merge the items' summaries a wave at a time, since all of them together may be large."""
+    """Return the items' summaries merged, a wave at a time, since together they may be large."""
     merged: list[Outcome] = []
     for first in range(0, len(items), WAVE):
         summaries = merged + parallel_map(summarise, items[first : first + WAVE])
@@ -101,8 +115,9 @@ def fold(
 
 
 def block_slices(rows: int, width: int) -> list[slice]:
-    """Even blocks whose bounds depend on the shape alone, since they fix the order of sums."""
+    """Return even blocks. Their bounds fix the order of sums, so depend on the shape alone."""
     most = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[-1])
-    count = -(-rows // most)
-    count += -count % EVEN_SHARES if count > 2 else 0
+    count = math.ceil(rows / most)
+    if count > 2:
+        count += -count % EVEN_SHARES
     return [slice(rows * block // count, rows * (block + 1) // count) for block in range(count)]

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.backend import jittable
-from kmeans_frames.engine.lloyd import assign_to_all, has_slight_cluster, iterate, lloyd
-from kmeans_frames.engine.moves import dissolve_least_useful, exchange, running_costs
+from kmeans_frames.engine.backend import has_kernel, jittable
+from kmeans_frames.engine.lloyd import assign_and_refill, has_negligible_cluster, iterate, lloyd
+from kmeans_frames.engine.moves import hartigan_moves, remove_least_useful
+from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, assigned, new_block, without_last
 
@@ -18,10 +19,12 @@ DESCENT_ITERATIONS = 100
 SETTLED = 1e-4
 # Single-row moves are tried when a trial is within this share of the best cost.
 PROMISING = 0.03
-EXCHANGE_ROUNDS = 10
+HARTIGAN_ROUNDS = 10
 
 
 class Candidate(NamedTuple):
+    """The clustering that a trial ended with."""
+
     centroids: Array
     chances: Array
     """(n,) the running total of the rows' chances of being given a new centroid."""
@@ -34,7 +37,14 @@ Run = tuple[Candidate, int]
 """The last of some trials, with the passes of them all, and how many they were."""
 
 
-@jittable
+@has_kernel
+def run_trials(
+    points: Points, starts: Array, counts: Array, k: int, to_beat: float, spare_passes: int
+) -> Run:
+    """Return `until_gain` of plain trials, as one step."""
+    return until_gain(trial, points, starts, counts, k, to_beat, spare_passes)
+
+
 def until_gain(
     attempt: Callable[[Points, Array, int, float], Candidate],
     points: Points,
@@ -44,7 +54,10 @@ def until_gain(
     to_beat: float,
     spare_passes: int,
 ) -> Run:
-    """Try the first `counts` centroids of each start, until one gains or the passes are spent."""
+    """Run a trial from the first `counts` centroids of each start, until one gains.
+
+    It also ends when the starts or the spare passes run out.
+    """
     trials = spent = 0
     while True:
         start = starts[trials][: counts[trials]]
@@ -55,9 +68,8 @@ def until_gain(
             return Candidate(centroids, chances, cost, spent), trials
 
 
-@jittable
 def trial(points: Points, centroids: Array, k: int, to_beat: float) -> Candidate:
-    """From k or more centroids to a clustering. A first start has no cost to beat."""
+    """Return a clustering from k or more centroids. A first start has no cost to beat."""
     if to_beat < np.inf:
         return _descend(pruned(points, centroids, k, np.inf), to_beat)
     return _descend(assigned(points, centroids), to_beat)
@@ -65,14 +77,14 @@ def trial(points: Points, centroids: Array, k: int, to_beat: float) -> Candidate
 
 @jittable
 def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Block:
-    """The rows, among the k centroids that are left. None pays over `cutoff` for losing its own."""
+    """Return the rows assigned to the k most useful centroids. No row costs over `cutoff`."""
     block = new_block(points, len(centroids))
     lloyd(block, centroids, WARM_UP_ITERATIONS, 0.0)
     while len(block.sums()) > k:
-        dissolve_least_useful(points, block.state, block.centers(block.state.centroids), cutoff)
+        remove_least_useful(points, block.state, block.centers(block.state.centroids), cutoff)
         block = without_last(block)
         block.assign(block.state.centroids)
-        if has_slight_cluster(block):
+        if has_negligible_cluster(block):
             block.recount(block.state.centroids)
     block.recount(block.state.centroids)  # whole clusters have passed through the running sums
     return block
@@ -80,29 +92,30 @@ def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Block:
 
 @jittable
 def tolerance_for(to_beat: float, k: int) -> float:
+    """Return the least saving for which Lloyd goes on."""
     return SETTLED * to_beat / k if to_beat < np.inf else 0.0
 
 
 @jittable
 def _descend(block: Block, to_beat: float) -> Candidate:
-    """Lloyd, then turns of single-row moves and Lloyd while the result is worth refining."""
+    """Run Lloyd, then Hartigan's moves and Lloyd in turn while the result is worth refining."""
     points, centroids = block.points, block.state.centroids.copy()
     tolerance = tolerance_for(to_beat, len(centroids))
     has_variance = points.squared and len(points.unit_scale) == 0
-    assign_to_all(block, centroids)
+    assign_and_refill(block, centroids)
     centroids, iterations, _ = iterate(block, centroids, DESCENT_ITERATIONS, tolerance)
     passes = rounds = 0
     while True:
-        running = running_costs(points, block.state.labels, centroids)
+        running = (own_costs(points, block.state.labels, centroids) * points.weights).cumsum()
         cost, passes = running[-1], passes + iterations + 2
         known = abs(cost - to_beat) <= 1e-12 * cost
         hopeless = cost > to_beat * (1 + PROMISING)
-        if known or hopeless or not has_variance or rounds == EXCHANGE_ROUNDS:
+        if known or hopeless or not has_variance or rounds == HARTIGAN_ROUNDS:
             break
-        exchanged = block.centers(centroids)
-        saved = exchange(points, block.state.labels, exchanged, block.sums())
+        refined = block.centers(centroids)
+        saved = hartigan_moves(points, block.state.labels, refined, block.sums())
         passes, rounds = passes + 3, rounds + 1
         if saved <= tolerance:
             break
-        centroids, iterations, _ = lloyd(block, exchanged, DESCENT_ITERATIONS, tolerance)
+        centroids, iterations, _ = lloyd(block, refined, DESCENT_ITERATIONS, tolerance)
     return Candidate(centroids, running, cost, passes)

@@ -32,6 +32,8 @@ from kmeans_frames.validation.lookalikes import respelt_group_faults
 
 # With fewer small groups than this, threads are better spent within each.
 FEWEST_SHARED_GROUPS = 8
+# Given centroids get no search, and often settle in about this many iterations.
+REFIT_ITERATIONS = 12
 
 
 def cluster(
@@ -46,8 +48,9 @@ def cluster(
             _refuse_respelt_keys(earlier, loaded)
     groups = loaded.groups
     plans = [_plan(options, group, k) for group, k in zip(groups, chosen, strict=True)]
-    largest = max(plans, key=lambda plan: plan.k)
-    loaded.expect(largest.k, largest.expected_passes)
+    for group, plan in zip(groups, plans, strict=True):
+        likely = Plan(plan.k, runs=1, max_iter=REFIT_ITERATIONS) if options.start else plan
+        likely.expect(group.size, group.encoder.row_width)
 
     clusterings = _map_groups(lambda at: _cluster_group(options, groups[at], plans[at]), groups)
 

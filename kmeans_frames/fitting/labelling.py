@@ -36,9 +36,6 @@ Outcome = TypeVar("Outcome")
 GroupTables = Sequence[tuple[GroupModel, Table]]
 """Each group's clusters, with that group's rows of one frame or batch."""
 
-# One batch of a stream stands for many, when deciding whether kernels would pay.
-LIKELY_BATCHES = 20
-
 
 def label(
     loaded: Loaded, model: FittedModel, clusterings: Sequence[Clustering], outputs: Outputs
@@ -49,7 +46,6 @@ def label(
         model,
         Reading(model.recipe, model.forms),
         outputs,
-        streamed=not isinstance(frame, Eager),
         tied_rows=_all_tied_rows(clusterings),
     )
     labeller.check_room(frame)
@@ -76,7 +72,6 @@ class Labeller:
     model: FittedModel
     reading: Reading
     outputs: Outputs
-    streamed: bool = False
     tied_rows: TiedRows = field(default_factory=TiedRows)
     """Rows of the fit's own frame, by position, whose clusters the model alone cannot tell."""
 
@@ -165,8 +160,7 @@ class Labeller:
     def _allocate(self, size: int, groups: GroupTables) -> dict[str, Array]:
         """Return an array for each output column, with a null for any row that is not written."""
         model, outputs = self.model, self.outputs
-        passes = LIKELY_BATCHES if self.streamed else 1
-        backend.expect(size, model.groups[0].encoder.row_width, model.k, passes)
+        backend.expect(size, model.groups[0].encoder.row_width, model.k, passes=1)
 
         arrays: dict[str, Array] = {outputs.cluster: np.zeros(size, np.int64)}
         if model.has_names:

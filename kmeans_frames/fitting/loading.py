@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from kmeans_frames.engine import backend
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.problem import InMemoryProblem, Problem
 from kmeans_frames.engine.sampling import PilotSample, merge_pilots, pilot_of_block, salt_from
@@ -25,8 +24,6 @@ from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import own_schema_faults
 from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan
 
-# A pass over fewer rows takes about as long as a pass over this many.
-OVERHEAD_ROWS = 2000
 # Thousands of groups may share a fault.
 MOST_GROUP_FAULTS = 20
 
@@ -41,10 +38,6 @@ class Group(NamedTuple):
     """The number of rows that have weight."""
     pilot_sample: PilotSample | None = None
     """That of a stream, if it could be drawn while the rows were checked."""
-
-    def expect(self, k: int, passes: float) -> None:
-        """Tell the back end of the work to come, so that it can choose NumPy or kernels."""
-        backend.expect(max(self.size, OVERHEAD_ROWS), self.encoder.row_width, k, passes)
 
     def problem(self, seed: int, rule: AssignmentRule = NEAREST) -> Problem:
         """Return the encoded rows, ready for the engine to cluster."""
@@ -63,11 +56,6 @@ class Loaded:
     groups: list[Group]
     fingerprint: Fingerprint | None
     """Of a stream's rows, which analyses will read again."""
-
-    def expect(self, k: int, passes: float) -> None:
-        """Tell the back end of the work to come on all the groups."""
-        for group in self.groups:
-            group.expect(k, passes)
 
 
 def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:

@@ -28,7 +28,7 @@ def label_new_rows(
 ) -> Any:
     """Return the labelled native frame. The `faults` already known are raised with its own."""
     faults = [*faults, *header_faults(frame, reading.names)]
-    labeller = Labeller(model, reading, outputs, streamed=not isinstance(frame, Eager))
+    labeller = Labeller(model, reading, outputs)
     if isinstance(frame, Eager):
         return labeller.attach(frame, _columns_of(labeller, frame, faults))
     refuse(faults)

@@ -57,7 +57,7 @@ class InitComparison(printing.Printable, Generic[TableT]):
 def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> InitComparison:
     """Return the result of `compare_inits`."""
     (group,) = loaded.groups
-    loaded.expect(k, runs * Plan(k).expected_passes)
+    Plan(k).expect(group.size, group.encoder.row_width, fits=runs)
     try:
         table = _run_each_init(group, options, k, runs)
     except TooFewRows as shortage:

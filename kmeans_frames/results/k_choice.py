@@ -84,9 +84,9 @@ def chosen_k(group: Group, options: Options) -> ChosenK:
 def _recommend(group: Group, options: Options, ks: Sequence[int]) -> Recommendation:
     """Return the recommendation for one group's rows."""
     recipe = options.recipe
-    largest = min(ks[-1], group.size)
-    passes = sum(Plan(k).expected_passes * k for k in ks if k <= largest) / largest
-    group.expect(largest, passes)
+    for k in ks:
+        if k <= group.size:
+            Plan(k).expect(group.size, group.encoder.row_width)
     problem = group.problem(options.seed, rule_of(recipe))
     circles = [axes.start for feature, axes in group.encoder.spans if feature.circle(feature.name)]
     try:

@@ -10,7 +10,7 @@ from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.analysis.scores import score
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.labelled import to_lengths
+from kmeans_frames.engine.assignment.constrained import to_lengths
 from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points

@@ -13,6 +13,8 @@ OUTLIER = -1
 
 
 class Assignment(NamedTuple):
+    """Rows given to clusters."""
+
     clusters: Array
     """(n,) each row's cluster, by position. An outlier has that which it would be in."""
     costs: Array
@@ -22,7 +24,7 @@ class Assignment(NamedTuple):
 
     @property
     def labels(self) -> Array:
-        """The homes, with OUTLIER for the rows that are set aside."""
+        """The clusters, with OUTLIER for the rows that are set aside."""
         return (
             self.clusters
             if self.outliers is None
@@ -48,18 +50,19 @@ class Borders(NamedTuple):
     """The greatest cost of a row that is no outlier."""
 
     def assign(self, points: Points) -> Assignment:
+        """Return each row's cluster and cost."""
         centroids = self.centroids.copy()  # kernels are compiled for writable ones
         if len(self.prices):
-            offers = cost_matrix(points, centroids) + self.prices[:, None]
-            return self.given(points, offers.argmin(axis=0))
+            priced = cost_matrix(points, centroids) + self.prices[:, None]
+            return self.given(points, priced.argmin(axis=0))
         if points.values.flags.f_contiguous:
-            return self._judged(*nearest(points, centroids))
+            return self._with_outliers(*nearest(points, centroids))
         return self.given(points, assigned(points, centroids).state.labels)
 
-    def given(self, points: Points, homes: Array) -> Assignment:
-        """The assignment of rows whose clusters are already known."""
-        homes = homes.astype(np.int32, copy=False)
-        return self._judged(homes, own_costs(points, homes, self.centroids.copy()))
+    def given(self, points: Points, labels: Array) -> Assignment:
+        """Return the assignment of rows whose clusters are already known."""
+        labels = labels.astype(np.int32, copy=False)
+        return self._with_outliers(labels, own_costs(points, labels, self.centroids.copy()))
 
-    def _judged(self, homes: Array, costs: Array) -> Assignment:
-        return Assignment(homes, costs, costs > self.cutoff if self.cutoff < np.inf else None)
+    def _with_outliers(self, labels: Array, costs: Array) -> Assignment:
+        return Assignment(labels, costs, costs > self.cutoff if self.cutoff < np.inf else None)

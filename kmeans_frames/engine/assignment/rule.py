@@ -1,4 +1,4 @@
-"""What a fit asks of an assignment rule. Each answer here is that of the plainest one."""
+"""What a fit asks of an assignment rule. The base class is the rule of the nearest centroid."""
 
 from typing import Protocol
 
@@ -12,7 +12,7 @@ from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource
 
 class CostedRows(Rows, Protocol):
     def cost(self) -> float:
-        """The weighted cost of the current assignment."""
+        """Return the weighted cost of the current assignment."""
 
 
 class AssignmentRule:
@@ -26,13 +26,13 @@ class AssignmentRule:
     """The share of the usual failed trials after which the search ends."""
 
     def rows(self, source: InMemorySource, k: int) -> CostedRows:
-        """Rows in memory as Lloyd sees them, assigned by this rule."""
+        """Return the rows as Lloyd sees them, assigned by this rule."""
         return InMemoryRows(source, k)
 
     def check(self, points: Points, k: int) -> None:
         """Refuse what no clustering of these rows could satisfy."""
 
-    def check_effort(self, k: int) -> None:
+    def check_k(self, k: int) -> None:
         """Refuse more clusters than the rule can be imposed on in a bearable time."""
 
     def check_outcome(self, points: Points, masses: Array) -> None:
@@ -44,19 +44,19 @@ class AssignmentRule:
         return False
 
     def allows(self, points: Points, masses: Array) -> bool:
-        """Whether these rows may end in clusters of these sizes."""
+        """Return whether these rows may end in clusters of these sizes."""
         return True
 
-    def seedable(self, sample: Points, k: int) -> Points:
-        """The part of a sample that a start may be drawn from."""
+    def seed_candidates(self, sample: Points, k: int) -> Points:
+        """Return the part of a sample that a start may be drawn from."""
         return sample
 
     def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, "AssignmentRule"]:
-        """Weighted rows, and a rule for them, that stand for the source under this rule."""
+        """Return weighted rows, and a rule for them, that stand for the source under this rule."""
         return sample, self
 
-    def shaping(self, points: Points, centroids: Array) -> tuple[Points, float]:
-        """The rows that would shape these centroids, and the most that one of them may cost."""
+    def inliers(self, points: Points, centroids: Array) -> tuple[Points, float]:
+        """Return the rows that are no outliers from these centroids, and their greatest cost."""
         return points, np.inf
 
 

@@ -5,23 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import ABSENT, Array
-from kmeans_frames.engine.assignment.labelled import has_whole_weights, total_weight
+from kmeans_frames.engine.assignment.constrained import has_whole_weights, total_weight
 from kmeans_frames.engine.assignment.rule import AssignmentRule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
 from kmeans_frames.engine.assignment.transport import Limits
-from kmeans_frames.engine.assignment.whole_rows import breaches
+from kmeans_frames.engine.assignment.whole_rows import violations
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import InMemorySource, presorted
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
-from kmeans_frames.engine.state import BALANCE
+from kmeans_frames.engine.state import WEIGHT_ROUNDING
 from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
 PIECE = 2 / SAMPLE_ROWS
-# Without kernels, a descent takes as long as this many plain passes.
-INTERPRETED_PASSES = 500
 # The solver keeps k by k arrays, and the borders take k cubed steps.
 MOST_CLUSTERS = 10_000
 
@@ -44,17 +41,18 @@ class Sized(AssignmentRule):
 
     def rows(self, source: InMemorySource, k: int) -> SizedRows:
         points = source.points
-        backend.expect(points.size, points.cells, k, INTERPRETED_PASSES)
-        aims = self._aims(points, k)
+        targets = self._targets(points, k)
         if _is_counted(points):
-            return SizedRows(points._replace(weights=ABSENT), aims)
-        return WeightedSizedRows(points, aims, None if self.searching else self._limits(points, k))
+            return SizedRows(points._replace(weights=ABSENT), targets)
+        return WeightedSizedRows(
+            points, targets, None if self.searching else self._limits(points, k)
+        )
 
     def check(self, points: Points, k: int) -> None:
         if not self.equal and (fault := self._too_heavy(points) or self._shortfall(points, k)):
             raise KMeansError(fault)
 
-    def check_effort(self, k: int) -> None:
+    def check_k(self, k: int) -> None:
         if k > MOST_CLUSTERS:
             problem = f"k={k:,} is over the limit of {MOST_CLUSTERS:,} under sizes=."
             raise KMeansError(Fault(problem, "pass a smaller k, or split the rows with by=."))
@@ -73,10 +71,10 @@ class Sized(AssignmentRule):
         return not self.equal
 
     def allows(self, points: Points, masses: Array) -> bool:
-        return not breaches(masses, self._limits(points, len(masses))).any()
+        return not violations(masses, self._limits(points, len(masses))).any()
 
     def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, AssignmentRule]:
-        """All the rows if they are few, since identical ones may have to part."""
+        """Return all the rows if they are few, since identical ones may have to part."""
         points, rule = source.points, replace(self, searching=True)
         if points.size <= SAMPLE_ROWS:
             return points._replace(weights=points.masses()), rule
@@ -86,22 +84,24 @@ class Sized(AssignmentRule):
         return presorted(cut), rule
 
     def _bounds(self, points: Points) -> tuple[float, float]:
-        """The stated bounds, drawn in to sizes that these rows could have."""
+        """Return the stated bounds, narrowed to sizes that these rows could have."""
         least = self.least or 0.0
         most = total_weight(points) if self.most is None else min(self.most, total_weight(points))
         return (math.ceil(least), math.floor(most)) if has_whole_weights(points) else (least, most)
 
-    def _aims(self, points: Points, k: int) -> Limits:
-        """The sizes that an assignment is solved for. No cluster may be empty."""
+    def _targets(self, points: Points, k: int) -> Limits:
+        """Return the sizes that an assignment is solved for. No cluster may be empty."""
         least, most = _around_mean(points, k) if self.equal else self._bounds(points)
         least = max(least, points.masses().min())
         return Limits(
-            np.full(k, float(least)), np.full(k, float(most)), BALANCE * total_weight(points)
+            np.full(k, float(least)),
+            np.full(k, float(most)),
+            WEIGHT_ROUNDING * total_weight(points),
         )
 
     def _limits(self, points: Points, k: int) -> Limits:
-        """The sizes that are promised."""
-        least, most, slack = self._aims(points, k)
+        """Return the sizes that are promised."""
+        least, most, slack = self._targets(points, k)
         if self.equal and not _is_counted(points):
             mean, heaviest = total_weight(points) / k, points.weights.max()
             least, most = (
@@ -112,7 +112,7 @@ class Sized(AssignmentRule):
 
     def _too_heavy(self, points: Points) -> Fault | None:
         heaviest = points.masses().max()
-        if self.most is None or heaviest <= self.most * (1 + BALANCE):
+        if self.most is None or heaviest <= self.most * (1 + WEIGHT_ROUNDING):
             return None
         problem = f"{self} cannot be met: one row alone has a size of {_shown(heaviest)}."
         if 0 < self.most < 1 <= points.masses().min():
@@ -121,16 +121,16 @@ class Sized(AssignmentRule):
         return Fault(problem, "no row is split, so raise the upper bound to that or more.")
 
     def _shortfall(self, points: Points, k: int) -> Fault | None:
-        """Why arithmetic rules these bounds out, if it does."""
+        """Return why arithmetic rules these bounds out, if it does."""
         total, (least, most) = total_weight(points), self._bounds(points)
-        fewest = math.ceil(total / most * (1 - BALANCE))
+        fewest = math.ceil(total / most * (1 - WEIGHT_ROUNDING))
         smallest = max(least, points.masses().min(), total / points.size)
-        greatest = math.floor(total / smallest * (1 + BALANCE))
+        greatest = math.floor(total / smallest * (1 + WEIGHT_ROUNDING))
         (low, high), clusters = _around_mean(points, k), counted(k, "cluster")
         if k < fewest:
             need = f"{clusters} of at most {_shown(most)} can hold {_shown(k * most)}"
             bound = f"raise the upper bound to {_shown(high)} or more"
-        elif k * least > total * (1 + BALANCE):
+        elif k * least > total * (1 + WEIGHT_ROUNDING):
             need = f"{clusters} of at least {_shown(least)} would need {_shown(k * least)}"
             bound = f"lower the lower bound to {_shown(low)} or less"
         else:
@@ -143,7 +143,7 @@ class Sized(AssignmentRule):
 
 
 def _is_counted(points: Points) -> bool:
-    """Whether every row weighs 1, so that sizes are whole."""
+    """Return whether every row weighs 1, so that sizes are whole."""
     return bool((points.weights == 1).all())
 
 

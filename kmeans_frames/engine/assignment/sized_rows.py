@@ -3,33 +3,33 @@
 import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
+from kmeans_frames.engine.assignment.balanced import KEPT_CELLS, balanced_assignment
 from kmeans_frames.engine.assignment.borders import Borders, TiedRows
-from kmeans_frames.engine.assignment.labelled import LabelledRows
-from kmeans_frames.engine.assignment.market import KEPT_CELLS, market_for
+from kmeans_frames.engine.assignment.constrained import ConstrainedRows
 from kmeans_frames.engine.assignment.transport import TIED, Limits
-from kmeans_frames.engine.assignment.whole_rows import breaches, packed, repaired
+from kmeans_frames.engine.assignment.whole_rows import pack_greedily, repair, violations
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import parallel_map
 
 # The most that a border is shifted to clear the rows on it, as a share of their cost.
-NUDGE = 1e-6
-NUDGED_ROWS_PER_CLUSTER = 64
+MOST_SHIFT = 1e-6
+BORDER_ROWS_PER_CLUSTER = 64
 # Weighted assignments that may cost more than the last, before Lloyd is stopped.
 PATIENCE = 100
 # Packing goes a row at a time, so it is not tried again and again on a large table.
 MOST_PACKED_ROWS = 2**14
 
 
-class SizedRows(LabelledRows):
+class SizedRows(ConstrainedRows):
     """Each assignment is the cheapest for its centroids that keeps to the limits."""
 
-    def __init__(self, points: Points, aims: Limits) -> None:
-        super().__init__(points, len(aims.least))
-        self.market, self.aims = market_for(points, self.k), aims
+    def __init__(self, points: Points, targets: Limits) -> None:
+        super().__init__(points, len(targets.least))
+        self.assignment, self.targets = balanced_assignment(points, self.k), targets
 
     def choose(self, centroids: Array) -> Array:
-        self.market.clear(centroids, self.aims)
-        return self.market.homes
+        self.assignment.solve(centroids, self.targets)
+        return self.assignment.labels
 
     def recount(self, centroids: Array) -> None:
         order = np.empty(self.k, np.intp)
@@ -39,62 +39,68 @@ class SizedRows(LabelledRows):
         super().recount(centroids)
 
     def costliest(self) -> tuple[float, Array]:
-        """No centroid needs a row to move to, since the limits leave no cluster empty."""
+        """Return no row: the limits leave no cluster empty, so none needs one."""
         return 0.0, ABSENT
 
     def borders(self) -> Borders:
-        prices = self.market.prices
-        return Borders(self.centroids, prices + self._nudges() if prices.any() else ABSENT)
+        prices = self.assignment.prices
+        return Borders(
+            self.centroids, prices + self._tie_breaking_prices() if prices.any() else ABSENT
+        )
 
     def tied_rows(self, borders: Borders, positions: Array) -> TiedRows:
-        """The rows that the borders would put elsewhere, given each row's original position."""
+        """Return the rows that the borders would put elsewhere, by their original positions."""
         step = max(KEPT_CELLS // self.k, 1)
 
         def differing(first: int) -> Array:
             part = slice(first, first + step)
-            homes = borders.assign(self.points.take(part)).clusters
-            return first + np.flatnonzero(homes != self.labels[part])
+            labels = borders.assign(self.points.take(part)).clusters
+            return first + np.flatnonzero(labels != self.labels[part])
 
         rows = np.concatenate(parallel_map(differing, range(0, self.points.size, step)))
         rows = rows[positions[rows].argsort()]
         return TiedRows(positions[rows], self.labels[rows].astype(np.int64))
 
     def _renumber(self, order: Array) -> None:
-        """The same clusters in another order keep their rows and prices."""
-        self.market.renumber(order)
+        """Put the clusters in another order, with their rows and prices."""
+        self.assignment.renumber(order)
         self.centroids = self.centroids[order]
         self.labels = order.argsort().astype(np.int32)[self.labels]
-        self.aims = Limits(self.aims.least[order], self.aims.most[order], self.aims.slack)
+        self.targets = Limits(
+            self.targets.least[order], self.targets.most[order], self.targets.slack
+        )
 
-    def _nudges(self) -> Array:
-        """(k,) changes of price that leave no row on a border, unless it ties with one across it.
+    def _tie_breaking_prices(self) -> Array:
+        """Return changes of price that leave no row on a border, unless it ties across it.
 
-        The solver stops with a row on each border that it moved. Shortest paths through the leads
+        The solver stops with a row on each border that it moved. Shortest paths through margins
         give the prices that favour each cluster most, and their mean lies strictly between.
         """
-        market = self.market
-        market.move_to(self.centroids)
-        market.survey()
-        rows, costs, _ = market.near_borders(NUDGED_ROWS_PER_CLUSTER * self.k)
-        homes, places = self.labels[rows], np.arange(len(rows))
-        offers = costs + market.prices[:, None]
-        most = NUDGE * np.median(costs[homes, places]) + TIED * np.abs(market.prices).max()
-        leads = np.full((self.k, self.k), most)
-        np.minimum.at(leads, homes, np.maximum(offers - offers[homes, places], 0.0).T)
+        assignment = self.assignment
+        assignment.move_to(self.centroids)
+        assignment.assign_all()
+        rows, costs, _ = assignment.near_borders(BORDER_ROWS_PER_CLUSTER * self.k)
+        labels, places = self.labels[rows], np.arange(len(rows))
+        priced = costs + assignment.prices[:, None]
+        most = (
+            MOST_SHIFT * np.median(costs[labels, places]) + TIED * np.abs(assignment.prices).max()
+        )
+        margins = np.full((self.k, self.k), most)
+        np.minimum.at(margins, labels, np.maximum(priced - priced[labels, places], 0.0).T)
         for via in range(self.k):
-            np.minimum(leads, leads[:, via, None] + leads[via], out=leads)
-        nudges: Array = leads.mean(axis=1) - leads.mean()
-        return nudges
+            np.minimum(margins, margins[:, via, None] + margins[via], out=margins)
+        shifts: Array = margins.mean(axis=1) - margins.mean()
+        return shifts
 
 
 class WeightedSizedRows(SizedRows):
     """Rows that the cheapest assignment splits go one way, which may break a limit or cost more.
 
-    So the aims are drawn in where they must be, and Lloyd is stopped if it ceases to gain.
+    So the targets are tightened where they must be, and Lloyd is stopped if it ceases to gain.
     """
 
-    def __init__(self, points: Points, aims: Limits, limits: Limits | None) -> None:
-        super().__init__(points, aims)
+    def __init__(self, points: Points, targets: Limits, limits: Limits | None) -> None:
+        super().__init__(points, targets)
         self.limits = limits
         self.seen: set[int] = set()
         self.setbacks, self.rows_packed, self.is_settled = 0, 0, False
@@ -107,52 +113,52 @@ class WeightedSizedRows(SizedRows):
     def choose(self, centroids: Array) -> Array:
         if self.is_settled:
             return self.labels
-        homes = self._within_limits(centroids)
-        # Running sums can hide a repeat of the centroids, and identical rows one of the homes.
-        fingerprints = {hash(homes.tobytes()), hash(centroids.tobytes())}
+        labels = self._within_limits(centroids)
+        # Running sums can hide a repeat of the centroids, and identical rows one of the labels.
+        fingerprints = {hash(labels.tobytes()), hash(centroids.tobytes())}
         self.is_settled = bool(fingerprints & self.seen) or self.setbacks > PATIENCE
         self.seen |= fingerprints
-        if self.is_settled or (self._breaks(homes) and not self._breaks(self.labels)):
+        if self.is_settled or (self._violates(labels) and not self._violates(self.labels)):
             return self.labels
-        return homes
+        return labels
 
     def _within_limits(self, centroids: Array) -> Array:
-        market, limits = self.market, self.limits
-        market.clear(centroids, self.aims)
+        assignment, limits = self.assignment, self.limits
+        assignment.solve(centroids, self.targets)
         if limits is None:
-            return market.homes
-        while breaches(market.masses, limits).any():
-            if not self._draw_in(limits):
-                return self._mended(centroids, limits)
-            market.clear(centroids, self.aims)
-        return market.homes
+            return assignment.labels
+        while violations(assignment.masses, limits).any():
+            if not self._tighten_targets(limits):
+                return self._repaired(centroids, limits)
+            assignment.solve(centroids, self.targets)
+        return assignment.labels
 
-    def _mended(self, centroids: Array, limits: Limits) -> Array:
-        setting = centroids, self.market.prices, limits
-        homes = repaired(self.points, self.market.homes, *setting)
+    def _repaired(self, centroids: Array, limits: Limits) -> Array:
+        setting = centroids, self.assignment.prices, limits
+        labels = repair(self.points, self.assignment.labels, *setting)
         if (
-            self._breaks(homes)
-            and self._breaks(self.labels)
+            self._violates(labels)
+            and self._violates(self.labels)
             and self.rows_packed < MOST_PACKED_ROWS
         ):
             self.rows_packed += self.points.size
-            afresh = repaired(self.points, packed(self.points, *setting), *setting)
-            return homes if self._breaks(afresh) else afresh
-        return homes
+            afresh = repair(self.points, pack_greedily(self.points, *setting), *setting)
+            return labels if self._violates(afresh) else afresh
+        return labels
 
-    def _draw_in(self, limits: Limits) -> bool:
-        """Aim further inside each limit that was broken, if there is room to."""
-        masses, (least, most, slack) = self.market.masses, self.aims
-        outside = breaches(masses, limits)
+    def _tighten_targets(self, limits: Limits) -> bool:
+        """Aim further inside each limit that was broken, and return whether there was room to."""
+        masses, (least, most, slack) = self.assignment.masses, self.targets
+        outside = violations(masses, limits)
         is_over, is_under = (outside > 0) & (masses > most), (outside > 0) & (masses < least)
         most = most - is_over * np.maximum(outside, limits.most - most)
         least = least + is_under * np.maximum(outside, least - limits.least)
-        has_room = (least <= most).all() and least.sum() <= self.market.total <= most.sum()
+        has_room = (least <= most).all() and least.sum() <= self.assignment.total <= most.sum()
         if has_room:
-            self.aims = Limits(least, most, slack)
+            self.targets = Limits(least, most, slack)
         return bool(has_room and (is_over | is_under).any())
 
-    def _breaks(self, homes: Array) -> bool:
-        if self.limits is None or len(homes) == 0:
+    def _violates(self, labels: Array) -> bool:
+        if self.limits is None or len(labels) == 0:
             return self.limits is not None
-        return bool(breaches(np.bincount(homes, self.points.weights, self.k), self.limits).any())
+        return bool(violations(np.bincount(labels, self.points.weights, self.k), self.limits).any())

@@ -15,11 +15,11 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 
-Queues = list[list[tuple[float, int]]]
+Heaps = list[list[tuple[float, int]]]
 NONE = -1
-# Whole rows need one path each at most. This ends any dance of ever smaller parts of tied ones.
+# Whole rows need one path each at most. This ends an endless splitting of tied ones.
 PATHS_PER_ROW = 32
-# Offers this close, as a share of their terms, are tied, and a row stays where it is.
+# Priced costs this close, as a share of their terms, are tied, and a row stays where it is.
 TIED = 1e-13
 
 
@@ -52,7 +52,7 @@ class Network(NamedTuple):
     """(k + 1, k + 1) the least loss from one node to another, at the old prices."""
     movers: Array
     """(k + 1, k + 1) the row that has that loss, or NONE if it has left and the arc is a bound."""
-    queue_of: Array
+    heap_of: Array
     """(k, k) which heap holds all the rows that could make that move, once a path has needed it."""
     quotas: Array
     """(k,) the size, within its limits, that each cluster is meant to have."""
@@ -65,7 +65,7 @@ class Network(NamedTuple):
 
 def transport(
     costs: Array,
-    homes: Array,
+    labels: Array,
     weights: Array,
     masses: Array,
     prices: Array,
@@ -77,17 +77,17 @@ def transport(
     """Fill in each row's (k, m) shares of the clusters, and return whether they meet the limits.
 
     The (k, m) `costs` are those of the rows nearest a border, and any other row would lose at
-    least `reach` by moving, so prices rise no further. `homes` and `prices` are updated in place;
+    least `reach` by moving, so prices rise no further. `labels` and `prices` are updated in place;
     a row that is split gets one of its clusters. `masses` count all rows. It gives up once
     `cancelled[0]` is set.
     """
     k, size = costs.shape
     excess, arcs = np.zeros(k + 1), np.full((k + 1, k + 1), np.inf)
-    movers, queue_of = np.full((k + 1, k + 1), NONE), np.full((k, k), NONE)
+    movers, heap_of = np.full((k + 1, k + 1), NONE), np.full((k, k), NONE)
     network = Network(
-        costs, shares, arcs, movers, queue_of, np.zeros(k), excess, prices, limits, reach
+        costs, shares, arcs, movers, heap_of, np.zeros(k), excess, prices, limits, reach
     )
-    queues = [[(0.0, NONE)]]  # the first is never used, but tells Numba the type
+    heaps = [[(0.0, NONE)]]  # the first is never used, but tells Numba the type
     for cluster in range(k):
         # A cluster that has a price is at the limit that the price holds it to.
         price = prices[cluster]
@@ -95,7 +95,7 @@ def transport(
         excess[cluster] = masses[cluster] - network.quotas[cluster]
         excess[k] -= excess[cluster]
     for row in range(size):
-        enter(network, row, homes[row], weights[row])
+        add_weight(network, row, labels[row], weights[row])
 
     paths = Paths(np.zeros(k + 1), np.zeros(k + 1), np.full(k + 1, NONE), np.full(k + 1, NONE))
     for start in range(k + 1):
@@ -103,8 +103,8 @@ def transport(
             end = shortest_path(network, paths, start) if excess[start] > limits.slack else NONE
             if end == NONE or cancelled[0]:
                 break
-            if confirm(network, queues, paths.before, end):
-                send(network, queues, homes, paths.before, end)
+            if make_arcs_exact(network, heaps, paths.before, end):
+                augment(network, heaps, labels, paths.before, end)
 
     for cluster in range(k):
         price = prices[cluster] + (paths.rises[cluster] - paths.rises[k])
@@ -115,9 +115,9 @@ def transport(
 
 
 def shortest_path(network: Network, paths: Paths, start: int) -> int:
-    """Dijkstra, to the nearest node that lacks weight. The prices of nearer nodes rise.
+    """Return the nearest node that lacks weight, by Dijkstra, and raise the prices of nearer ones.
 
-    Returns that node, or NONE if a price would have to rise beyond the reach.
+    Return NONE if a price would have to rise beyond the reach.
     """
     rises, distances, before, waiting = paths
     arcs, movers, count = network.arcs, network.movers, len(waiting)
@@ -149,20 +149,20 @@ def shortest_path(network: Network, paths: Paths, start: int) -> int:
     return end
 
 
-def confirm(network: Network, queues: Queues, before: Array, end: int) -> bool:
-    """Whether every arc of the path is exact. Any that was only a bound is made so."""
+def make_arcs_exact(network: Network, heaps: Heaps, before: Array, end: int) -> bool:
+    """Return whether every arc of the path is exact. Any that was only a bound is made so."""
     pool, node, is_exact = len(network.quotas), end, True
     while before[node] != NONE:
         source = before[node]
         if max(source, node) < pool and network.movers[source, node] == NONE:
-            network.queue_of[source, node], is_exact = len(queues), False
-            queues.append(queue_for(network, source, node))
-            renew(network, queues, source, node)
+            network.heap_of[source, node], is_exact = len(heaps), False
+            heaps.append(build_heap(network, source, node))
+            refresh_arc(network, heaps, source, node)
         node = source
     return is_exact
 
 
-def send(network: Network, queues: Queues, homes: Array, before: Array, end: int) -> None:
+def augment(network: Network, heaps: Heaps, labels: Array, before: Array, end: int) -> None:
     """Move as much weight along the path as its narrowest arc can carry."""
     pool, start, amount = len(network.quotas), end, -network.excess[end]
     while before[start] != NONE:
@@ -172,7 +172,7 @@ def send(network: Network, queues: Queues, homes: Array, before: Array, end: int
     network.excess[start] -= amount
     network.excess[end] += amount
 
-    node = end  # backwards, so that no row arrives at the head of a queue that is yet to be read
+    node = end  # backwards, so that no row arrives at the head of a heap that is yet to be read
     while node != start:
         source = before[node]
         if node == pool:
@@ -181,17 +181,18 @@ def send(network: Network, queues: Queues, homes: Array, before: Array, end: int
             set_quota(network, node, network.quotas[node] - amount)
         else:
             row = network.movers[source, node]
-            leave(network, queues, row, source, amount)
+            remove_weight(network, heaps, row, source, amount)
             for other in range(pool if network.shares[node, row] == 0 else 0):
-                if network.queue_of[node, other] != NONE:
+                if network.heap_of[node, other] != NONE:
                     move = loss_of(network, row, node, other), row
-                    heapq.heappush(queues[network.queue_of[node, other]], move)
-            enter(network, row, node, amount)
-            homes[row] = node
+                    heapq.heappush(heaps[network.heap_of[node, other]], move)
+            add_weight(network, row, node, amount)
+            labels[row] = node
         node = source
 
 
 def capacity(network: Network, source: int, target: int) -> float:
+    """Return the most weight that an arc can carry."""
     quotas, limits = network.quotas, network.limits
     if target == len(quotas):
         return float(limits.most[source] - quotas[source])
@@ -210,11 +211,12 @@ def set_quota(network: Network, cluster: int, wanted: float) -> None:
 
 
 def loss_of(network: Network, row: int, source: int, target: int) -> float:
+    """Return how much more a row would pay in the target cluster, prices included."""
     dearer = network.costs[target, row] - network.costs[source, row]
     return float(dearer + (network.prices[target] - network.prices[source]))
 
 
-def enter(network: Network, row: int, cluster: int, weight: float) -> None:
+def add_weight(network: Network, row: int, cluster: int, weight: float) -> None:
     """Give a row weight in a cluster, from which it may be the cheapest to move on."""
     network.shares[cluster, row] += weight
     for other in range(len(network.quotas)):
@@ -223,32 +225,30 @@ def enter(network: Network, row: int, cluster: int, weight: float) -> None:
             network.arcs[cluster, other], network.movers[cluster, other] = loss, row
 
 
-def leave(network: Network, queues: Queues, row: int, cluster: int, weight: float) -> None:
+def remove_weight(network: Network, heaps: Heaps, row: int, cluster: int, weight: float) -> None:
     """Take weight of a row from a cluster. If none is left, it stands for no arc."""
     network.shares[cluster, row] -= weight
     for other in range(len(network.quotas) if network.shares[cluster, row] == 0 else 0):
         if network.movers[cluster, other] == row:
             network.movers[cluster, other] = NONE
-            if network.queue_of[cluster, other] != NONE:
-                renew(network, queues, cluster, other)
+            if network.heap_of[cluster, other] != NONE:
+                refresh_arc(network, heaps, cluster, other)
 
 
-def renew(network: Network, queues: Queues, source: int, target: int) -> None:
-    """Set an arc by the first in its queue that has not left."""
-    queue = queues[network.queue_of[source, target]]
-    while len(queue) and network.shares[source, queue[0][1]] == 0:
-        heapq.heappop(queue)
-    loss, mover = queue[0] if len(queue) else (np.inf, NONE)
+def refresh_arc(network: Network, heaps: Heaps, source: int, target: int) -> None:
+    """Set an arc by the first in its heap that has not left."""
+    heap = heaps[network.heap_of[source, target]]
+    while len(heap) and network.shares[source, heap[0][1]] == 0:
+        heapq.heappop(heap)
+    loss, mover = heap[0] if len(heap) else (np.inf, NONE)
     network.arcs[source, target], network.movers[source, target] = loss, mover
 
 
-def queue_for(network: Network, source: int, target: int) -> list[tuple[float, int]]:
-    """A heap of the rows in one cluster that prices could send to another."""
+def build_heap(network: Network, source: int, target: int) -> list[tuple[float, int]]:
+    """Return a heap of the rows in one cluster that prices could send to another."""
     losses = network.costs[target] - network.costs[source]
     losses += network.prices[target] - network.prices[source]
     (rows,) = ((network.shares[source] > 0) & (losses <= network.reach)).nonzero()
-    queue = []
-    for row in rows:  # kernels are compiled without comprehensions
-        queue.append((losses[row], row))
-    heapq.heapify(queue)
-    return queue
+    heap = [(losses[row], row) for row in rows]
+    heapq.heapify(heap)
+    return heap

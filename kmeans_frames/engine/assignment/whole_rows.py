@@ -12,7 +12,7 @@ CANDIDATES = 128
 EXCHANGES_PER_CLUSTER = 16
 
 
-def unsplit(shares: Array, homes: Array) -> None:
+def round_shares(shares: Array, labels: Array) -> None:
     """Give each split row one of its clusters, in place.
 
     Ties aside, split rows join the clusters in a forest. Going down it, each cluster keeps or gives
@@ -34,66 +34,64 @@ def unsplit(shares: Array, homes: Array) -> None:
                 gained[holder] -= share
             del part[cluster]
             keeps = abs(gained[cluster] + weight) <= abs(gained[cluster])
-            homes[row] = home = cluster if keeps else max(part, key=part.__getitem__)
+            labels[row] = home = cluster if keeps else max(part, key=part.__getitem__)
             gained[home] += weight
             waiting += part
 
 
-def breaches(masses: Array, limits: Limits, clusters: Array | int | slice = slice(None)) -> Array:
-    """How far each size is outside its cluster's limits."""
+def violations(masses: Array, limits: Limits, clusters: Array | int | slice = slice(None)) -> Array:
+    """Return how far each size is outside its cluster's limits."""
     outside = np.maximum(masses - limits.most[clusters], limits.least[clusters] - masses)
     return np.where(outside > limits.slack, outside, 0.0)
 
 
-def repaired(
-    points: Points, homes: Array, centroids: Array, prices: Array, limits: Limits
-) -> Array:
-    """The homes after single moves and swaps, for as long as those bring sizes nearer the limits.
+def repair(points: Points, labels: Array, centroids: Array, prices: Array, limits: Limits) -> Array:
+    """Return the labels after single moves and swaps that bring sizes nearer the limits.
 
     Meeting tight limits with whole rows is bin packing, so this may end short of them.
     """
-    homes, k = homes.copy(), len(centroids)
+    labels, k = labels.copy(), len(centroids)
     for _ in range(EXCHANGES_PER_CLUSTER * k):
-        masses = np.bincount(homes, points.weights, k)
-        outside = breaches(masses, limits)
+        masses = np.bincount(labels, points.weights, k)
+        outside = violations(masses, limits)
         worst_first = np.argsort(-outside, kind="stable")[: np.count_nonzero(outside)]
         if not any(
-            _exchange(points, homes, centroids, prices, limits, masses, cluster)
+            _best_swap(points, labels, centroids, prices, limits, masses, cluster)
             for cluster in worst_first.tolist()
         ):
             break
-    return homes
+    return labels
 
 
-def packed(points: Points, centroids: Array, prices: Array, limits: Limits) -> Array:
-    """Homes chosen afresh, heaviest row first: each takes its best offer where there is room."""
-    homes, masses = np.empty(points.size, np.int32), np.zeros(len(centroids))
+def pack_greedily(points: Points, centroids: Array, prices: Array, limits: Limits) -> Array:
+    """Return new labels, heaviest row first: each takes its cheapest cluster that has room."""
+    labels, masses = np.empty(points.size, np.int32), np.zeros(len(centroids))
     unplaced, heaviest_first = points.weights.sum(), np.argsort(-points.weights, kind="stable")
     for rows in np.array_split(heaviest_first, points.size // CANDIDATES + 1):
-        offers = cost_matrix(points.take(rows), centroids).T + prices
-        for row, weight, offer in zip(rows, points.weights[rows], offers, strict=True):
+        priced = cost_matrix(points.take(rows), centroids).T + prices
+        for row, weight, own in zip(rows, points.weights[rows], priced, strict=True):
             unplaced -= weight
             lacking = np.maximum(limits.least - masses, 0.0)
             leaves_enough = lacking.sum() - np.minimum(lacking, weight) <= unplaced + limits.slack
             fits = leaves_enough & (masses + weight <= limits.most + limits.slack)
-            homes[row] = np.where(fits, offer, np.inf).argmin() if fits.any() else masses.argmin()
-            masses[homes[row]] += weight
-    return homes
+            labels[row] = np.where(fits, own, np.inf).argmin() if fits.any() else masses.argmin()
+            masses[labels[row]] += weight
+    return labels
 
 
-def _exchange(
+def _best_swap(
     points: Points,
-    homes: Array,
+    labels: Array,
     centroids: Array,
     prices: Array,
     limits: Limits,
     masses: Array,
     cluster: int,
 ) -> bool:
-    """Make the move or swap with another cluster that mends most for its cost, if any mends."""
+    """Make the move or swap that cuts violations most for its cost. Return whether any does."""
     k, weights = len(centroids), points.weights
-    own = own_costs(points, homes, centroids) + prices[homes]
-    inside, outside = np.flatnonzero(homes == cluster), np.flatnonzero(homes != cluster)
+    own = own_costs(points, labels, centroids) + prices[labels]
+    inside, outside = np.flatnonzero(labels == cluster), np.flatnonzero(labels != cluster)
     to_leave = cost_matrix(points.take(inside), centroids) + prices[:, None] - own[inside]
     to_leave[cluster] = np.inf
     to_join = (cost_matrix(points, centroids[[cluster]])[0] + prices[cluster] - own)[outside]
@@ -102,25 +100,28 @@ def _exchange(
     leavers, joiners = inside[leaving], outside[joining]
 
     # A move is a swap with nobody, who weighs nothing and is found in every cluster.
-    partners = np.append(homes[joiners], np.delete(np.arange(k), cluster))
+    partners = np.append(labels[joiners], np.delete(np.arange(k), cluster))
     given, taken = np.append(weights[leavers], 0.0), np.append(weights[joiners], np.zeros(k - 1))
     losses = np.column_stack([to_leave[:, leaving][partners], np.zeros(len(partners))]) * given
     losses += (np.append(to_join[joining], np.zeros(k - 1)) * taken)[:, None]
     gained = taken[:, None] - given
 
-    def harm(change: Array | float) -> Array:
-        here = breaches(masses[cluster] + np.asarray(change), limits, cluster)
-        there = breaches(masses[partners, None] - change, limits, partners[:, None])
+    def violation(change: Array | float) -> Array:
+        here = violations(masses[cluster] + np.asarray(change), limits, cluster)
+        there = violations(masses[partners, None] - change, limits, partners[:, None])
         squares: Array = np.square(here) + np.square(there)
         return squares
 
-    mended = harm(0.0) * (1 - 1e-9) - harm(gained)
+    improvement = violation(0.0) * (1 - 1e-9) - violation(gained)
     rates = np.divide(
-        np.maximum(losses, 0.0), mended, out=np.full_like(losses, np.inf), where=mended > 0
+        np.maximum(losses, 0.0),
+        improvement,
+        out=np.full_like(losses, np.inf),
+        where=improvement > 0,
     )
     partner, leaver = np.unravel_index(rates.argmin(), rates.shape)
     if rates[partner, leaver] == np.inf:
         return False
-    homes[leavers[leaver : leaver + 1]] = partners[partner]
-    homes[joiners[partner : partner + 1]] = cluster
+    labels[leavers[leaver : leaver + 1]] = partners[partner]
+    labels[joiners[partner : partner + 1]] = cluster
     return True

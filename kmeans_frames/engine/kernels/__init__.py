@@ -1,28 +1,30 @@
-"""The passes as Numba kernels. Importing this package imports Numba; each compiles on first use."""
+"""The passes as Numba kernels. Importing this package imports Numba; each compiles on first use.
 
-from kmeans_frames.engine.kernels.assignment import reassign
-from kmeans_frames.engine.kernels.exact import cost_matrix, nearest, own_costs
-from kmeans_frames.engine.kernels.hashes import hashes
-from kmeans_frames.engine.kernels.internals.compiler import ENABLED
-from kmeans_frames.engine.kernels.medians import medians
-from kmeans_frames.engine.kernels.moves import dissolve_least_useful, exchange, running_costs
-from kmeans_frames.engine.kernels.sizes import take_offers, transport
-from kmeans_frames.engine.kernels.sums import add_up, means, measure_rows
+`passes`, `moves` and `assignment` define and document each, in NumPy, under the same name.
+"""
+
+from kmeans_frames.engine.kernels.assign import reassign
+from kmeans_frames.engine.kernels.centers import add_up, means, medians, tally_rows
+from kmeans_frames.engine.kernels.distances import cost_matrix, hashes, nearest, own_costs
+from kmeans_frames.engine.kernels.jit import ENABLED
+from kmeans_frames.engine.kernels.moves import hartigan_moves, remove_least_useful
+from kmeans_frames.engine.kernels.sizes import assign_by_price, transport
+from kmeans_frames.engine.kernels.trials import run_trials
 
 __all__ = [
     "ENABLED",
     "add_up",
+    "assign_by_price",
     "cost_matrix",
-    "dissolve_least_useful",
-    "exchange",
+    "hartigan_moves",
     "hashes",
     "means",
-    "measure_rows",
     "medians",
     "nearest",
     "own_costs",
     "reassign",
-    "running_costs",
-    "take_offers",
+    "remove_least_useful",
+    "run_trials",
+    "tally_rows",
     "transport",
 ]

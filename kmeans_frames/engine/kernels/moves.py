@@ -1,135 +1,232 @@
-"""The kernels of the search's own passes."""
+"""Kernels of the search's passes, which need each row's cost at home and in its best rival cluster.
+
+The screen bounds both for every row, and they are measured for the few rows where it matters.
+"""
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.kernels.alternatives import (
-    ELSEWHERE,
-    OWN,
-    alternative_of,
-    bound_alternatives,
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.kernels.assign import reset_drift
+from kmeans_frames.engine.kernels.centers import add_row
+from kmeans_frames.engine.kernels.distances import cost_table, exact_cost, two_costs
+from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
+from kmeans_frames.engine.kernels.rows import all_rows, level_axis
+from kmeans_frames.engine.kernels.screen import (
+    ROUND_DOWN,
+    UNDERFLOW,
+    Screen,
+    new_screen,
+    score_tile,
+    two_best,
+    upper_bounds,
 )
-from kmeans_frames.engine.kernels.bounds import forget_travel
-from kmeans_frames.engine.kernels.exact import own_costs, table_for
-from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, step
-from kmeans_frames.engine.kernels.internals.lanes import TILE, if_less, magnitude, root, shortened
-from kmeans_frames.engine.kernels.internals.memory import read, write
-from kmeans_frames.engine.kernels.rows import level_axis
-from kmeans_frames.engine.kernels.sums import add_share
+from kmeans_frames.engine.kernels.simd import TILE, absolute, high_bits, sqrt, to_lanes, where_less
+from kmeans_frames.engine.kernels.simd_memory import load, load_row, store, store_row
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.state import MASS, WORTHWHILE, AssignmentState
+from kmeans_frames.engine.state import MASS, MIN_GAIN, AssignmentState
+
+# The rows of an array of bounds: the most that a row costs in its own cluster; the least in any
+# other; the cluster where that may be so; and the least in any third cluster.
+OWN, ELSEWHERE, RIVAL, THIRD = range(4)
 
 
-@step
-def running_costs(points: Points, labels: Array, centroids: Array) -> Array:
-    running = own_costs(points, labels, centroids)
-    _accumulate(points, running)
-    return running
-
-
-@kernel
-def _accumulate(points: Points, running: Array) -> None:
-    total = 0.0
-    for row in range(len(running)):
-        running[row] = total = total + running[row] * points.weights[row]
-
-
-@kernel
-def dissolve_least_useful(
+@jittable
+def remove_least_useful(
     points: Points, state: AssignmentState, centroids: Array, cutoff: float
 ) -> None:
-    labels, sums, _, travel, due, horizon, _ = state
-    size, table, masses = len(labels), table_for(points, centroids), sums.copy()
-    bounds = bound_alternatives(points, labels, table, masses)
-    dropped = _least_useful(points, labels, table, masses, bounds, cutoff)
+    table, sums = cost_table(points, centroids), state.sums.copy()
+    bounds = bound_costs(points, state.labels, table, sums)
+    scratch = np.zeros((2, len(table)), np.float64)
+    _remove_least_useful(points, state, centroids, table, sums, bounds, cutoff, scratch)
 
-    # The bounds are leads too, which spares the next assignment nearly every row.
-    forget_travel(travel, horizon)
+
+@kernel
+def _remove_least_useful(
+    points: Points,
+    state: AssignmentState,
+    centroids: Array,
+    table: Array,
+    old_sums: Array,
+    bounds: Array,
+    cutoff: float,
+    scratch: Array,
+) -> None:
+    labels, sums, _, drift, due_at, watch_until, _ = state
+    size = len(labels)
+    removed = _least_useful(points, labels, table, old_sums, bounds, cutoff, scratch)
+
+    # The bounds give margins too, which spares the next assignment nearly every row.
+    reset_drift(drift, watch_until)
     for head in range(0, size, TILE):
         left = size - head
-        own, elsewhere = read(bounds[OWN], head, left), read(bounds[ELSEWHERE], head, left)
-        shortfall = root(own) - root(elsewhere) if points.squared else own - elsewhere
-        write(due, head, left, shortened(if_less(shortfall, 0, magnitude(shortfall), 0)))
+        own, elsewhere = load(bounds[OWN], head, left), load(bounds[ELSEWHERE], head, left)
+        shortfall = sqrt(own) - sqrt(elsewhere) if points.squared else own - elsewhere
+        store(due_at, head, left, high_bits(where_less(shortfall, 0, absolute(shortfall), 0)))
     for row in range(size):
-        if labels[row] == dropped:
-            _, rival, _ = alternative_of(points, row, dropped, table, masses, bounds)
-            add_share(points, row, sums, rival, 1.0)
-            labels[row], due[row] = rival, 0
-        labels[row] -= labels[row] > dropped
+        if labels[row] == removed:
+            _, rival, _ = _best_rival(points, row, np.intp(labels[row]), table, old_sums, bounds)
+            add_row(points, row, sums, rival, 1.0)
+            labels[row], due_at[row] = rival, 0
+        labels[row] -= labels[row] > removed
     for cluster in range(len(table) - 1):
-        source = cluster + (cluster >= dropped)
+        source = cluster + (cluster >= removed)
         for axis in range(centroids.shape[1]):
             state.centroids[cluster, axis] = centroids[source, axis]
         for column in range(sums.shape[1]):
             sums[cluster, column] = sums[source, column]
 
 
-@step
+@inlined
 def _least_useful(
-    points: Points, labels: Array, table: Array, sums: Array, bounds: Array, cutoff: float
+    points: Points,
+    labels: Array,
+    table: Array,
+    sums: Array,
+    bounds: Array,
+    cutoff: float,
+    scratch: Array,
 ) -> int:
-    """Usefulness is bounded from below, and measured only for the clusters that seem least."""
-    usefulness, is_measured = zeros(len(table), np.float64), zeros(len(table), np.float64)
+    """Return the cluster whose rows would lose least. Only those that seem so are measured."""
+    losses, is_measured = scratch[0], scratch[1]
     for row in range(len(labels)):
-        loss = _loss(bounds[OWN, row], bounds[ELSEWHERE, row], cutoff)
-        usefulness[np.uint32(labels[row])] += loss * points.weights[row]
+        elsewhere = bounds[ELSEWHERE, row]
+        loss = (elsewhere if elsewhere < cutoff else cutoff) - bounds[OWN, row]
+        losses[np.uint32(labels[row])] += loss * points.weights[row]
     while True:
         least = 0
         for cluster in range(len(table)):
-            if not usefulness[cluster] > -np.inf:
-                usefulness[cluster] = -np.inf  # the screen overflowed
-            least = cluster if usefulness[cluster] < usefulness[least] else least
+            if not losses[cluster] > -np.inf:
+                losses[cluster] = -np.inf  # the screen overflowed
+            if losses[cluster] < losses[least]:
+                least = cluster
         if is_measured[least]:
             return least
-        usefulness[least], is_measured[least] = 0.0, True
+        losses[least], is_measured[least] = 0.0, True
         for row in range(len(labels)):
             if labels[row] == least:
-                own, _, elsewhere = alternative_of(points, row, least, table, sums, bounds)
-                usefulness[least] += _loss(own, elsewhere, cutoff) * points.weights[row]
+                own, _, elsewhere = _best_rival(
+                    points, row, np.intp(labels[row]), table, sums, bounds
+                )
+                loss = (elsewhere if elsewhere < cutoff else cutoff) - own
+                losses[least] += loss * points.weights[row]
 
 
-@inner
-def _loss(own: float, elsewhere: float, cutoff: float) -> float:
-    return (elsewhere if elsewhere < cutoff else cutoff) - own
+@jittable
+def hartigan_moves(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
+    table = cost_table(points, centroids.copy())
+    bounds = bound_costs(points, labels, table, sums)
+    position = np.empty(table.shape[1], np.float64)
+    return _hartigan_moves(points, labels, table, sums, bounds, position, sums.copy(), centroids)
 
 
 @kernel
-def exchange(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
-    table, moving = table_for(points, centroids.copy()), sums.copy()
-    bounds, saved = bound_alternatives(points, labels, table, sums), 0.0
-    position = empty(table.shape[1], np.float64)
+def _hartigan_moves(
+    points: Points,
+    labels: Array,
+    table: Array,
+    old_sums: Array,
+    bounds: Array,
+    position: Array,
+    sums: Array,
+    centroids: Array,
+) -> float:
+    saved = 0.0
     for row in range(len(labels)):
-        home, weight = np.uint32(labels[row]), points.weights[row]
-        mass = sums[home, MASS]
+        home, weight = np.intp(np.uint32(labels[row])), points.weights[row]
+        mass = old_sums[home, MASS]
         if bounds[ELSEWHERE, row] * (mass - weight) > bounds[OWN, row] * mass:
             continue
-        own, away, elsewhere = alternative_of(points, row, home, table, sums, bounds)
+        own, rival, elsewhere = _best_rival(points, row, home, table, old_sums, bounds)
         if elsewhere * (mass - weight) < own * mass:
             for axis in range(len(position)):
                 position[axis] = points.values[row, axis] if axis < points.values.shape[1] else 0.0
             for span in range(len(points.spans)):
-                position[level_axis(points, row, span)] = points.heights[span]
-            saved += _shift(position, weight, home, away, centroids, moving)
+                position[level_axis(points.spans, points.codes, row, span)] = points.heights[span]
+            saved += _move_if_it_gains(position, weight, home, rival, centroids, sums)
     return saved
 
 
-@inner
-def _shift(
-    position: Array, weight: float, home: Index, away: int, centroids: Array, sums: Array
+@inlined
+def _move_if_it_gains(
+    position: Array, weight: float, home: Index, rival: int, centroids: Array, sums: Array
 ) -> float:
-    """Move a row's weight, and both means, if that still pays. Returns the cost saved."""
-    left, joined = sums[home, MASS] - weight, sums[away, MASS] + weight
-    relief = burden = 0.0
+    """Move a row's weight, and both means, if that still pays. Return the cost saved."""
+    left, joined = sums[home, MASS] - weight, sums[rival, MASS] + weight
+    gain = loss = 0.0
     for axis in range(len(position)):
         from_home = position[axis] - centroids[home, axis]
-        from_away = position[axis] - centroids[away, axis]
-        relief, burden = relief + from_home * from_home, burden + from_away * from_away
-    relief, burden = relief * sums[home, MASS] / left, burden * sums[away, MASS] / joined
-    if left < WORTHWHILE * weight or not burden < relief * (1 - WORTHWHILE):
+        from_rival = position[axis] - centroids[rival, axis]
+        gain += from_home * from_home
+        loss += from_rival * from_rival
+    gain = gain * sums[home, MASS] / left
+    loss = loss * sums[rival, MASS] / joined
+    if left < MIN_GAIN * weight or not loss < gain * (1 - MIN_GAIN):
         return 0.0
     for axis in range(len(position)):
         centroids[home, axis] -= (position[axis] - centroids[home, axis]) * (weight / left)
-        centroids[away, axis] += (position[axis] - centroids[away, axis]) * (weight / joined)
-    sums[home, MASS], sums[away, MASS] = left, joined
-    return float(weight * (relief - burden))
+        centroids[rival, axis] += (position[axis] - centroids[rival, axis]) * (weight / joined)
+    sums[home, MASS], sums[rival, MASS] = left, joined
+    saved: float = weight * (gain - loss)
+    return saved
+
+
+@jittable
+def bound_costs(points: Points, labels: Array, table: Array, sums: Array) -> Array:
+    """Return (4, n) bounds. Where the screen overflows, a row's own is not below infinity."""
+    bounds = np.empty((4, len(labels)), np.float64)
+    _bound_costs(points, labels, sums, new_screen(points, table), all_rows(points), bounds)
+    return bounds
+
+
+@kernel
+def _bound_costs(
+    points: Points, labels: Array, sums: Array, screen: Screen, rows: Array, bounds: Array
+) -> None:
+    size, k = len(labels), len(screen.table)
+    per_cost, total_mass = 1 / screen.cost_unit, 0.0
+    for cluster in range(k):
+        total_mass += sums[cluster, MASS]
+    per_mass = 1 / total_mass
+    for head in range(0, size, TILE):
+        score_tile(points, screen, rows, head)
+        left, own = size - head, to_lanes(0, np.float32)
+        homes = to_lanes(load(labels, head, left), np.float32)
+        # Weights are taken as shares, to fit in float32, and rounded so that scores only fall.
+        shares = to_lanes(load(points.weights, head, left) * per_mass + UNDERFLOW, np.float32)
+        for cluster in range(k):
+            scores, is_away = load_row(screen.scores, cluster), absolute(homes - cluster)
+            own = where_less(is_away, 0.5, scores, own)
+            if points.squared:
+                share = sums[cluster, MASS] * per_mass
+                share = share if share > UNDERFLOW else 0.0
+                scores = scores * (to_lanes(share * ROUND_DOWN, np.float32) / (shares + share))
+            store_row(screen.scores, cluster, where_less(is_away, 0.5, np.inf, scores))
+        rival, best, third = two_best(screen.scores, k)
+        own = upper_bounds(screen, own)
+        best, third = where_less(own, np.inf, best, 0), where_less(own, np.inf, third, 0)
+        store(bounds[OWN], head, left, to_lanes(own, np.float64) * per_cost)
+        store(bounds[ELSEWHERE], head, left, to_lanes(best, np.float64) * per_cost)
+        store(bounds[RIVAL], head, left, rival)
+        store(bounds[THIRD], head, left, to_lanes(third, np.float64) * per_cost)
+
+
+@helper
+def _best_rival(
+    points: Points, row: int, home: Index, table: Array, sums: Array, bounds: Array
+) -> tuple[float, int, float]:
+    """Return a row's own cost, the other cluster that is cheapest to join, and the cost there."""
+    rival, weight = int(bounds[RIVAL, row]), points.weights[row]
+    own, least = two_costs(points, row, table, home, rival)
+    if points.squared:
+        least *= sums[rival, MASS] / (sums[rival, MASS] + weight)
+    if least < bounds[THIRD, row] and rival != home:
+        return own, rival, least
+    rival, least = 0, np.inf
+    for cluster in range(len(table)):
+        cost = exact_cost(points, row, table, cluster)
+        if points.squared:
+            cost *= sums[cluster, MASS] / (sums[cluster, MASS] + weight)
+        if cost < least and cluster != home:
+            rival, least = cluster, cost
+    return own, rival, least

@@ -1,86 +1,89 @@
-"""Reading rows: one at a time, or a tile of them turned on its side."""
+"""How kernels read rows: one at a time, or as a *tile*, which is TILE rows transposed."""
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import CACHE_LINE, Array, Index
-from kmeans_frames.engine.kernels.internals.allocation import empty
-from kmeans_frames.engine.kernels.internals.compiler import (
-    inner,
-    inner_subroutine,
-    step,
-)
-from kmeans_frames.engine.kernels.internals.lanes import TILE
-from kmeans_frames.engine.kernels.internals.memory import (
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.kernels.jit import helper
+from kmeans_frames.engine.kernels.simd import TILE
+from kmeans_frames.engine.kernels.simd_memory import (
     SIDE,
-    is_by_column,
+    is_column_major,
     load,
+    load_row,
     prefetch,
-    read,
-    store,
-    turn,
+    store_row,
+    transpose_square,
 )
 from kmeans_frames.engine.points import Points
 
-# Rows of up to NARROW columns are asked for this many rows early, and wider ones a tile early.
+# Rows of up to NARROW columns are prefetched this many rows early, and wider ones a tile early.
 AHEAD, NARROW = 48, 16
-# A list of rows is read that far past its last tile.
+# A list of rows is read this far past its end, so it is followed by zeros.
 PADDING = AHEAD + TILE
 DOUBLES_IN_LINE = CACHE_LINE // 8
 
 
-@inner
-def unit_scale_of(points: Points, row: Index) -> float:
-    return points.unit_scale[row] if len(points.unit_scale) else 1.0
-
-
-@inner
-def weight_of(points: Points, row: Index) -> float:
-    return points.weights[row] if len(points.weights) else 1.0
-
-
-@inner
-def level_axis(points: Points, row: Index, span: int) -> Index:
-    return np.uint32(points.spans[span, 0] + points.codes[row, span])
-
-
-@inner
-def ask_for(points: Points, row: int) -> None:
-    """Start fetching a row."""
-    width = points.values.shape[1]
-    offset, last = row * width, row * width + width - 1
-    while offset < last:
-        prefetch(points.values, offset)
-        offset += DOUBLES_IN_LINE
-    prefetch(points.values, last)
-
-
-@step
-def every_row(points: Points) -> Array:
-    size = len(points.values)
-    rows = empty(size + PADDING, np.uint32)
-    for row in range(size + PADDING):
-        rows[row] = row if row < size else 0
+@jittable
+def all_rows(points: Points) -> Array:
+    """Return the padded list of every row."""
+    rows = np.arange(len(points.values) + PADDING, dtype=np.uint32)
+    rows[len(points.values) :] = 0
     return rows
 
 
-@step
+@jittable
 def new_tile(points: Points) -> Array:
-    """Room for each numeric axis of TILE rows, and spare rows after them."""
-    return empty((points.values.shape[1] + SIDE, TILE), np.float64)
+    """Return room for each numeric axis of TILE rows, and for spare axes after them."""
+    return np.empty((points.values.shape[1] + SIDE, TILE), np.float64)
 
 
-@inner_subroutine
-def fill(tile: Array, points: Points, rows: Array, head: int) -> None:
-    """Read the coordinates of the rows that are listed from `head` on."""
-    size, width = points.values.shape
-    if is_by_column(points.values):  # such points are only ever read in order
+@helper
+def or_one(factors: Array, row: Index) -> float:
+    """Return a row's weight or unit scale, which is 1 if the points have none."""
+    return factors[row] if len(factors) else 1.0
+
+
+@helper
+def level_axis(spans: Array, codes: Array, row: Index, span: int) -> Index:
+    """Return the axis of a row's level in one categorical column."""
+    return np.uint32(spans[span, 0] + codes[row, span])
+
+
+@helper
+def prefetch_row(values: Array, row: Index) -> None:
+    offset = row * values.shape[1]
+    last = offset + values.shape[1] - 1
+    while offset < last:
+        prefetch(values, offset)
+        offset += DOUBLES_IN_LINE
+    prefetch(values, last)
+
+
+@helper
+def fill_tile(
+    tile: Array, values: Array, width: int, unit_scale: Array, rows: Array, head: Index
+) -> None:
+    """Read the first `width` columns of the rows that are listed from `head` on."""
+    size, stride = values.shape
+    if is_column_major(values):  # such points are only ever read in order
         for column in range(width):
-            store(tile, column, read(points.values, column * size + head, size - head))
+            store_row(tile, column, load(values, column * size + head, size - head))
     else:
+        last_safe = (size - 1) * stride - SIDE
         for lane in range(0, TILE, SIDE):
-            turn(tile, lane, points.values, width, rows, head + lane)
-    if len(points.unit_scale):
+            first = np.uint32(head + lane)
+            a, b = rows[first] * stride, rows[first + 1] * stride
+            c, d = rows[first + 2] * stride, rows[first + 3] * stride
+            # A square may run on into the next row, but not past the matrix.
+            is_safe = (a < last_safe) & (b < last_safe) & (c < last_safe) & (d < last_safe)
+            for column in range(0, width, SIDE):
+                starts = a + column, b + column, c + column, d + column
+                transpose_square(
+                    tile, column * TILE + lane, values, starts, width - column, is_safe
+                )
+    if len(unit_scale):
         for lane in range(TILE):
-            tile[width, lane] = points.unit_scale[rows[head + lane]]
+            tile[width, lane] = unit_scale[rows[head + lane]]
         for column in range(width):
-            store(tile, column, load(tile, column) * load(tile, width))
+            store_row(tile, column, load_row(tile, column) * load_row(tile, width))

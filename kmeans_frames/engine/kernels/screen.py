@@ -1,6 +1,7 @@
-"""Costs in float32, a tile of rows at a time, allowing for the worst that rounding can do.
+"""The screen: costs in float32, a tile of rows at a time, with a rigorous allowance for rounding.
 
-A *score* is a lower bound on a cost, in the screen's own units.
+A *score* is a lower bound on a cost, in the screen's own units. Scores prove most rows' nearest
+centroid, and only the other rows are measured in float64.
 """
 
 import math
@@ -8,162 +9,231 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.kernels.exact import rough_cost
-from kmeans_frames.engine.kernels.internals.allocation import empty, zeros
-from kmeans_frames.engine.kernels.internals.compiler import inner, step, subroutine
-from kmeans_frames.engine.kernels.internals.lanes import (
-    TILE,
-    Lanes,
-    if_less,
-    magnitude,
-    multiply_add,
-    spread,
-)
-from kmeans_frames.engine.kernels.internals.memory import load, store
+from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.kernels.distances import exact_cost, rough_cost
+from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
 from kmeans_frames.engine.kernels.rows import (
     AHEAD,
     NARROW,
-    ask_for,
-    fill,
+    fill_tile,
     level_axis,
     new_tile,
-    unit_scale_of,
+    or_one,
+    prefetch_row,
 )
+from kmeans_frames.engine.kernels.simd import (
+    TILE,
+    Lanes,
+    absolute,
+    lowest_bit,
+    mask_not_above,
+    multiply_add,
+    sqrt,
+    to_lanes,
+    where_less,
+)
+from kmeans_frames.engine.kernels.simd_memory import load_row, store_row
 from kmeans_frames.engine.points import Points
 
 GROUP = 4  # centroids scored together, so that each load of the tile serves several
-REACH = 2.0**30  # the farthest screened centroid: far from overflow and underflow
-SINGLE_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
-CAUTION = 1 - 8 * SINGLE_ROUNDING
+FARTHEST = 2.0**30  # where the farthest centroid is scaled to: far from overflow and underflow
+FLOAT32_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
+ROUND_DOWN = 1 - 8 * FLOAT32_ROUNDING
 
 
 class Screen(NamedTuple):
-    """Centroids as the screen sees them, shifted to `origin` and times `unit`, and room to work."""
+    """The centroids, shifted to `origin` and times `unit`, and scratch space to score rows in."""
 
     origin: Array
     unit: float
     cost_unit: float
     error: float
-    """Bounds a score's rounding, as a share of the row's size plus the centroid's."""
+    """Bounds a score's rounding, as a share of the row's norm plus the centroid's."""
     table: Array
     """See `passes.cost_table`."""
     factors: Array
     """(groups * (d + 1), GROUP) coordinates, times -2 if squared; then where each score starts."""
     tile: Array
-    singles: Array
-    """The tile in the screen's terms. Its last row is each row's allowance for rounding."""
+    tile32: Array
+    """The tile in the screen's units. Its last row is each row's allowance for rounding."""
     scores: Array
-    """(k, TILE), and room for k to be a multiple of GROUP."""
+    """(k, TILE), with k rounded up to a multiple of GROUP."""
 
 
-@subroutine
+@jittable
 def new_screen(points: Points, table: Array) -> Screen:
-    k, width = len(table), points.values.shape[1]
-    origin, bulks, farthest = _central_row(points), zeros(k + GROUP, np.float64), 1e-100
-    for cluster in range(k):
-        bulks[cluster] = bulk = rough_cost(origin, 1.0, table[cluster], points.squared)
-        away = math.sqrt(bulk) if points.squared else bulk
-        farthest = away if away > farthest else farthest
+    """Return a screen for the centroids of this cost table."""
+    width = points.values.shape[1]
+    groups = (len(table) + GROUP - 1) // GROUP
+    origin, norms = np.empty(width, np.float64), np.empty(len(table), np.float64)
+    factors = np.empty((groups * (width + 1), GROUP), np.float32)
+    unit, cost_unit, error = _prepare_screen(points, table, origin, norms, factors)
+    tile32 = np.empty((width + 1, TILE), np.float32)
+    scores = np.empty((groups * GROUP, TILE), np.float32)
+    return Screen(origin, unit, cost_unit, error, table, factors, new_tile(points), tile32, scores)
+
+
+@kernel
+def _prepare_screen(
+    points: Points, table: Array, origin: Array, norms: Array, factors: Array
+) -> tuple[float, float, float]:
+    """Fill in a screen's origin and factors, and return its unit, cost unit and error."""
+    size, width = points.values.shape
+    first, middle, last = size * 0, size // 2, size - 1
+    for column in range(width):
+        # The median of three rows is central enough, and no lone outlier can drag it away.
+        a = points.values[first, column] * or_one(points.unit_scale, first)
+        b = points.values[middle, column] * or_one(points.unit_scale, middle)
+        c = points.values[last, column] * or_one(points.unit_scale, last)
+        origin[column] = b if (a < b) == (b < c) else c if (a < c) == (c < b) else a
+
+    farthest = 1e-100
+    for cluster in range(len(table)):
+        norms[cluster] = rough_cost(origin, 1.0, table[cluster], points.squared)
+        distance = math.sqrt(norms[cluster]) if points.squared else norms[cluster]
+        if distance > farthest:
+            farthest = distance
     for span in range(len(points.spans)):
-        farthest = points.heights[span] if points.heights[span] > farthest else farthest
-    unit, error = REACH / farthest, 2 * (width + len(points.spans) + 8) * SINGLE_ROUNDING
-    cost_unit, slots = unit * unit if points.squared else unit, (k + GROUP - 1) // GROUP * GROUP
-    factor, kept = (-2 * unit, 1 - error) if points.squared else (unit, -error)
-    factors = empty((slots // GROUP * (width + 1), GROUP), np.float32)
-    for slot in range(slots):
-        own, centroid = factors[slot // GROUP * (width + 1) :], table[slot if slot < k else 0]
+        if points.heights[span] > farthest:
+            farthest = points.heights[span]
+
+    unit = FARTHEST / farthest
+    error = 2 * (width + len(points.spans) + 8) * FLOAT32_ROUNDING
+    if points.squared:
+        cost_unit, factor, share_of_norm = unit * unit, -2 * unit, 1 - error
+    else:
+        cost_unit, factor, share_of_norm = unit, unit, -error
+    for slot in range(len(factors) // (width + 1) * GROUP):
+        cluster = slot if slot < len(table) else 0
+        top, lane = slot // GROUP * (width + 1), slot % GROUP
         for column in range(width):
-            own[column, slot % GROUP] = (centroid[column] - origin[column]) * factor
-        own[width, slot % GROUP] = bulks[slot] * cost_unit * kept
-    singles, scores = empty((width + 1, TILE), np.float32), empty((slots, TILE), np.float32)
-    return Screen(origin, unit, cost_unit, error, table, factors, new_tile(points), singles, scores)
+            factors[top + column, lane] = (table[cluster, column] - origin[column]) * factor
+        factors[top + width, lane] = norms[cluster] * cost_unit * share_of_norm
+    return unit, cost_unit, error
 
 
-@step
-def _central_row(points: Points) -> Array:
-    """The median of three rows is central enough, and no lone outlier can drag it away."""
-    size, middle = len(points.values), empty(points.values.shape[1], np.float64)
-    for column in range(len(middle)):
-        a = points.values[0, column] * unit_scale_of(points, 0)
-        b = points.values[size // 2, column] * unit_scale_of(points, size // 2)
-        c = points.values[size - 1, column] * unit_scale_of(points, size - 1)
-        middle[column] = b if (a < b) == (b < c) else c if (a < c) == (c < b) else a
-    return middle
+@helper
+def score_tile(points: Points, screen: Screen, rows: Array, head: int) -> None:
+    """Write the scores of the rows that are listed from `head` on."""
+    origin, unit, cost_unit, error, table, factors, tile, tile32, scores = screen
+    width = len(origin)
+    fill_tile(tile, points.values, width, points.unit_scale, rows, head)
+    norms = to_lanes(0, np.float32)
+    for column in range(width):
+        values = to_lanes((load_row(tile, column) - origin[column]) * unit, np.float32)
+        store_row(tile32, column, values)
+        norms = multiply_add(values, values, norms) if points.squared else norms + absolute(values)
+    allowance = norms * error + UNDERFLOW
+    store_row(tile32, width, allowance)
+    row_part = norms - allowance if points.squared else allowance * -1
 
-
-@inner
-def score(points: Points, screen: Screen, rows: Array, head: int) -> None:
-    """Score the tile of rows that are listed from `head` on."""
-    origin, unit, cost_unit, error, table, factors, tile, singles, scores = screen
-    fill(tile, points, rows, head)
-    bulk = spread(0, np.float32)
-    for column in range(len(origin)):
-        values = spread((load(tile, column) - origin[column]) * unit, np.float32)
-        store(singles, column, values)
-        bulk = multiply_add(values, values, bulk) if points.squared else bulk + magnitude(values)
-    allowance = bulk * error + UNDERFLOW
-    store(singles, len(origin), allowance)
-    row_part = bulk - allowance if points.squared else allowance * -1
-    groups, ahead = len(scores) // GROUP, head + (AHEAD if len(origin) <= NARROW else TILE)
+    groups = len(scores) // GROUP
+    ahead = head + (AHEAD if width <= NARROW else TILE)
     for group in range(groups):
         # Asked for a few at a time, the next tile's rows arrive while this one is scored.
         lane = group
         while lane < TILE:
-            ask_for(points, rows[np.uintp(ahead + lane)])
+            prefetch_row(points.values, rows[np.uintp(ahead + lane)])
             lane += groups
-        _score_group(singles, factors, group, points.squared, row_part, scores)
-    shrunk = (1 - error) * cost_unit
+        _score_group(tile32, factors, group, points.squared, row_part, scores)
+
+    level_unit = (1 - error) * cost_unit
     for span in range(len(points.spans)):
         for lane in range(TILE):
-            axis = level_axis(points, rows[head + lane], span)
+            axis = level_axis(points.spans, points.codes, np.intp(rows[head + lane]), span)
             for cluster in range(len(table)):
-                scores[cluster, lane] += np.float32(table[cluster, axis] * shrunk)
+                scores[cluster, lane] += np.float32(table[cluster, axis] * level_unit)
 
 
-@inner
+@helper
 def _score_group(
-    singles: Array, factors: Array, group: int, squared: bool, row_part: Lanes, scores: Array
+    tile32: Array, factors: Array, group: int, squared: bool, row_part: Lanes, scores: Array
 ) -> None:
-    width = len(singles) - 1
+    width = len(tile32) - 1
     own = factors[group * (width + 1) :]
-    a, b = spread(own[width, 0], np.float32), spread(own[width, 1], np.float32)
-    c, d = spread(own[width, 2], np.float32), spread(own[width, 3], np.float32)
+    a, b = to_lanes(own[width, 0], np.float32), to_lanes(own[width, 1], np.float32)
+    c, d = to_lanes(own[width, 2], np.float32), to_lanes(own[width, 3], np.float32)
     if squared:
         for column in range(width):
-            values = load(singles, column)
+            values = load_row(tile32, column)
             a, b = multiply_add(values, own[column, 0], a), multiply_add(values, own[column, 1], b)
             c, d = multiply_add(values, own[column, 2], c), multiply_add(values, own[column, 3], d)
     else:
         for column in range(width):
-            values = load(singles, column)
-            a, b = a + magnitude(values - own[column, 0]), b + magnitude(values - own[column, 1])
-            c, d = c + magnitude(values - own[column, 2]), d + magnitude(values - own[column, 3])
-    store(scores, group * GROUP, a + row_part)
-    store(scores, group * GROUP + 1, b + row_part)
-    store(scores, group * GROUP + 2, c + row_part)
-    store(scores, group * GROUP + 3, d + row_part)
+            values = load_row(tile32, column)
+            a, b = a + absolute(values - own[column, 0]), b + absolute(values - own[column, 1])
+            c, d = c + absolute(values - own[column, 2]), d + absolute(values - own[column, 3])
+    store_row(scores, group * GROUP, a + row_part)
+    store_row(scores, group * GROUP + 1, b + row_part)
+    store_row(scores, group * GROUP + 2, c + row_part)
+    store_row(scores, group * GROUP + 3, d + row_part)
 
 
-@inner
+@helper
 def two_best(scores: Array, k: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Each row's centroid of least score, that score, and the next."""
-    winner = number = spread(0, np.float32)
-    best = second = spread(np.inf, np.float32)
+    """Return each row's centroid of least score, that score, and the next least."""
+    winner = number = to_lanes(0, np.float32)
+    best = second = to_lanes(np.inf, np.float32)
     for cluster in range(k):
-        rival = load(scores, cluster)
-        loser = if_less(rival, best, best, rival)
-        second = if_less(loser, second, loser, second)
-        winner, best = if_less(rival, best, number, winner), if_less(rival, best, rival, best)
+        rival = load_row(scores, cluster)
+        loser = where_less(rival, best, best, rival)
+        second = where_less(loser, second, loser, second)
+        winner = where_less(rival, best, number, winner)
+        best = where_less(rival, best, rival, best)
         number = number + 1
     return winner, best, second
 
 
-@inner
-def at_most(screen: Screen, best: Lanes) -> Lanes:
-    """Upper bounds on the costs that have these scores.
+@inlined
+def upper_bounds(screen: Screen, scores: Lanes) -> Lanes:
+    """Return upper bounds on the costs that have these scores.
 
-    A centroid's size is at most twice the row's size plus twice its cost.
+    A centroid's norm is at most twice the row's norm plus twice its cost.
     """
-    allowance = load(screen.singles, len(screen.origin))
-    return best + (allowance + magnitude(best) * screen.error) * 7
+    allowance = load_row(screen.tile32, len(screen.origin))
+    return scores + (allowance + absolute(scores) * screen.error) * 7
+
+
+@inlined
+def nearest_exact(
+    points: Points, screen: Screen, rows: Array, labels: Array, margins: Array, bounds: Array
+) -> None:
+    """Write each listed row's exactly nearest centroid, and a lower bound on its margin.
+
+    The rows are cut from a padded list. `bounds` is scratch space for a tile.
+    """
+    per_unit = 1 / screen.unit
+    for head in range(0, len(rows), TILE):
+        score_tile(points, screen, rows, head)
+        winner, best, second = two_best(screen.scores, len(screen.table))
+        ceiling = upper_bounds(screen, best)
+        store_row(bounds, 0, ceiling)
+        if points.squared:
+            second, ceiling = sqrt(second), sqrt(ceiling)
+        margin = second * ROUND_DOWN - ceiling
+        proven = where_less(margin * -1, 0, margin, 0)
+        store_row(labels, head // TILE, winner)
+        store_row(margins, head // TILE, to_lanes(proven, np.float64) * per_unit)
+        in_doubt = mask_not_above(margin, 0)
+        while in_doubt and head + lowest_bit(in_doubt) < len(rows):
+            lane = lowest_bit(in_doubt)
+            in_doubt &= in_doubt - 1
+            row = np.intp(rows[head + lane])
+            labels[head + lane] = _nearest_in_float64(
+                points, screen.table, screen.scores, row, lane, bounds[lane]
+            )
+
+
+@helper
+def _nearest_in_float64(
+    points: Points, table: Array, scores: Array, row: Index, lane: int, ceiling: float
+) -> int:
+    """Return a row's nearest centroid, among those whose scores are not above the ceiling."""
+    least, nearest = np.inf, 0
+    for cluster in range(len(table)):
+        if not scores[cluster, lane] > ceiling:  # also when the screen overflowed to NaN
+            cost = exact_cost(points, row, table, cluster)
+            if cost < least:
+                least, nearest = cost, cluster
+    return nearest

@@ -3,72 +3,98 @@
 Small tables would otherwise spend their time between passes, not in them.
 """
 
-import numpy as np
+import functools
+from collections.abc import Callable
+from typing import Any
 
-from kmeans_frames.engine import arrays, backend, kernels
-from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.kernels.internals import allocation
-from kmeans_frames.engine.kernels.internals.compiler import inner, kernel, stand_in, step
-from kmeans_frames.engine.kernels.internals.records import allow_methods
+import numpy as np
+from numba import types
+from numba.experimental import structref
+from numba.extending import overload, overload_method
+
+from kmeans_frames.engine import backend, moves, passes
+from kmeans_frames.engine.arrays import Array, read_only
+from kmeans_frames.engine.kernels import assign, centers, distances
+from kmeans_frames.engine.kernels import moves as move_kernels
+from kmeans_frames.engine.kernels.jit import OPTIONS, Kernel, allow_in_kernels, inlined
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.trial import Candidate, Run, trial, until_gain
 
+# Numba optimises the kernels again within each function that calls them, at every level.
+SLOWNESS = 4
 
-def compiled_run(
+_until_gain, _trial = inlined(until_gain), inlined(trial)
+
+
+def run_trials(
     points: Points, starts: Array, counts: Array, k: int, to_beat: float, spare_passes: int
 ) -> Run:
+    # One type of points, so that this is compiled once. Costs are in float64 either way.
+    points = points._replace(values=read_only(points.values.astype(np.float64, copy=False)))
     centroids, chances = np.empty((k, points.width)), np.empty(points.size)
-    cost, passes, trials = _run(
-        points, starts, counts, k, to_beat, spare_passes, centroids, chances
-    )
-    return Candidate(centroids, chances, cost, passes), trials
+    cost, spent, trials = _kernel(points, starts, counts, to_beat, spare_passes, centroids, chances)
+    return Candidate(centroids, chances, cost, spent), trials
 
 
-@kernel
-def _run(
+def _run_trials(
     points: Points,
     starts: Array,
     counts: Array,
-    k: int,
     to_beat: float,
     spare_passes: int,
     centroids: Array,
     chances: Array,
 ) -> tuple[float, int, int]:
-    found, trials = until_gain(trial, points, starts, counts, k, to_beat, spare_passes)
+    k, width = centroids.shape
+    found, trials = _until_gain(_trial, points, starts, counts, k, to_beat, spare_passes)
     for cluster in range(k):
-        for axis in range(centroids.shape[1]):
+        for axis in range(width):
             centroids[cluster, axis] = found.centroids[cluster, axis]
     for row in range(len(chances)):
         chances[row] = found.chances[row]
     return found.cost, found.passes, trials
 
 
-@inner
-def _extremes(values: Array) -> tuple[int, int]:
-    least = most = 0
-    for place in range(len(values)):
-        least = place if values[place] < values[least] else least
-        most = place if values[place] > values[most] else most
-    return least, most
+def _substitute(numpy_form: Callable[..., Any], kernel_form: Callable[..., Any]) -> None:
+    """Have compiled code run a pass's kernel."""
+    overload(numpy_form, jit_options=OPTIONS, strict=False)(lambda *_: kernel_form)
 
 
-@step
-def _places_of(values: Array, wanted: float) -> Array:
-    places, count = allocation.empty(len(values), np.intp), 0
-    for place in range(len(values)):
-        places[count] = place
-        count += values[place] == wanted
-    return places[:count]
+def _allow_method(method: Callable[..., Any]) -> None:
+    """Let compiled code call a method of Block."""
+    with_its_signature = functools.wraps(method)(lambda *_: method)
+    overload_method(_BlockType, method.__name__, jit_options=OPTIONS)(with_its_signature)
 
 
-for _pass in backend.PASSES:
-    stand_in(getattr(kernels, _pass.__name__), _pass)
-for _function in backend.JITTABLE:
-    step(_function)
-stand_in(allocation.empty, arrays.empty)
-stand_in(allocation.zeros, arrays.zeros)
-stand_in(_extremes, arrays.extremes)
-stand_in(_places_of, arrays.places_of)
-allow_methods(Block)
+@structref.register
+class _BlockType(types.StructRef):
+    """A Block in compiled code."""
+
+
+structref.define_constructor(Block, _BlockType, ["points", "state"])
+
+_kernel = Kernel(_run_trials, SLOWNESS)
+
+allow_in_kernels(*backend.JITTABLE)
+# Pruning gains nothing on so few rows and centroids, and would only lengthen the compile.
+_substitute(
+    assign.prune_by_moved_centroids,
+    lambda points, state, table, steps, drift_before, queue, count: count,
+)
+_substitute(passes.reassign, assign.reassign)
+_substitute(passes.add_up, lambda points, labels, sums: centers.add_up(points, labels, sums))
+_substitute(passes.means, centers.means)
+_substitute(passes.medians, centers.medians)
+_substitute(passes.own_costs, distances.own_costs)
+_substitute(moves.hartigan_moves, move_kernels.hartigan_moves)
+_substitute(moves.remove_least_useful, move_kernels.remove_least_useful)
+for _method in (
+    Block.assign,
+    Block.recount,
+    Block.sums,
+    Block.centers,
+    Block.costliest,
+    Block.costs,
+):
+    _allow_method(_method)

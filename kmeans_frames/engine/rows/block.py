@@ -1,10 +1,10 @@
 """One block of rows in memory, as Lloyd sees it."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array, Index, empty, extremes, places_of, zeros
+from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.passes import add_up, means, medians, own_costs, reassign
 from kmeans_frames.engine.points import Points
@@ -15,7 +15,8 @@ SAME_DIRECTION = 1e-26
 AS_COMMON = 1 - 1e-9
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True)
+class Block:
     """Points and their current assignment. See `lloyd.Rows`."""
 
     points: Points
@@ -47,38 +48,36 @@ class Block(NamedTuple):
     @jittable
     def costliest(self) -> tuple[float, Array]:
         costs = self.costs()
-        _, worst = extremes(costs)
+        worst = costs.argmax()
         # Values, not positions, break ties, so that row order does not matter.
-        for row in places_of(costs, costs[worst]):
-            worst = row if _comes_after(self.points, row, worst) else worst
+        for row in np.flatnonzero(costs == costs[worst]):
+            if _comes_after(self.points, row, worst):
+                worst = row
         is_rounding = len(self.points.unit_scale) > 0 and costs[worst] < SAME_DIRECTION
         return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
 
     @jittable
     def costs(self) -> Array:
+        """Return each row's cost in its cluster."""
         return own_costs(self.points, self.state.labels, self.state.centroids)
 
 
 @jittable
 def new_block(points: Points, k: int) -> Block:
-    return Block(points, new_state(points, k))
-
-
-@jittable
-def new_state(points: Points, k: int) -> AssignmentState:
+    """Return a block whose rows are not yet assigned."""
     size, width = len(points.values), width_of(points)
-    labels, due = empty(size, np.int32), empty(size, np.int32)
+    labels, due_at = np.empty(size, np.int32), np.empty(size, np.int32)
     labels.fill(-1)
-    sums, centroids = zeros((k, width + 2), np.float64), zeros((k, width), np.float64)
-    travel, horizon = zeros(k, np.float64), zeros(k, np.float64)
-    return AssignmentState(
-        labels, sums, centroids, travel, due, horizon, empty(size + 1, np.uint32)
-    )
+    sums, centroids = np.zeros((k, width + 2), np.float64), np.zeros((k, width), np.float64)
+    drift, watch_until = np.zeros(k, np.float64), np.zeros(k, np.float64)
+    watch_list = np.empty(size + 1, np.uint32)
+    state = AssignmentState(labels, sums, centroids, drift, due_at, watch_until, watch_list)
+    return Block(points, state)
 
 
 @jittable
 def assigned(points: Points, centroids: Array) -> Block:
-    """A block whose rows have been given their nearest centroids."""
+    """Return a block whose rows have been given their nearest centroids."""
     block = new_block(points, len(centroids))
     block.assign(centroids)
     return block
@@ -86,45 +85,47 @@ def assigned(points: Points, centroids: Array) -> Block:
 
 @jittable
 def without_last(block: Block) -> Block:
-    """The same block, less a last cluster that has no rows."""
-    labels, sums, centroids, travel, due, horizon, watched = block.state
+    """Return the same block, less a last cluster that has no rows."""
+    labels, sums, centroids, drift, due_at, watch_until, watch_list = block.state
     state = AssignmentState(
-        labels, sums[:-1], centroids[:-1], travel[:-1], due, horizon[:-1], watched
+        labels, sums[:-1], centroids[:-1], drift[:-1], due_at, watch_until[:-1], watch_list
     )
     return Block(block.points, state)
 
 
 @jittable
 def is_presorted(points: Points) -> bool:
-    """Whether the points are ready to have medians for centres."""
+    """Return whether the points are ready to have medians for centres."""
     return bool(points.ranking.shape[1] > 0)
 
 
 @jittable
 def with_modes(points: Points, sums: Array, middles: Array) -> Array:
-    """Centres of these medians and each category's commonest level, which medians may not give."""
-    centers = zeros((len(middles), width_of(points)), np.float64)
+    """Return centres of these medians and each category's commonest level."""
+    centers = np.zeros((len(middles), width_of(points)), np.float64)
     for cluster in range(len(middles)):
         for axis in range(middles.shape[1]):
             centers[cluster, axis] = middles[cluster, axis]
         for span in range(len(points.spans)):
             mode = points.spans[span, 0]
             for axis in range(mode, points.spans[span, 1]):
-                mode = axis if sums[cluster, axis] * AS_COMMON > sums[cluster, mode] else mode
+                if sums[cluster, axis] * AS_COMMON > sums[cluster, mode]:
+                    mode = axis
             centers[cluster, mode] = points.heights[span]
     return centers
 
 
 @jittable
 def width_of(points: Points) -> int:
+    """Return `points.width`, since compiled code cannot read a property."""
     return int(points.spans[-1, 1] if len(points.spans) else points.values.shape[1])
 
 
 @jittable
 def row_at(points: Points, row: Index) -> Array:
-    """One row's coordinates."""
+    """Return one row's coordinates."""
     unit_scale = points.unit_scale[row] if len(points.unit_scale) else 1.0
-    coordinates = zeros(width_of(points), np.float64)
+    coordinates = np.zeros(width_of(points), np.float64)
     for axis in range(points.values.shape[1]):
         coordinates[axis] = np.float64(points.values[row, axis]) * unit_scale
     for span in range(len(points.spans)):
@@ -134,7 +135,7 @@ def row_at(points: Points, row: Index) -> Array:
 
 @jittable
 def _comes_after(points: Points, row: Index, other: Index) -> bool:
-    """Whether a row has the greater coordinate on the first axis where they differ."""
+    """Return whether a row has the greater coordinate on the first axis where they differ."""
     for axis in range(points.values.shape[1]):
         if points.values[row, axis] != points.values[other, axis]:
             return bool(points.values[row, axis] > points.values[other, axis])

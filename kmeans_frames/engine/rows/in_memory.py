@@ -1,4 +1,4 @@
-"""Where rows come from. Everything that the engine does to all rows is a fold over blocks."""
+"""Rows in memory. Everything that the engine does to all rows is a fold over blocks."""
 
 from collections.abc import Callable
 from typing import Protocol, TypeVar
@@ -19,6 +19,8 @@ WIDE = 128
 
 
 class Source(Protocol):
+    """Points that can be read a block at a time, from memory or from a stream."""
+
     def fold(
         self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
@@ -89,7 +91,7 @@ class InMemoryRows:
 
 
 def presorted(points: Points) -> Points:
-    """The points, prepared for medians if those are their metric's centres."""
+    """Return the points with each column's sort order, if their centres are medians."""
     if points.metric.center != "median":
         return points
     ranking = np.empty((points.values.shape[1], points.size), np.int32)
@@ -114,9 +116,11 @@ def presorted(points: Points) -> Points:
 
 
 def cost_of(block: Block) -> float:
+    """Return the weighted cost of a block's rows."""
     costs, weights = block.costs(), block.points.weights
     return float((costs * weights if len(weights) else costs).sum())
 
 
 def costliest_of(candidates: list[tuple[float, Array]]) -> tuple[float, Array]:
+    """Return the costliest of several blocks' costliest rows. Coordinates break ties."""
     return max(candidates, key=lambda candidate: (candidate[0], candidate[1].tolist()))

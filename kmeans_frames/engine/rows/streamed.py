@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.lloyd import Stalled
 from kmeans_frames.engine.passes import cost_matrix, means
@@ -28,24 +27,24 @@ from kmeans_frames.engine.threads import block_slices
 
 LIST_BYTES = 96 * 2**20
 MOST_PASSES = 30
-# The pilot has too few rows to locate a lower quantile of leads, so those are extrapolated.
+# The pilot has too few rows to locate a lower quantile of margins, so those are extrapolated.
 LOWEST_QUANTILE = 0.02
 ROUNDING = 1e-9
 
 
-class Scan(NamedTuple):
-    """What one pass learns."""
+class StreamPass(NamedTuple):
+    """What one pass over the stream learns."""
 
     sums: Array
     moved: int
     saved: float
     near: list[tuple[Points, Array]]
-    """Every row whose lead is under `reach`, and those leads."""
+    """Every row whose margin is under `reach`, and those margins."""
     reach: float
 
 
 class StreamedRows:
-    """See `lloyd.Rows`."""
+    """A stream and its current assignment. See `lloyd.Rows`."""
 
     def __init__(self, source: Source, pilot_sample: PilotSample) -> None:
         self.source, self.pilot = source, pilot_sample.draw.points
@@ -87,6 +86,7 @@ class StreamedRows:
         return float(self.source.fold(partial(_cost, self.current), math.fsum))
 
     def _covers(self, centroids: Array) -> bool:
+        """Return whether only the rows that are held could change cluster at these centroids."""
         if self.passes == 0:
             return False
         steps = np.linalg.norm(centroids - self.scanned_at, axis=1)
@@ -95,8 +95,8 @@ class StreamedRows:
     def _scan(self, centroids: Array, previous: Array | None) -> tuple[int, float]:
         self.passes += 1
         quantile = max(self.share, LOWEST_QUANTILE)
-        leads = _leads(assigned(self.pilot, centroids))
-        reach = float(np.quantile(leads, quantile, method="higher")) * self.share / quantile
+        margins = _margins(assigned(self.pilot, centroids))
+        reach = float(np.quantile(margins, quantile, method="higher")) * self.share / quantile
         scan = self.source.fold(
             partial(_scan_block, centroids, previous, reach), partial(_merge, self.capacity)
         )
@@ -110,40 +110,45 @@ class StreamedRows:
         return scan.moved, scan.saved
 
 
-def _scan_block(centroids: Array, previous: Array | None, reach: float, points: Points) -> Scan:
+def _scan_block(
+    centroids: Array, previous: Array | None, reach: float, points: Points
+) -> StreamPass:
     block = assigned(points, centroids)
-    leads = _leads(block)
-    sums, rows = block.sums().copy(), np.flatnonzero(leads < reach)
-    near = [(points.take(rows), leads[rows])]
+    margins = _margins(block)
+    sums, rows = block.sums().copy(), np.flatnonzero(margins < reach)
+    near = [(points.take(rows), margins[rows])]
     if previous is None:
-        return Scan(sums, points.size, 0.0, near, reach)
+        return StreamPass(sums, points.size, 0.0, near, reach)
     # Nothing is remembered between passes, so moves are counted by taking the step again.
     block.assign(previous)
-    return Scan(sums, *block.assign(centroids), near, reach)
+    return StreamPass(sums, *block.assign(centroids), near, reach)
 
 
-def _leads(block: Block) -> Array:
-    """The least by which each row is nearer its centroid than any other, once first assigned."""
-    if backend.kernels:
-        return block.state.travel_due()
-    points, centroids, leads = block.points, block.state.centroids, []
+def _margins(block: Block) -> Array:
+    """Return lower bounds on how much nearer each row is to its centroid than to any other."""
+    if block.state.due_at.any():  # a kernel made the block's first assignment, and left them
+        return block.state.margins()
+    points, centroids, margins = block.points, block.state.centroids, []
     for rows in block_slices(points.size, len(centroids)):
         distances = np.sqrt(cost_matrix(points.take(rows), centroids))
         nearest = np.sort(np.vstack([distances, np.full_like(distances[0], np.inf)]), axis=0)
-        leads.append(np.maximum(nearest[1] * (1 - ROUNDING) - nearest[0], 0.0))
-    return np.concatenate(leads)
+        margins.append(np.maximum(nearest[1] * (1 - ROUNDING) - nearest[0], 0.0))
+    return np.concatenate(margins)
 
 
-def _merge(capacity: int, scans: list[Scan]) -> Scan:
+def _merge(capacity: int, scans: list[StreamPass]) -> StreamPass:
     sums, moved, saved, lists, reaches = zip(*scans, strict=True)
     near, reach = [part for parts in lists for part in parts], min(reaches)
-    if sum(len(leads) for _, leads in near) > capacity:
+    if sum(len(margins) for _, margins in near) > capacity:
         kept = capacity * 3 // 4  # leaves room, so that trimming is rare
-        reach = min(reach, np.partition(np.concatenate([leads for _, leads in near]), kept)[kept])
+        reach = min(
+            reach, np.partition(np.concatenate([margins for _, margins in near]), kept)[kept]
+        )
         near = [
-            (part.take(np.flatnonzero(leads < reach)), leads[leads < reach]) for part, leads in near
+            (part.take(np.flatnonzero(margins < reach)), margins[margins < reach])
+            for part, margins in near
         ]
-    return Scan(np.sum(sums, axis=0), sum(moved), sum(saved), near, reach)
+    return StreamPass(np.sum(sums, axis=0), sum(moved), sum(saved), near, reach)
 
 
 def _costliest(centroids: Array, points: Points) -> tuple[float, Array]:

@@ -1,8 +1,8 @@
-"""Prices that bring clusters to their sizes, carried from one set of centroids to the next.
+"""The cheapest assignment within size limits, by a price on each cluster (a dual variable).
 
-A row's *offer* from a cluster is its cost there plus the cluster's price, and it takes the least.
-Its *lead* is how much better that is than the next. Only rows with small leads can be moved by a
-small change of prices, so only they go to the exact solver.
+A row goes where its cost plus the price is least. Its *margin* is how much less that is than in the
+next cluster. Prices are carried from one set of centroids to the next, and a small change in them
+can move only rows with small margins, so only those go to the `transport` solver.
 """
 
 import math
@@ -11,9 +11,9 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment import transport as solver
-from kmeans_frames.engine.assignment.labelled import steps_between, to_lengths, total_weight
+from kmeans_frames.engine.assignment.constrained import steps_between, to_lengths, total_weight
 from kmeans_frames.engine.assignment.transport import TIED, Limits
-from kmeans_frames.engine.assignment.whole_rows import unsplit
+from kmeans_frames.engine.assignment.whole_rows import round_shares
 from kmeans_frames.engine.backend import has_kernel
 from kmeans_frames.engine.interrupts import cancel_flag
 from kmeans_frames.engine.passes import cost_matrix
@@ -27,7 +27,7 @@ ROWS_PER_MOVE, ROWS_PER_CLUSTER = 6, 8
 # Prices guessed from one row in eight leave about sqrt(n k) rows to move, so it pays to guess
 # them when a few times more are out of place.
 THINNING, GUESSED_MOVES = 8, 2
-# Bounds understate leads, so that many rows which seem near a border are not.
+# Bounds understate margins, so that many rows which seem near a border are not.
 BOUNDS_PER_ROW = 2
 PROBED_ROWS = 2**10
 
@@ -35,30 +35,30 @@ transport = has_kernel(solver.transport)
 
 
 @has_kernel
-def take_offers(costs: Array, prices: Array, homes: Array) -> tuple[Array, Array]:
-    """Move rows to their best offers, in place. Returns those offers, and the next best."""
-    offers, rows = costs + prices[:, None], np.arange(len(homes))
-    best = offers.argmin(axis=0)
-    tie = TIED * (costs[homes, rows] + np.abs(prices[homes]))
-    np.copyto(homes, best, casting="unsafe", where=offers[homes, rows] - tie > offers[best, rows])
-    own = offers[homes, rows]
-    offers[homes, rows] = np.inf
-    return own, offers.min(axis=0)
+def assign_by_price(costs: Array, prices: Array, labels: Array) -> tuple[Array, Array]:
+    """Label rows by least cost plus price, in place. Return that sum, and the next least."""
+    priced, rows = costs + prices[:, None], np.arange(len(labels))
+    best = priced.argmin(axis=0)
+    tie = TIED * (costs[labels, rows] + np.abs(prices[labels]))
+    np.copyto(labels, best, casting="unsafe", where=priced[labels, rows] - tie > priced[best, rows])
+    own = priced[labels, rows]
+    priced[labels, rows] = np.inf
+    return own, priced.min(axis=0)
 
 
-class Market:
-    """For rows few enough that all their costs can be kept."""
+class BalancedAssignment:
+    """Labels and prices, for rows few enough that all their costs can be kept."""
 
     def __init__(self, points: Points, k: int) -> None:
         self.points, self.k = points, k
         self.prices, self.masses = np.zeros(k), np.zeros(k)
-        self.homes = np.zeros(points.size, np.int32)
+        self.labels = np.zeros(points.size, np.int32)
         self.total = self.masses[0] = total_weight(points)
-        self.centroids = self.costs = self.leads = ABSENT
-        self.few: Market | None = None
+        self.centroids = self.costs = self.margins = ABSENT
+        self.on_sample: BalancedAssignment | None = None
 
-    def clear(self, centroids: Array, limits: Limits) -> None:
-        """Find the cheapest assignment within the limits. Then rows that it splits go one way."""
+    def solve(self, centroids: Array, limits: Limits) -> None:
+        """Find the cheapest assignment within the limits. A row that it splits goes one way."""
         self.move_to(centroids)
         moves, count = self._moves_needed(limits), 0
         if moves > GUESSED_MOVES * math.sqrt(self.points.size * self.k):
@@ -68,7 +68,7 @@ class Market:
             wanted = min(ROWS_PER_MOVE * moves, SOLVED_CELLS / self.k) + ROWS_PER_CLUSTER * self.k
             count = max(count, int(wanted))
             rows, costs, reach = self.near_borders(count)
-            if self._solve(rows, costs, limits, reach) or reach == np.inf:
+            if self._transport(rows, costs, limits, reach) or reach == np.inf:
                 return
             earlier, moves = moves, self._moves_needed(limits)
             if moves > earlier / 4:  # the borders that must move have few rows near them
@@ -78,70 +78,72 @@ class Market:
     def move_to(self, centroids: Array) -> None:
         self.centroids, self.costs = centroids.copy(), cost_matrix(self.points, centroids)
 
-    def survey(self) -> None:
-        """Give every row its best offer."""
-        own, next_best = take_offers(self.costs, self.prices, self.homes)
-        self.leads = next_best - own
-        self.masses = self._masses(self.homes, self.points.weights)
+    def assign_all(self) -> None:
+        """Label every row at the current prices."""
+        own, next_best = assign_by_price(self.costs, self.prices, self.labels)
+        self.margins = next_best - own
+        self.masses = self._masses(self.labels, self.points.weights)
 
     def near_borders(self, count: int) -> tuple[Array, Array, float]:
-        """About `count` rows of least lead, their costs, and a lead that all others have."""
-        rows, reach = least_of(self.leads, count)
+        """Return about `count` rows of least margin, their costs, and a margin that others have."""
+        rows, reach = least_of(self.margins, count)
         return rows, self.costs.take(rows, axis=1), max(reach, 0.0)
 
     def renumber(self, order: Array) -> None:
         self.prices, self.masses = self.prices[order], self.masses[order]
         self.centroids = self.centroids[order]
-        self.homes = order.argsort().astype(np.int32)[self.homes]
+        self.labels = order.argsort().astype(np.int32)[self.labels]
 
     def _moves_needed(self, limits: Limits) -> float:
-        """About how many rows must move, if each cluster that has a price is to be at its limit."""
-        self.survey()
+        """Return about how many rows must move, for each priced cluster to be at its limit."""
+        self.assign_all()
         least = np.where(self.prices > 0, limits.most, limits.least)
         most = np.where(self.prices < 0, limits.least, limits.most)
         over, under = np.maximum(self.masses - most, 0.0), np.maximum(least - self.masses, 0.0)
-        astray = float(max(over.sum(), under.sum()))
-        return astray * self.points.size / self.total if astray > limits.slack else 0.0
+        misplaced = float(max(over.sum(), under.sum()))
+        return misplaced * self.points.size / self.total if misplaced > limits.slack else 0.0
 
     def _guess_prices(self, limits: Limits) -> None:
         """Take the prices that suit a few of the rows, which in hash order are a fair sample."""
-        self.few = self.few or market_for(every(THINNING, self.points), self.k)
-        scale = self.few.total / self.total
+        self.on_sample = self.on_sample or balanced_assignment(every(THINNING, self.points), self.k)
+        scale = self.on_sample.total / self.total
         least, most = limits.least * scale, limits.most * scale
         if len(self.points.weights) == 0:
             least, most = np.floor(least), np.ceil(most)
-        self.few.prices = self.prices  # which it changes in place
-        self.few.clear(self.centroids, Limits(least, most, limits.slack))
+        self.on_sample.prices = self.prices  # which it changes in place
+        self.on_sample.solve(self.centroids, Limits(least, most, limits.slack))
 
-    def _solve(self, rows: Array, costs: Array, limits: Limits, reach: float) -> bool:
-        is_weighted, homes = len(self.points.weights) > 0, self.homes[rows]
+    def _transport(self, rows: Array, costs: Array, limits: Limits, reach: float) -> bool:
+        """Solve for these rows alone, and return whether that met the limits."""
+        is_weighted = len(self.points.weights) > 0
+        labels = self.labels[rows]
         weights = self.points.weights[rows] if is_weighted else np.ones(len(rows))
-        others = self.masses - self._masses(homes, weights)
+        others = self.masses - self._masses(labels, weights)
         shares = np.zeros(costs.shape)
         met = transport(
-            costs, homes, weights, self.masses, self.prices, limits, reach, shares, cancel_flag()
+            costs, labels, weights, self.masses, self.prices, limits, reach, shares, cancel_flag()
         )
         if is_weighted:
-            unsplit(shares.T, homes)
-        self.homes[rows], self.masses = homes, others + self._masses(homes, weights)
+            round_shares(shares.T, labels)
+        self.labels[rows], self.masses = labels, others + self._masses(labels, weights)
         return met
 
-    def _masses(self, homes: Array, weights: Array) -> Array:
-        return np.bincount(homes, weights if len(weights) else None, self.k).astype(np.float64)
+    def _masses(self, labels: Array, weights: Array) -> Array:
+        return np.bincount(labels, weights if len(weights) else None, self.k).astype(np.float64)
 
 
-class LargeMarket(Market):
+class LargeBalancedAssignment(BalancedAssignment):
     """Measures a row again only when centroids and prices have moved enough to matter to it.
 
-    A price acts as a centroid's height above the rows, on an axis of its own. Offers are then
-    plain costs, and their lengths obey the triangle inequality (Hamerly's bound).
+    A price acts as a centroid's height above the rows, on an axis of its own. Priced costs are
+    then plain costs, and their lengths obey the triangle inequality (Hamerly's bound).
     """
 
     def __init__(self, points: Points, k: int) -> None:
         super().__init__(points, k)
-        self.due = np.zeros(points.size)
-        """(n,) the travel at which a row's lead may have run out."""
-        self.travel = self.floor = 0.0
+        self.due_at = np.zeros(points.size)
+        """(n,) the drift at which a row's margin may have run out."""
+        self.drift = self.floor = 0.0
         """Prices are counted from `floor` below the least, so that heights change slowly."""
         self.lifted = ABSENT
 
@@ -151,40 +153,42 @@ class LargeMarket(Market):
             self.floor = float(np.median(cost_matrix(probes, centroids).min(axis=0)))
         self.centroids = centroids.copy()
 
-    def survey(self) -> None:
+    def assign_all(self) -> None:
         if np.ptp(self.prices) > 2 * self.floor:
             self.floor = float(np.ptp(self.prices))
         heights = to_lengths(self.points, self.prices + self._lift())
         lifted = np.column_stack([self.centroids, heights])
         if len(self.lifted):
             longest = np.sort(steps_between(self.points, self.lifted, lifted))[-2:]
-            self.travel = (self.travel + longest.sum()) * (1 + TIED)
+            self.drift = (self.drift + longest.sum()) * (1 + TIED)
         self.lifted = lifted
-        due = np.flatnonzero(self.due <= self.travel)
+        due = np.flatnonzero(self.due_at <= self.drift)
         if len(due) == self.points.size:
-            self.travel = 0.0  # or a long step would drown the short ones after it
+            self.drift = 0.0  # or a long step would drown the short ones after it
         self._measure(due, -np.inf)
 
     def near_borders(self, count: int) -> tuple[Array, Array, float]:
-        rows, due = least_of(self.due, BOUNDS_PER_ROW * count)
-        lead = max(due - self.travel, 0.0)
-        reach = lead * (lead + 2 * math.sqrt(self.floor)) if self.points.squared else lead
+        rows, due_at = least_of(self.due_at, BOUNDS_PER_ROW * count)
+        margin = max(due_at - self.drift, 0.0)
+        reach = margin * (margin + 2 * math.sqrt(self.floor)) if self.points.squared else margin
         rows = self._measure(rows, reach)
         return rows, cost_matrix(self.points.take(rows), self.centroids), reach
 
     def _measure(self, rows: Array, reach: float) -> Array:
-        """Give these rows their best offers and new bounds. Returns those that lead by little."""
+        """Give these rows new labels and bounds, and return those of margin within `reach`."""
         lift = self._lift()
 
         def measure_part(rows: Array) -> tuple[Array, Array]:
-            points, old = self.points.take(rows), self.homes[rows]
-            homes = old.copy()
-            own, next_best = take_offers(cost_matrix(points, self.centroids), self.prices, homes)
-            leads = to_lengths(points, next_best + lift) * (1 - 1e-10) - to_lengths(
+            points, old = self.points.take(rows), self.labels[rows]
+            labels = old.copy()
+            own, next_best = assign_by_price(
+                cost_matrix(points, self.centroids), self.prices, labels
+            )
+            margins = to_lengths(points, next_best + lift) * (1 - 1e-10) - to_lengths(
                 points, own + lift
             )
-            self.homes[rows], self.due[rows] = homes, leads + self.travel
-            gained = self._masses(homes, points.weights) - self._masses(old, points.weights)
+            self.labels[rows], self.due_at[rows] = labels, margins + self.drift
+            gained = self._masses(labels, points.weights) - self._masses(old, points.weights)
             return gained, rows[next_best - own <= reach]
 
         step = max(KEPT_CELLS // self.k, 1)
@@ -199,23 +203,28 @@ class LargeMarket(Market):
         super().renumber(order)
         self.lifted = self.lifted[order]
 
-    def _solve(self, rows: Array, costs: Array, limits: Limits, reach: float) -> bool:
-        homes = self.homes[rows]
-        met = super()._solve(rows, costs, limits, reach)
-        self.due[rows[self.homes[rows] != homes]] = -np.inf
+    def _transport(self, rows: Array, costs: Array, limits: Limits, reach: float) -> bool:
+        labels = self.labels[rows]
+        met = super()._transport(rows, costs, limits, reach)
+        self.due_at[rows[self.labels[rows] != labels]] = -np.inf
         return met
 
 
-def market_for(points: Points, k: int) -> Market:
-    return Market(points, k) if points.size * k <= KEPT_CELLS else LargeMarket(points, k)
+def balanced_assignment(points: Points, k: int) -> BalancedAssignment:
+    return (
+        BalancedAssignment(points, k)
+        if points.size * k <= KEPT_CELLS
+        else LargeBalancedAssignment(points, k)
+    )
 
 
 def every(stride: int, points: Points) -> Points:
+    """Return one row in `stride`."""
     return points.take(np.arange(0, points.size, stride))
 
 
 def least_of(values: Array, count: int) -> tuple[Array, float]:
-    """Where about `count` of the least values are, and a value that all the others exceed."""
+    """Return where about `count` of the least values are, and a value that the rest exceed."""
     if count >= len(values):
         return np.arange(len(values)), np.inf
     stride = max(min(len(values) // PROBED_ROWS, count // 16), 1)

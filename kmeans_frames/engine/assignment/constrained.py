@@ -13,7 +13,7 @@ from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map
 
 
-class LabelledRows(ABC):
+class ConstrainedRows(ABC):
     """See `lloyd.Rows`. The label k sets a row aside: it is summed apart, and costs nothing."""
 
     def __init__(self, points: Points, k: int) -> None:
@@ -24,11 +24,11 @@ class LabelledRows(ABC):
 
     @abstractmethod
     def choose(self, centroids: Array) -> Array:
-        """(n,) int32 labels. `self.labels` and `self.centroids` are still the last ones."""
+        """Return int32 labels. `self.labels` and `self.centroids` are still the last ones."""
 
     @abstractmethod
     def borders(self) -> Borders:
-        """The borders that the current assignment keeps to."""
+        """Return the borders that the current assignment keeps to."""
 
     @abstractmethod
     def costliest(self) -> tuple[float, Array]: ...
@@ -73,14 +73,14 @@ class LabelledRows(ABC):
         return with_modes(points, sums, np.hstack([np.empty((self.k, 0)), *middles]))
 
     def chances(self) -> Array:
-        """(n,) how much each row's weight and cost call for a new centroid."""
+        """Return how much each row's weight and cost call for a new centroid."""
         return self._costs(self.points, self.labels, self.centroids)
 
     def cost(self) -> float:
         return self.cost_from(self.centroids)
 
     def cost_from(self, centroids: Array) -> float:
-        """What the rows would cost if these were their clusters' centroids."""
+        """Return what the rows would cost if these were their clusters' centroids."""
         return float(self._costs(self.points, self.labels, centroids).sum())
 
     def _costs(self, points: Points, labels: Array, centroids: Array) -> Array:
@@ -102,11 +102,11 @@ def has_whole_weights(points: Points) -> bool:
 
 
 def to_lengths(points: Points, costs: Array) -> Array:
-    """Costs as lengths, which obey the triangle inequality."""
+    """Return costs as lengths, which obey the triangle inequality."""
     return np.sqrt(costs) if points.squared else costs
 
 
 def steps_between(points: Points, old: Array, new: Array) -> Array:
-    """(k,) the length of each centroid's move."""
+    """Return the length of each centroid's move."""
     gaps = np.square(new - old) if points.squared else np.abs(new - old)
     return to_lengths(points, gaps.sum(axis=1))

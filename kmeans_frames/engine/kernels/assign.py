@@ -1,0 +1,310 @@
+"""The kernel of `reassign`, which avoids exact distances wherever they cannot matter.
+
+1. A row's *margin* is how much nearer its centroid is than any other. The row is skipped until
+   the centroids have *drifted* that far (Hamerly's bound, as one number for each row).
+2. If a few centroids have moved far, a row that is still clear of those few is skipped too.
+3. The rows that are left go through the `screen`.
+
+Drift is compared by the upper 32 bits of its float64, which halves the memory that a test reads.
+Dropping the rest only makes a row due sooner, and the range of exponents is kept.
+"""
+
+import math
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.kernels.centers import add_row
+from kmeans_frames.engine.kernels.distances import cost_table, rough_cost, two_costs
+from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
+from kmeans_frames.engine.kernels.rows import PADDING, level_axis, or_one
+from kmeans_frames.engine.kernels.screen import (
+    ROUND_DOWN,
+    Screen,
+    nearest_exact,
+    new_screen,
+    score_tile,
+    two_best,
+)
+from kmeans_frames.engine.kernels.simd import TILE, from_high_bits, high_bits, mask_not_above
+from kmeans_frames.engine.kernels.simd_memory import (
+    SMALL_TABLE,
+    append_masked,
+    gather,
+    gather_small,
+    load_row,
+    store_row,
+)
+from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import AssignmentState
+
+FLOAT64_ROUNDING = 2.0**-53
+# The watch list holds the rows that could fall due within this many steps like the last.
+STEPS_WATCHED = 8
+# Rows in their own order are tested about this many times as fast as listed ones.
+IN_ORDER_SPEEDUP = 12
+# When this share of the rows is due, all are assigned, and drift starts again from zero.
+NEARLY_ALL = 0.9
+# Rows that are screened before their labels are acted on.
+BATCH = 256
+# A centroid has moved far if its step is at least this share of the longest.
+FAR_STEP = 1 / 8
+# In screened centroids: what it costs to fetch a row, measure it, and see it again sooner.
+PRUNING_COST = 128
+
+
+@jittable
+def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
+    k, size = len(centroids), len(points.values)
+    steps, drift_before = np.empty(k, np.float64), state.drift.copy()
+    queue, marks = np.empty(size + PADDING, np.uint32), np.empty(k + SMALL_TABLE, np.int32)
+    count = _queue_due_rows(state, centroids, points.squared, steps, marks, queue)
+    if count == 0:
+        return 0, 0.0
+    table = cost_table(points, centroids)
+    if k > PRUNING_COST and state.labels[0] >= 0:
+        count = prune_by_moved_centroids(points, state, table, steps, drift_before, queue, count)
+    labels, margins = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float64)
+    screen, bounds = new_screen(points, table), np.empty(TILE, np.float32)
+    return _assign_queue(points, state, screen, queue, count, labels, margins, bounds)
+
+
+@kernel
+def _queue_due_rows(
+    state: AssignmentState,
+    centroids: Array,
+    squared: bool,
+    steps: Array,
+    marks: Array,
+    queue: Array,
+) -> int:
+    """List the rows that are due, and return how many they are. At first all are, unlisted.
+
+    Late in a fit centroids hardly move, so only a watch list of rows is even tested.
+    """
+    step = _add_drift(state, centroids, squared, steps)
+    labels, _, _, drift, due_at, watch_until, watch_list = state
+    if labels[0] < 0:
+        return len(labels)
+    is_stale = False
+    for cluster in range(len(drift)):
+        has_run_out = drift[cluster] > watch_until[cluster]
+        is_too_long = 0 < 4 * STEPS_WATCHED * step < watch_until[cluster] - drift[cluster]
+        is_stale |= has_run_out | is_too_long
+    longest_list = len(labels) // IN_ORDER_SPEEDUP
+    if is_stale:
+        for cluster in range(len(drift)):
+            watch_until[cluster] = drift[cluster] + STEPS_WATCHED * step
+        watch_list[0] = _list_due(labels, due_at, watch_until, marks, watch_list[1:], longest_list)
+    if watch_list[0] > longest_list:
+        return _list_due(labels, due_at, drift, marks, queue, len(labels))
+    count = 0
+    for position in range(watch_list[0]):
+        row = watch_list[position + 1]
+        queue[np.uintp(count)] = row
+        count += due_at[row] <= high_bits(drift[np.uint32(labels[row])])
+    return count
+
+
+@inlined
+def _add_drift(state: AssignmentState, centroids: Array, squared: bool, steps: Array) -> float:
+    """Move the state to these centroids, and return the most that any margin narrowed.
+
+    A margin narrows by at most its own centroid's step plus the longest step of any other.
+    """
+    k, width = centroids.shape
+    longest, second_longest, leader = 0.0, 0.0, 0
+    for cluster in range(k):
+        cost = rough_cost(centroids[cluster], 1.0, state.centroids[cluster], squared)
+        for column in range(width):
+            state.centroids[cluster, column] = centroids[cluster, column]
+        steps[cluster] = step = math.sqrt(cost) if squared else cost
+        if step > longest:
+            longest, second_longest, leader = step, longest, cluster
+        elif step > second_longest:
+            second_longest = step
+    for cluster in range(k):
+        drift = state.drift[cluster] + steps[cluster]
+        drift += second_longest if cluster == leader else longest
+        state.drift[cluster] = drift * (1 + (width + 8) * FLOAT64_ROUNDING)  # lose no small step
+    return longest + second_longest
+
+
+@helper
+def _list_due(
+    labels: Array, due_at: Array, drift: Array, marks: Array, rows: Array, most: int
+) -> int:
+    """List the rows that are due at this drift, and count them. Stop once they exceed `most`."""
+    size, k = len(labels), len(drift)
+    for cluster in range(k):
+        marks[cluster] = high_bits(drift[cluster])
+    count: int = 0
+    for tile in range(size // TILE):
+        if k <= SMALL_TABLE:
+            reached = gather_small(marks, load_row(labels, tile))
+        else:
+            reached = gather(marks, load_row(labels, tile))
+        is_due = mask_not_above(load_row(due_at, tile), reached)
+        count = append_masked(rows, count, tile * TILE, is_due)
+        if count > most:
+            return count
+    for row in range(size // TILE * TILE, size):
+        rows[np.uintp(count)] = row
+        count += due_at[row] <= marks[np.uint32(labels[row])]
+    return count
+
+
+@kernel
+def _assign_queue(
+    points: Points,
+    state: AssignmentState,
+    screen: Screen,
+    queue: Array,
+    count: int,
+    nearest: Array,
+    margins: Array,
+    bounds: Array,
+) -> tuple[int, float]:
+    """Assign the first `count` rows of the queue, and return the rows moved and the cost saved."""
+    labels, sums, _, drift, due_at, watch_until, _ = state
+    if count > NEARLY_ALL * len(labels):
+        reset_drift(drift, watch_until)  # or a long step would drown the short ones after it
+        count = len(labels)
+        for position in range(count):
+            queue[position] = position
+    for position in range(count, count + PADDING):
+        queue[position] = 0
+
+    moved, saved = 0, 0.0
+    for first in range(0, count, BATCH):
+        rows = queue[first : first + BATCH if first + BATCH < count else count]
+        nearest_exact(points, screen, rows, nearest, margins, bounds)
+        for position in range(len(rows)):
+            row, new = np.intp(rows[position]), np.intp(nearest[position])
+            due_at[row] = high_bits(drift[new] + margins[position])
+            old = np.intp(labels[row])
+            if new == old:
+                continue
+            labels[row] = new
+            moved += 1
+            add_row(points, row, sums, new, 1.0)
+            if old >= 0:
+                add_row(points, row, sums, old, -1.0)
+                before, after = two_costs(points, row, screen.table, old, new)
+                saved += (before - after) * or_one(points.weights, row)
+    return moved, saved
+
+
+@helper
+def reset_drift(drift: Array, watch_until: Array) -> None:
+    """Count drift from here, so that each row's `due_at` must be set to its margin."""
+    for cluster in range(len(drift)):
+        drift[cluster] = 0.0
+        watch_until[cluster] = -np.inf
+
+
+def prune_by_moved_centroids(
+    points: Points,
+    state: AssignmentState,
+    table: Array,
+    steps: Array,
+    drift_before: Array,
+    queue: Array,
+    count: int,
+) -> int:
+    """Drop the queued rows that the few far-moved centroids cannot take, and count the rest."""
+    moved_table = np.empty(table.shape, np.float64)
+    moved, short_step = _list_moved(table, steps, moved_table)
+    if moved == 0 or 2 * moved + PRUNING_COST >= len(table):
+        return count
+    screen = new_screen(points, moved_table[:moved])
+    rows, margins = np.empty(count + PADDING, np.uint32), np.empty(count, np.float64)
+    least_scores = np.empty(TILE, np.float32)
+    return _prune(
+        points,
+        state,
+        table,
+        screen,
+        steps,
+        short_step,
+        drift_before,
+        queue[:count],
+        rows,
+        margins,
+        least_scores,
+    )
+
+
+@kernel
+def _list_moved(table: Array, steps: Array, moved_table: Array) -> tuple[int, float]:
+    """Copy out the centroids that moved far. Return their number, and the longest other step."""
+    longest = short_step = 0.0
+    for step in steps:
+        if step > longest:
+            longest = step
+    for step in steps:
+        if short_step < step < FAR_STEP * longest:
+            short_step = step
+    moved = 0
+    for cluster in range(len(table)):
+        if steps[cluster] > short_step:
+            for axis in range(table.shape[1]):
+                moved_table[moved, axis] = table[cluster, axis]
+            moved += 1
+    return moved, short_step
+
+
+@kernel
+def _prune(
+    points: Points,
+    state: AssignmentState,
+    table: Array,
+    screen: Screen,
+    steps: Array,
+    short_step: float,
+    drift_before: Array,
+    queue: Array,
+    rows: Array,
+    margins: Array,
+    least_scores: Array,
+) -> int:
+    labels, _, _, drift, due_at, _, _ = state
+    # The rows that still have a margin over the centroids that took short steps.
+    count = 0
+    for row in queue:
+        label = np.uint32(labels[row])
+        margin = from_high_bits(due_at[row]) - drift_before[label]
+        margin -= (steps[label] + short_step) * (1 + 1e-9)
+        rows[count], margins[count] = row, margin
+        count += (margin > 0) & (steps[label] <= short_step)
+    for position in range(count, count + PADDING):
+        rows[position] = 0
+
+    for position in range(count):
+        if position % TILE == 0:
+            score_tile(points, screen, rows, position)
+            store_row(least_scores, 0, two_best(screen.scores, len(screen.table))[1])
+        row = rows[position]
+        label = np.uint32(labels[row])
+        least = least_scores[position % TILE] * ROUND_DOWN / screen.cost_unit
+        to_moved = math.sqrt(least) if points.squared else least
+        margin = to_moved - _distance(points, np.intp(row), table, label)
+        if margin > 0:
+            margin = margin if margin < margins[position] else margins[position]
+            due_at[row] = high_bits(drift[label] + margin)
+
+    left = 0
+    for row in queue:
+        queue[left] = row
+        left += due_at[row] <= high_bits(drift[np.uint32(labels[row])])
+    return left
+
+
+@inlined
+def _distance(points: Points, row: Index, table: Array, cluster: Index) -> float:
+    unit_scale = or_one(points.unit_scale, row)
+    cost = rough_cost(points.values[row], unit_scale, table[cluster], points.squared)
+    for span in range(len(points.spans)):
+        cost += table[cluster, level_axis(points.spans, points.codes, row, span)]
+    return math.sqrt(cost) if points.squared else cost

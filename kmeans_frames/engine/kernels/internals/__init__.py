@@ -1,1 +1,0 @@
-"""The only code that leans on Numba's and LLVM's internals, which a new release may change."""

@@ -1,0 +1,88 @@
+"""The two ways to compile a function: as a kernel, which Python calls, or as a helper of one.
+
+Neither allocates or returns an array. A Python function beside each kernel makes its outputs and
+scratch space. That compiles sooner, and is safe from Ctrl-C: to return an array Numba would run
+Python code, and it crashes if a signal lands there.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable, typeof_impl
+
+from kmeans_frames.engine import backend
+from kmeans_frames.engine.interrupts import run_in_thread
+from kmeans_frames.engine.kernels.undocumented import (
+    NO_C_ENTRY,
+    NO_PYTHON_ENTRY,
+    NO_REFERENCE_COUNTS,
+    use_kernel_cache,
+)
+from kmeans_frames.engine.points import Points
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ENABLED = not numba.config.DISABLE_JIT
+
+# We bring our own threads, as Numba's survive neither a fork nor two callers.
+OPTIONS = {"nogil": True, "error_model": "numpy", **NO_C_ENTRY}
+
+
+class Kernel:
+    """A compiled function that Python calls. It is loaded or compiled out of Ctrl-C's reach."""
+
+    def __init__(self, function: Callable[..., Any], slowness: float = 1, **options: Any) -> None:
+        """`slowness` is its time to compile, as a multiple of that of a fit's kernels."""
+        self.dispatcher = numba.njit(**OPTIONS, **options)(function)
+        self.slowness = slowness
+        self.ready: set[Any] = set()
+        self.not_cached: set[Any] = set()
+        use_kernel_cache(self.dispatcher, slowness)
+
+    def __call__(self, *arguments: Any) -> Any:
+        variant = tuple(map(_variant, arguments))
+        if variant in self.ready:
+            return self.dispatcher(*arguments)
+        if variant in self.not_cached and not backend.is_worth_compiling(self.slowness):
+            raise backend.NotCompiled
+        self.not_cached.add(variant)
+        result = run_in_thread(functools.partial(self.dispatcher, *arguments))
+        self.ready.add(variant)
+        return result
+
+
+@typeof_impl.register(Kernel)
+def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
+    """Let compiled code call a kernel too."""
+    return numba.typeof(kernel.dispatcher)
+
+
+def kernel(function: F) -> F:
+    """Compile a function for Python to call. It may return only numbers."""
+    return cast(F, Kernel(function, **NO_REFERENCE_COUNTS))
+
+
+def helper(function: F) -> F:
+    """Compile a function for kernels to call, which LLVM then inlines."""
+    options = OPTIONS | NO_PYTHON_ENTRY | NO_REFERENCE_COUNTS
+    return cast(F, numba.njit(forceinline=True, **options)(function))
+
+
+def inlined(function: F) -> F:
+    """Paste a large function into its callers. As a `helper` it would be compiled once more."""
+    return cast(F, numba.njit(inline="always")(function))
+
+
+def allow_in_kernels(*functions: Callable[..., Any], **options: Any) -> None:
+    """Let compiled code call these plain functions, which may allocate."""
+    for function in functions:
+        register_jitable(**OPTIONS, **options)(function)
+
+
+def _variant(argument: Any) -> Any:
+    """Return what may give an argument another type in Numba, far sooner than `numba.typeof`."""
+    array = argument.values if type(argument) is Points else argument
+    return (array.dtype, array.flags.num) if type(array) is np.ndarray else type(argument)
