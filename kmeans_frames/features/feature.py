@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
@@ -117,18 +118,15 @@ class Feature(ABC):
 
     # The model file
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> msgspec.Struct:
         """Return what a model file holds of it."""
-        return {"kind": self.kind} | {name: getattr(self, name) for name in self.saved_fields}
+        return _record_type(type(self))(*(getattr(self, name) for name in self.saved_fields))
 
     @classmethod
-    def from_record(cls, spec: FeatureSpec, record: Mapping[str, Any]) -> Self:
-        """Return the feature that wrote this record, or raise a ValueError."""
-        if record.keys() != {"kind", *cls.saved_fields}:
-            raise ValueError(f"a {cls.kind} feature has {', '.join(cls.saved_fields)}")
-        types = {field.name: field.type for field in fields(cls)}
-        saved = {name: msgspec.convert(record[name], types[name]) for name in cls.saved_fields}
-        return cls(spec, **saved)
+    def from_record(cls, spec: FeatureSpec, record: Any) -> Self:
+        """Return the feature that a file's record describes, once its types are checked."""
+        checked = msgspec.convert(record, _record_type(cls))
+        return cls(spec, **msgspec.structs.asdict(checked))
 
     # SQL
 
@@ -177,6 +175,16 @@ class Feature(ABC):
     def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
         """Yield its parts in a principal component, from the loadings of its axes."""
         yield str(self.name), loadings[0]
+
+
+@cache
+def _record_type(feature: type[Feature]) -> type[msgspec.Struct]:
+    """Return a struct of a kind's `saved_fields`, with the types that its class declares."""
+    types = {field.name: field.type for field in fields(feature)}
+    saved: list[Any] = [(name, types[name]) for name in feature.saved_fields]
+    return msgspec.defstruct(
+        feature.kind, saved, tag_field="kind", tag=feature.kind, forbid_unknown_fields=True
+    )
 
 
 def importance_factor(spec: FeatureSpec, recipe: Recipe) -> float:

@@ -24,7 +24,7 @@ MIGRATIONS = {1: version_1.migrate}
 
 def contents(model: FittedModel) -> dict[str, Any]:
     """Return all that a model's file holds but its checksum, in the types that JSON has."""
-    return {"format": FORMAT, "version": VERSION, **_record_to_json(version_2.to_record(model))}
+    return {"format": FORMAT, "version": VERSION, **to_json(version_2.to_record(model))}
 
 
 def write(model: FittedModel, path: Path) -> None:
@@ -102,16 +102,6 @@ def _take_over(old: Path, draft: Path) -> bool:
     except PermissionError:
         return False
     return True
-
-
-def _record_to_json(record: Any) -> Any:
-    if isinstance(record, msgspec.Struct):
-        record = msgspec.structs.asdict(record)
-    if isinstance(record, dict):
-        return {name: _record_to_json(part) for name, part in record.items()}
-    if isinstance(record, tuple | list):
-        return list(map(_record_to_json, record))
-    return to_json(record)
 
 
 def _checksum(document: dict[str, Any]) -> str:

@@ -34,15 +34,21 @@ class SavedOptions(msgspec.Struct, forbid_unknown_fields=True):
     trim: float
 
 
+class SavedCentroids(msgspec.Struct, forbid_unknown_fields=True):
+    """A column of the centroids, for people to read: the coordinates are what is loaded."""
+
+    column: Any
+    values: Any
+
+
 class SavedGroup(msgspec.Struct, forbid_unknown_fields=True):
     key: tuple[Any, ...]
     numbers: tuple[int, ...]
     names: tuple[str | None, ...]
     shares: tuple[float, ...] | None
-    centroids: Any
-    """For people to read: the coordinates are what is loaded."""
-    features: tuple[dict[str, Any], ...]
-    """As each `Feature.record` gives it."""
+    centroids: tuple[SavedCentroids, ...]
+    features: tuple[Any, ...]
+    """Each feature writes and reads its own."""
     coordinates: tuple[tuple[float, ...], ...]
     modes: tuple[tuple[int, ...], ...]
     prices: tuple[float, ...]
@@ -97,7 +103,7 @@ def _group_record(group: GroupModel) -> SavedGroup:
         numbers=_listed(group.cluster_ids),
         names=tuple(map(group.names.get, group.cluster_ids.tolist())),
         shares=_listed(group.shares),
-        centroids=[{"column": name, "values": _listed(values)} for name, values in printed],
+        centroids=tuple(SavedCentroids(name, _listed(values)) for name, values in printed),
         features=tuple(feature.record() for feature in group.encoder.features),
         coordinates=_listed(centroids[:, _axes_by_column(group.encoder)]),
         modes=_listed(group.modes),
