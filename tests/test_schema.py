@@ -75,6 +75,19 @@ def test_nothing_else_refuses_what_pandera_passes(lib, monkeypatch):
     assert clusters(df.kmeans.fit("x", 1, weights="w")) == [1] * 4
 
 
+@pytest.mark.parametrize(("cell", "expected"), [(np.inf, "is infinite"), ("?", "holds text")])
+def test_a_weight_is_checked_in_a_row_that_is_blank(cell, expected):
+    df = pd.DataFrame({"x": [1, None, 2], "w": [1, cell, 1]})
+    assert expected in refusal(df.kmeans.fit, "x", 1, weights="w", missing="skip")
+
+
+def test_vectors_and_numbers_do_not_pass_for_each_other(lib):
+    numbers, vectors = lib.frame(x=[1.0, 2.0]), lib.frame(x=[[1.0], [2.0]])
+    for fitted, other, learnt in (numbers, vectors, "numbers"), (vectors, numbers, "vectors"):
+        model = fitted.kmeans.fit("x", 1).model
+        assert f"the model was fitted on {learnt}" in refusal(other.kmeans.predict, model)
+
+
 def test_the_last_of_many_columns_is_checked(lib):
     df = lib.frame({f"c{number}": [1.0, 2.0] for number in range(99)}, last=[1.0, np.inf])
     assert "'last' is infinite" in refusal(df.kmeans.fit, df.columns, 1)
@@ -307,3 +320,21 @@ for lib in PANDAS, POLARS:
         PANDERA_USE_NARWHALS_BACKEND="True",
     )
     assert printed.count("4 problems") == printed.count("infinite in 1 row (position 2)") == 2
+
+
+def test_a_models_schema_works_on_panderas_narwhals_back_end():
+    script = """
+from datetime import timedelta
+from pandera.errors import SchemaError
+from tests.helpers import PANDAS, POLARS
+for lib in PANDAS, POLARS:
+    schema = lib.frame(x=[1], shop=["a"]).kmeans.fit("x", 1, by="shop").model.schema(lib.name)
+    for x, shop in (1.5, "a"), (1e99, "a"), (True, "b"), (timedelta(1), "a"):
+        try:
+            schema.validate(lib.frame(x=[x], shop=[shop]))
+            print("passed")
+        except SchemaError as error:
+            print(getattr(error.check, "name", "dtype"))
+"""
+    printed = python("-c", script, PANDERA_USE_NARWHALS_BACKEND="True")
+    assert printed.split() == ["passed", "all_in_range", "is_key_of", "dtype"] * 2

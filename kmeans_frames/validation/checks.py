@@ -6,7 +6,7 @@ checks do not: `all_in_range` takes Decimals, vectors and dates alike.
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, partialmethod
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from pandera.engines import pandas_engine, polars_engine
 from pandera.pandas import Column, DataFrameSchema
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.errors import quoted
 from kmeans_frames.features.levels import Key, Lookup
 from kmeans_frames.features.recipe import Name
@@ -27,6 +28,7 @@ from kmeans_frames.features.table import Table
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.json_values import from_json, to_json
+from kmeans_frames.frames.pandas_values import values_of
 from kmeans_frames.validation.columns import DTYPES, ColumnValues, as_ranks, rows_with
 from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
 
@@ -49,6 +51,11 @@ def register(check: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _make_check(check: Callable[..., Any], *args: Any, **kwargs: Any) -> Check:
+    """Return a Check with these arguments, which are given plainly or as `to_json` wrote them."""
+    # Older releases of pandera pass the message back, and then a lone argument as `value`.
+    kwargs.pop("error", None)
+    if "value" in kwargs:
+        args = (kwargs.pop("value"),)
     given = inspect.signature(partial(check, None)).bind(*args, **kwargs).arguments
     arguments = {name: from_json(value) for name, value in given.items()}
     statistics = {name: to_json(value) for name, value in arguments.items()}
@@ -165,8 +172,13 @@ def _frame_of(data: Any) -> Eager:
 
 
 def _column_of(data: Any, dtype: str) -> ColumnValues:
-    frame = _frame_of(data)
-    column = ColumnValues.parse(frame, frame.names[0], dtype)
+    """Return the column that pandera hands to a check, parsed and measured."""
+    if isinstance(data, pd.Series) and data.dtype == np.float64 and dtype != "any level":
+        # A call's numbers come this way, and making a frame would cost more than the check.
+        column = ColumnValues(len(data), "numbers", data.to_numpy()[:, None])
+    else:
+        frame = _frame_of(data)
+        column = ColumnValues.parse(frame, frame.names[0], dtype)
     column.measure()
     return column
 
@@ -189,11 +201,12 @@ def _outcome_at(data: Any, size: int, failing_rows: Array) -> Any:
 class _AnyOf:
     """One of the `DTYPES`. It is never coerced to, since any storage type will do."""
 
-    alias: str
     library: str
+    alias: str
 
-    def __init__(self) -> None:
-        object.__setattr__(self, "type", self.alias)
+    def __init__(self, alias: str) -> None:
+        object.__setattr__(self, "alias", alias)  # pandera's dtypes are frozen
+        object.__setattr__(self, "type", alias)
 
     def coerce(self, data: Any) -> Any:
         return getattr(data, "lazyframe", data)
@@ -211,28 +224,37 @@ class _PandasAnyOf(_AnyOf, pandas_engine.DataType):
     library = "pandas"
 
     def check(self, pandera_dtype: Any, data_container: Any = None) -> Any:
-        if data_container is None:
-            return str(pandera_dtype) == self.alias
+        if data_container is None:  # the narwhals back end shows only the type
+            data_container = pd.Series(dtype=pandera_dtype.type)
+            if isinstance(values_of(data_container), str):
+                return "levels" in DTYPES[self.alias]
         if self._accepts(_column_of(data_container, self.alias)):
             return True
-        # Given a plain False, pandera would try to coerce each value, to find the failure cases.
-        return data_container.isna() if len(data_container) else False
+        # The first value stands for all. Given a plain False, pandera would try to coerce each.
+        first = np.flatnonzero(data_container.notna())[:1]
+        return len(first) > 0 and _outcome_at(data_container, len(data_container), first)
 
 
 class _PolarsAnyOf(_AnyOf, polars_engine.DataType):
     library = "polars"
 
     def check(self, pandera_dtype: Any, data_container: Any = None) -> Any:
-        if data_container is None:
-            return str(pandera_dtype) == self.alias
-        # The type alone nearly always passes it, so that a LazyFrame is not read.
-        template = adapt(pl.DataFrame(schema={"": pandera_dtype})).template
-        typed = ColumnValues.parse(template, "", "any value")
-        if typed.holds != "other values" and self.alias == "any level":
-            return typed.holds != "vectors"
-        if typed.has_dtype(self.alias) and (typed.holds != "numbers" or self.alias == "any number"):
+        if data_container is None:  # the narwhals back end shows only the type, as its own
+            no_rows = import_module("narwhals").Schema({"": pandera_dtype.type})
+            return self._accepts_type(no_rows.to_polars()[""])
+        # Rows are read only where the type seems wrong, since the column may yet be empty.
+        if self._accepts_type(pandera_dtype):
             return True
         return self._accepts(_column_of(data_container, self.alias))
+
+    def _accepts_type(self, dtype: Any) -> bool:
+        if self.alias == "any level":
+            return not (dtype.is_nested() or dtype == pl.Object)
+        if dtype.is_numeric() or dtype == pl.Boolean:
+            return "numbers" in DTYPES[self.alias]
+        no_rows = adapt(pl.DataFrame(schema={"": dtype})).template
+        column = ColumnValues.parse(no_rows, "", self.alias)
+        return column.holds in ("vectors", "times") and column.has_dtype(self.alias)
 
 
 def _dtype_named(library: str, alias: str) -> Any:
@@ -241,7 +263,9 @@ def _dtype_named(library: str, alias: str) -> Any:
 
 def _register_dtypes(engine: Any, base: type) -> None:
     for alias in DTYPES:
-        engine.register_dtype(type(base.__name__, (base,), {"alias": alias}), equivalents=[alias])
+        # pandera finds a dtype by its alias only if its class takes no argument.
+        dtype = type(base.__name__, (base,), {"__init__": partialmethod(_AnyOf.__init__, alias)})
+        engine.register_dtype(dtype, equivalents=[alias])
 
 
 _register_dtypes(pandas_engine.Engine, _PandasAnyOf)

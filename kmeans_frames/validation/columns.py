@@ -18,18 +18,19 @@ from kmeans_frames.frames.frame import Eager, NotNumbers, Times, Vectors
 
 Content = Literal["numbers", "vectors", "times", "levels", "ordered"] | NotNumbers
 
+TIMES = ("durations", "datetimes", "zoned datetimes")
 # The dtypes that a feature's Column may name, each with the kinds of value that it accepts.
 # pandera's own are storage types, and none of them means "any number".
 DTYPES = {
-    "any number": {"number"},
-    "any vector": {"vector"},
-    "any duration": {"duration"},
-    "any date or datetime": {"datetime"},
-    "any datetime with a time zone": {"zoned datetime"},
-    "any level": {"level"},
-    "any number, vector or duration": {"number", "vector", "duration"},
-    "any number, vector or time": {"number", "vector", "duration", "datetime", "zoned datetime"},
-    "any value": {"number", "vector", "duration", "datetime", "zoned datetime", "level"},
+    "any number": {"numbers"},
+    "any vector": {"vectors"},
+    "any duration": {"durations"},
+    "any date or datetime": {"datetimes"},
+    "any datetime with a time zone": {"zoned datetimes"},
+    "any level": {"levels"},
+    "any number, vector or duration": {"numbers", "vectors", "durations"},
+    "any number, vector or time": {"numbers", "vectors", *TIMES},
+    "any value": {"numbers", "vectors", "levels", *TIMES},
 }
 
 
@@ -57,8 +58,11 @@ class ColumnValues:
     @classmethod
     def parse(cls, frame: Eager, name: Name, dtype: str) -> Self:
         """Return a column as one of the `DTYPES`, as far as it is one. Call `measure` next."""
-        column, accepted = cls(frame.size), DTYPES[dtype]
-        found = "categories" if accepted == {"level"} else frame.numbers(name)
+        column = cls(frame.size)
+        if dtype == "any level":
+            column._parse_cells(frame, name, "levels")
+            return column
+        found = frame.numbers(name)
         if isinstance(found, Vectors):
             column.holds, column.vectors = "vectors", found
             column.numbers = _as_matrix(found)
@@ -68,7 +72,7 @@ class ColumnValues:
         elif not isinstance(found, str):
             column.holds, column.numbers = "numbers", found
         elif found != "other values":
-            column._parse_cells(frame, name, "levels" if "level" in accepted else found)
+            column._parse_cells(frame, name, "levels" if "levels" in DTYPES[dtype] else found)
         return column
 
     @property
@@ -80,22 +84,17 @@ class ColumnValues:
         """Whether it has rows, and no value in any."""
         return self.nulls is not None and bool(self.nulls.all())
 
-    @property
-    def filled(self) -> Array:
-        """A mask of the rows that have a value."""
-        return np.ones(self.size, bool) if self.nulls is None else ~self.nulls
-
     def has_dtype(self, dtype: str) -> bool:
         """Return whether it holds a kind of value that one of the `DTYPES` accepts."""
         # A library can only guess the type of a column with no value.
         if self.is_empty or (self.size == 0 and self.holds == "numbers"):
             return True
         if self.time is None:
-            kind = self.holds.removesuffix("s")
+            kind: str = self.holds
         elif self.time.kind == "duration":
-            kind = "duration"
+            kind = "durations"
         else:
-            kind = "zoned datetime" if self.time.zone else "datetime"
+            kind = "zoned datetimes" if self.time.zone else "datetimes"
         return kind in DTYPES[dtype]
 
     def measure(self, with_total: bool = False) -> None:

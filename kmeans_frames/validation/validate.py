@@ -18,26 +18,32 @@ from kmeans_frames.validation.columns import ColumnValues, rows_with
 from kmeans_frames.validation.report import EXAMPLES, Cases, Role
 from kmeans_frames.validation.schemas import Field, Parsed, import_pandera, schema_errors
 
-# Beyond either of these, pandera's cost for each column or each cell would be felt.
-FEW_COLUMNS = 8
-FEW_CELLS = 50_000
+# Beyond either of these, pandera's cost for each column or each cell would be felt. So would its
+# cost for each batch of a stream, and for each null in a blank row, which is no fault.
+FEW_COLUMNS = 4
+FEW_CELLS = 10_000
 
 
 def failure_cases(
     columns: Sequence[Parsed], blank_rows: Array, is_batch: bool
 ) -> dict[tuple[Name, Role], dict[str, Cases]]:
-    """Return the cases in which each column fails its Column, by reason. Blank rows pass."""
+    """Return the cases in which each column fails its Column, by reason."""
+    # Any level will do in a column that is only shown.
+    columns = [
+        (field, values)
+        for field, values in columns
+        if not (field.role == "extra" and values.holds == "levels")
+    ]
     cells = sum(_cell_count(values) for _, values in columns)
-    if is_batch or len(columns) > FEW_COLUMNS or cells > FEW_CELLS:
+    is_large = len(columns) > FEW_COLUMNS or cells > FEW_CELLS
+    if is_large or is_batch or len(blank_rows):
         columns = _failing_at_extremes(columns, blank_rows)
     series = [_as_series(_all_cells(values), values) for _, values in columns]
-    if len(blank_rows):
-        series = [column.drop(index=blank_rows) for column in series]
     failures: dict[tuple[Name, Role], dict[str, Cases]] = {}
     for error in _validate([field for field, _ in columns], series):
         field, values = columns[error.schema.name]
-        by_reason = failures.setdefault((field.name, field.role), {})
-        for reason, cases in _reasons(error, values):
+        for reason, cases in _reasons(error, values, blank_rows):
+            by_reason = failures.setdefault((field.name, field.role), {})
             by_reason[reason] = by_reason.get(reason, Cases()).plus(cases)
     return failures
 
@@ -82,6 +88,7 @@ def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
     for column in schema.columns.values():
         for check in column.checks:
             check.n_failure_cases = EXAMPLES  # or pandera writes every one into its message
+            check.ignore_na = False  # our checks pass a null, so none need be dropped
     errors = schema_errors(schema, PlainFrame(dict(enumerate(series)), copy=False), inplace=True)
     for error in errors:
         if error.reason_code.name == "CHECK_ERROR":
@@ -89,35 +96,41 @@ def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
     return errors
 
 
-def _reasons(error: Any, values: ColumnValues) -> Iterator[tuple[str, Cases]]:
+def _reasons(error: Any, values: ColumnValues, blank_rows: Array) -> Iterator[tuple[str, Cases]]:
     """Yield a SchemaError's cases, split by the reasons that have a message of their own."""
-    if error.reason_code.name == "SERIES_CONTAINS_NULLS":
-        yield "gap", Cases.at(error.failure_cases["index"].to_numpy())
-        return
     if error.reason_code.name == "WRONG_DATATYPE":
         if values.holds == "text" and values.coded:
-            yield from _text_reasons(values.coded, error.failure_cases["index"].to_numpy())
+            yield from _text_reasons(values.coded)
         else:
             yield "type", Cases(values=((values.holds, values.time),))
         return
-    # A check's failure cases are cut short, but its verdict on each row is whole.
-    rows = error.check_output.index[~error.check_output].to_numpy()
-    if error.check.name == "is_level_of" and values.coded:
+    if error.reason_code.name == "SERIES_CONTAINS_NULLS":
+        check = "not_nullable"
+        rows = error.failure_cases["index"].to_numpy()
+    else:  # a check's failure cases are cut short, but its verdict on each row is whole
+        check = error.check.name
+        rows = np.flatnonzero(~error.check_output)
+
+    if check == "is_level_of" and values.coded:
         yield "unlisted", _level_cases(values.coded, rows)
-    elif error.check.name == "all_in_range" and values.numbers is not None:
+    elif check == "all_in_range" and values.numbers is not None:
         numbers = values.numbers[rows].astype(np.float64)
         yield from _range_reasons(numbers, rows, values.holds, **error.check.statistics)
+    elif check == "has_length":
+        yield "length", Cases.at(rows)
     else:
-        yield "length" if error.check.name == "has_length" else "gap", Cases.at(rows)
+        rows = rows[~np.isin(rows, blank_rows)]  # a blank row only goes without a cluster
+        if len(rows):
+            yield "gap", Cases.at(rows)
 
 
-def _text_reasons(coded: Coded, rows: Array) -> Iterator[tuple[str, Cases]]:
+def _text_reasons(coded: Coded) -> Iterator[tuple[str, Cases]]:
     """Yield the rows that hold text, and those of them that are no plain number."""
     is_text = [isinstance(level, str) for level in coded.levels]
-    yield "text", _level_cases(coded, rows[rows_with(coded, is_text)[rows]])
+    yield "text", _level_cases(coded, np.flatnonzero(rows_with(coded, is_text)))
     is_word = [isinstance(level, str) and not _is_number(level) for level in coded.levels]
     if any(is_word):
-        yield "words", _level_cases(coded, rows[rows_with(coded, is_word)[rows]])
+        yield "words", _level_cases(coded, np.flatnonzero(rows_with(coded, is_word)))
 
 
 def _range_reasons(
@@ -150,16 +163,10 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def _all_cells(values: ColumnValues) -> Any:
+def _all_cells(values: ColumnValues) -> Array:
     """Return a column's values as an array that pandas can hold."""
-    if values.is_empty:
-        return np.full(values.size, np.nan)
-    if values.coded:
-        codes, levels = values.coded
-        if any(isinstance(level, str) for level in levels):  # not all text can be a category
-            return _objects([*levels, None]).take(codes)
-        categories = pd.Index(levels, dtype=object, tupleize_cols=False)
-        return pd.Categorical.from_codes(codes, categories)
+    if values.coded and values.holds in ("levels", "text"):
+        return _objects([*values.coded.levels, None]).take(values.coded.codes)
     if values.times:
         return values.times.ticks
     if values.vectors:
@@ -170,7 +177,10 @@ def _all_cells(values: ColumnValues) -> Any:
         return cells
     if values.numbers is not None:
         return values.numbers[:][:, 0].astype(np.float64, copy=False)
-    return _objects([{}] * values.size)  # like the values that it stands for, no dtype takes it
+    cells = _objects([{}] * values.size)  # no dtype takes a dict, nor what it stands for here
+    if values.nulls is not None:
+        cells[values.nulls] = None
+    return cells
 
 
 def _extreme_cells(values: ColumnValues) -> Array:
@@ -185,7 +195,8 @@ def _extreme_cells(values: ColumnValues) -> Array:
     return _objects(values.bounds) if values.vectors else np.concatenate(values.bounds)
 
 
-def _as_series(cells: Any, values: ColumnValues) -> Any:
+def _as_series(cells: Array, values: ColumnValues) -> Any:
+    """Return some cells of a column as a Series, with a time zone if the column has one."""
     series = pd.Series(cells, dtype=object if cells.dtype == object else None, copy=False)
     has_zone = cells.dtype.kind == "M" and values.time and values.time.zone
     return series.dt.tz_localize("UTC") if has_zone else series
@@ -200,6 +211,7 @@ def _repeated(series: Any, size: int) -> Any:
 
 
 def _objects(cells: Sequence[Any]) -> Array:
+    """Return a flat array of objects, even if they are tuples or arrays."""
     return np.fromiter(cells, object, len(cells))
 
 

@@ -98,7 +98,7 @@ def _column_faults(
             case ["outlying", holds]:
                 yield reason, _range_fault(field, holds, cases)
     lengths = report.lengths.get(field.name, {})
-    if "vector" in DTYPES[field.dtype] and (len(lengths) > 1 or 0 in lengths):
+    if "vectors" in DTYPES[field.dtype] and (len(lengths) > 1 or 0 in lengths):
         yield "length", _uneven_fault(field, lengths)
     if field.role != "weight" and len(report.levels.get(field.name, ())) > MOST_LEVELS:
         problem = f"{title(field)} has over {MOST_LEVELS:,} levels: it is likely an identifier."
