@@ -11,11 +11,10 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.block import AS_COMMON
 from kmeans_frames.errors import Fault
 from kmeans_frames.features.column_stats import Stats, StatsRequest
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.levels import Lookup, rank
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import GAP, Table
+from kmeans_frames.features.table import GAP, Form, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow

@@ -18,12 +18,11 @@ from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.categorical import CategoricalFeature, commonest
 from kmeans_frames.features.column_stats import Stats
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Table, Tables
+from kmeans_frames.features.table import Form, Table, Tables
 
 # With more, it is quicker to stack the columns and turn them at once than to write each apart.
 FEW_COLUMNS = 8

@@ -8,12 +8,11 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.column_stats import Stats
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Table
+from kmeans_frames.features.table import Form, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow

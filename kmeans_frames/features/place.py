@@ -9,11 +9,10 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.column_stats import Stats, StatsRequest
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.description import Axis, Circle
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Table
+from kmeans_frames.features.table import Form, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow

@@ -10,6 +10,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.engine.threads import block_slices, fold
 from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.times import TimeType
 
 GAP = -1
 
@@ -25,6 +26,14 @@ class Coded(NamedTuple):
         """Return (n,) floats that stand for the values, whatever codes a batch gave them."""
         sums = [crc32(ascii(str(level)).encode()) for level in self.levels]
         return np.array([*sums, GAP], np.float64).take(self.codes)
+
+
+class Form(NamedTuple):
+    """What a numeric column proved to hold at the fit, and must hold ever after."""
+
+    width: int = 1
+    is_vector: bool = False
+    time: TimeType | None = None
 
 
 class Tables(Protocol):

@@ -7,10 +7,10 @@ from itertools import count, islice
 from typing import Any, Literal, Self
 
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.levels import Key, Lookup
 from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import Missing, Name, Recipe
+from kmeans_frames.features.table import Form
 from kmeans_frames.frames.json_values import null_as_none
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.validation.reading import Reading

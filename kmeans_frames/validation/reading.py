@@ -11,10 +11,9 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
-from kmeans_frames.features.table import Coded, Table
+from kmeans_frames.features.table import Coded, Form, Table
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues, as_ranks

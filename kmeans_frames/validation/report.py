@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, Self
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.levels import Key
 from kmeans_frames.features.recipe import MOST_LEVELS, Name
+from kmeans_frames.features.table import Form
 from kmeans_frames.features.times import TimeType
 
 EXAMPLES = 3

@@ -10,10 +10,10 @@ from polars.exceptions import PolarsError
 from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.errors import Fault, quoted
-from kmeans_frames.features.demand import Form
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import LARGEST, Name, Recipe
+from kmeans_frames.features.table import Form
 from kmeans_frames.frames.frame import Eager
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues
