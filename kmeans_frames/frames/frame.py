@@ -168,8 +168,9 @@ class Eager(Frame):
             source = sources.get(name, name)
             if isinstance(values, list):
                 return self._levels(values, source if name in sources else None)
-            if name in sources and values.dtype.kind == "f" and (time := self.time_type(source)):
-                values = time.of_days(values)
+            if name in sources and values.dtype.kind == "f":
+                time = self.time_type(source)
+                values = time.of_days(values) if time else values
             return self._times(values, source) if values.dtype.kind in "mM" else values
 
         return self._table({name: series(name, values) for name, values in columns.items()})

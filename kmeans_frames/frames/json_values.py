@@ -33,7 +33,7 @@ READERS = {kind.__name__: read for kind, (_, read) in TYPES.items()}
 
 
 def to_json(value: Any) -> Any:
-    """A record, or any part of one, in the types that JSON has."""
+    """Return a record, or any part of one, in the types that JSON has."""
     if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, msgspec.Struct):
@@ -49,16 +49,17 @@ def to_json(value: Any) -> Any:
 
 
 def from_json(value: Any) -> Any:
-    """The reverse, but for records, which stay dicts. Lists become tuples, as names must hash."""
+    """Return what `to_json` was given, with records as dicts, and lists as tuples, which hash."""
     if isinstance(value, list):
         return tuple(map(from_json, value))
     if not isinstance(value, dict):
         return value
-    if len(value) == 1 and (kind := next(iter(value))) in READERS:
-        return READERS[kind](value[kind])
+    if len(value) == 1 and value.keys() <= READERS.keys():
+        ((kind, written),) = value.items()
+        return READERS[kind](written)
     return {name: from_json(part) for name, part in value.items()}
 
 
 def null_as_none(value: Any) -> Any:
-    """A null key is None, though a frame may show it as NaN, NaT or NA."""
+    """Return None for a null key, which a frame may show as NaN, NaT or NA."""
     return None if pd.isna(value) is True else value

@@ -25,7 +25,7 @@ LONGEST_LABEL = 98
 ROUNDING = 0.01
 
 
-class _Candidates(NamedTuple):
+class _SumRows(NamedTuple):
     """Those of `size` rows that hold the sum of the others."""
 
     size: int
@@ -48,7 +48,7 @@ def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fau
     if not (texts or frame.template.has_text_index):
         return
     names = list(dict.fromkeys([*reading.names, *texts]))
-    found = frame.fold(names, partial(_candidates, reading, totals, texts), _merged)
+    found = frame.fold(names, partial(_sum_rows, reading, totals, texts), _merged)
 
     positions_by_label: dict[str, dict[Name, int]] = {}
     for label, name, position in found.labelled:
@@ -79,12 +79,12 @@ def _total_fault(frame: Frame, label: str, positions: Mapping[Name, int]) -> Fau
     return Fault(problem, "filter it out.")
 
 
-def _candidates(
+def _sum_rows(
     reading: Reading, totals: Mapping[Name, float], texts: list[Name], frame: Eager
-) -> _Candidates:
+) -> _SumRows:
     table = reading.read(frame).table
     text_columns = frame.select(texts)
-    found = _Candidates(frame.size, Counter(), [])
+    found = _SumRows(frame.size, Counter(), [])
     for name, total in totals.items():
         rows = table.positions()[is_sum_of_others(table.numbers(name)[:, 0], total)]
         found.counts[name] = len(rows)
@@ -96,7 +96,7 @@ def _candidates(
     return found
 
 
-def _merged(parts: list[_Candidates]) -> _Candidates:
+def _merged(parts: list[_SumRows]) -> _SumRows:
     size = 0
     counts = Counter[Name]()
     labelled = []
@@ -104,7 +104,7 @@ def _merged(parts: list[_Candidates]) -> _Candidates:
         counts.update(part.counts)
         labelled += [(label, name, size + row) for label, name, row in part.labelled]
         size += part.size
-    return _Candidates(size, counts, labelled)
+    return _SumRows(size, counts, labelled)
 
 
 def _count_labelled(label: str, texts: list[Name], frame: Eager) -> int:

@@ -1,7 +1,7 @@
 """Running a call's schema on its parsed columns, and sorting the failure cases by reason.
 
-It always runs on pandera's pandas back end. The one for Polars costs three times as
-much for each check, and runs queries, which overflows the stack inside a lazy `predict`.
+It always runs on pandera's pandas back end. The one for Polars costs more for each check, and
+runs queries, which overflows the stack inside a lazy `predict`.
 """
 
 from collections import defaultdict
