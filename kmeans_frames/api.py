@@ -231,9 +231,9 @@ def predict(
         overwrite: Whether added columns may replace those of the same name.
     """
     check, given = _begin("predict", locals())
-    fitted, reading, outputs = call.predict_options(check, given)
+    fitted, reader, outputs = call.predict_options(check, given)
     with thread_pool():
-        labelled: FrameT = label_new_rows(check.frame, fitted, reading, outputs, check.faults)
+        labelled: FrameT = label_new_rows(check.frame, fitted, reader, outputs, check.faults)
     return labelled
 
 

@@ -27,13 +27,13 @@ from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame, adapt
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
 from kmeans_frames.results.result import Result
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import checked
 
 __all__ = ["KMeans"]
@@ -145,8 +145,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         frame, weights = _with_weights(self._frame(X), sample_weight)
         model = unwrap(self.model_)
         (group,) = model.groups
-        reading = Reading(replace(model.recipe, weights=weights), model.forms)
-        table = checked(frame, reading).table.with_weight()
+        reader = Reader(replace(model.recipe, weights=weights), model.column_types)
+        table = checked(frame, reader).table.with_weight()
         if table.size == 0:
             return 0.0
         (tally,) = tallies_of(Encoded(table, group.encoder), [group.borders])
@@ -174,7 +174,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                     options[name] = inherited[name]
         return options
 
-    def _fit(self, frame: Eager, sample_weight: Any) -> Result:
+    def _fit(self, frame: InMemoryFrame, sample_weight: Any) -> Result:
         """Return the result of `fit`, with fewer clusters if there are too few distinct rows."""
         options = self._options()
         k = options.pop("n_clusters")
@@ -203,7 +203,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         options["init"] = Plan.init
         return api.fit(weighted.native, frame.names, k, **options)
 
-    def _start(self, frame: Eager, seed: int) -> dict[str, Any]:
+    def _start(self, frame: InMemoryFrame, seed: int) -> dict[str, Any]:
         """Return `init` and `n_init` as `fit` takes them."""
         init = self.init
         if isinstance(init, str):
@@ -221,7 +221,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             init = pd.DataFrame(centres, columns=frame.names).infer_objects()
         return {"init": init, "n_init": "auto"}  # more runs from one start would be the same run
 
-    def _frame(self, X: Any, reset: bool = False) -> Eager:
+    def _frame(self, X: Any, reset: bool = False) -> InMemoryFrame:
         """Return X as a frame. A frame keeps its types; all else gets scikit-learn's checks."""
         if not reset:
             check_is_fitted(self)
@@ -232,7 +232,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         has_levels = options["categorical"] is not None or options["ordinal"] is not None
         has_times = isinstance(X, np.ndarray) and X.dtype.kind in "mM"
         if not reset:
-            has_times |= any(form.time for form in unwrap(self.model_).forms.values())
+            has_times |= any(
+                column_type.time for column_type in unwrap(self.model_).column_types.values()
+            )
         values = validate_data(
             self,
             X,
@@ -256,15 +258,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return np.minimum(np.arange(self._n_features_out), self.model_.k - 1)
 
 
-def _imputed_distances(model: FittedModel, frame: Eager, row: int) -> Array:
+def _imputed_distances(model: FittedModel, frame: InMemoryFrame, row: int) -> Array:
     """Return the distances to the centres from a row with no values, once its gaps are filled."""
     (group,) = model.groups
-    table = checked(frame, model.reading()).table._replace(rows=np.array([row]), bounds={})
+    table = checked(frame, model.reader()).table._replace(rows=np.array([row]), bounds={})
     points = group.encoder.points(table)
     return points.metric.distances(cost_matrix(points, group.borders.centroids.copy()))[:, 0]
 
 
-def _with_weights(frame: Eager, sample_weight: Any) -> tuple[Eager, Name]:
+def _with_weights(frame: InMemoryFrame, sample_weight: Any) -> tuple[InMemoryFrame, Name]:
     """Return the frame with any weights as a column, and that column's name."""
     if sample_weight is None:
         return frame, None

@@ -96,3 +96,12 @@ print(predict(), backend.kernels is not None)
     assert float(wait) < PROMPT
     assert outcome == "[2, 1] True"
     assert any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+def test_a_script_that_is_interrupted_in_a_compile_exits_without_finishing_it(tmp_path):
+    script = """
+seconds_to_interrupt(kf.warm_up, is_running("numba", "compile_extra"))
+print("interrupted")
+"""
+    assert python("-c", PRELUDE + script, NUMBA_CACHE_DIR=str(tmp_path)) == "interrupted\n"
+    assert not list(tmp_path.iterdir())

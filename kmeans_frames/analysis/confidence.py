@@ -13,7 +13,7 @@ from kmeans_frames.errors import Fault, KMeansError, listed
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.labelling import Labeller, map_assigned
 from kmeans_frames.fitting.state import FitState
-from kmeans_frames.frames.frame import Eager, Labels
+from kmeans_frames.frames.frame import InMemoryFrame, Labels
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import free_prefix
 
@@ -28,7 +28,7 @@ def with_margins(fitted: FitState) -> Any:
     if taken := [name for name in names if name in frame.names and name not in dropped]:
         fix = f'fit again, and pass prefix="{free_prefix(frame)}" to keep both.'
         raise KMeansError(Fault(f"The frame already has {listed(taken)}.", fix))
-    return frame.labelled(labeller.reading.names, partial(_output_columns, labeller), dropped)
+    return frame.labelled(labeller.reader.names, partial(_output_columns, labeller), dropped)
 
 
 def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Array]:
@@ -49,7 +49,7 @@ def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Arr
     return runners_up, values
 
 
-def _output_columns(labeller: Labeller, frame: Eager) -> Labels:
+def _output_columns(labeller: Labeller, frame: InMemoryFrame) -> Labels:
     """Return the fit's columns, RunnerUp and Margin, for a frame or one batch of a stream."""
     runner_up_ids = np.zeros(frame.size, np.int64)
     values = np.full(frame.size, np.nan)

@@ -17,7 +17,7 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.validation.streamed import Fingerprint, source_changed
 
 # Costs that agree in this many bits are tied, since rounding follows the order of the rows.
@@ -30,7 +30,7 @@ SortKey = Callable[[Array], Array]
 class _Candidates(NamedTuple):
     """Rows that may be among the nearest."""
 
-    frame: Eager
+    frame: InMemoryFrame
     clusters: Array
     """Counted from 0 through all the groups, in the order of the centroid frame."""
     costs: Array
@@ -53,7 +53,7 @@ def examples(fitted: FitState, n: int) -> Any:
 
 
 def _nearest_in_batch(
-    labeller: Labeller, fits: list[GroupFit], n: int, is_streamed: bool, frame: Eager
+    labeller: Labeller, fits: list[GroupFit], n: int, is_streamed: bool, frame: InMemoryFrame
 ) -> _Candidates:
     """Return the `n` rows nearest each centroid, in a frame or one batch of a stream."""
     clusters = np.full(frame.size, OUTLIER)  # which here marks any row that is no candidate
@@ -119,7 +119,7 @@ def _ranks(first: Array, second: Array) -> Array:
     return ranks
 
 
-def _tie_breakers(frame: Eager) -> list[SortKey]:
+def _tie_breakers(frame: InMemoryFrame) -> list[SortKey]:
     """Return a key for each column, one for the rows as printed, and one for their positions."""
 
     def by_column(name: Name, rows: Array) -> Array:

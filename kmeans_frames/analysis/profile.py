@@ -16,7 +16,7 @@ from kmeans_frames.features.levels import Lookup, rank
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 
 # A deviation under this share of the mean is the rounding of a constant's sums.
 ROUNDING = 1e-9
@@ -79,7 +79,9 @@ class ClusterMeans(NamedTuple):
         return z_scores(signs * distances, np.hypot(*self.deviations))
 
 
-def traits_of(fit: GroupFit, rows: Tables, names: Sequence[Name], template: Eager) -> list[Trait]:
+def traits_of(
+    fit: GroupFit, rows: Tables, names: Sequence[Name], template: InMemoryFrame
+) -> list[Trait]:
     """Return the traits of these columns, in order. Outliers count in no figure.
 
     A clustered column's differences are as the fit saw it: scaled, and with its gaps filled.
@@ -189,7 +191,7 @@ def _level_traits(
     name: Name,
     stats: list[ColumnStats],
     encoded: ClusterMeans | None,
-    template: Eager,
+    template: InMemoryFrame,
 ) -> list[Trait]:
     """Return a trait for each level of a column, in their order."""
     feature = fit.model.encoder.by_column.get(name)

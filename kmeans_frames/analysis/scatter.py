@@ -15,7 +15,7 @@ from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.group_model import GroupModel
 
 # A principal component is described by this many axes at most, which make this share of it.
@@ -33,7 +33,9 @@ class Scatter(NamedTuple):
     """On a map, the length of a degree up over that of one across."""
 
 
-def scatter(model: GroupModel, sample: Sample, chosen: Sequence[Name], template: Eager) -> Scatter:
+def scatter(
+    model: GroupModel, sample: Sample, chosen: Sequence[Name], template: InMemoryFrame
+) -> Scatter:
     """Return the sample on the chosen columns, or else on the axes that suit the model."""
     encoder = model.encoder
     names = chosen or _default_columns(encoder)
@@ -47,7 +49,7 @@ def scatter(model: GroupModel, sample: Sample, chosen: Sequence[Name], template:
 def _default_columns(encoder: Encoder) -> list[Name]:
     """Return the clustered columns if they are one or two of plain numbers, or else none."""
     names = list(encoder.by_column)
-    has_vectors = any(feature.form.is_vector for feature in encoder.features)
+    has_vectors = any(feature.column_type.is_vector for feature in encoder.features)
     if len(names) > 2 or has_vectors or encoder.categories:
         return []
     return names[::-1] if encoder.metric is HAVERSINE else names  # longitude runs across a map
@@ -61,7 +63,7 @@ def _map_aspect(axes: Sequence[Axis], sample: Sample) -> float:
     return 1 / parallel if axes[0].is_longitude else parallel
 
 
-def _column_axis(name: Name, model: GroupModel, sample: Sample, template: Eager) -> Axis:
+def _column_axis(name: Name, model: GroupModel, sample: Sample, template: InMemoryFrame) -> Axis:
     """Return a column as an axis. A clustered one has its gaps filled, as the fit had."""
     table = sample.table
     if name not in table.numeric or table.numeric[name].shape[1] > 1:

@@ -101,26 +101,24 @@ def load_kernels() -> None:
     if kernels or _numba_is_off.locked():
         return
     try:
-        loaded = interrupts.import_module("kmeans_frames.engine.kernels")
+        if interrupts.import_module("numba").config.DISABLE_JIT:
+            _numba_is_off.acquire(blocking=False)
+        else:
+            kernels = interrupts.import_module("kmeans_frames.engine.kernels")
     except Exception as error:
         interrupts.raise_if_cancelled()
         fall_back_to_numpy(error)
-        return
-    if loaded.ENABLED:
-        kernels = loaded
-    else:
-        _numba_is_off.acquire(blocking=False)
 
 
-def is_worth_compiling(multiple: float) -> bool:
-    """Return whether NumPy's time exceeds this multiple of the usual time to compile."""
-    return _expected_seconds + SPENT_SHARE * _spent_seconds > multiple * COMPILE_SECONDS
+def is_worth_compiling(slowness: float) -> bool:
+    """Return whether NumPy's time exceeds that of a compile: `slowness` times the usual one."""
+    return _expected_seconds + SPENT_SHARE * _spent_seconds > slowness * COMPILE_SECONDS
 
 
-def before_compiling(multiple: float) -> None:
+def before_compiling(slowness: float) -> None:
     """Raise NotCompiled unless `is_worth_compiling`, and tell a waiting user once a call."""
     global _has_compiled
-    if not is_worth_compiling(multiple):
+    if not is_worth_compiling(slowness):
         raise NotCompiled
     if not _has_compiled:
         _has_compiled = True

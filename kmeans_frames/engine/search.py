@@ -128,7 +128,8 @@ def _runs(
     """Return the trials' results up to the first gain. Most fail, so spare threads run ahead."""
     k, is_over = len(best.centroids), False
     # A compiled trial is one step, and as long as many passes.
-    rows = points.size * (8 if _is_compiled(points, k, rule) else 1)
+    is_compiled = _is_small_and_plain(points, k, rule) and has_compiled_trials()
+    rows = points.size * (8 if is_compiled else 1)
     if threads_for(rows) == 1:
         return iter([_run(points, starts, counts, k, best.cost, spare_passes, rule)])
 
@@ -146,9 +147,14 @@ def _runs(
     return cast(Iterator[Run], takewhile(bool, parallel_map(alone, range(len(starts)))))
 
 
-def _is_compiled(points: Points, k: int, rule: AssignmentRule) -> bool:
+def _is_small_and_plain(points: Points, k: int, rule: AssignmentRule) -> bool:
     is_small = points.size <= COMPILED_ROWS and points.size * points.cells * k <= COMPILED_CELLS
-    return bool(backend.kernels) and rule is NEAREST and is_small
+    return rule is NEAREST and is_small
+
+
+def has_compiled_trials() -> bool:
+    """Return whether small searches release the interpreter's lock, so that threads gain."""
+    return bool(backend.kernels and backend.kernels.has_compiled_trials())
 
 
 def _run(
@@ -160,7 +166,7 @@ def _run(
     passes: int,
     rule: AssignmentRule,
 ) -> Run:
-    if _is_compiled(points, k, rule):
+    if _is_small_and_plain(points, k, rule):
         return run_trials(points, starts, counts, k, to_beat, passes)
     attempt = trial if rule is NEAREST else partial(_trial_under, rule)
     return until_gain(attempt, points, starts, counts, k, to_beat, passes)

@@ -16,6 +16,7 @@ from kmeans_frames.engine.problem import InMemoryProblem, Plan
 from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.rows.in_memory import presorted
 from kmeans_frames.engine.tally import tallies_of
+from kmeans_frames.engine.threads import thread_pool
 
 ROWS = 2000
 # Enough for the kernels that serve only many clusters.
@@ -28,12 +29,12 @@ def warm_up() -> None:
     Call it when building a container image, or when a server or a worker starts. The first time
     takes a minute or two.
     """
-    backend.start_call()
-    backend.expect(math.inf, width=1, k=1, passes=1)
-    if backend.kernels:
+    with thread_pool():
+        backend.expect(math.inf, width=1, k=1, passes=1)
+        if backend.kernels is None:
+            return
         for dtype in (np.float64, np.float32):
             _run_every_pass(np.random.default_rng(0).random((ROWS, 2)).astype(dtype))
-    backend.start_call()
 
 
 def _run_every_pass(values: Array) -> None:
@@ -56,6 +57,7 @@ def _run_every_pass(values: Array) -> None:
     for layout in (Points.by_column(values.T, EUCLIDEAN), Points.of(values, None, EUCLIDEAN)):
         labels, _ = passes.nearest(layout, centroids)
         passes.own_costs(layout, labels, centroids)
+        passes.own_costs(layout, labels.astype(np.intp), centroids)
         passes.cost_matrix(layout, centroids)
 
 

@@ -14,7 +14,7 @@ from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.levels import Lookup, rank
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import GAP, Form, Table
+from kmeans_frames.features.table import GAP, ColumnType, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
@@ -44,7 +44,7 @@ class CategoricalFeature(Feature):
 
     @classmethod
     def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
         nullable = recipe.missing != "raise"
         checks = [] if nullable else [pa.Check.no_blank_text()]
@@ -55,7 +55,9 @@ class CategoricalFeature(Feature):
         return [StatsRequest()]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+    def learn(
+        cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
+    ) -> Self:
         weights = stats[spec.columns[0]].levels
         levels = tuple(sorted(weights, key=rank))
         mode = int(commonest(np.array([[weights[level] for level in levels]]))[0])

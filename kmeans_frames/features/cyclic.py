@@ -13,7 +13,7 @@ from kmeans_frames.features.column_stats import ColumnStats, Stats, StatsRequest
 from kmeans_frames.features.description import NEGLIGIBLE, Axis, Circle
 from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Form, Table
+from kmeans_frames.features.table import ColumnType, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
@@ -39,7 +39,7 @@ class CyclicFeature(Feature):
 
     @classmethod
     def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
         in_range = pa.Check.all_in_range(*cls.ranges(spec)[0])
         return [pa.Column("any number", in_range, nullable=recipe.missing != "raise")]
@@ -49,7 +49,9 @@ class CyclicFeature(Feature):
         return [StatsRequest(moments=True, transform=Circle(spec.detail).points)]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+    def learn(
+        cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
+    ) -> Self:
         column = stats[spec.columns[0]]
         circle = Circle(spec.detail)
         radius = circle.period / math.tau

@@ -22,7 +22,7 @@ from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Form, Table, Tables
+from kmeans_frames.features.table import ColumnType, Table, Tables
 
 # With more, it is quicker to stack the columns and turn them at once than to write each apart.
 FEW_COLUMNS = 8
@@ -37,10 +37,12 @@ class Encoder:
     metric: Metric
 
     @classmethod
-    def learn(cls, recipe: Recipe, stats: Stats, forms: Mapping[Name, Form]) -> Self:
+    def learn(cls, recipe: Recipe, stats: Stats, column_types: Mapping[Name, ColumnType]) -> Self:
         """Return the encoder fitted to columns with these statistics."""
         features = (
-            KINDS[spec.kind].learn(spec, recipe, stats, forms.get(spec.columns[0], Form()))
+            KINDS[spec.kind].learn(
+                spec, recipe, stats, column_types.get(spec.columns[0], ColumnType())
+            )
             for spec in recipe.specs
         )
         return cls(tuple(features), recipe.metric)

@@ -13,7 +13,7 @@ from kmeans_frames.errors import Fault
 from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.description import Axis, Circle
 from kmeans_frames.features.recipe import LARGEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Form, Table
+from kmeans_frames.features.table import ColumnType, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
@@ -55,9 +55,10 @@ class Feature(ABC):
     @classmethod
     @abstractmethod
     def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
-        """Return a pandera Column for each of its columns. `form` is None until a fit learns it.
+        """Return a pandera Column for each of its columns. `column_type` is None until a fit learns
+        it.
 
         `pa` is pandera.pandas or pandera.polars, with what `validation/checks.py` registers.
         """
@@ -74,13 +75,15 @@ class Feature(ABC):
 
     @classmethod
     @abstractmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+    def learn(
+        cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
+    ) -> Self:
         """Return the feature fitted to columns with these statistics."""
 
     @property
-    def form(self) -> Form:
+    def column_type(self) -> ColumnType:
         """What its column held at the fit."""
-        return Form()
+        return ColumnType()
 
     # The transform and its inverse
 

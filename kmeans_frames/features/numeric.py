@@ -13,7 +13,7 @@ from kmeans_frames.features.column_stats import ColumnStats, Stats, StatsRequest
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.recipe import LARGEST, SMALLEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Form, Table
+from kmeans_frames.features.table import ColumnType, Table
 from kmeans_frames.features.times import TimeKind, TimeType
 
 if TYPE_CHECKING:
@@ -51,15 +51,15 @@ class NumericFeature(Feature):
 
     @classmethod
     def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
         nullable = recipe.missing != "raise"
         checks = [pa.Check.all_in_range(*cls.ranges(spec)[0])]
-        if form and form.is_vector:
-            checks.append(pa.Check.has_length(form.width))
-        if not nullable and (form is None or form.is_vector):
+        if column_type and column_type.is_vector:
+            checks.append(pa.Check.has_length(column_type.width))
+        if not nullable and (column_type is None or column_type.is_vector):
             checks.append(pa.Check.no_missing_components())
-        return [pa.Column(_dtype(recipe, form), checks, nullable=nullable)]
+        return [pa.Column(_dtype(recipe, column_type), checks, nullable=nullable)]
 
     @staticmethod
     def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
@@ -79,7 +79,9 @@ class NumericFeature(Feature):
         return [request]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+    def learn(
+        cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
+    ) -> Self:
         column = stats[spec.columns[0]]
         low, high = column.low, column.high
         varies = high - low > column.rounding
@@ -98,8 +100,10 @@ class NumericFeature(Feature):
         origin = [least if most - least < reach * abs(least) else 0.0 for least, most in bounds]
         divisor = [spread / importance_factor(spec, recipe) for spread in spreads]
         fill = tuple(column.median.tolist()) if recipe.missing == "impute" else None
-        time, zone = form.time or (None, None)
-        return cls(spec, log, tuple(origin), tuple(divisor), fill, form.is_vector, time, zone)
+        time, zone = column_type.time or (None, None)
+        return cls(
+            spec, log, tuple(origin), tuple(divisor), fill, column_type.is_vector, time, zone
+        )
 
     @classmethod
     def identity(cls, spec: FeatureSpec, width: int) -> Self:
@@ -107,8 +111,8 @@ class NumericFeature(Feature):
         return cls(spec, log=False, origin=(0.0,) * width, divisor=(1.0,) * width, fill=None)
 
     @property
-    def form(self) -> Form:
-        return Form(self.width, self.is_vector, self._time_type)
+    def column_type(self) -> ColumnType:
+        return ColumnType(self.width, self.is_vector, self._time_type)
 
     @property
     def width(self) -> int:
@@ -224,18 +228,18 @@ class NumericFeature(Feature):
         return row.number(self.name, fills, self.ranges(self.spec)[0], self._time_type)
 
 
-def _dtype(recipe: Recipe, form: Form | None) -> str:
+def _dtype(recipe: Recipe, column_type: ColumnType | None) -> str:
     """Return the name of the pandera dtype for what a column held, or for what a fit can take."""
-    if form is None and recipe.metric.spherical:
+    if column_type is None and recipe.metric.spherical:
         # A direction is taken from zero, and a date's zero is only the year 1970.
         return "any number, vector or duration"
-    if form is None:
+    if column_type is None:
         return "any number, vector or time"
-    if form.time is None:
-        return "any vector" if form.is_vector else "any number"
-    if form.time.kind == "duration":
+    if column_type.time is None:
+        return "any vector" if column_type.is_vector else "any number"
+    if column_type.time.kind == "duration":
         return "any duration"
-    return "any datetime with a time zone" if form.time.zone else "any date or datetime"
+    return "any datetime with a time zone" if column_type.time.zone else "any date or datetime"
 
 
 def _spread(stats: ColumnStats, scale: str) -> Array:

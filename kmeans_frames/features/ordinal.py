@@ -12,7 +12,7 @@ from kmeans_frames.features.description import Axis
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Form, Table
+from kmeans_frames.features.table import ColumnType, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
@@ -29,7 +29,7 @@ class OrdinalFeature(NumericFeature):
 
     @classmethod
     def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
         nullable = recipe.missing != "raise"
         checks = [pa.Check.is_level_of(spec.detail)]
@@ -38,8 +38,10 @@ class OrdinalFeature(NumericFeature):
         return [pa.Column("any level", checks, nullable=nullable, metadata={"ranks": spec.detail})]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
-        return super().learn(spec, recipe, stats, Form())  # ranks are plain numbers
+    def learn(
+        cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
+    ) -> Self:
+        return super().learn(spec, recipe, stats, ColumnType())  # ranks are plain numbers
 
     def adopt(self, source: Self, coordinates: Array) -> Array:
         # Levels may have come or gone, so ranks are carried over by those that both have.

@@ -12,7 +12,7 @@ from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.description import Axis, Circle
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import Form, Table
+from kmeans_frames.features.table import ColumnType, Table
 
 if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
@@ -32,7 +32,7 @@ class PlaceFeature(Feature):
 
     @classmethod
     def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, form: Form | None
+        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
         latitude, longitude = spec.columns
         fixes = (
@@ -62,7 +62,9 @@ class PlaceFeature(Feature):
         ]
 
     @classmethod
-    def learn(cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, form: Form) -> Self:
+    def learn(
+        cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
+    ) -> Self:
         if recipe.missing != "impute":
             return cls(spec, None)
         latitudes, longitudes = (stats[name] for name in spec.columns)

@@ -28,7 +28,7 @@ class Coded(NamedTuple):
         return np.array([*sums, GAP], np.float64).take(self.codes)
 
 
-class Form(NamedTuple):
+class ColumnType(NamedTuple):
     """What a numeric column proved to hold at the fit, and must hold ever after."""
 
     width: int = 1

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from kmeans_frames.engine import backend, progress
+from kmeans_frames.engine import progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
@@ -17,6 +17,7 @@ from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.engine.numbering import Numbering, by_match
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
+from kmeans_frames.engine.search import has_compiled_trials
 from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed, refuse
@@ -75,9 +76,9 @@ def _map_groups(work: Callable[[int], Clustering], groups: list[Group]) -> list[
     if len(groups) > 1:
         progress.expect(len(groups), "groups")
     small = [at for at, group in enumerate(groups) if group.size <= SAMPLE_ROWS]
-    done = {}
-    if backend.kernels and len(small) >= FEWEST_SHARED_GROUPS:
-        done = dict(zip(small, parallel_map(work, small), strict=True))
+    done = {at: work(at) for at in small[:1]}  # it loads the compiled trials, if they pay
+    if has_compiled_trials() and len(small) >= FEWEST_SHARED_GROUPS:
+        done.update(zip(small[1:], parallel_map(work, small[1:]), strict=True))
     return [done[at] if at in done else work(at) for at in range(len(groups))]
 
 

@@ -25,11 +25,11 @@ from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.levels import groups_of
 from kmeans_frames.features.table import GAP, Coded, Table
 from kmeans_frames.fitting.loading import Loaded
-from kmeans_frames.frames.frame import Eager, Frame, Labels
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, Labels
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import Outputs
-from kmeans_frames.validation.reading import Batch, Reading
+from kmeans_frames.validation.reader import Batch, Reader
 from kmeans_frames.validation.value_faults import checked
 
 Outcome = TypeVar("Outcome")
@@ -44,13 +44,13 @@ def label(
     frame = loaded.frame
     labeller = Labeller(
         model,
-        Reading(model.recipe, model.forms),
+        Reader(model.recipe, model.column_types),
         outputs,
         tied_rows=_all_tied_rows(clusterings),
     )
     labeller.check_room(frame)
     groups = list(zip(model.groups, (group.rows for group in loaded.groups), strict=True))
-    if isinstance(frame, Eager):
+    if isinstance(frame, InMemoryFrame):
         blocks = [clustering.blocks for clustering in clusterings]
         columns, tallies = labeller.columns_and_tallies(
             frame.size, cast(GroupTables, groups), blocks
@@ -70,7 +70,7 @@ class Labeller:
     """
 
     model: FittedModel
-    reading: Reading
+    reader: Reader
     outputs: Outputs
     tied_rows: TiedRows = field(default_factory=TiedRows)
     """Rows of the fit's own frame, by position, whose clusters the model alone cannot tell."""
@@ -82,12 +82,12 @@ class Labeller:
 
     def check_room(self, frame: Frame) -> None:
         """Raise if the output columns would clash with the frame's, or be too large."""
-        refuse(self.outputs.name_faults(frame, self.reading.recipe, self.added))
+        refuse(self.outputs.name_faults(frame, self.reader.recipe, self.added))
         refuse(self.outputs.size_faults(frame, len(self.model.cluster_ids)))
 
-    def read(self, frame: Eager) -> GroupTables:
+    def read(self, frame: InMemoryFrame) -> GroupTables:
         """Check a frame in memory, and return its rows by group."""
-        return self.split(checked(frame, self.reading))
+        return self.split(checked(frame, self.reader))
 
     def split(self, batch: Batch) -> GroupTables:
         """Return checked rows by group, less those of groups that the model has not seen."""
@@ -97,7 +97,7 @@ class Labeller:
                 groups.append((group, table))
         return groups
 
-    def columns_of(self, frame: Eager) -> Labels:
+    def columns_of(self, frame: InMemoryFrame) -> Labels:
         """Return the output columns for a frame in memory, or for one batch of a stream."""
         return self.columns(frame.size, self.read(frame))
 
@@ -136,20 +136,20 @@ class Labeller:
             tallies.append(Tally.merged(parts))
         return self._as_labels(arrays), tallies
 
-    def attach(self, frame: Eager, columns: Labels) -> Any:
+    def attach(self, frame: InMemoryFrame, columns: Labels) -> Any:
         """Return the native frame with these columns."""
         return frame.attach(columns, self._dropped(frame))
 
-    def attach_by_batch(self, frame: Frame, columns_of: Callable[[Eager], Labels]) -> Any:
+    def attach_by_batch(self, frame: Frame, columns_of: Callable[[InMemoryFrame], Labels]) -> Any:
         """Return the native frame with the columns of each of its batches. Streams stay lazy."""
-        return frame.labelled(self.reading.names, columns_of, self._dropped(frame))
+        return frame.labelled(self.reader.names, columns_of, self._dropped(frame))
 
     def _dropped(self, frame: Frame) -> Collection[Any]:
         """Return the columns that make way for the output, and warn of stale ones that stay."""
-        if kept := self.outputs.doubtful(frame, self.reading.recipe, self.added):
+        if kept := self.outputs.doubtful(frame, self.reader.recipe, self.added):
             message = f"Kept {listed(kept)}, which may be your own. Drop what an earlier fit wrote."
             warn(message, DataWarning)
-        return self.outputs.dropped(frame, self.reading.recipe, self.added)
+        return self.outputs.dropped(frame, self.reader.recipe, self.added)
 
     @cached_property
     def _name_codes(self) -> dict[str, int]:

@@ -15,11 +15,11 @@ from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import Key, group_name, groups_of
 from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.table import Table, Tables
-from kmeans_frames.frames.frame import Eager, Frame, Stream
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, Stream
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.fit_faults import fit_faults
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import own_schema_faults
 from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan
@@ -73,11 +73,13 @@ def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
     return _load_stream(frame, recipe, options.seed)
 
 
-def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Fault]) -> Loaded:
+def _load_in_memory(
+    frame: Frame, held: InMemoryFrame, recipe: Recipe, faults: list[Fault]
+) -> Loaded:
     """Load from `held`, which is the frame itself or the columns of a small stream."""
-    reading = Reading(recipe)
-    table, keys, report = reading.read(held)
-    refuse([*faults, *fit_faults(frame, reading, report, keys)])
+    reader = Reader(recipe)
+    table, keys, report = reader.read(held)
+    refuse([*faults, *fit_faults(frame, reader, report, keys)])
 
     requests = stats_requests(recipe)
     groups = []
@@ -90,7 +92,7 @@ def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Faul
         stats = column_stats(weighted_rows, requests)
         faults.extend(stats_faults(stats, where))
         if not faults:
-            encoder = Encoder.learn(recipe, stats, report.forms)
+            encoder = Encoder.learn(recipe, stats, report.column_types)
             groups.append(Group(key, rows, encoder, weighted_rows.size))
     refuse(faults[:MOST_GROUP_FAULTS])
     fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
@@ -99,16 +101,16 @@ def _load_in_memory(frame: Frame, held: Eager, recipe: Recipe, faults: list[Faul
 
 def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
     """Load a stream as one group, of which only summaries are kept."""
-    reading = Reading(recipe)
-    report, fingerprint, found = scan(frame, reading, partial(_measure, recipe, seed), _merge)
-    refuse(fit_faults(frame, reading, report))
+    reader = Reader(recipe)
+    report, fingerprint, found = scan(frame, reader, partial(_measure, recipe, seed), _merge)
+    refuse(fit_faults(frame, reader, report))
     if fingerprint is None:
         raise KMeansError(_no_weight(recipe, ""))
     first_pass, pilot_sample = found
-    rows = Streamed(frame, Reading(recipe, report.forms), fingerprint)
+    rows = Streamed(frame, Reader(recipe, report.column_types), fingerprint)
     stats = column_stats(rows, stats_requests(recipe), first_pass)
     refuse(stats_faults(stats, ""))
-    encoder = Encoder.learn(recipe, stats, report.forms)
+    encoder = Encoder.learn(recipe, stats, report.column_types)
     size = stats[recipe.columns[0]].size
     group = Group((), rows, encoder, size, pilot_sample if encoder.is_identity else None)
     return Loaded(frame, report, [group], fingerprint)

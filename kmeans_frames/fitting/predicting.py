@@ -11,11 +11,11 @@ from kmeans_frames.errors import DataWarning, Fault, quoted, refuse, warn
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.labelling import GroupTables, Labeller
-from kmeans_frames.frames.frame import Eager, Frame, Labels
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, Labels
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.value_faults import checked
 
@@ -24,20 +24,20 @@ FEWEST_TO_WARN = 20
 
 
 def label_new_rows(
-    frame: Frame, model: FittedModel, reading: Reading, outputs: Outputs, faults: Sequence[Fault]
+    frame: Frame, model: FittedModel, reader: Reader, outputs: Outputs, faults: Sequence[Fault]
 ) -> Any:
     """Return the labelled native frame. The `faults` already known are raised with its own."""
-    faults = [*faults, *header_faults(frame, reading.names)]
-    labeller = Labeller(model, reading, outputs)
-    if isinstance(frame, Eager):
+    faults = [*faults, *header_faults(frame, reader.names)]
+    labeller = Labeller(model, reader, outputs)
+    if isinstance(frame, InMemoryFrame):
         return labeller.attach(frame, _columns_of(labeller, frame, faults))
     refuse(faults)
     return labeller.attach_by_batch(frame, partial(_columns_of, labeller))
 
 
-def _columns_of(labeller: Labeller, frame: Eager, faults: Sequence[Fault] = ()) -> Labels:
+def _columns_of(labeller: Labeller, frame: InMemoryFrame, faults: Sequence[Fault] = ()) -> Labels:
     """Return the output columns for a frame in memory, or for one batch of a stream."""
-    batch = checked(frame, labeller.reading, faults)
+    batch = checked(frame, labeller.reader, faults)
     groups = labeller.split(batch)
     placed = sum(table.size for _, table in groups)
     signs = [*_unplaced_rows(batch.report, placed), *_unused_columns(groups, batch.report, placed)]

@@ -103,12 +103,12 @@ class FitState:
             raise KMeansError(Fault(problem, "see summary(), or work on result.frame."))
         refuse(header_faults(self.frame, extras))
 
-        reading = replace(self.labeller.reading, extras=extras)
+        reader = replace(self.labeller.reader, extras=extras)
         tables: list[Tables]
         if self.fingerprint:
-            tables = [Streamed(self.frame, reading, self.fingerprint)]
+            tables = [Streamed(self.frame, reader, self.fingerprint)]
         else:
-            labeller = replace(self.labeller, reading=reading)
+            labeller = replace(self.labeller, reader=reader)
             tables = [table for _, table in labeller.read(self.frame.template)]
         return [
             (fit, Group(fit.model.key, rows, fit.model.encoder, fit.tally.rows_with_outliers))

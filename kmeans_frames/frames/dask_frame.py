@@ -13,7 +13,7 @@ from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import KMeansError
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
+from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, Labels, Stream
 from kmeans_frames.frames.pandas_frame import PandasFrame
 from kmeans_frames.frames.remedies import DASK, Remedies
 
@@ -46,13 +46,13 @@ class DaskFrame(Stream):
     def snapshot(self) -> Self:
         return type(self)(self.native.copy())
 
-    def preview(self) -> Eager:
+    def preview(self) -> InMemoryFrame:
         return Partition(self.native.partitions[0].compute().head(PREVIEW_ROWS))
 
     def fold(
         self,
         names: Sequence[Name],
-        summarise: Callable[[Eager], Summary],
+        summarise: Callable[[InMemoryFrame], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
         progress.step()
@@ -69,7 +69,10 @@ class DaskFrame(Stream):
         return summary
 
     def labelled(
-        self, names: Sequence[Name], label: Callable[[Eager], Labels], dropped: Collection[Name]
+        self,
+        names: Sequence[Name],
+        label: Callable[[InMemoryFrame], Labels],
+        dropped: Collection[Name],
     ) -> Any:
         work = partial(_label, label, dropped)
         return self.native.map_partitions(work, meta=work(self.template.native))
@@ -94,7 +97,9 @@ def _merge(merge: _Opaque, *parts: _Opaque) -> _Opaque:
     return _Opaque(merge.value([part.value for part in parts]))
 
 
-def _label(label: Callable[[Eager], Labels], dropped: Collection[Name], rows: pd.DataFrame) -> Any:
+def _label(
+    label: Callable[[InMemoryFrame], Labels], dropped: Collection[Name], rows: pd.DataFrame
+) -> Any:
     try:
         return Partition(rows).labelled((), label, dropped)
     except KMeansError as error:

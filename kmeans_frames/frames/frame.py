@@ -51,25 +51,28 @@ class Frame(ABC):
 
     @property
     @abstractmethod
-    def template(self) -> "Eager":
+    def template(self) -> "InMemoryFrame":
         """An eager frame with the same columns, had without reading anything."""
 
     @abstractmethod
-    def preview(self) -> "Eager":
+    def preview(self) -> "InMemoryFrame":
         """Return the first few rows."""
 
     @abstractmethod
     def fold(
         self,
         names: Sequence[Name],
-        summarise: Callable[["Eager"], Summary],
+        summarise: Callable[["InMemoryFrame"], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
         """Summarise batches that hold at least these columns, and merge the summaries in order."""
 
     @abstractmethod
     def labelled(
-        self, names: Sequence[Name], label: Callable[["Eager"], Labels], dropped: Collection[Name]
+        self,
+        names: Sequence[Name],
+        label: Callable[["InMemoryFrame"], Labels],
+        dropped: Collection[Name],
     ) -> Any:
         """Return the native frame, less `dropped`, with labels made from these columns."""
 
@@ -93,12 +96,12 @@ class Stream(Frame):
         fix = "filter or sample the frame until it fits in memory, and load it:"
         return Fault(f"{reason}, so it cannot stream.", fix, f"df = df.{self.collect}()")
 
-    def held(self, names: Sequence[Name]) -> "Eager | None":
+    def held(self, names: Sequence[Name]) -> "InMemoryFrame | None":
         """Return these columns in memory if they prove small, or else None."""
         return None
 
 
-class Eager(Frame):
+class InMemoryFrame(Frame):
     """A frame in memory."""
 
     remedies: ClassVar[Remedies]
@@ -110,22 +113,25 @@ class Eager(Frame):
         return len(self.native)
 
     @property
-    def template(self) -> "Eager":
+    def template(self) -> "InMemoryFrame":
         return self
 
-    def preview(self) -> "Eager":
+    def preview(self) -> "InMemoryFrame":
         return self.take(np.arange(min(self.size, PREVIEW_ROWS)))
 
     def fold(
         self,
         names: Sequence[Name],
-        summarise: Callable[["Eager"], Summary],
+        summarise: Callable[["InMemoryFrame"], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
         return summarise(self)
 
     def labelled(
-        self, names: Sequence[Name], label: Callable[["Eager"], Labels], dropped: Collection[Name]
+        self,
+        names: Sequence[Name],
+        label: Callable[["InMemoryFrame"], Labels],
+        dropped: Collection[Name],
     ) -> Any:
         return self.attach(label(self), dropped)
 

@@ -12,7 +12,7 @@ from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import PREVIEW_ROWS, Eager, Labels, Stream
+from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, Labels, Stream
 from kmeans_frames.frames.polars_frame import PolarsFrame, label_series
 
 HELD_BYTES = 64 * 2**20
@@ -35,10 +35,10 @@ class LazyFrame(Stream):
     def template(self) -> PolarsFrame:
         return PolarsFrame(pl.DataFrame(schema=self.native.collect_schema()))
 
-    def preview(self) -> Eager:
+    def preview(self) -> InMemoryFrame:
         return PolarsFrame(self.native.head(PREVIEW_ROWS).collect())
 
-    def held(self, names: Sequence[Name]) -> Eager | None:
+    def held(self, names: Sequence[Name]) -> InMemoryFrame | None:
         batches = self._batches(names)
         size = 0.0
         read: deque[pl.DataFrame] = deque()
@@ -59,7 +59,7 @@ class LazyFrame(Stream):
     def fold(
         self,
         names: Sequence[Name],
-        summarise: Callable[[Eager], Summary],
+        summarise: Callable[[InMemoryFrame], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
         batches = self._begun or self._batches(names)
@@ -71,7 +71,10 @@ class LazyFrame(Stream):
         return summary
 
     def labelled(
-        self, names: Sequence[Name], label: Callable[[Eager], Labels], dropped: Collection[Name]
+        self,
+        names: Sequence[Name],
+        label: Callable[[InMemoryFrame], Labels],
+        dropped: Collection[Name],
     ) -> pl.LazyFrame:
         def label_batch(rows: pl.Series) -> pl.Series:
             try:

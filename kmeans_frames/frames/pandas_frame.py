@@ -12,7 +12,7 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import (
     Columns,
-    Eager,
+    InMemoryFrame,
     Labels,
     NotNumbers,
     Times,
@@ -24,7 +24,7 @@ from kmeans_frames.frames.pandas_values import values_of
 from kmeans_frames.frames.remedies import PANDAS, Remedies
 
 
-class PandasFrame(Eager):
+class PandasFrame(InMemoryFrame):
     remedies: ClassVar[Remedies] = PANDAS
     native: pd.DataFrame
 

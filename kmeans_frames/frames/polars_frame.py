@@ -15,7 +15,7 @@ from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import (
     Columns,
-    Eager,
+    InMemoryFrame,
     Labels,
     NotNumbers,
     Times,
@@ -29,7 +29,7 @@ from kmeans_frames.frames.remedies import POLARS, Remedies
 LONGEST_COPY = 2**21
 
 
-class PolarsFrame(Eager):
+class PolarsFrame(InMemoryFrame):
     remedies: ClassVar[Remedies] = POLARS
     native: pl.DataFrame
 

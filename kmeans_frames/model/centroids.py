@@ -16,21 +16,23 @@ from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.frames import adapt
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import value_faults
 
 
-def centroid_frame(option: str, given: Any, takes: str = "an eager frame of centroids") -> Eager:
+def centroid_frame(
+    option: str, given: Any, takes: str = "an eager frame of centroids"
+) -> InMemoryFrame:
     """Return what an option was given as a frame in memory, or raise a KMeansError."""
     try:
         frame = adapt(given)
     except KMeansError:
         frame = None
-    if isinstance(frame, Eager):
+    if isinstance(frame, InMemoryFrame):
         return frame.with_index()
     problem = f"{option} takes {takes}, not {type(given).__name__}."
     if isinstance(given, list | np.ndarray):
@@ -40,13 +42,13 @@ def centroid_frame(option: str, given: Any, takes: str = "an eager frame of cent
     raise KMeansError(Fault(problem, fix))
 
 
-def plain_recipe(frame: Eager, prefix: str) -> Recipe:
+def plain_recipe(frame: InMemoryFrame, prefix: str) -> Recipe:
     """Return a recipe of Euclidean distance on all but the clusters' numbers and names."""
     labels = respelt([f"{prefix}Cluster", f"{prefix}ClusterName"], frame.names).values()
     return Recipe(tuple(FeatureSpec((name,)) for name in frame.names if name not in labels))
 
 
-def read_centroids(frame: Eager, like: Recipe, prefix: str) -> FittedModel:
+def read_centroids(frame: InMemoryFrame, like: Recipe, prefix: str) -> FittedModel:
     """Return an unscaled model with the frame's rows as centroids, of a recipe's kinds."""
     spelt = respelt(like.names, frame.names)
     by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
@@ -56,9 +58,9 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> FittedModel:
     number = _first_of([f"{prefix}Cluster", "Cluster"], unread)
 
     # The numbers are read as if they were weights: one column of numbers that has no gaps.
-    reading = Reading(replace(recipe.renamed(spelt), weights=number))
-    table, keys, report = reading.read(frame)
-    faults = [*header_faults(frame, reading.names), *value_faults(report, reading, frame.remedies)]
+    reader = Reader(replace(recipe.renamed(spelt), weights=number))
+    table, keys, report = reader.read(frame)
+    faults = [*header_faults(frame, reader.names), *value_faults(report, reader, frame.remedies)]
     if not (faults or (table.size and specs)):
         faults.append(Fault("There are no centroids.", "pass result.centroids."))
     advice = f"give a row for each cluster, with a value in each of {listed(recipe.columns)}."
@@ -67,8 +69,8 @@ def read_centroids(frame: Eager, like: Recipe, prefix: str) -> FittedModel:
         for problem, fix, _ in faults
     )
 
-    stats = column_stats(table._replace(all_weights=None), stats_requests(reading.recipe))
-    encoder = Encoder.learn(reading.recipe, stats, report.forms)
+    stats = column_stats(table._replace(all_weights=None), stats_requests(reader.recipe))
+    encoder = Encoder.learn(reader.recipe, stats, report.column_types)
     ours = encoder.renamed({theirs: name for name, theirs in spelt.items()})
     names = _names(frame, _first_of([f"{prefix}ClusterName", "ClusterName"], unread))
     groups = []
@@ -87,7 +89,7 @@ def _first_of(names: list[str], present: list[Name]) -> Name:
     return next((name for name in respelt(names, present).values() if name in present), None)
 
 
-def _names(frame: Eager, column: Name) -> dict[int, str]:
+def _names(frame: InMemoryFrame, column: Name) -> dict[int, str]:
     """Return the name in each row that has one, by the row's position."""
     coded = None if column is None else frame.coded(column)
     if coded is None:

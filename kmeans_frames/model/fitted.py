@@ -10,10 +10,10 @@ from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
 from kmeans_frames.features.levels import Key, Lookup
 from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import Missing, Name, Recipe
-from kmeans_frames.features.table import Form
+from kmeans_frames.features.table import ColumnType
 from kmeans_frames.frames.json_values import null_as_none
 from kmeans_frames.model.group_model import GroupModel
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +21,16 @@ class FittedModel:
     """The options of a fit, and the clusters of each of its groups."""
 
     recipe: Recipe
-    asked: int | Literal["auto"]
+    requested_k: int | Literal["auto"]
     """The k that was asked for. It is "auto" only if each group of `by` had its own chosen."""
     groups: tuple[GroupModel, ...]
 
     @cached_property
     def k(self) -> int:
         """The number of clusters; or the greatest, if each group has had its own chosen."""
-        if self.asked == "auto":
+        if self.requested_k == "auto":
             return max(len(group.cluster_ids) for group in self.groups)
-        return self.asked
+        return self.requested_k
 
     @property
     def columns(self) -> list[Name]:
@@ -49,14 +49,16 @@ class FittedModel:
         return any(group.names for group in self.groups)
 
     @property
-    def forms(self) -> dict[Name, Form]:
+    def column_types(self) -> dict[Name, ColumnType]:
         """What each clustered column held at the fit."""
-        return {name: feature.form for name, feature in self.groups[0].encoder.by_column.items()}
+        return {
+            name: feature.column_type for name, feature in self.groups[0].encoder.by_column.items()
+        }
 
-    def reading(self, missing: Missing | None = None) -> Reading:
+    def reader(self, missing: Missing | None = None) -> Reader:
         """Return how `predict` reads a frame: weights play no part."""
         recipe = replace(self.recipe, missing=missing or self.recipe.missing, weights=None)
-        return Reading(recipe, self.forms, groups=self._keys)
+        return Reader(recipe, self.column_types, groups=self._keys)
 
     def respelt(self, present: Sequence[Name]) -> Self:
         """Return the same model, with its columns' names spelt as a frame has them."""

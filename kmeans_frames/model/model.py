@@ -56,7 +56,7 @@ class Model(printing.Printable):
 
     def schema(self, library: Library) -> Any:
         """Return the pandera schema that `predict` applies, for "pandas" or "polars" frames."""
-        return self._fitted.reading().schema(library)
+        return self._fitted.reader().schema(library)
 
     def to_sql(self, table: str, dialect: str = "duckdb", *, prefix: str = "") -> str:
         """Return one SELECT that gives a table's rows with their labels. It needs the `sql` extra.

@@ -75,7 +75,7 @@ def to_record(model: FittedModel) -> SavedModel:
         sizes=recipe.sizes,
         trim=recipe.trim,
     )
-    return SavedModel(model.asked, options, tuple(map(_group_record, model.groups)))
+    return SavedModel(model.requested_k, options, tuple(map(_group_record, model.groups)))
 
 
 def from_document(document: dict[str, Any]) -> FittedModel:

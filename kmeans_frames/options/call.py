@@ -16,7 +16,7 @@ from kmeans_frames.engine.seeding import Init
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
 from kmeans_frames.features.recipe import Missing, Name, Recipe
 from kmeans_frames.frames import CentroidFrame
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
@@ -24,7 +24,7 @@ from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import recipe_from
 from kmeans_frames.options.types import Distances
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 
 MOST_CLUSTERS = 100_000
 MOST_KS = 1000
@@ -82,9 +82,9 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
         if given["columns"] is None:
             columns = parent.recipe.columns
         given = refit.with_inherited(check, given, parent.recipe, columns)
-        if k is None and not isinstance(start, Eager):
+        if k is None and not isinstance(start, InMemoryFrame):
             k = parent.k
-            ks_from = parent if parent.asked == "auto" else None
+            ks_from = parent if parent.requested_k == "auto" else None
 
     n_init = given["n_init"]
     runs = None if _is_auto(n_init) else check.integer("n_init", n_init, example=10)
@@ -120,7 +120,7 @@ def study_options(check: Checker, given: Mapping[str, Any]) -> Options:
 
 def predict_options(
     check: Checker, given: Mapping[str, Any]
-) -> tuple[FittedModel, Reading, Outputs]:
+) -> tuple[FittedModel, Reader, Outputs]:
     """Return the model as it applies to this frame, how to read the frame, and what to add."""
     if not isinstance(given["model"], Model):
         raise KMeansError(_not_a_model(given["model"]))
@@ -130,9 +130,9 @@ def predict_options(
     if missing == "impute" and model.recipe.missing != "impute":
         problem = "The model has not learnt values to fill gaps with."
         check.note(problem, 'fit it with missing="impute", or pass missing="skip".')
-    reading = model.reading(missing)
-    _check_room(check, outputs, reading.recipe, model.cluster_ids, model.has_names)
-    return model, reading, outputs
+    reader = model.reader(missing)
+    _check_room(check, outputs, reader.recipe, model.cluster_ids, model.has_names)
+    return model, reader, outputs
 
 
 def checked_k(check: Checker, k: Any) -> int:

@@ -7,7 +7,7 @@ from itertools import count, pairwise
 
 from kmeans_frames.errors import Fault, listed
 from kmeans_frames.features.recipe import Name, Recipe
-from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.frame import Frame, InMemoryFrame
 from kmeans_frames.options.types import Distances
 
 MOST_CELLS = 10**9
@@ -68,7 +68,11 @@ class Outputs:
 
     def size_faults(self, frame: Frame, k: int) -> Iterator[Fault]:
         """Yield a fault if the distance columns would take too much memory."""
-        if self.distances == "all" and isinstance(frame, Eager) and frame.size * k > MOST_CELLS:
+        if (
+            self.distances == "all"
+            and isinstance(frame, InMemoryFrame)
+            and frame.size * k > MOST_CELLS
+        ):
             yield Fault(
                 f"{frame.size:,} rows by {k:,} distance columns is over the limit of "
                 f"{MOST_CELLS:,} cells.",

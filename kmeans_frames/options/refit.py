@@ -7,7 +7,7 @@ from typing import Any
 from kmeans_frames.engine.metrics import HAVERSINE
 from kmeans_frames.errors import KMeansError, quoted
 from kmeans_frames.features.recipe import Name, Recipe
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.centroids import centroid_frame, read_centroids
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
@@ -15,7 +15,7 @@ from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.recipe import DECLARED_KINDS, options_of
 
 
-def model_or_centroids(check: Checker, option: str, given: Any) -> FittedModel | Eager:
+def model_or_centroids(check: Checker, option: str, given: Any) -> FittedModel | InMemoryFrame:
     """Return a model with its columns spelt as the frame has them, or a frame of centroids."""
     if isinstance(given, Model):
         return unwrap(given).respelt(check.frame.names)
@@ -41,12 +41,16 @@ def with_inherited(
 
 
 def earlier_model(
-    check: Checker, option: str, given: FittedModel | Eager | None, recipe: Recipe, prefix: str
+    check: Checker,
+    option: str,
+    given: FittedModel | InMemoryFrame | None,
+    recipe: Recipe,
+    prefix: str,
 ) -> FittedModel | None:
     """Return the centroids as a model, or None if there are none that suit the new recipe."""
     if given is None:
         return None
-    if isinstance(given, Eager):
+    if isinstance(given, InMemoryFrame):
         try:
             return read_centroids(given, recipe, prefix)
         except KMeansError as error:

@@ -14,7 +14,7 @@ from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.levels import group_name
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.validation.totals import is_sum_of_others
 
 DOMINANT = 0.95
@@ -68,7 +68,9 @@ def _is_identifier(fitted: FitState, feature: Feature) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(feature.name))
     last_word = words[-1].lower() if words else ""
     frame = fitted.frame
-    if last_word in SURE_WORDS or not isinstance(frame, Eager):  # printing must not read a stream
+    if last_word in SURE_WORDS or not isinstance(
+        frame, InMemoryFrame
+    ):  # printing must not read a stream
         return last_word in SURE_WORDS
     values = cast(Array, frame.numbers(feature.name))[:INSPECTED_ROWS]
     values = np.sort(values[~np.isnan(values)])

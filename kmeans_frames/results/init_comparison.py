@@ -14,7 +14,7 @@ from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.clustering import too_few_rows
 from kmeans_frames.fitting.loading import Group, Loaded
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.options.call import Options
 from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
@@ -34,7 +34,7 @@ class InitComparison(printing.Printable, Generic[TableT]):
     table: TableT
     """A row for each run: Init, Run, Cost, Iterations and Converged."""
 
-    def __init__(self, runs: dict[Name, Any], template: Eager) -> None:
+    def __init__(self, runs: dict[Name, Any], template: InMemoryFrame) -> None:
         self.table = template.table(runs, like=())
         self._runs = runs
         self._summary: TableT = template.table(_summarise(runs), like=())

@@ -11,7 +11,7 @@ from kmeans_frames.errors import counted
 from kmeans_frames.fitting.clustering import rule_of, too_few_rows
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.state import ChosenK
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.options.call import Options
 from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
@@ -40,7 +40,7 @@ class KChoice(printing.Printable, Generic[TableT]):
     table: TableT
     """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
 
-    def __init__(self, choice: Recommendation, group: Group, template: Eager) -> None:
+    def __init__(self, choice: Recommendation, group: Group, template: InMemoryFrame) -> None:
         self.verdict = choice.verdict
         self.k = choice.k
         self.runners_up = choice.runners_up

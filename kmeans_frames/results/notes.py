@@ -27,7 +27,7 @@ def title(fitted: FitState) -> str:
     clusters = counted(model.k, "cluster")
     if fitted.recipe.by:
         clusters += f" in each of {counted(len(tallies), 'group')}"
-        if model.asked == "auto" and len({len(tally.rows) for tally in tallies}) > 1:
+        if model.requested_k == "auto" and len({len(tally.rows) for tally in tallies}) > 1:
             clusters = f"up to {clusters}"
     cost = printing.number_text(sum(tally.cost for tally in tallies))
     return f"k-means: {rows}, {clusters}, cost {cost}"
@@ -106,7 +106,7 @@ def _fewer_clusters(fitted: FitState) -> Iterator[str]:
     model = fitted.model
     k = model.k
     short = sum(len(fit.tally.rows) < k for fit in fitted.fits)
-    if short and model.asked != "auto":
+    if short and model.requested_k != "auto":
         yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
 
 

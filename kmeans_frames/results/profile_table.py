@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_frames.analysis.profile import Trait
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 
 AVERAGES = ("Mean", "Median", "OverallMean")
 SHARES = ("Share", "OverallShare", "Lift")
@@ -18,7 +18,7 @@ SHARES = ("Share", "OverallShare", "Lift")
 class ProfileTable:
     """Lays traits out as a table, with only the columns that some trait fills."""
 
-    def __init__(self, traits: Sequence[Trait], template: Eager) -> None:
+    def __init__(self, traits: Sequence[Trait], template: InMemoryFrame) -> None:
         self._has_levels = any(trait.medians is None for trait in traits)
         numeric = list(dict.fromkeys(trait.name for trait in traits if trait.medians is not None))
         self._suffixes = _suffixes(numeric, template)
@@ -62,7 +62,7 @@ class ProfileTable:
         return zip(names, (trait.means, trait.medians, trait.overall), strict=True)
 
 
-def _suffixes(names: Sequence[Name], template: Eager) -> dict[Name, str]:
+def _suffixes(names: Sequence[Name], template: InMemoryFrame) -> dict[Name, str]:
     """Return what ends the names of each column's averages, such as "Date" in MeanDate.
 
     A column of the table has one type, so where types are mixed each type of time has its own.

@@ -174,7 +174,7 @@ def _formatted_means(view: GroupView, trait: Trait) -> list[str]:
     if _is_logged(view, trait):  # a plain mean could lie on the other side of the whole's
         means = view.fit.tally.means
         values = encoder.decode(np.vstack([means, view.shares @ means]))[trait.name]
-    time = view.features[trait.name].form.time
+    time = view.features[trait.name].column_type.time
     if time and encoder.metric is not COSINE:
         return _formatted_times(values, time)
     return _formatted_numbers(values)
@@ -182,7 +182,7 @@ def _formatted_means(view: GroupView, trait: Trait) -> list[str]:
 
 def _is_logged(view: GroupView, trait: Trait) -> bool:
     feature = view.features[trait.name]
-    return trait.medians is not None and feature.is_logged and not feature.form.is_vector
+    return trait.medians is not None and feature.is_logged and not feature.column_type.is_vector
 
 
 def _formatted_numbers(values: Array) -> list[str]:

@@ -26,7 +26,7 @@ from kmeans_frames.features.levels import Key, Lookup
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table
 from kmeans_frames.frames import adapt
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.json_values import from_json, to_json
 from kmeans_frames.frames.pandas_values import values_of
 from kmeans_frames.validation.columns import DTYPES, ColumnValues, as_ranks, rows_with
@@ -148,7 +148,7 @@ def has_direction(data: Any, columns: Sequence[Name], ranks: Sequence[Sequence[A
     return _outcome_at(data, frame.size, zero_rows(table, list(numeric)))
 
 
-def _known_keys(data: Any, frame: Eager, names: list[Name], keys: Sequence[Key]) -> Any:
+def _known_keys(data: Any, frame: InMemoryFrame, names: list[Name], keys: Sequence[Key]) -> Any:
     coded = [column for column in map(frame.coded, names) if column is not None]
     if len(coded) < len(names):
         return True
@@ -157,11 +157,11 @@ def _known_keys(data: Any, frame: Eager, names: list[Name], keys: Sequence[Key])
     return not unknown or _outcome_at(data, frame.size, np.concatenate(list(unknown.values())))
 
 
-def _as_named_in(frame: Eager, names: Sequence[Name]) -> list[Name]:
+def _as_named_in(frame: InMemoryFrame, names: Sequence[Name]) -> list[Name]:
     return list(map(str, names) if frame.remedies.library == "polars" else names)
 
 
-def _frame_of(data: Any) -> Eager:
+def _frame_of(data: Any) -> InMemoryFrame:
     """Return the column or the frame that pandera hands to a check."""
     if isinstance(data, pd.Series):
         return adapt(data.to_frame()).template

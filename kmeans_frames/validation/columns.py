@@ -14,7 +14,7 @@ from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType, days_of
-from kmeans_frames.frames.frame import Eager, NotNumbers, Times, Vectors
+from kmeans_frames.frames.frame import InMemoryFrame, NotNumbers, Times, Vectors
 
 Content = Literal["numbers", "vectors", "times", "levels", "ordered"] | NotNumbers
 
@@ -56,7 +56,7 @@ class ColumnValues:
     total: float = 0.0
 
     @classmethod
-    def parse(cls, frame: Eager, name: Name, dtype: str) -> Self:
+    def parse(cls, frame: InMemoryFrame, name: Name, dtype: str) -> Self:
         """Return a column as one of the `DTYPES`, as far as it is one. Call `measure` next."""
         column = cls(frame.size)
         if dtype == "any level":
@@ -120,7 +120,7 @@ class ColumnValues:
             self.gaps = np.any(by_component, axis=1)
             self.nulls = np.all(by_component, axis=1)
 
-    def _parse_cells(self, frame: Eager, name: Name, holds: Content) -> None:
+    def _parse_cells(self, frame: InMemoryFrame, name: Name, holds: Content) -> None:
         coded = frame.coded(name)
         if coded is None:
             return

@@ -6,9 +6,9 @@ from functools import partial
 
 from kmeans_frames.errors import Fault, counted
 from kmeans_frames.features.table import Coded
-from kmeans_frames.frames.frame import Eager, Frame, Stream
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, Stream
 from kmeans_frames.validation.lookalikes import lookalike_faults
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import Field
 from kmeans_frames.validation.totals import total_faults
@@ -16,32 +16,32 @@ from kmeans_frames.validation.value_faults import title, told_once, value_faults
 
 
 def fit_faults(
-    frame: Frame, reading: Reading, report: Report, keys: Sequence[Coded] = ()
+    frame: Frame, reader: Reader, report: Report, keys: Sequence[Coded] = ()
 ) -> list[Fault]:
-    """Return the faults of the whole frame, given the report and the keys of its `reading`."""
+    """Return the faults of the whole frame, given the report and the keys of its `reader`."""
     if report.size == 0:
         return [Fault("The frame has no rows.", "check the filter or the file that it came from.")]
-    has_unread_columns = isinstance(frame, Stream) and len(frame.names) > len(reading.names)
-    if has_unread_columns and report.blank and reading.minds_other_columns:
-        report = frame.fold(frame.names, partial(_report_of, reading), Report.merged)
+    has_unread_columns = isinstance(frame, Stream) and len(frame.names) > len(reader.names)
+    if has_unread_columns and report.blank and reader.minds_other_columns:
+        report = frame.fold(frame.names, partial(_report_of, reader), Report.merged)
 
     unfilled = set(frame.names) - report.filled
-    needed = (field for field in reading.fields if field.role in ("feature", "weight"))
+    needed = (field for field in reader.fields if field.role in ("feature", "weight"))
     empty = [field for field in needed if field.name in unfilled]
     faults = told_once([(field.name, field.role, _empty_fault(field)) for field in empty])
-    faults += value_faults(_without(report, empty), reading, frame.template.remedies)
-    lookalikes = lookalike_faults(frame.template, reading.recipe, report, keys)
+    faults += value_faults(_without(report, empty), reader, frame.template.remedies)
+    lookalikes = lookalike_faults(frame.template, reader.recipe, report, keys)
     faults += told_once([(name, "lookalikes", fault) for name, fault in lookalikes])
-    if report.is_sound and set(frame.names).issuperset(reading.names):
-        faults += total_faults(frame, reading, report)
+    if report.is_sound and set(frame.names).issuperset(reader.names):
+        faults += total_faults(frame, reader, report)
     if not empty and report.size == report.blank + report.skipped:
         problem = f"No rows are left: each of the {counted(report.size, 'row')} has a gap."
         faults.append(Fault(problem, 'leave out the emptiest column, or pass missing="impute".'))
     return faults
 
 
-def _report_of(reading: Reading, frame: Eager) -> Report:
-    return reading.read(frame).report
+def _report_of(reader: Reader, frame: InMemoryFrame) -> Report:
+    return reader.read(frame).report
 
 
 def _empty_fault(field: Field) -> Fault:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.features.names import spellings_of
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.frame import Frame, InMemoryFrame
 from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once
 
 SEPARATORS = (";", "\t", "|", ",")
@@ -25,7 +25,7 @@ def header_faults(frame: Frame, wanted: Sequence[Name]) -> Iterator[Fault]:
         yield from [cause] if cause else _absent_faults(template, absent)
 
 
-def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
+def _wrong_separator(template: InMemoryFrame, absent: list[Name]) -> Fault | None:
     plain = set(map(_plain, absent))
     for name in template.names:
         if separator := _separator_in(str(name), plain):
@@ -38,7 +38,7 @@ def _wrong_separator(template: Eager, absent: list[Name]) -> Fault | None:
     return None
 
 
-def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
+def _title_as_header(preview: InMemoryFrame, absent: list[Name]) -> Fault | None:
     text_names = {_plain(name) for name in absent if isinstance(name, str)}
     plain = set(map(_plain, absent))
     for position, texts in enumerate(preview.texts()):
@@ -55,7 +55,7 @@ def _title_as_header(preview: Eager, absent: list[Name]) -> Fault | None:
     return None
 
 
-def _absent_faults(template: Eager, absent: list[Name]) -> list[Fault]:
+def _absent_faults(template: InMemoryFrame, absent: list[Name]) -> list[Fault]:
     if len(absent) <= MOST_REPEATS:
         return [_absent_fault(template, name) for name in absent]
     first = _absent_fault(
@@ -64,7 +64,7 @@ def _absent_faults(template: Eager, absent: list[Name]) -> list[Fault]:
     return told_once([(name, "absent", first) for name in absent])
 
 
-def _absent_fault(template: Eager, name: Name) -> Fault:
+def _absent_fault(template: InMemoryFrame, name: Name) -> Fault:
     if name in template.with_index().names:
         problem = f"{quoted(name)} is the index, not a column."
         return Fault(problem, "make it a column:", template.remedies.statements["index"])

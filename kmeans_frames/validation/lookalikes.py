@@ -6,12 +6,12 @@ from kmeans_frames.errors import Fault, counted, quoted
 from kmeans_frames.features.levels import Key, Lookup, group_name, lookalikes
 from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
 from kmeans_frames.features.table import Coded
-from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.frame import Frame, InMemoryFrame
 from kmeans_frames.validation.report import Report
 
 
 def lookalike_faults(
-    frame: Eager, recipe: Recipe, report: Report, keys: Sequence[Coded]
+    frame: InMemoryFrame, recipe: Recipe, report: Report, keys: Sequence[Coded]
 ) -> Iterator[tuple[Name, Fault]]:
     """Yield each column of a fit that has two such values, unless its type tells them apart."""
     # A column with more levels is refused as an identifier.

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.levels import Key
 from kmeans_frames.features.recipe import MOST_LEVELS, Name
-from kmeans_frames.features.table import Form
+from kmeans_frames.features.table import ColumnType
 from kmeans_frames.features.times import TimeType
 
 EXAMPLES = 3
@@ -91,10 +91,12 @@ class Report:
         return whole
 
     @property
-    def forms(self) -> dict[Name, Form]:
+    def column_types(self) -> dict[Name, ColumnType]:
         """What each column holds, where that is not plain numbers."""
-        vectors = {name: Form(max(found), is_vector=True) for name, found in self.lengths.items()}
-        return vectors | {name: Form(time=time) for name, time in self.times.items()}
+        vectors = {
+            name: ColumnType(max(found), is_vector=True) for name, found in self.lengths.items()
+        }
+        return vectors | {name: ColumnType(time=time) for name, time in self.times.items()}
 
     @property
     def is_sound(self) -> bool:

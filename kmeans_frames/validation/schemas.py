@@ -13,8 +13,8 @@ from kmeans_frames.errors import Fault, quoted
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import LARGEST, Name, Recipe
-from kmeans_frames.features.table import Form
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.features.table import ColumnType
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues
 from kmeans_frames.validation.report import Role
@@ -29,7 +29,7 @@ class Field(NamedTuple):
     role: Role
     column: Any
     """Its pandera Column. Fields that are checked alike have the very same one."""
-    form: Form | None = None
+    column_type: ColumnType | None = None
     """What it held when the model was fitted, if there is a model."""
 
     @property
@@ -53,19 +53,22 @@ def import_pandera(library: Library) -> ModuleType:
 
 
 def fields_of(
-    pa: ModuleType, recipe: Recipe, forms: Mapping[Name, Form], extras: Sequence[Name] = ()
+    pa: ModuleType,
+    recipe: Recipe,
+    column_types: Mapping[Name, ColumnType],
+    extras: Sequence[Name] = (),
 ) -> list[Field]:
     """Return the clustered columns, then any weights, keys and extras."""
     fields: list[Field] = []
     made: dict[Any, list[Any]] = {}
     for spec in recipe.specs:
-        form = forms.get(spec.columns[0])
+        column_type = column_types.get(spec.columns[0])
         scaling = spec.scale if isinstance(spec.scale, str) else None
-        alike = spec.kind, spec.detail, scaling, form
+        alike = spec.kind, spec.detail, scaling, column_type
         if alike not in made:
-            made[alike] = KINDS[spec.kind].schema_columns(pa, spec, recipe, form)
+            made[alike] = KINDS[spec.kind].schema_columns(pa, spec, recipe, column_type)
         for name, column in zip(spec.columns, made[alike], strict=True):
-            fields.append(Field(name, "feature", column, form))
+            fields.append(Field(name, "feature", column, column_type))
     if recipe.weights is not None:
         in_range = pa.Check.all_in_range(0.0, LARGEST)
         column = pa.Column("any number", in_range, nullable=recipe.missing == "skip")
@@ -79,11 +82,11 @@ def fields_of(
 
 
 def model_schema(
-    library: Library, recipe: Recipe, forms: Mapping[Name, Form], groups: Lookup | None
+    library: Library, recipe: Recipe, column_types: Mapping[Name, ColumnType], groups: Lookup | None
 ) -> Any:
     """Return the DataFrameSchema for the frames that a model is to label."""
     pa = import_pandera(library)
-    fields = fields_of(pa, recipe, forms)
+    fields = fields_of(pa, recipe, column_types)
     columns = {field.name: field.column for field in fields}
     checks = []
     if recipe.metric == COSINE:
@@ -105,7 +108,7 @@ def model_schema(
     return schema
 
 
-def own_schema_faults(schema: Any, frame: Eager) -> Iterator[Fault]:
+def own_schema_faults(schema: Any, frame: InMemoryFrame) -> Iterator[Fault]:
     """Yield what the user's own schema finds wrong with the frame."""
     library = frame.remedies.library
     if hasattr(schema, "to_schema"):

@@ -12,8 +12,8 @@ from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault, KMeansError, refuse
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table
-from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.frames.frame import Frame, InMemoryFrame
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.value_faults import value_faults
 
@@ -79,15 +79,15 @@ class Streamed(NamedTuple):
     """The rows that count in a fit. Every pass checks them, since a source can change."""
 
     frame: Frame
-    reading: Reading
+    reader: Reader
     fingerprint: Fingerprint
     """Of the rows that the first pass found."""
 
     def fold(
         self, summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
-        found = scan(self.frame, self.reading, summarise, merge)
-        refuse(value_faults(found.report, self.reading, self.frame.template.remedies))
+        found = scan(self.frame, self.reader, summarise, merge)
+        refuse(value_faults(found.report, self.reader, self.frame.template.remedies))
         if not (found.fingerprint and self.fingerprint.matches(found.fingerprint)):
             raise source_changed()
         summary: Summary = found.summary
@@ -96,13 +96,13 @@ class Streamed(NamedTuple):
 
 def scan(
     frame: Frame,
-    reading: Reading,
+    reader: Reader,
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
     """Make one pass over a stream, checking each batch and summarising the rows that count."""
-    work = partial(_scan_batch, backend.kernels is not None, reading, summarise, merge)
-    found: Scan = frame.fold(reading.names, work, partial(_merge_scans, merge))
+    work = partial(_scan_batch, backend.kernels is not None, reader, summarise, merge)
+    found: Scan = frame.fold(reader.names, work, partial(_merge_scans, merge))
     return found
 
 
@@ -114,20 +114,20 @@ def source_changed() -> KMeansError:
 
 def _scan_batch(
     uses_kernels: bool,
-    reading: Reading,
+    reader: Reader,
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
-    frame: Eager,
+    frame: InMemoryFrame,
 ) -> Scan:
     if uses_kernels:  # a Dask worker has seen nothing else of the call
         backend.load_kernels()
-    table, _, report = reading.read(frame)
+    table, _, report = reader.read(frame)
     table = table.with_weight()
     if not (report.is_sound and table.size):
         return Scan(report)
     width = len(table.categorical) + sum(values.shape[1] for values in table.numeric.values())
     backend.expect(table.size, width, 1, SCAN_PASSES)  # the first pass comes before any choice
-    return Scan(report, Fingerprint.of(reading.recipe, table), table.fold(summarise, merge))
+    return Scan(report, Fingerprint.of(reader.recipe, table), table.fold(summarise, merge))
 
 
 def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -> Scan:

@@ -14,8 +14,8 @@ import numpy as np
 
 from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import Eager, Frame
-from kmeans_frames.validation.reading import Reading
+from kmeans_frames.frames.frame import Frame, InMemoryFrame
+from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.report import Report
 
 # The whole cell, so that "All Saints" is a name; but "Total (EUR)" and "TOTAL 2024:" are labels.
@@ -35,7 +35,7 @@ class _SumRows(NamedTuple):
     """The label, column and position of each that is labelled as a total."""
 
 
-def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fault]:
+def total_faults(frame: Frame, reader: Reader, report: Report) -> Iterator[Fault]:
     """Yield a fault if the frame has a row of totals."""
     totals = {
         name: total
@@ -47,8 +47,8 @@ def total_faults(frame: Frame, reading: Reading, report: Report) -> Iterator[Fau
     texts = [name for name in dict.fromkeys(frame.names) if frame.template.may_hold_text(name)]
     if not (texts or frame.template.has_text_index):
         return
-    names = list(dict.fromkeys([*reading.names, *texts]))
-    found = frame.fold(names, partial(_sum_rows, reading, totals, texts), _merged)
+    names = list(dict.fromkeys([*reader.names, *texts]))
+    found = frame.fold(names, partial(_sum_rows, reader, totals, texts), _merged)
 
     positions_by_label: dict[str, dict[Name, int]] = {}
     for label, name, position in found.labelled:
@@ -74,15 +74,15 @@ def _total_fault(frame: Frame, label: str, positions: Mapping[Name, int]) -> Fau
         f"The row at position {position}, labelled {quoted(label)}, looks like a total: "
         f"in {listed(positions)}, it holds the sum of the other rows."
     )
-    if isinstance(frame, Eager):
+    if isinstance(frame, InMemoryFrame):
         return Fault(problem, "drop it:", frame.remedies.statements["drop row"].format(position))
     return Fault(problem, "filter it out.")
 
 
 def _sum_rows(
-    reading: Reading, totals: Mapping[Name, float], texts: list[Name], frame: Eager
+    reader: Reader, totals: Mapping[Name, float], texts: list[Name], frame: InMemoryFrame
 ) -> _SumRows:
-    table = reading.read(frame).table
+    table = reader.read(frame).table
     text_columns = frame.select(texts)
     found = _SumRows(frame.size, Counter(), [])
     for name, total in totals.items():
@@ -107,5 +107,5 @@ def _merged(parts: list[_SumRows]) -> _SumRows:
     return _SumRows(size, counts, labelled)
 
 
-def _count_labelled(label: str, texts: list[Name], frame: Eager) -> int:
+def _count_labelled(label: str, texts: list[Name], frame: InMemoryFrame) -> int:
     return sum(label in cells for cells in frame.select(texts).texts())

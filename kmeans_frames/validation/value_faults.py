@@ -9,11 +9,11 @@ from functools import reduce
 from kmeans_frames.errors import Fault, counted, listed, quoted, refuse
 from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 from kmeans_frames.features.times import TimeType
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.remedies import DASK, Remedies
 from kmeans_frames.validation.columns import DTYPES, Content
 from kmeans_frames.validation.lookalikes import unknown_group_fault
-from kmeans_frames.validation.reading import Batch, Reading
+from kmeans_frames.validation.reader import Batch, Reader
 from kmeans_frames.validation.report import Cases, Report
 from kmeans_frames.validation.schemas import Field
 
@@ -29,19 +29,19 @@ ColumnFault = tuple[Name, Hashable, Fault]
 """A column, the reason that it may share with others, and its fault."""
 
 
-def checked(frame: Eager, reading: Reading, faults: Sequence[Fault] = ()) -> Batch:
+def checked(frame: InMemoryFrame, reader: Reader, faults: Sequence[Fault] = ()) -> Batch:
     """Return a frame's checked rows, or raise its bad values with the `faults` already known."""
-    batch = reading.read(frame)
-    refuse([*faults, *value_faults(batch.report, reading, frame.remedies)])
+    batch = reader.read(frame)
+    refuse([*faults, *value_faults(batch.report, reader, frame.remedies)])
     return batch
 
 
-def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[Fault]:
+def value_faults(report: Report, reader: Reader, remedies: Remedies) -> list[Fault]:
     """Return every fault in the report, in the order of the columns."""
     if report.is_sound:
         return []
     found: list[ColumnFault] = []
-    for field in reading.fields:
+    for field in reader.fields:
         for reason, fault in _column_faults(field, report, remedies):
             found.append((field.name, (field.role, reason), fault))
     faults = told_once(found)
@@ -49,8 +49,8 @@ def value_faults(report: Report, reading: Reading, remedies: Remedies) -> list[F
         problem = f"every column is under {SMALLEST:g} or zero in {report.zero_rows}."
         fix = 'drop those rows, or pass metric="euclidean".'
         faults.append(Fault(f"Cosine needs a direction, but {problem}", fix))
-    if report.unknown_keys and reading.groups:
-        faults.append(unknown_group_fault(report, reading.recipe.by, reading.groups))
+    if report.unknown_keys and reader.groups:
+        faults.append(unknown_group_fault(report, reader.recipe.by, reader.groups))
     return faults
 
 
@@ -89,8 +89,8 @@ def _column_faults(
             case ["type"]:
                 for holds, time in cases.values:
                     yield (holds, time), _type_fault(field, holds, time, remedies)
-            case ["length"] if field.form:
-                yield reason, _length_fault(field, field.form.width, "the model has", cases)
+            case ["length"] if field.column_type:
+                yield reason, _length_fault(field, field.column_type.width, "the model has", cases)
             case ["unlisted"]:
                 yield reason, _unlisted_fault(field, cases)
             case ["infinite" | "huge" as size, holds]:
@@ -107,7 +107,7 @@ def _column_faults(
 
 def _gap_fault(field: Field, cases: Cases) -> Fault:
     fix = 'pass missing="skip" to leave those rows out'
-    if field.role == "feature" and field.form is None:
+    if field.role == "feature" and field.column_type is None:
         fix += ', or missing="impute" to fill the gaps'
     return Fault(f"{title(field)} has no value in {cases}.", f"{fix}.")
 
@@ -182,7 +182,7 @@ def _text_fault(field: Field, text: Cases, words: Cases | None, remedies: Remedi
         return Fault(problem, fix, remedies.statements["keep objects"])
 
     name = repr(field.name)
-    time = field.form.time if field.form else None
+    time = field.column_type.time if field.column_type else None
     takes_dates = time.kind != "duration" if time else _is_undeclared(field)
     if takes_dates and all(map(DATE.fullmatch, text.values)):
         if time:
@@ -217,13 +217,13 @@ def _date_parser(name: Name, example: str, remedies: Remedies) -> str:
 
 def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: Remedies) -> Fault:
     """Return the fault of any other kind of value than is due."""
-    name, form = field.name, field.form
+    name, column_type = field.name, field.column_type
     if field.dtype == "any level":
         problem = f"{title(field)} holds lists or other nested values, which cannot be levels."
         return Fault(problem, "choose another column.")
     problem = f"{title(field)} holds {time or CONTENTS.get(holds, holds)}"
-    if form:
-        learnt = form.time or ("vectors" if form.is_vector else "numbers")
+    if column_type:
+        learnt = column_type.time or ("vectors" if column_type.is_vector else "numbers")
         fix = f"give it as {learnt}, or fit a new model."
         return Fault(f"{problem}, but the model was fitted on {learnt}.", fix)
     if holds == "periods" and _is_undeclared(field):

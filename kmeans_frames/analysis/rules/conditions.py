@@ -18,7 +18,7 @@ from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table, Tables
 from kmeans_frames.features.times import TimeType
-from kmeans_frames.frames.frame import Eager, Frame
+from kmeans_frames.frames.frame import Frame, InMemoryFrame
 
 
 class Condition(NamedTuple):
@@ -168,7 +168,7 @@ def variables_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) ->
                 levels = [[level] for level in sample.coded(name).levels]
                 yield LevelVariable(name, levels, is_ordered=False)
             else:
-                _, is_vector, time = feature.form
+                _, is_vector, time = feature.column_type
                 for part, values in enumerate(sample.numbers(name).T.astype(np.float64)):
                     component = part if is_vector else None
                     distinct = np.unique(values[~np.isnan(values)])
@@ -189,7 +189,7 @@ def _as_spelt(feature: Feature, rows: Tables, frame: Frame) -> list[list[Any]]:
     ]
 
 
-def _levels_in(name: Name, frame: Eager) -> list[Any]:
+def _levels_in(name: Name, frame: InMemoryFrame) -> list[Any]:
     coded = frame.coded(name)
     return coded.levels if coded else []
 

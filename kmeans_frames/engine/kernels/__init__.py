@@ -6,17 +6,16 @@
 from kmeans_frames.engine.kernels.assign import reassign
 from kmeans_frames.engine.kernels.centers import add_up, means, medians, tally_rows
 from kmeans_frames.engine.kernels.distances import cost_matrix, hashes, nearest, own_costs
-from kmeans_frames.engine.kernels.jit import ENABLED
 from kmeans_frames.engine.kernels.moves import hartigan_moves, remove_least_useful
 from kmeans_frames.engine.kernels.sizes import assign_by_price, transport
-from kmeans_frames.engine.kernels.trials import run_trials
+from kmeans_frames.engine.kernels.trials import has_compiled_trials, run_trials
 
 __all__ = [
-    "ENABLED",
     "add_up",
     "assign_by_price",
     "cost_matrix",
     "hartigan_moves",
+    "has_compiled_trials",
     "hashes",
     "means",
     "medians",

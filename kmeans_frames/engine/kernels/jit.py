@@ -5,16 +5,17 @@ scratch space. That compiles sooner, and is safe from Ctrl-C: to return an array
 Python code, and it crashes if a signal lands there.
 """
 
-import functools
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable, typeof_impl
 
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.interrupts import run_in_thread
+from kmeans_frames.engine.interrupts import cancel_flag, run_in_thread
 from kmeans_frames.engine.kernels.undocumented import (
     NO_C_ENTRY,
     NO_PYTHON_ENTRY,
@@ -24,8 +25,6 @@ from kmeans_frames.engine.kernels.undocumented import (
 from kmeans_frames.engine.points import Points
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-ENABLED = not numba.config.DISABLE_JIT
 
 # We bring our own threads, as Numba's survive neither a fork nor two callers.
 OPTIONS = {"nogil": True, "error_model": "numpy", **NO_C_ENTRY}
@@ -49,9 +48,24 @@ class Kernel:
         if variant in self.not_cached and not backend.is_worth_compiling(self.slowness):
             raise backend.NotCompiled
         self.not_cached.add(variant)
-        result = run_in_thread(functools.partial(self.dispatcher, *arguments))
+        result = run_in_thread(lambda: self._first_call(arguments))
         self.ready.add(variant)
         return result
+
+    def _first_call(self, arguments: tuple[Any, ...]) -> Any:
+        with event.install_listener("numba:run_pass", _StopAtExit()):
+            return self.dispatcher(*arguments)
+
+
+class _StopAtExit(event.Listener):
+    """Ends a compile that Ctrl-C left running, if Python is waiting for it in order to exit."""
+
+    def on_start(self, _: Any) -> None:
+        if cancel_flag()[0] and not threading.main_thread().is_alive():
+            raise SystemExit
+
+    def on_end(self, _: Any) -> None:
+        pass
 
 
 @typeof_impl.register(Kernel)

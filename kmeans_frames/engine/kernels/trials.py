@@ -37,6 +37,11 @@ def run_trials(
     return Candidate(centroids, chances, cost, spent), trials
 
 
+def has_compiled_trials() -> bool:
+    """Return whether `run_trials` has run compiled in this process."""
+    return bool(_kernel.ready)
+
+
 def _run_trials(
     points: Points,
     starts: Array,

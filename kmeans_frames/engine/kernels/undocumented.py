@@ -24,24 +24,24 @@ def data_pointer(context: Any, builder: Any, array_type: Any, array: Any) -> Any
     return cgutils.create_struct_proxy(array_type)(context, builder, value=array).data
 
 
-def use_kernel_cache(dispatcher: Any, compile_seconds: float) -> None:
+def use_kernel_cache(dispatcher: Any, slowness: float) -> None:
     """Keep a compiled function in `kernel_cache`, and compile it only if `backend` allows.
 
     Numba's `cache=True` misses edits to other files, runs damaged machine code, raises on a
     full disk, and cannot read a folder that it may not write to.
     """
-    dispatcher._cache = _Cache(dispatcher.py_func, compile_seconds)
+    dispatcher._cache = _Cache(dispatcher.py_func, slowness)
 
 
 class _Cache(caching.NullCache):
-    def __init__(self, function: Any, compile_seconds: float) -> None:
+    def __init__(self, function: Any, slowness: float) -> None:
         self.name = f"{function.__module__}.{function.__name__}"
-        self.compile_seconds = compile_seconds
+        self.slowness = slowness
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         entry = kernel_cache.read(self._key(signature))
         if entry is None:
-            backend.before_compiling(self.compile_seconds)
+            backend.before_compiling(self.slowness)
             return None
         context.refresh()
         return compiler.CompileResult._rebuild(context, *pickle.loads(entry))

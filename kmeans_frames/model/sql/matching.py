@@ -58,10 +58,10 @@ def code_of(query: Query, name: Name, alias: str, levels: Sequence[Any]) -> Sql:
     is_gap = query.let("inputs", f"{alias}_gap", _or_nan(query.dialect, is_blank, comparisons))
     found = [
         case(
-            query.let("inputs", f"{alias}_{form}", value),
+            query.let("inputs", f"{alias}_{column_type}", value),
             [(literal(spelling), literal(code)) for spelling, code in codes.items()],
         )
-        for form, value, codes in comparisons
+        for column_type, value, codes in comparisons
     ]
     code = case(None, [(is_gap, literal(GAP))], first_of([*found, literal(len(levels))]))
     return query.let("codes", f"{alias}_code", code)
@@ -88,15 +88,17 @@ def join_groups(query: Query, by: Sequence[Name], keys: Sequence[tuple[Any, ...]
 
 def _joined(query: Query, alias: str, comparison: Comparison) -> Sql:
     """Return a key's code, by a join: a CASE would try thousands of groups one by one."""
-    form, value, codes = comparison
-    name = f"{alias}_{form}"
+    column_type, value, codes = comparison
+    name = f"{alias}_{column_type}"
     columns = {OURS + name: list(codes), f"{OURS}{name}_code": list(codes.values())}
     query.joins.append((f"{OURS}{name}s", columns, working(name).eq(value)))
     return working(f"{name}_code")
 
 
 def _or_nan(dialect: Dialect, is_null: Sql, comparisons: Sequence[Comparison]) -> Sql:
-    return dialect.or_nan(is_null, *(value for form, value, _ in comparisons if form == "number"))
+    return dialect.or_nan(
+        is_null, *(value for column_type, value, _ in comparisons if column_type == "number")
+    )
 
 
 def _comparisons(dialect: Dialect, cell: Sql, lookup: Lookup) -> list[Comparison]:

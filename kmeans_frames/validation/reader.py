@@ -13,8 +13,8 @@ from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
-from kmeans_frames.features.table import Coded, Form, Table
-from kmeans_frames.frames.frame import Eager
+from kmeans_frames.features.table import Coded, ColumnType, Table
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues, as_ranks
 from kmeans_frames.validation.report import Amounts, Cases, Report
@@ -31,11 +31,11 @@ class Batch(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Reading:
+class Reader:
     """The columns that a call reads, and what it expects of them."""
 
     recipe: Recipe
-    forms: Mapping[Name, Form] = dataclasses.field(default_factory=dict)
+    column_types: Mapping[Name, ColumnType] = dataclasses.field(default_factory=dict)
     """What a model expects of each clustered column. Empty in a fit."""
     extras: tuple[Name, ...] = ()
     """More columns, read as whatever they hold. Their gaps cost no row."""
@@ -49,20 +49,20 @@ class Reading:
     @property
     def minds_other_columns(self) -> bool:
         """Whether a row with no clustered value is refused, if it holds anything else."""
-        return not self.forms and self.recipe.missing == "raise"
+        return not self.column_types and self.recipe.missing == "raise"
 
     @cached_property
     def fields(self) -> list[Field]:
-        return fields_of(import_pandera("pandas"), self.recipe, self.forms, self.extras)
+        return fields_of(import_pandera("pandas"), self.recipe, self.column_types, self.extras)
 
     def schema(self, library: Any) -> Any:
         """Return the Columns that `read` applies, as a pandera schema for a library's frames."""
         if not (isinstance(library, str) and library in get_args(Library)):
             problem = f"A schema is for one library, and {quoted(library)} names none."
             raise KMeansError(Fault(problem, 'pass "pandas" or "polars".'))
-        return model_schema(cast(Library, library), self.recipe, self.forms, self.groups)
+        return model_schema(cast(Library, library), self.recipe, self.column_types, self.groups)
 
-    def read(self, frame: Eager) -> Batch:
+    def read(self, frame: InMemoryFrame) -> Batch:
         """Parse and check those of the columns that the frame has. Nothing is raised."""
         present = set(frame.names)
         columns = [(field, _parse(frame, field)) for field in self.fields if field.name in present]
@@ -99,7 +99,7 @@ class Reading:
                 report.ungrouped_rows = Cases.at(np.sort(np.concatenate(list(unknown.values()))))
 
 
-def _parse(frame: Eager, field: Field) -> ColumnValues:
+def _parse(frame: InMemoryFrame, field: Field) -> ColumnValues:
     if field.role != "key":
         return ColumnValues.parse(frame, field.name, field.dtype)
     coded = frame.coded(field.name)  # blank text is a key like any other
@@ -114,7 +114,7 @@ def _measure(column: Parsed) -> None:
 def _could_have_total(field: Field, values: ColumnValues) -> bool:
     """Return whether it is a column of amounts in a fit, where a row of totals would do harm."""
     is_duration = values.time is not None and values.time.kind == "duration"
-    is_fitted = field.role == "feature" and field.form is None
+    is_fitted = field.role == "feature" and field.column_type is None
     return is_fitted and (values.holds == "numbers" or is_duration)
 
 
@@ -167,7 +167,7 @@ def _describe(field: Field, values: ColumnValues, report: Report) -> None:
     if values.bounds and _could_have_total(field, values) and not values.is_empty:
         low, high = values.bounds
         report.amounts[name] = Amounts(values.total, low[0], high[0])
-    if field.form is not None or field.role == "key":
+    if field.column_type is not None or field.role == "key":
         return
     if values.vectors:
         lengths = values.vectors.lengths
