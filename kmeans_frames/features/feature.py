@@ -57,8 +57,7 @@ class Feature(ABC):
     def schema_columns(
         cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
-        """Return a pandera Column for each of its columns. `column_type` is None until a fit learns
-        it.
+        """Return a pandera Column for each of its columns. `column_type` is None in a fit.
 
         `pa` is pandera.pandas or pandera.polars, with what `validation/checks.py` registers.
         """
