@@ -228,7 +228,13 @@ def test_names_and_levels_stay_text(database):
 
 @pytest.mark.parametrize(
     ("table", "written"),
-    [*zip(ODD, ODD, strict=True), ("order", "Order"), ("My.Table", '"My.Table"'), ("t", "{}.t")],
+    [
+        *((name, quote(name)) for name in ODD),
+        ("order", "Order"),
+        ("my table", "my table"),
+        ("My.Table", '"My.Table"'),
+        ("t", "{}.t"),
+    ],
 )
 def test_the_table_is_a_name(database, table, written):
     model = kf.Model.from_centroids(POLARS.frame(x=[0, 10]))
@@ -236,6 +242,35 @@ def test_the_table_is_a_name(database, table, written):
     query = model.to_sql(written.format(database.schema), database.dialect, prefix='"new" ')
     names = ["x", "Cluster", '"new" Cluster', '"new" Distance']
     assert database.run(query) == (names, [(9, 7, 2, 1)])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "(select * from rows)",
+        "SELECT x FROM rows",
+        "rows as r",
+        "{{ ref('t') }}",
+        "${table}",
+        "read_parquet('t.parquet')",
+        "'t.csv'",
+        "[dbo].[t]",
+        "shop.my table",
+        "rows;",
+    ],
+)
+def test_what_is_no_name_is_refused(lib, table):
+    model = kf.Model.from_centroids(lib.frame(x=[0, 10]))
+    assert "is not the name of a table" in refusal(model.to_sql, table)
+
+
+def test_a_query_is_labelled_as_the_refusal_says(database):
+    model = kf.Model.from_centroids(POLARS.frame(x=[0, 10]))
+    database.create("rows", {"x": [1, 9]})
+    source = "SELECT x FROM rows WHERE x > 5"
+    code = refusal(model.to_sql, source, database.dialect).splitlines()[-1]
+    code = code.replace("SELECT ...", source).replace("'src'", f"'src', '{database.dialect}'")
+    assert database.run(eval(code))[1] == [(9, 2, 1)]
 
 
 @pytest.mark.parametrize(("k", "width"), [(100, 30), (2, 300)])

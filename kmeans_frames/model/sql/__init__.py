@@ -19,6 +19,8 @@ MOST_AXES = 900
 MOST_TERMS = 50_000
 MOST_CONSTANTS = 1_000_000
 NAME_PART = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|[\w$-]+'
+SPACED_NAME = r"[\w$-]+( [\w$-]+)+"
+QUERY_WORDS = {"select", "from", "as", "join", "where", "limit"}
 
 
 def select(model: FittedModel, table: str, dialect: str, prefix: str) -> str:
@@ -64,7 +66,7 @@ def _check_limit(what: str, count: int, limit: int, dialect: Dialect) -> None:
 
 
 def _table_named(name: str, dialect: Dialect) -> exp.Table:
-    """Return a name as the engine would read it, dots and quotes included; or else as a whole."""
+    """Return a name as the engine would read it, dots and quotes included. Spaces need none."""
 
     def unquoted(part: str) -> str:
         quote = part[0]
@@ -72,7 +74,14 @@ def _table_named(name: str, dialect: Dialect) -> exp.Table:
             return part[1:-1].replace(2 * quote, quote)
         return dialect.fold_case(part.encode()).decode()
 
-    is_path = re.fullmatch(rf"({NAME_PART})(\.({NAME_PART})){{0,2}}", name)
-    parts = list(map(unquoted, re.findall(NAME_PART, name))) if is_path else [name]
+    if re.fullmatch(rf"({NAME_PART})(\.({NAME_PART})){{0,2}}", name):
+        parts = list(map(unquoted, re.findall(NAME_PART, name)))
+    elif re.fullmatch(SPACED_NAME, name) and QUERY_WORDS.isdisjoint(name.lower().split()):
+        parts = [name]
+    else:
+        problem = f"table={quoted(name)} is not the name of a table or view."
+        fix = "put a name in double quotes. Give a query, a file or a dbt ref a name, like this:"
+        code = "f\"WITH src AS (SELECT ...) SELECT * FROM ({model.to_sql('src')}) AS labelled\""
+        raise KMeansError(Fault(problem, fix, code))
     places = zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False)
     return exp.Table(**dict(places))
