@@ -10,7 +10,17 @@ from tests.helpers import ROOT
 
 # A part may import only from those before it.
 ORDER = [
-    *("errors", "engine", "printing", "features", "frames", "validation", "model", "options"),
+    *(
+        "errors",
+        "files",
+        "engine",
+        "printing",
+        "features",
+        "frames",
+        "validation",
+        "model",
+        "options",
+    ),
     *(
         "fitting",
         "analysis",

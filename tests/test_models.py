@@ -3,9 +3,11 @@
 import dataclasses
 import datetime as dt
 import hashlib
+import io
 import json
 import os
 import pickle
+import tempfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -201,6 +203,36 @@ def test_a_failed_save_leaves_the_old_file(lib, tmp_path, monkeypatch):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize(
+    "opened",
+    [
+        io.StringIO,
+        io.BytesIO,
+        lambda: tempfile.TemporaryFile("w+", encoding="cp1252"),  # noqa: SIM115
+        lambda: tempfile.NamedTemporaryFile("w+"),  # noqa: SIM115
+        tempfile.SpooledTemporaryFile,
+    ],
+)
+def test_an_open_file_or_a_buffer_serves_as_a_path_does(lib, tmp_path, opened):
+    model = lib.frame({"\u6771 é": [1, 2, 50]}).kmeans.fit("\u6771 é", 2).model
+    with opened() as file:
+        model.save(file)
+        assert "seek(0)" in refusal(kf.load, file)
+        file.seek(0)
+        assert kf.load(file) == model
+        assert not file.closed
+    model.save(path := tmp_path / "model.json")
+    with path.open("rb") as binary, path.open(encoding="utf-8") as text:
+        assert kf.load(binary) == kf.load(text) == model
+
+
+def test_what_is_no_file_is_refused(tmp_path):
+    model = kf.load(FIXTURES / "version_1/euclidean.json")
+    assert "not a path or a file" in refusal(model.save, None)
+    assert "not a path or a file" in refusal(kf.load, b"{}")
+    assert "a folder that exists" in refusal(model.save, tmp_path / "nowhere" / "model.json")
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_only_a_writable_file_is_saved_over(tmp_path):
     model = kf.load(FIXTURES / "version_1/euclidean.json")
@@ -231,7 +263,7 @@ def test_saving_keeps_the_owner_and_permissions(tmp_path, monkeypatch, may_chown
     assert (kf.load(path), list(tmp_path.iterdir())) == (model, [path])
 
 
-def test_a_model_is_immutable_and_holds_no_rows(lib):
+def test_a_model_is_immutable_and_does_not_grow_with_the_rows(lib):
     result = lib.points(blobs(each=5000)).kmeans.fit(XY, 3, scale="robust", missing="impute")
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.model.k = 4

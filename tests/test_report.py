@@ -2,11 +2,15 @@
 
 import base64
 import datetime
+import io
+import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -170,3 +174,42 @@ def test_refusals_leave_no_file(lib, tmp_path, monkeypatch):
         patch.setitem(sys.modules, "matplotlib", None)
         assert "pip install matplotlib" in refusal(result.report, path)
     assert not path.exists()
+
+
+def page_of(result):
+    result.report(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def test_an_open_file_or_a_buffer_gets_the_same_page(lib, tmp_path):
+    result = lib.frame(x=[1, 2, 50]).kmeans.fit("x", 1).named({1: "\u6771 é"})
+    report = Report(result, tmp_path)
+    assert report.rows[1][0] == "1 \u6771 é"
+    with (tmp_path / "text.html").open("w", encoding="cp1252") as file:
+        result.report(file)
+    assert (tmp_path / "text.html").read_text("utf-8") == page_of(result).decode() == report.source
+
+
+def test_a_full_disk_leaves_the_old_page(lib, tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError("disk full")
+
+    (path := tmp_path / "report.html").write_text("old")
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match="disk full"):
+        lib.frame(x=[1, 2, 50]).kmeans.fit("x", 1).report(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_threads_get_one_page_and_never_see_other_settings(lib):
+    def settings():
+        return dict(dict.items(matplotlib.rcParams))  # its own items() would choose a back end
+
+    result = lib.points(blobs(each=10)).kmeans.fit(XY, 3)
+    with matplotlib.rc_context({"axes.facecolor": "ivory"}), ThreadPoolExecutor(2) as pool:
+        before = settings()
+        pages = [pool.submit(page_of, result) for _ in range(2)]
+        while wait(pages, timeout=0.01).not_done:
+            assert settings() == before
+        assert settings() == before
+    assert pages[0].result() == pages[1].result()

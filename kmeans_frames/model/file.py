@@ -2,15 +2,12 @@
 
 import hashlib
 import json
-import os
-import shutil
-import stat
-import uuid
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
+from kmeans_frames import files
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.json_values import from_json, to_json
 from kmeans_frames.model import version_1, version_2
@@ -27,33 +24,25 @@ def contents(model: FittedModel) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, **to_json(version_2.to_record(model))}
 
 
-def write(model: FittedModel, path: Path) -> None:
-    """Save a model. The file is replaced in one step, so a failure leaves the old one whole."""
+def write(model: FittedModel, target: Path | IO[Any]) -> None:
+    """Save a model."""
     document = contents(model)
-    text = json.dumps({**document, "checksum": _checksum(document)}, indent=1, ensure_ascii=False)
-    _check_target(path)
-    path = path.resolve()
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        # A lone surrogate has no UTF-8, and its backslash escape is also its JSON.
-        with draft.open("x", encoding="utf-8", errors="backslashreplace") as file:
-            can_replace = not path.exists() or _take_over(path, draft)
-            file.write(text + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        (os.replace if can_replace else shutil.copyfile)(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    document["checksum"] = _checksum(document)
+    text = json.dumps(document, indent=1, ensure_ascii=not isinstance(target, Path))
+    files.write(target, text + "\n")
 
 
-def read(path: Path) -> FittedModel:
+def read(source: Path | IO[Any]) -> FittedModel:
     """Return the model in a file of any version, or raise a KMeansError that says why not."""
+    name = repr(str(source)) if isinstance(source, Path) else "the open file"
 
     def refusal(cause: str, fix: str = "restore it, or fit and save it again.") -> KMeansError:
-        return KMeansError(Fault(f"Cannot load {str(path)!r}: {cause}.", fix))
+        return KMeansError(Fault(f"Cannot load {name}: {cause}.", fix))
 
     foreign = refusal("it is not a kmeans_frames model", "pass a file written by model.save().")
-    content = path.read_bytes()
+    content = files.read(source)
+    if not content and not isinstance(source, Path):
+        raise refusal("it is empty, or stands at its end", "after writing to it, call seek(0).")
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -76,32 +65,6 @@ def read(path: Path) -> FittedModel:
         return version_2.from_document(document)
     except (msgspec.ValidationError, ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise refusal(f"it does not follow format version {version} ({error})") from None
-
-
-def _check_target(path: Path) -> None:
-    """Raise unless a model may be saved at this path."""
-    folder = path.resolve().parent
-    if not folder.is_dir():
-        raise FileNotFoundError(f"There is no folder {str(folder)!r} to save the model in.")
-    if path.exists() and not path.is_file():
-        problem = f"Cannot save over {str(path)!r}, which is not a regular file."
-        raise KMeansError(Fault(problem, "choose the path of a file."))
-    # Renaming asks only the folder's leave, and root may write to anything.
-    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
-        problem = f"Cannot save over {str(path)!r}, which is read-only."
-        raise KMeansError(Fault(problem, "make it writable, or choose another path."))
-
-
-def _take_over(old: Path, draft: Path) -> bool:
-    """Give the draft the old file's permissions and owner, and return whether that was allowed."""
-    shutil.copymode(old, draft)
-    theirs, ours = ((status.st_uid, status.st_gid) for status in (old.stat(), draft.stat()))
-    try:
-        if theirs != ours:
-            os.chown(draft, *theirs)
-    except PermissionError:
-        return False
-    return True
 
 
 def _checksum(document: dict[str, Any]) -> str:

@@ -1,13 +1,11 @@
 """The public `Model`, and `load`."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Self
 
-from kmeans_frames import printing
+from kmeans_frames import files, printing
 from kmeans_frames.errors import Fault, KMeansError, counted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame
@@ -50,9 +48,9 @@ class Model(printing.Printable):
         """Return the model with these clusters named. With `by`, a key may be (group, cluster)."""
         return type(self)(self._fitted.named(names))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, for `kmeans_frames.load`. The write is atomic."""
-        file.write(self._fitted, Path(path).expanduser())
+    def save(self, path: files.File) -> None:
+        """Write the model as JSON, for `kmeans_frames.load`: to a path, atomically, or a file."""
+        file.write(self._fitted, files.resolve(path))
 
     def schema(self, library: Library) -> Any:
         """Return the pandera schema that `predict` applies, for "pandas" or "polars" frames."""
@@ -101,6 +99,6 @@ def unwrap(model: Model) -> FittedModel:
     return model._fitted
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote, in this release or an earlier one."""
-    return Model(file.read(Path(path).expanduser()))
+def load(path: files.File) -> Model:
+    """Read a model that `Model.save` wrote in any release, from a path or an open file."""
+    return Model(file.read(files.resolve(path)))

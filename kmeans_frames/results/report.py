@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from kmeans_frames import printing
+from kmeans_frames import files, printing
 from kmeans_frames.analysis.profile import Trait, most_distinctive
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import COSINE
-from kmeans_frames.errors import Fault, KMeansError, counted, quoted
+from kmeans_frames.errors import counted
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.fitting.state import FitState
 from kmeans_frames.results.group_view import GroupView, resampling, views_of
@@ -36,12 +36,10 @@ FIRM = 0.85
 FRAGILE = 0.6
 
 
-def write_report(fitted: FitState, groups: list[int], path: Path) -> None:
+def write_report(fitted: FitState, groups: list[int], target: Path | IO[Any]) -> None:
     """Write the page, with a section for the group at each of these positions."""
-    if path.is_dir() or not path.parent.is_dir():
-        problem = f"Cannot write {quoted(str(path))}, which is a folder or is in none."
-        fix = 'pass a file in a folder that exists, like "report.html".'
-        raise KMeansError(Fault(problem, fix))
+    if isinstance(target, Path):
+        files.check_writable(target)  # before the slow work
     with resampling(fitted, STABILITY_RUNS * len(groups)):
         all_views = views_of(fitted)
         views = [replace(all_views[index], noun="Segment") for index in groups]
@@ -66,7 +64,7 @@ def write_report(fitted: FitState, groups: list[int], path: Path) -> None:
         firm=FIRM,
         fragile=FRAGILE,
     )
-    path.write_text(page, "utf-8")
+    files.write(target, page.encode("ascii", "xmlcharrefreplace").decode())
 
 
 def _section(view: GroupView) -> dict[str, Any]:

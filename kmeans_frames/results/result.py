@@ -1,15 +1,13 @@
 """What a fit returns."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, overload
 
 from typing_extensions import TypeVar
 
-from kmeans_frames import printing
+from kmeans_frames import files, printing
 from kmeans_frames.analysis.confidence import with_margins
 from kmeans_frames.analysis.examples import examples
 from kmeans_frames.engine.threads import thread_pool
@@ -191,13 +189,14 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         with thread_pool():
             return charts.draw_margins(self._view(group), partial(axes_or_new, ax))
 
-    def report(self, path: str | os.PathLike[str], *, group: Any = NO_GROUP) -> None:
+    def report(self, path: files.File, *, group: Any = NO_GROUP) -> None:
         """Write one self-contained HTML page that explains the clusters to someone else.
 
+        `path` is replaced atomically; it may also be an open file or a buffer.
         After a fit with `by`, it covers every group, or the one whose key is `group`.
         """
         groups = arguments.reported_groups(self._fitted, group)
-        write_report(self._fitted, groups, Path(path).expanduser())
+        write_report(self._fitted, groups, files.resolve(path))
 
     @overload
     def __iter__(self: "Result[FrameT, FrameT]") -> Iterator[FrameT]: ...

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MOST_IN_LEGEND = 40
 MOST_IN_LEGEND_COLUMN = 16
 NUMBER_BOX = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
+NUMBER_STYLE: dict[str, Any] = {"bbox": NUMBER_BOX, "color": "black", "size": "small"}
 # As shares of the clusters' range: once outliers lie FAR beyond it, they are drawn at the EDGE.
 FAR = 4.0
 EDGE = 0.3
@@ -106,8 +107,7 @@ def _draw_rows(ax: "Axes", view: GroupView, x: Array, y: Array, labels: Array) -
 def _draw_centroids(ax: "Axes", view: GroupView, x: Array, y: Array) -> None:
     ax.scatter(x, y, 90, "black", marker="X", edgecolors="white", zorder=3, label="Centroid")
     for cluster_id, point in zip(view.cluster_ids, zip(x, y, strict=True), strict=True):
-        text = str(cluster_id)
-        ax.annotate(text, point, (7, 7), textcoords="offset points", bbox=NUMBER_BOX, size="small")
+        ax.annotate(str(cluster_id), point, (7, 7), textcoords="offset points", **NUMBER_STYLE)
 
 
 def _add_legend(ax: "Axes", title: str, columns: int) -> None:

@@ -1,6 +1,6 @@
 """What all plots share: colours, titles and figures. Users' text is never typeset as maths."""
 
-import io
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,9 +19,9 @@ MARKERS = "os^DvP<>"
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 WIDTH = 7.5
 HEIGHT = 4.8
-# Text stays text, for the reader's own fonts to show, and the same plot gives the same bytes.
-SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "kmeans_frames"}
 SVG_DOTS_PER_INCH = 170
+# Neither Matplotlib nor `catch_warnings` is safe in two threads at once.
+_DRAWING = threading.Lock()
 
 GetAxes = Callable[[float, float], "Axes"]
 """Returns axes to draw on. If they are new, their figure has this width and height in inches."""
@@ -77,23 +77,19 @@ def axes_or_new(ax: "Axes | None", width: float = WIDTH, height: float = HEIGHT)
 def as_svg(draw: Callable[[GetAxes], "Axes"]) -> bytes:
     """Return a plot as SVG. It avoids pyplot, which would keep the figure or open a window."""
     with _needing_matplotlib():
-        from matplotlib import style
-        from matplotlib.figure import Figure
-    file = io.BytesIO()
-    with style.context(["default", SVG_SETTINGS]), warnings.catch_warnings():
+        from matplotlib import figure
+
+        from kmeans_frames.results.plots.svg import to_svg
+    with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure = Figure(layout="constrained")
+        sheet = figure.Figure(dpi=SVG_DOTS_PER_INCH, layout="constrained")
 
         def get_axes(width: float, height: float) -> "Axes":
-            figure.set_size_inches(width, height)
-            return figure.subplots()
+            sheet.set_size_inches(width, height)
+            return sheet.subplots()
 
-        ax = draw(get_axes)
-        for artist in (*ax.collections, *ax.patches):
-            artist.set_rasterized(True)  # thousands of shapes would make a heavy page
-        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(file, format="svg", dpi=SVG_DOTS_PER_INCH, metadata=no_metadata)
-    return file.getvalue()
+        draw(get_axes)
+        return to_svg(sheet)
 
 
 @contextmanager
