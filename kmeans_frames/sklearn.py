@@ -1,7 +1,9 @@
 """A scikit-learn estimator, which is a thin layer over `fit` and `predict`."""
 
+import math
 import warnings
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -17,12 +19,14 @@ from sklearn.base import (
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from kmeans_frames import api
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
+from kmeans_frames.engine.threads import thread_limit
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
@@ -32,6 +36,7 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
+from kmeans_frames.options.types import Distances
 from kmeans_frames.results.result import Result
 from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import checked
@@ -41,6 +46,8 @@ __all__ = ["KMeans"]
 NO_CLUSTER = -1
 # Added columns are read and thrown away, so their names need only be free.
 OUTPUTS = Outputs(prefix="kmeans_frames_")
+# Importing scikit-learn has loaded its OpenMP. Finding it takes milliseconds, so is done once.
+OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -52,14 +59,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     Args:
         n_clusters: The number of clusters, or "auto".
         init: As in `fit`; or "random", an array of centres, or a function that returns one.
-            A Model also sets those from `scale` to `missing` that are at their defaults.
+            A Model also sets those from `scale` to `trim` that are at their defaults.
         random_state: None is the seed 0, so that a fit is repeatable by default.
 
     The other parameters are those of `fit`. They name an array's columns by position.
 
     Attributes:
         labels_: From 0, and -1 for a row that is skipped or is an outlier.
-        cluster_centers_: In the columns' own units.
+        cluster_centers_: In the columns' own units. It is read-only.
         inertia_: The fit's cost, which is measured after any scaling.
         n_iter_: Lloyd's iterations on all the rows, with the last one, which moves none.
         model_: The `kmeans_frames.Model`, whose clusters count from 1.
@@ -82,7 +89,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         center: str | None = None,
         missing: str = "raise",
         sizes: Any = None,
-        trim: float = 0.0,
+        trim: float | None = 0.0,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -102,15 +109,30 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster an array, or a pandas or Polars frame. `y` is ignored."""
-        result = self._fit(self._frame(X, reset=True), sample_weight)
+        with _openmp_limit():
+            result = self._fit(self._frame(X, reset=True), sample_weight)
+        self.labels_ = _labels(unwrap(result.model), result.frame)
         self.model_ = result.model
         self.inertia_ = result.cost
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
-        self.labels_ = self._labels(result.frame)
         self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
         (group,) = unwrap(result.model).groups
-        self.cluster_centers_ = _as_matrix(group.centroids)[self._positions]
+        self._centers = _as_matrix(group.centroids)[self._positions]
         return self
+
+    @property
+    def cluster_centers_(self) -> Array:
+        """(n_clusters, columns). It is read-only, since `predict` would not follow an edit."""
+        check_is_fitted(self)
+        centers = self._centers.view()
+        centers.flags.writeable = False
+        return centers
+
+    @cluster_centers_.setter
+    def cluster_centers_(self, _: Any) -> None:
+        problem = "cluster_centers_ cannot be set, since predict would not follow it."
+        fix = "fit KMeans(init=centres), or predict with kmeans_frames.Model.from_centroids(frame)."
+        raise AttributeError(str(Fault(problem, fix)))
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
         """Fit, and return `labels_`."""
@@ -122,22 +144,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> Array:
         """Return each row's cluster, as in `labels_`."""
-        frame = self._frame(X)
-        labelled = api.predict(frame.native, self.model_, distances="none", prefix=OUTPUTS.prefix)
-        return self._labels(labelled)
+        labelled = self._labelled(self._frame(X), distances="none")
+        return _labels(unwrap(self.model_), labelled)
 
     def transform(self, X: Any) -> Array:
         """Return (rows, n_clusters) distances to the centres; NaN for a row that is skipped."""
         frame = self._frame(X)
         model = unwrap(self.model_)
-        labelled = api.predict(frame.native, self.model_, prefix=OUTPUTS.prefix)
+        labelled = self._labelled(frame, distances="all")
         names = [OUTPUTS.distance_to(model.cluster_ids[at]) for at in self._positions]
         distances = np.column_stack([labelled[name].to_numpy() for name in names])
-        if model.recipe.missing == "impute":
+        (blank,) = np.nonzero(np.isnan(distances[:, 0]))
+        _check_blank_rows(model, len(blank))
+        if model.recipe.missing == "impute" and len(blank):
             # predict passes over a row with no value at all, but a pipeline's next step cannot.
-            (blank,) = np.nonzero(np.isnan(distances[:, 0]))
-            if len(blank):
-                distances[blank] = _imputed_distances(model, frame, blank[0])[self._positions]
+            distances[blank] = _imputed_distances(model, frame, blank[0])[self._positions]
         return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -146,7 +167,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         model = unwrap(self.model_)
         (group,) = model.groups
         reader = Reader(replace(model.recipe, weights=weights), model.column_types)
-        table = checked(frame, reader).table.with_weight()
+        validated = checked(frame, reader)
+        _check_blank_rows(model, validated.report.blank)
+        table = validated.table.with_weight()
         if table.size == 0:
             return 0.0
         (tally,) = tallies_of(Encoded(table, group.encoder), [group.borders])
@@ -168,7 +191,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if isinstance(self.init, Model):
             inherited = options_of(unwrap(self.init).recipe)
             defaults = KMeans().get_params()
-            for name in (inherited.keys() & defaults.keys()) - {"sizes", "trim"}:
+            for name in inherited.keys() & defaults.keys():
                 is_plain = isinstance(options[name], str | Real | None)  # an array's == is no bool
                 if inherited[name] and is_plain and options[name] == defaults[name]:
                     options[name] = inherited[name]
@@ -245,17 +268,40 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         frame = pd.DataFrame(values, columns=names, copy=False)
         return adapt(frame.infer_objects() if has_levels else frame).template
 
-    def _labels(self, labelled: Any) -> Array:
-        """Return a labelled frame's clusters, counted from 0, with NO_CLUSTER for a null."""
-        numbers: Any = adapt(labelled).template.numbers(OUTPUTS.cluster)
-        cluster_ids = unwrap(self.model_).cluster_ids
-        places = np.searchsorted(cluster_ids, numbers[:][:, 0])  # NaN sorts last
-        return np.where(places < self.model_.k, places, NO_CLUSTER).astype(np.int32)
+    def _labelled(self, frame: InMemoryFrame, distances: Distances) -> Any:
+        """Return the native frame with the columns that `predict` adds."""
+        with _openmp_limit():
+            return api.predict(
+                frame.native, self.model_, distances=distances, prefix=OUTPUTS.prefix
+            )
 
     @property
     def _positions(self) -> Array:
         """Each of the `n_clusters`' position in the model. Any that are empty repeat its last."""
         return np.minimum(np.arange(self._n_features_out), self.model_.k - 1)
+
+
+def _openmp_limit() -> AbstractContextManager[None]:
+    """Return a context with no more threads than OpenMP has, which `threadpool_limits` sets."""
+    return thread_limit(min((pool["num_threads"] for pool in OPENMP.info()), default=math.inf))
+
+
+def _labels(model: FittedModel, labelled: Any) -> Array:
+    """Return a labelled frame's clusters, counted from 0, with NO_CLUSTER for a null."""
+    frame: Any = adapt(labelled).template
+    numbers = frame.numbers(OUTPUTS.cluster)[:][:, 0]
+    # An outlier has no cluster either, but only a row that was passed over has no flag.
+    marks = frame.numbers(OUTPUTS.outlier)[:][:, 0] if model.recipe.trim else numbers
+    _check_blank_rows(model, int(np.isnan(marks).sum()))
+    places = np.searchsorted(model.cluster_ids, numbers)  # NaN sorts last
+    return np.where(places < model.k, places, NO_CLUSTER).astype(np.int32)
+
+
+def _check_blank_rows(model: FittedModel, count: int) -> None:
+    """Raise for a frame's rows of NaN alone, as for an array's. `fit` would pass over them."""
+    if count and model.recipe.missing == "raise":
+        problem = f"Input X has only NaN in {counted(count, 'row')}."
+        raise KMeansError(Fault(problem, 'drop such rows, or fit with missing="skip".'))
 
 
 def _imputed_distances(model: FittedModel, frame: InMemoryFrame, row: int) -> Array:

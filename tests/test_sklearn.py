@@ -1,7 +1,10 @@
 """The scikit-learn estimator, beside scikit-learn's own."""
 
 import datetime as dt
+import pickle
+import threading
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
+from threadpoolctl import threadpool_limits
 
 import kmeans_frames as kf
 from kmeans_frames.sklearn import KMeans
@@ -175,10 +179,11 @@ def test_a_model_as_init_brings_its_options(penguins):
     df = penguins[[*PENGUIN_COLUMNS, "sex"]]
     options = {"scale": "standard", "categorical": "sex", "missing": "skip", "trim": 0.05}
     first = KMeans(3, metric="manhattan", **options).fit(df)
-    refit = KMeans(3, init=first.model_, trim=0.05).fit(df)
+    refit = KMeans(3, init=first.model_).fit(df)
     assert_array_equal(refit.labels_, first.labels_)
     assert refit.inertia_ == pytest.approx(first.inertia_)
-    assert "Outlier" not in df.kmeans.predict(KMeans(3, init=first.model_).fit(df).model_)
+    untrimmed = KMeans(3, init=first.model_, trim=None).fit(df)
+    assert "Outlier" not in df.kmeans.predict(untrimmed.model_)
     assert KMeans(3, init=first.model_, scale={}).fit(df).inertia_ > 100 * first.inertia_
 
 
@@ -225,3 +230,55 @@ def test_rows_far_from_every_centre_score_badly_under_trim(lib):
     weights = np.random.default_rng(0).uniform(0.1, 9, 300)
     estimator.fit(df, sample_weight=weights)
     assert estimator.score(df, sample_weight=weights) == pytest.approx(-estimator.inertia_)
+
+
+def test_a_model_as_init_brings_its_sizes(lib):
+    df = lib.frame(x=[1, 2, 3, 50])
+    model = KMeans(2, sizes="equal").fit(df).model_
+    assert KMeans(2, init=model).fit_predict(df).tolist() == [0, 0, 1, 1]
+    assert KMeans(2, init=model, sizes=(None, None)).fit_predict(df).tolist() == [0, 0, 0, 1]
+
+
+def test_the_centres_cannot_be_edited_to_no_effect(lib):
+    assert not hasattr(KMeans(), "cluster_centers_")
+    estimator = KMeans(2).fit(df := lib.frame(x=[0, 2, 50, 52]))
+    for fitted in (estimator, pickle.loads(pickle.dumps(estimator))):
+        with pytest.raises(AttributeError, match="from_centroids"):
+            fitted.cluster_centers_ = np.array([[51], [1]])
+        with pytest.raises(ValueError, match="read-only"):
+            fitted.cluster_centers_[0] = 99
+        assert fitted.cluster_centers_.tolist() == [[1], [51]]
+    centres = estimator.cluster_centers_[::-1]
+    assert KMeans(2, init=centres).fit_predict(df).tolist() == [1, 1, 0, 0]
+    model = kf.Model.from_centroids(lib.frame(x=centres[:, 0]))
+    assert clusters(kf.predict(df, model)) == [2, 2, 1, 1]
+
+
+@pytest.mark.parametrize("trim", [0, 0.2])
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_row_of_gaps_alone_raises_in_a_frame_as_in_an_array(lib, gap, trim):
+    df = lib.frame(x=[0.0, 1.0, 50.0, 51.0, 60.0, gap])
+    fitted, fresh = KMeans(2, trim=trim).fit(df[:5]), KMeans(2, trim=trim)
+    for method in (fresh.fit, fitted.predict, fitted.transform, fitted.score):
+        assert "only NaN in 1 row" in refusal(method, df)
+    with pytest.raises(ValueError, match="NaN"):
+        fresh.fit(df.to_numpy())
+    assert fresh.set_params(missing="skip").fit_predict(df).tolist() == [*fitted.labels_, -1]
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="needs two processors")
+def test_threads_follow_threadpool_limits(lib, monkeypatch):
+    def recorded_start(thread):
+        started.append(thread.name)
+        start(thread)
+
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", recorded_start)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    df = lib.points(blobs(each=50_000))
+    for limit in (1, 2):
+        with threadpool_limits(limit):
+            estimator = KMeans(3, n_init=1).fit(df)
+            for method in (estimator.predict, estimator.transform, estimator.score):
+                method(df)
+        assert any(name.startswith("kmeans_frames") for name in started) == (limit > 1)

@@ -37,15 +37,26 @@ class _Pool(ThreadPoolExecutor):
 
 
 _pool: ContextVar[_Pool | None] = ContextVar("pool", default=None)
+_limit: ContextVar[float] = ContextVar("limit", default=math.inf)
 
 
 def thread_count() -> int:
-    """Return the processors that this process may use, or OMP_NUM_THREADS if that is fewer."""
-    usable: int = import_module("joblib").cpu_count()
+    """Return the processors that this process may use, within OMP_NUM_THREADS and any limit."""
+    usable = int(min(import_module("joblib").cpu_count(), _limit.get()))
     asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if asked.isdecimal() and int(asked) > 0:
         return min(usable, int(asked))
     return usable
+
+
+@contextmanager
+def thread_limit(most: float) -> Iterator[None]:
+    """Keep the calls within this context to at most this many threads."""
+    token = _limit.set(most)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 @contextmanager
