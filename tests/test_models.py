@@ -11,6 +11,7 @@ import tempfile
 from decimal import Decimal
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -280,3 +281,16 @@ def test_a_model_offers_only_its_documented_members():
     model = PANDAS.frame(x=[0, 1, 10]).kmeans.fit("x", k=2).model
     public = [name for name in dir(model) if not name.startswith("_")]
     assert public == ["columns", "from_centroids", "k", "named", "save", "schema", "to_sql"]
+
+
+@pytest.mark.parametrize("options", MIXED_OPTIONS, ids=lambda x: " ".join(x["columns"]))
+def test_using_a_model_does_not_change_its_joblib_hash(lib, tmp_path, options):
+    df = mixed_table(lib)
+    fitted = df.kmeans.fit(k=2, missing="impute", n_init=1, **options).model
+    fitted.save(tmp_path / "model.json")
+    for model in (fitted, kf.load(tmp_path / "model.json")):
+        before = joblib.hash(model)
+        df.kmeans.predict(model)
+        df.kmeans.fit(init=model)
+        repr(model)
+        assert joblib.hash(model) == before

@@ -16,6 +16,7 @@ from kmeans_frames.engine.points import NO_CATEGORIES, Categories, Points
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
+from kmeans_frames.features.caching import PicklesFieldsOnly
 from kmeans_frames.features.categorical import CategoricalFeature, commonest
 from kmeans_frames.features.column_stats import Stats
 from kmeans_frames.features.feature import Feature
@@ -29,7 +30,7 @@ FEW_COLUMNS = 8
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(PicklesFieldsOnly):
     """A fit's features side by side. The numeric axes come first, and then the categories'."""
 
     features: tuple[Feature, ...]

@@ -10,6 +10,7 @@ import msgspec
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import Fault
+from kmeans_frames.features.caching import PicklesFieldsOnly
 from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.description import Axis, Circle
 from kmeans_frames.features.recipe import LARGEST, FeatureSpec, Name, Recipe
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Feature(ABC):
+class Feature(PicklesFieldsOnly, ABC):
     """A fitted transformer of one column, or of a place's two, into the clustering space.
 
     Each kind of column is a subclass, listed in `kinds.KINDS`. No other code asks for the kind.

@@ -7,6 +7,7 @@ from itertools import count, islice
 from typing import Any, Literal, Self
 
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
+from kmeans_frames.features.caching import PicklesFieldsOnly
 from kmeans_frames.features.levels import Key, Lookup
 from kmeans_frames.features.names import respelt
 from kmeans_frames.features.recipe import Missing, Name, Recipe
@@ -17,7 +18,7 @@ from kmeans_frames.validation.reader import Reader
 
 
 @dataclass(frozen=True, eq=False)
-class FittedModel:
+class FittedModel(PicklesFieldsOnly):
     """The options of a fit, and the clusters of each of its groups."""
 
     recipe: Recipe
