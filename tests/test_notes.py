@@ -1,5 +1,7 @@
 """What a printed result points out."""
 
+import tracemalloc
+
 import numpy as np
 import polars as pl
 import pytest
@@ -141,3 +143,26 @@ def test_keys_that_differ_only_in_case(lib):
     df = lib.frame(x=[1, 2, 3], area=["Urban", "urban", None], shop=[1, 2, 2])
     text = printed(df.kmeans.fit("x", 1, by=["shop", "area"]))
     assert "'area' has both 'Urban' and 'urban', which are fitted as separate groups." in text
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "shop"}, {"weights": "weight"}], ids=str)
+def test_tied_rows_that_predict_would_move_are_counted(lib, options):
+    ages = np.random.default_rng(0).integers(8, size=300)
+    df = lib.frame(age=ages, shop=np.arange(300) % 2, weight=1 + np.arange(300) % 3)
+    result = df.kmeans.fit("age", 5, sizes="equal", **options)
+    moved = np.not_equal(clusters(result), clusters(df.kmeans.predict(result.model))).sum()
+    assert f"predict gives another cluster to {moved} of them" in printed(result)
+    assert "tied" not in printed(lib.points(blobs()).kmeans.fit(XY, 3, sizes="equal"))
+
+
+def test_printing_takes_memory_in_proportion_to_the_columns(lib):
+    def peak_bytes(width):
+        df = lib.points(np.random.default_rng(0).normal(size=(20, width)))
+        result = df.kmeans.fit(df.columns, 10, n_init=1)
+        tracemalloc.start()
+        repr(result)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return peak
+
+    assert peak_bytes(400) < 8 * peak_bytes(100)

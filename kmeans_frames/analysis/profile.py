@@ -123,8 +123,9 @@ def encoded_means(fit: GroupFit) -> dict[Name, ClusterMeans]:
     squares = np.sum(tally.within_and_between(fit.model.borders.centroids), axis=0)
     deviations = np.sqrt(squares / tally.masses.sum())
     deviations[deviations <= ROUNDING * np.abs(overall)] = 0.0
+    means = tally.means
     return {
-        feature.name: ClusterMeans(tally.means[:, axes], overall[axes], deviations[axes])
+        feature.name: ClusterMeans(means[:, axes], overall[axes], deviations[axes])
         for feature, axes in fit.model.encoder.spans
         if len(feature.columns) == 1
     }

@@ -41,6 +41,7 @@ def notes_on(fitted: FitState) -> Iterator[str]:
         yield reason
     yield from _choice_of_k(fitted)
     yield from row_notes(fitted)
+    yield from _tied_rows(fitted)
     yield from _fewer_clusters(fitted)
     if earlier := fitted.options.earlier:
         yield from _changed_groups(fitted, earlier)
@@ -99,6 +100,15 @@ def _reason(chosen: ChosenK) -> str:
     if chosen.verdict == "none":
         return "as the data has no natural clusters, and its costs no elbow"
     return f"as choose_k found that many {chosen.verdict} clusters"
+
+
+def _tied_rows(fitted: FitState) -> Iterator[str]:
+    """Yield a note on the rows whose cluster `predict` would not give them."""
+    if tied := sum(len(fit.clustering.tied_rows.rows) for fit in fitted.fits):
+        yield (
+            "To meet the sizes, the fit shared out tied rows: predict gives another cluster to "
+            f"{tied:,} of them."
+        )
 
 
 def _fewer_clusters(fitted: FitState) -> Iterator[str]:
