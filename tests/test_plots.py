@@ -240,3 +240,15 @@ def test_any_null_stands_for_the_null_group(lib, null):
     assert drawn(result.plot(group=null))[:, 0].tolist() == [7]
     assert values(result.named({(null, 1): "Web"}).frame, "ClusterName") == ["Cluster 1", "Web"]
     assert "There is no group {}" in refusal(result.plot, group={})
+
+
+@pytest.mark.parametrize("spreads", [[3, 1, 0.1], [3, 0, 0]])
+def test_a_long_and_wide_table_is_drawn_on_its_principal_components(lib, spreads):
+    random = np.random.default_rng(0)
+    scores = np.linalg.qr(np.column_stack([np.ones(900), random.normal(size=(900, 3))]))[0]
+    scores = scores[:, 1:] * spreads  # centred and uncorrelated
+    directions = np.linalg.qr(random.normal(size=(850, 3)))[0].T
+    ax = lib.frame(v=(scores @ directions).tolist()).kmeans.fit("v", 1).plot()
+    drawn = np.abs(ax.collections[0].get_offsets())
+    assert_allclose(np.sort(drawn, axis=0), np.sort(np.abs(scores[:, :2]), axis=0), atol=1e-9)
+    assert f"({9 / np.square(spreads).sum():.0%} of the spread)" in ax.get_xlabel()

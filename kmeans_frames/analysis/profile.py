@@ -205,7 +205,7 @@ def _level_traits(
             of_column = np.max([trait.prominence for trait in traits], axis=0)
         return [trait._replace(column_differences=of_column) for trait in traits]
     if encoded:
-        (category,) = (each for each, _ in fit.model.encoder.categories if each is feature)
+        category: Any = feature  # it was clustered, and has no order
         by_axis = encoded.differences.T
         return [
             trait._replace(differences=by_axis[category.code_of(trait.level)]) for trait in traits

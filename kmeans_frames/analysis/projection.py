@@ -3,18 +3,32 @@
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.interrupts import import_module
+
+# With more rows and more columns than this, finding every axis is slow: it takes cubic time.
+MOST_FOUND_WHOLE = 800
 
 
-def principal_axes(coordinates: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Return the mean, the principal axes as rows, and each axis's share of the variance."""
+def principal_axes(
+    coordinates: Array, weights: Array, count: int | None = None
+) -> tuple[Array, Array, Array]:
+    """Return the mean, the first `count` principal axes as rows, and their shares of variance."""
     mean = np.average(coordinates, axis=0, weights=weights)
     centred = (coordinates - mean) * np.sqrt(weights / weights.max())[:, None]
-    # The rows and their covariance have the same axes, so decompose whichever is smaller.
-    is_wide = len(centred) < centred.shape[1]
-    _, singular_values, axes = np.linalg.svd(
-        centred if is_wide else centred.T @ centred, full_matrices=False
-    )
-    variances = np.square(singular_values) if is_wide else singular_values
+    total = np.vdot(centred, centred)
+    if count and total and min(centred.shape) > MOST_FOUND_WHOLE:
+        start = np.random.default_rng(0).normal(size=min(centred.shape))
+        _, singular_values, axes = import_module("scipy.sparse.linalg").svds(
+            centred, count, v0=start
+        )
+        order = np.argsort(-singular_values)
+        variances, axes = np.square(singular_values[order]), axes[order]
+    elif len(centred) < centred.shape[1]:
+        _, singular_values, axes = np.linalg.svd(centred, full_matrices=False)
+        variances = np.square(singular_values)
+    else:  # the covariance has the same axes as the rows, and is smaller
+        _, variances, axes = np.linalg.svd(centred.T @ centred)
+    axes = axes[:count]
     # An axis has no sign of its own, so let its largest part be positive.
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
-    return mean, axes * signs[:, None], variances / (variances.sum() or 1.0)
+    return mean, axes * signs[:, None], variances[:count] / (total or 1.0)

@@ -92,7 +92,7 @@ def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
     """Return the first two principal components of the clustering space, outliers aside."""
     coordinates = model.encoder.points(sample.table).coordinates()
     kept = sample.labels != OUTLIER
-    middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept])
+    middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept], count=2)
     return [
         Axis(
             f"Principal component {number} ({share:.0%} of the spread)",
