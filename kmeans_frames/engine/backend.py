@@ -69,7 +69,12 @@ def has_kernel(numpy_form: F) -> F:
         _load_if_it_pays()
         return result
 
-    return cast(F, run_pass)
+    return has_sparse_form(cast(F, run_pass))
+
+
+def has_sparse_form(dense_form: F) -> F:
+    """Let `engine.sparse` register another form of a function, for when its points are sparse."""
+    return cast(F, functools.singledispatch(dense_form))
 
 
 def jittable(function: F) -> F:

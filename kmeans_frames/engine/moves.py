@@ -1,9 +1,11 @@
 """The passes that only the search makes, in NumPy. Its rows always carry weights."""
 
+import math
+
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.backend import has_kernel
+from kmeans_frames.engine.backend import has_kernel, jittable
 from kmeans_frames.engine.passes import add_up, cost_matrix, total
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, MIN_GAIN, AssignmentState
@@ -36,24 +38,50 @@ def hartigan_moves(points: Points, labels: Array, centroids: Array, sums: Array)
 
     Only the centroids are updated, in place.
     """
-    mass, saved = sums[:, MASS].copy(), 0.0
-    own, rivals, elsewhere = _alternatives(points, labels, centroids, mass)
-    home_mass = mass[labels]
-    rows = np.flatnonzero(elsewhere * (home_mass - points.weights) < own * home_mass)
+    is_spherical, saved = points.metric.spherical, 0.0
+    sizes = sums[:, MASS].copy()
+    if is_spherical:
+        sizes = np.sqrt(np.square(sums[:, :MASS]).cumsum(axis=1)[:, -1])
+    # On a sphere this overstates each gain, so it passes over no row that has one.
+    own, rivals, elsewhere = _alternatives(points, labels, centroids, sizes)
+    home_sizes = sizes[labels]
+    rows = np.flatnonzero(elsewhere * (home_sizes - points.weights) < own * home_sizes)
     for row, position in zip(rows, points.take(rows).coordinates(), strict=True):
         home, away, weight = labels[row], rivals[row], points.weights[row]
-        left, joined = mass[home] - weight, mass[away] + weight
-        if left < MIN_GAIN * weight:
-            continue
         from_home, from_away = position - centroids[home], position - centroids[away]
-        gain = total(from_home * from_home) * mass[home] / left
-        loss = total(from_away * from_away) * mass[away] / joined
+        own_cost, other_cost = total(from_home * from_home), total(from_away * from_away)
+        left = size_after(sizes[home], -weight, own_cost, is_spherical)
+        joined = size_after(sizes[away], weight, other_cost, is_spherical)
+        gain = cost_per_weight(sizes[home], left, -weight, own_cost)
+        loss = cost_per_weight(sizes[away], joined, weight, other_cost)
         if loss < gain * (1 - MIN_GAIN):
-            centroids[home] -= from_home * (weight / left)
-            centroids[away] += from_away * (weight / joined)
-            mass[home], mass[away] = left, joined
+            if is_spherical:
+                centroids[home] = (centroids[home] * sizes[home] - position * weight) / left
+                centroids[away] = (centroids[away] * sizes[away] + position * weight) / joined
+            else:
+                centroids[home] -= from_home * (weight / left)
+                centroids[away] += from_away * (weight / joined)
+            sizes[home], sizes[away] = left, joined
             saved += weight * (gain - loss)
     return saved
+
+
+@jittable
+def size_after(size: float, weight: float, cost: float, is_spherical: bool) -> float:
+    """Return a cluster's size once a row at this cost has joined; or left, if its weight is < 0.
+
+    A *size* is what divides a cluster's sum to give its centre: its mass, or on a sphere the
+    length of the sum.
+    """
+    plain = size + weight
+    return math.sqrt(max(plain * plain - weight * size * cost, 0.0)) if is_spherical else plain
+
+
+@jittable
+def cost_per_weight(size: float, new_size: float, weight: float, cost: float) -> float:
+    """Return what that row changes the cluster's cost by; NaN if it would have no centre left."""
+    divisor = (size + weight + new_size) / 2
+    return cost * size / divisor if min(divisor, new_size) >= MIN_GAIN * abs(weight) else math.nan
 
 
 def _alternatives(

@@ -57,21 +57,26 @@ def tally_rows(
 ) -> tuple[Array, Array, Array]:
     """Return each cluster's totals, its sums, and its squared gaps on each numeric axis.
 
-    The totals are (k, 3): cost, summed distance and greatest distance. Only rows with weight count.
+    The totals are `cluster_totals`. Only rows with weight count.
     """
     k, width = centroids.shape
     weights, numeric = points.masses(), points.values.shape[1]
-    totals = np.zeros((k, 3))
-    totals[:, 0] = np.bincount(labels, weights * costs, k)
-    totals[:, 1] = np.bincount(labels, weights * distances, k)
-    np.maximum.at(totals[:, 2], labels, distances * (weights > 0))
     sums = np.zeros((k, width + 2))
     _add(sums, labels, *_shares(points))
     sums[:, COUNT] = np.bincount(labels, weights > 0, k)
     squares = np.zeros((k, numeric))
     gaps = points.numbers() - centroids[:, :numeric].take(labels, axis=0)
     _add(squares, labels, np.arange(numeric), np.square(gaps) * weights[:, None])
-    return totals, sums, squares
+    return cluster_totals(points, labels, k, costs, distances), sums, squares
+
+
+def cluster_totals(points: Points, labels: Array, k: int, costs: Array, distances: Array) -> Array:
+    """Return (k, 3): each cluster's cost, summed distance and greatest distance."""
+    weights, totals = points.masses(), np.zeros((k, 3))
+    totals[:, 0] = np.bincount(labels, weights * costs, k)
+    totals[:, 1] = np.bincount(labels, weights * distances, k)
+    np.maximum.at(totals[:, 2], labels, distances * (weights > 0))
+    return totals
 
 
 @has_kernel

@@ -19,6 +19,7 @@ from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import InMemorySource
 from kmeans_frames.engine.seeding import draw
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.engine.threads import parallel_map, threads_for
 from kmeans_frames.engine.trial import (
     DESCENT_ITERATIONS,
@@ -33,6 +34,8 @@ from kmeans_frames.engine.trial import (
 
 MOST_ADDED = 5
 MOST_AHEAD = 16
+# Trials are prepared ahead in vain after a gain, so fewer are if their centroids exceed this.
+AHEAD_CELLS = 2**19
 # A trial that beats the best by less than this share of an average cluster's cost is kept,
 # but does not renew the search's patience.
 PROGRESS = 1e-3
@@ -41,6 +44,10 @@ WORK_LIMIT = 1.2e9
 FEWEST_PASSES = 150
 LEAST_PATIENCE = 10
 PASSES_PER_TRIAL = 25
+# The work of a sparse pass for each stored value and centroid, with its share of the moves.
+SPARSE_WORK = 12
+# Under cosine, sparse rows have many optima, which a longer search can still choose among.
+SPARSE_COSINE_EFFORT = 4
 # Past either of these, the time between passes is too slight for compiled trials to gain, and
 # Ctrl-C would have to wait for them.
 COMPILED_ROWS, COMPILED_CELLS = 2**14, 2**24
@@ -59,7 +66,11 @@ def budget_for(points: Points, k: int, random: np.random.Generator, rule: Assign
     """Return the budget for a search of these points. It counts work, never time."""
     work_per_pass = _work_per_pass(points.size, points.cells, k)
     work_per_pass += 4 * k * (points.width - points.values.shape[1])
-    passes = max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
+    effort = 1
+    if isinstance(points, SparsePoints):
+        work_per_pass = SPARSE_WORK * k * (points.matrix.nnz + points.width)
+        effort = SPARSE_COSINE_EFFORT if points.metric.spherical else 1
+    passes = effort * max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
     patience = max(math.ceil(_patience(k) * rule.patience), LEAST_PATIENCE)
     return Budget(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
 
@@ -83,8 +94,9 @@ def search(points: Points, start: Array, budget: Budget, rule: AssignmentRule) -
     k = len(start)
     best, _ = _run(points, start[None], np.array([k]), k, np.inf, budget.passes, rule)
     spare_passes, failures, number = budget.passes - best.passes, 0, 0
+    most_ahead = min(2 + AHEAD_CELLS // start.size, MOST_AHEAD)
     while spare_passes >= 0 and best.cost > 0:
-        ahead = min(budget.patience - failures, len(budget.uniforms) - number, MOST_AHEAD)
+        ahead = min(budget.patience - failures, len(budget.uniforms) - number, most_ahead)
         if ahead == 0:
             break
         starts, counts = _trial_starts(
@@ -149,7 +161,7 @@ def _runs(
 
 def _is_small_and_plain(points: Points, k: int, rule: AssignmentRule) -> bool:
     is_small = points.size <= COMPILED_ROWS and points.size * points.cells * k <= COMPILED_CELLS
-    return rule is NEAREST and is_small
+    return rule is NEAREST and is_small and not isinstance(points, SparsePoints)
 
 
 def has_compiled_trials() -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import has_kernel, jittable
 from kmeans_frames.engine.lloyd import assign_and_refill, has_negligible_cluster, iterate, lloyd
+from kmeans_frames.engine.metrics import HAVERSINE, METRICS
 from kmeans_frames.engine.moves import hartigan_moves, remove_least_useful
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
@@ -20,6 +21,8 @@ SETTLED = 1e-4
 # Single-row moves are tried when a trial is within this share of the best cost.
 PROMISING = 0.03
 HARTIGAN_ROUNDS = 10
+# Among places, they take up to a third more time and gain next to nothing.
+HAVERSINE_ID = METRICS.index(HAVERSINE)
 
 
 class Candidate(NamedTuple):
@@ -101,7 +104,7 @@ def _descend(block: Block, to_beat: float) -> Candidate:
     """Run Lloyd, then Hartigan's moves and Lloyd in turn while the result is worth refining."""
     points, centroids = block.points, block.state.centroids.copy()
     tolerance = tolerance_for(to_beat, len(centroids))
-    has_variance = points.squared and len(points.unit_scale) == 0
+    has_moves = points.squared and points.metric_id != HAVERSINE_ID
     assign_and_refill(block, centroids)
     centroids, iterations, _ = iterate(block, centroids, DESCENT_ITERATIONS, tolerance)
     passes = rounds = 0
@@ -110,7 +113,7 @@ def _descend(block: Block, to_beat: float) -> Candidate:
         cost, passes = running[-1], passes + iterations + 2
         known = abs(cost - to_beat) <= 1e-12 * cost
         hopeless = cost > to_beat * (1 + PROMISING)
-        if known or hopeless or not has_variance or rounds == HARTIGAN_ROUNDS:
+        if known or hopeless or not has_moves or rounds == HARTIGAN_ROUNDS:
             break
         refined = block.centers(centroids)
         saved = hartigan_moves(points, block.state.labels, refined, block.sums())

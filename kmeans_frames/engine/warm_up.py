@@ -9,12 +9,14 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
 from kmeans_frames.engine.assignment.trimmed import Trimmed
-from kmeans_frames.engine.metrics import EUCLIDEAN, MANHATTAN
+from kmeans_frames.engine.interrupts import import_module
+from kmeans_frames.engine.metrics import COSINE, EUCLIDEAN, MANHATTAN
 from kmeans_frames.engine.numbering import by_position
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.problem import InMemoryProblem, Plan
 from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.rows.in_memory import presorted
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.engine.threads import thread_pool
 
@@ -35,6 +37,8 @@ def warm_up() -> None:
             return
         for dtype in (np.float64, np.float32):
             _run_every_pass(np.random.default_rng(0).random((ROWS, 2)).astype(dtype))
+        matrix = import_module("scipy.sparse").csr_array(np.random.default_rng(0).random((ROWS, 2)))
+        _fit(SparsePoints.of_matrix(matrix, None, EUCLIDEAN), Plan(2), NEAREST)
 
 
 def _run_every_pass(values: Array) -> None:
@@ -48,6 +52,8 @@ def _run_every_pass(values: Array) -> None:
     # Large tables reach these outside the compiled trials, or with narrower labels.
     block = assigned(points._replace(weights=points.masses()), points.coordinates()[:2])
     moves.hartigan_moves(block.points, block.state.labels, block.state.centroids, block.sums())
+    on_sphere = assigned(Points.of(values, points.masses(), COSINE), np.eye(2))
+    moves.hartigan_moves(on_sphere.points, on_sphere.state.labels, np.eye(2), on_sphere.sums())
     moves.remove_least_useful(block.points, block.state, block.state.centroids.copy(), np.inf)
     ranked = presorted(Points.of(values, None, MANHATTAN))
     for dtype in (np.uint8, np.uint16, np.uint32, np.int32):

@@ -55,7 +55,7 @@ class Borders(NamedTuple):
         if len(self.prices):
             priced = cost_matrix(points, centroids) + self.prices[:, None]
             return self.given(points, priced.argmin(axis=0))
-        if points.values.flags.f_contiguous:
+        if isinstance(points.values, np.ndarray) and points.values.flags.f_contiguous:
             return self._with_outliers(*nearest(points, centroids))
         return self.given(points, assigned(points, centroids).state.labels)
 

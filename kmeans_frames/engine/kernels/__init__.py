@@ -1,6 +1,6 @@
 """The passes as Numba kernels. Importing this package imports Numba; each compiles on first use.
 
-`passes`, `moves` and `assignment` define and document each, in NumPy, under the same name.
+`passes`, `moves`, `sparse` and `assignment` define and document each, under the same name.
 """
 
 from kmeans_frames.engine.kernels.assign import reassign
@@ -8,22 +8,27 @@ from kmeans_frames.engine.kernels.centers import add_up, means, medians, tally_r
 from kmeans_frames.engine.kernels.distances import cost_matrix, hashes, nearest, own_costs
 from kmeans_frames.engine.kernels.moves import hartigan_moves, remove_least_useful
 from kmeans_frames.engine.kernels.sizes import assign_by_price, transport
+from kmeans_frames.engine.kernels.sparse import add_rows, least_of, move_rows, score_rows
 from kmeans_frames.engine.kernels.trials import has_compiled_trials, run_trials
 
 __all__ = [
+    "add_rows",
     "add_up",
     "assign_by_price",
     "cost_matrix",
     "hartigan_moves",
     "has_compiled_trials",
     "hashes",
+    "least_of",
     "means",
     "medians",
+    "move_rows",
     "nearest",
     "own_costs",
     "reassign",
     "remove_least_useful",
     "run_trials",
+    "score_rows",
     "tally_rows",
     "transport",
 ]

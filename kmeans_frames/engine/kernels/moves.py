@@ -3,6 +3,8 @@
 The screen bounds both for every row, and they are measured for the few rows where it matters.
 """
 
+import math
+
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
@@ -11,7 +13,7 @@ from kmeans_frames.engine.kernels.assign import reset_drift
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, exact_cost, two_costs
 from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
-from kmeans_frames.engine.kernels.rows import all_rows, level_axis
+from kmeans_frames.engine.kernels.rows import all_rows, level_axis, or_one
 from kmeans_frames.engine.kernels.screen import (
     ROUND_DOWN,
     UNDERFLOW,
@@ -23,6 +25,7 @@ from kmeans_frames.engine.kernels.screen import (
 )
 from kmeans_frames.engine.kernels.simd import TILE, absolute, high_bits, sqrt, to_lanes, where_less
 from kmeans_frames.engine.kernels.simd_memory import load, load_row, store, store_row
+from kmeans_frames.engine.moves import cost_per_weight, size_after
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, MIN_GAIN, AssignmentState
 
@@ -115,9 +118,22 @@ def _least_useful(
 @jittable
 def hartigan_moves(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
     table = cost_table(points, centroids.copy())
+    if len(points.unit_scale):
+        sums = sums.copy()
+        _lengths_for_masses(sums)
     bounds = bound_costs(points, labels, table, sums)
     position = np.empty(table.shape[1], np.float64)
     return _hartigan_moves(points, labels, table, sums, bounds, position, sums.copy(), centroids)
+
+
+@kernel
+def _lengths_for_masses(sums: Array) -> None:
+    """Put each cluster's size on a sphere, which is the length of its sum, in place of its mass."""
+    for cluster in range(len(sums)):
+        squares = 0.0
+        for axis in range(sums.shape[1] - 2):
+            squares += sums[cluster, axis] * sums[cluster, axis]
+        sums[cluster, MASS] = math.sqrt(squares)
 
 
 @kernel
@@ -131,7 +147,7 @@ def _hartigan_moves(
     sums: Array,
     centroids: Array,
 ) -> float:
-    saved = 0.0
+    saved, is_spherical = 0.0, len(points.unit_scale) > 0
     for row in range(len(labels)):
         home, weight = np.intp(np.uint32(labels[row])), points.weights[row]
         mass = old_sums[home, MASS]
@@ -141,31 +157,45 @@ def _hartigan_moves(
         if elsewhere * (mass - weight) < own * mass:
             for axis in range(len(position)):
                 position[axis] = points.values[row, axis] if axis < points.values.shape[1] else 0.0
+                position[axis] *= or_one(points.unit_scale, row)
             for span in range(len(points.spans)):
                 position[level_axis(points.spans, points.codes, row, span)] = points.heights[span]
-            saved += _move_if_it_gains(position, weight, home, rival, centroids, sums)
+            saved += _move_if_it_gains(position, weight, home, rival, centroids, sums, is_spherical)
     return saved
 
 
 @inlined
 def _move_if_it_gains(
-    position: Array, weight: float, home: Index, rival: int, centroids: Array, sums: Array
+    position: Array,
+    weight: float,
+    home: Index,
+    rival: int,
+    centroids: Array,
+    sums: Array,
+    is_spherical: bool,
 ) -> float:
     """Move a row's weight, and both means, if that still pays. Return the cost saved."""
-    left, joined = sums[home, MASS] - weight, sums[rival, MASS] + weight
-    gain = loss = 0.0
+    own = other = 0.0
     for axis in range(len(position)):
         from_home = position[axis] - centroids[home, axis]
         from_rival = position[axis] - centroids[rival, axis]
-        gain += from_home * from_home
-        loss += from_rival * from_rival
-    gain = gain * sums[home, MASS] / left
-    loss = loss * sums[rival, MASS] / joined
-    if left < MIN_GAIN * weight or not loss < gain * (1 - MIN_GAIN):
+        own += from_home * from_home
+        other += from_rival * from_rival
+    home_size, rival_size = sums[home, MASS], sums[rival, MASS]
+    left = size_after(home_size, -weight, own, is_spherical)
+    joined = size_after(rival_size, weight, other, is_spherical)
+    gain = cost_per_weight(home_size, left, -weight, own)
+    loss = cost_per_weight(rival_size, joined, weight, other)
+    if not loss < gain * (1 - MIN_GAIN):
         return 0.0
     for axis in range(len(position)):
-        centroids[home, axis] -= (position[axis] - centroids[home, axis]) * (weight / left)
-        centroids[rival, axis] += (position[axis] - centroids[rival, axis]) * (weight / joined)
+        at, old_home, old_rival = position[axis], centroids[home, axis], centroids[rival, axis]
+        if is_spherical:
+            centroids[home, axis] = (old_home * home_size - at * weight) / left
+            centroids[rival, axis] = (old_rival * rival_size + at * weight) / joined
+        else:
+            centroids[home, axis] -= (at - old_home) * (weight / left)
+            centroids[rival, axis] += (at - old_rival) * (weight / joined)
     sums[home, MASS], sums[rival, MASS] = left, joined
     saved: float = weight * (gain - loss)
     return saved

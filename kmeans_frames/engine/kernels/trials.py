@@ -4,6 +4,7 @@ Small tables would otherwise spend their time between passes, not in them.
 """
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from kmeans_frames.engine.kernels import assign, centers, distances
 from kmeans_frames.engine.kernels import moves as move_kernels
 from kmeans_frames.engine.kernels.jit import OPTIONS, Kernel, allow_in_kernels, inlined
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import Block
+from kmeans_frames.engine.rows.block import Block, greatest_row
 from kmeans_frames.engine.trial import Candidate, Run, trial, until_gain
 
 # Numba optimises the kernels again within each function that calls them, at every level.
@@ -87,6 +88,7 @@ _substitute(
     assign.prune_by_moved_centroids,
     lambda points, state, table, steps, drift_before, queue, count: count,
 )
+_substitute(greatest_row, inspect.unwrap(greatest_row))
 _substitute(passes.reassign, assign.reassign)
 _substitute(passes.add_up, lambda points, labels, sums: centers.add_up(points, labels, sums))
 _substitute(passes.means, centers.means)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.backend import has_sparse_form, jittable
 from kmeans_frames.engine.passes import add_up, means, medians, own_costs, reassign
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, AssignmentState
@@ -48,13 +48,11 @@ class Block:
     @jittable
     def costliest(self) -> tuple[float, Array]:
         costs = self.costs()
-        worst = costs.argmax()
+        cost = costs[costs.argmax()]
         # Values, not positions, break ties, so that row order does not matter.
-        for row in np.flatnonzero(costs == costs[worst]):
-            if _comes_after(self.points, row, worst):
-                worst = row
-        is_rounding = len(self.points.unit_scale) > 0 and costs[worst] < SAME_DIRECTION
-        return 0.0 if is_rounding else costs[worst], row_at(self.points, worst)
+        row = greatest_row(self.points, np.flatnonzero(costs == cost))
+        is_rounding = len(self.points.unit_scale) > 0 and cost < SAME_DIRECTION
+        return 0.0 if is_rounding else cost, row
 
     @jittable
     def costs(self) -> Array:
@@ -65,7 +63,7 @@ class Block:
 @jittable
 def new_block(points: Points, k: int) -> Block:
     """Return a block whose rows are not yet assigned."""
-    size, width = len(points.values), width_of(points)
+    size, width = points.values.shape[0], width_of(points)
     labels, due_at = np.empty(size, np.int32), np.empty(size, np.int32)
     labels.fill(-1)
     sums, centroids = np.zeros((k, width + 2), np.float64), np.zeros((k, width), np.float64)
@@ -119,6 +117,16 @@ def with_modes(points: Points, sums: Array, middles: Array) -> Array:
 def width_of(points: Points) -> int:
     """Return `points.width`, since compiled code cannot read a property."""
     return int(points.spans[-1, 1] if len(points.spans) else points.values.shape[1])
+
+
+@has_sparse_form
+def greatest_row(points: Points, rows: Array) -> Array:
+    """Return the coordinates of whichever of these rows sorts last."""
+    greatest = rows[0]
+    for row in rows:
+        if _comes_after(points, row, greatest):
+            greatest = row
+    return row_at(points, greatest)
 
 
 @jittable
