@@ -147,12 +147,13 @@ def fit(
 
     Args:
         df: A pandas, Polars or Dask frame. It is never changed.
-        columns: A name, a sequence of names, a pandas Index or a Polars selector. Times count as
-            days, and a column of equal-length vectors as its components.
+        columns: A name, a sequence of names, a pandas Index or a Polars selector. None is all but
+            `weights` and `by`. Times count as days, and a column of equal-length vectors as its
+            components. An earlier fit's outputs are refused, unless they are named.
         k: The number of clusters. "auto" takes that of `choose_k`, or its elbow where that is 1.
         scale: "standard", "minmax", "robust" or "log", or a dict from column to one of those or to
             a divisor. None keeps the columns' own units. Under "log", a centroid is the mean of
-            log(1 + x), taken back through the log.
+            sign(x) log(1 + |x|), taken back through the log.
         categorical: Those of `columns` that are categories. A mismatch adds 1 to the squared
             distance.
         ordinal: Ordered Categorical or Enum columns, or a dict from column to its levels, lowest
@@ -223,8 +224,8 @@ def predict(
     Args:
         df: A pandas, Polars or Dask frame. Its columns are matched to the model's by name.
         model: From `result.model` or `kmeans_frames.load`.
-        missing: As in `fit`; None is the model's own choice. A group that the model has not seen is
-            an error, unless this is "skip".
+        missing: As in `fit`; None is the model's own choice. A row that the model cannot place,
+            such as one with an infinity or of an unseen group, is an error unless this is "skip".
         trim: False gives a trimmed model's outliers their nearest cluster as well as their flag.
         distances: Add "all" distance columns, only that to the "nearest" centroid, or "none".
         prefix: Goes before the name of every added column.

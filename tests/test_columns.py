@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import polars as pl
+import polars.selectors as cs
 import pytest
 from numpy.testing import assert_allclose
 
@@ -54,7 +55,79 @@ def test_log_scaling(lib):
     assert_allclose(matrix(result.centroids, XY), np.expm1(matrix(expected.centroids, XY)))
     again = df.kmeans.fit(XY, init=result.centroids, scale="log")
     assert (again.iterations, clusters(again)) == (1, clusters(result))
-    assert "Column 'x' is negative" in refusal(lib.points(-SKEWED).kmeans.predict, result.model)
+
+
+def test_the_log_of_a_negative_value_is_minus_that_of_its_size(lib, tmp_path):
+    signed = SKEWED * np.resize([1, -1, 1], len(SKEWED))[:, None]
+    df, logs = lib.points(signed), lib.points(np.sign(signed) * np.log1p(np.abs(signed)))
+    result, expected = df.kmeans.fit(XY, 3, scale="log"), logs.kmeans.fit(XY, 3, scale="standard")
+    assert clusters(result) == clusters(expected)
+    assert_allclose(values(result.frame, "Distance"), values(expected.frame, "Distance"))
+    means = matrix(expected.centroids, XY)
+    assert means.min() < -1
+    assert_allclose(matrix(result.centroids, XY), np.sign(means) * np.expm1(np.abs(means)))
+    result.model.save(tmp_path / "model.json")
+    model = kf.load(tmp_path / "model.json")
+    model.schema(lib.name).validate(df)
+    assert clusters(df.kmeans.predict(model)) == clusters(result)
+    for init in model, result.centroids:
+        again = df.kmeans.fit(XY, init=init, scale="log")
+        assert (again.iterations, clusters(again)) == (1, clusters(result))
+    differences = [values(fit.profile(), "Difference") for fit in (result, expected)]
+    assert_allclose(*differences)
+    axes = result.plot()
+    assert axes.get_xscale() == "symlog"
+    assert axes.get_xlim()[0] < signed[:, 0].min()
+
+
+def test_rules_and_gaps_under_the_log_of_negative_values(lib):
+    df = lib.frame(x=[-9000, -8000, -2, 0, 1, None, 7000, 9000], id=list("abcdefgh"))
+    result = df.kmeans.fit("x", 3, scale="log", missing="skip")
+    assert clusters(result) == [1, 1, 2, 2, 2, None, 3, 3]
+    plain = pd.DataFrame({"x": values(df, "x")})
+    found = [plain.query(rule).index.tolist() for rule in values(result.rules(), "Rule")]
+    assert found == [[0, 1], [2, 3, 4], [6, 7]]
+
+
+def test_a_refund_gets_a_cluster(lib):
+    model = lib.frame(x=[0, 9, 999, 9999]).kmeans.fit("x", 2, scale="log").model
+    labelled = lib.frame(x=[-12.5]).kmeans.predict(model)
+    deviation = np.log([1, 10, 1000, 10000]).std()
+    assert clusters(labelled) == [1]
+    assert_allclose(values(labelled, "Distance"), (np.log(13.5) + np.log(10) / 2) / deviation)
+
+
+def test_with_no_columns_all_but_the_weights_and_keys_are_clustered(lib):
+    df = lib.frame(x=[1, 2, 50, 51], n=[1, 2, 1, 2], y=[4, 3, 2, 1], shop=["a"] * 4)
+    options = {"k": 2, "weights": "N", "by": "shop"}
+    assert df.kmeans.fit(**options).model == df.kmeans.fit(XY, **options).model
+    assert df[XY].kmeans.fit(k=2).model.columns == XY
+    model = df.kmeans.fit("y", 2).model
+    assert df.kmeans.fit(init=model).model.columns == ["y"]
+
+
+@pytest.mark.parametrize("prefix", ["", "km_"])
+@pytest.mark.parametrize("distances", ["all", "none"])
+def test_an_earlier_fits_outputs_are_not_clustered_unasked(lib, prefix, distances):
+    df = lib.frame(x=[1, 2, 50, 51, 900], Distance_km=[4, 3, 2, 1, 0])
+    labelled = df.kmeans.fit(k=2, trim=0.2, prefix=prefix, distances=distances).confidence()
+    for options in {"prefix": "new_"}, {"prefix": prefix, "overwrite": True}:
+        message = refusal(labelled.kmeans.fit, k=2, **options)
+        assert message.startswith(f"The columns would take in '{prefix}Cluster', '{prefix}Outlier'")
+        assert message.endswith("as in columns=['x', 'Distance_km'].")
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_selector_takes_no_output_that_it_does_not_name(is_lazy):
+    df = pl.DataFrame({"x": [1.0, 2, 50, 51]}).kmeans.fit(k=2).frame
+    df = df.lazy() if is_lazy else df
+    for columns in cs.numeric(), [cs.float()], pl.col("^.*$"), cs.float() | cs.by_name("Cluster"):
+        assert "'Distance_1'" in refusal(df.kmeans.fit, columns, 2, prefix="new_")
+    assert "'Distance_1'" in refusal(df.drop("Cluster").kmeans.fit, cs.numeric(), 2, prefix="new_")
+    assert "'Distance_1'" in refusal(df.kmeans.choose_k, cs.numeric())
+    named = ["x", "Distance_1"]
+    for columns in named, pl.col(named), cs.starts_with("x") | cs.by_name("Distance_1"):
+        assert df.kmeans.fit(columns, 2, prefix="new_").model.columns == named
 
 
 @pytest.mark.parametrize("residue", [0, 0.1 + 0.2 - 0.3])

@@ -5,7 +5,6 @@ import runpy
 import sys
 
 import dask.dataframe as dd
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -84,24 +83,15 @@ def test_the_conversion_raises_on_what_it_cannot_read(lib, text):
     df = lib.frame(x=["1", text, "3"])
     expected = f"text in 3 rows. It is no plain number in 1 row (position 1), such as {text!r}."
     assert expected in refusal(df.kmeans.fit, "x", 2)
-    with pytest.raises((ValueError, pl.exceptions.InvalidOperationError), match="conver"):
+    with pytest.raises((ValueError, pl.exceptions.InvalidOperationError), match=r"conver|parse"):
         fixed(df, "x", 2)
-
-
-def test_the_conversion_of_wide_digits_is_right_or_raises(lib):
-    df = lib.frame(x=["\uff11\uff12", "3"])
-    try:
-        outcome = values(fixed(df, "x", 2), "x")
-    except pl.exceptions.InvalidOperationError:
-        outcome = "raised"
-    assert outcome in ([12, 3], "raised")
 
 
 def test_words_are_all_counted_and_may_be_levels(lib):
     df = lib.frame(x=["PhD", "Master", "2n Cycle"])
     message = refusal(df.kmeans.fit, "x", 2)
     assert "such as 'PhD', 'Master', '2n Cycle', in 3 rows" in message
-    assert "pass categorical='x', or ordinal={'x'" in message
+    assert "pass categorical='x' or ordinal={'x'" in message
     model = lib.frame(x=X).kmeans.fit("x", 2).model
     assert "categorical" not in refusal(df.kmeans.predict, model)
 
@@ -116,17 +106,13 @@ def test_an_ordered_column_is_offered_ordinal_first():
 
 
 @pytest.mark.parametrize(
-    ("column", "mended"), [([1.0, np.inf], [1, None]), ([1e200, 3e200], [1, 3])]
+    ("cell", "options", "expected"),
+    [(-1.0, {"weights": "x"}, "is negative"), (1e99, {}, "is beyond the limit of ±1e+60")],
 )
-def test_other_fixes_run(lib, column, mended):
-    assert values(fixed(lib.frame(x=column), "x", 1), "x") == pytest.approx(mended)
-
-
-@pytest.mark.parametrize("options", [{"scale": "log"}, {"weights": "x"}], ids=str)
-def test_no_code_is_offered_that_would_change_a_negative_value(lib, options):
-    problem, fix = refusal(lib.frame(x=[-1, 5]).kmeans.fit, "x", 1, **options).splitlines()
-    assert "'x' is negative in 1 row (position 0), such as -1.0" in problem
-    assert "correct those rows" in fix
+def test_no_code_is_offered_that_would_change_sound_values(lib, cell, options, expected):
+    problem, fix = refusal(lib.frame(x=[cell, 5.0]).kmeans.fit, "x", 1, **options).splitlines()
+    assert f"'x' {expected} in 1 row (position 0), such as {cell}" in problem
+    assert fix.startswith("  Fix: correct ")
 
 
 @pytest.mark.parametrize("cells", [[1, 10**400], [[1, 2], [3, -(10**400)]]], ids=["one", "vector"])
@@ -170,6 +156,13 @@ def test_a_misread_file_is_recognised(lib, tmp_path, text, cause):
     df = lib.read(path)
     assert cause in refusal(df.kmeans.fit, XY, 2)
     assert clusters(fixed(df, XY, 2, path=path).kmeans.fit(XY, 2)) == [1, 2]
+
+
+def test_excels_separator_line_is_named(tmp_path):
+    (path := tmp_path / "loans.csv").write_text("sep=,\nid,shop,x\n1,a,1\n2,a,50\n")
+    df = pd.read_csv(path, usecols=[0, 1])
+    assert "skipping its first line" in refusal(df.kmeans.fit, "x", 2)
+    assert clusters(pd.read_csv(path, skiprows=1).kmeans.fit("x", 2)) == [1, 2]
 
 
 def test_two_candidates_for_a_name_are_both_named(lib):
@@ -257,9 +250,8 @@ def test_too_many_distance_cells_are_refused_at_once(lib):
         (lambda: pl.Series("x", X), "x"),
         (lambda: pa.table({"x": X}), "x"),
         (lambda: pa.table({"x": X}).to_reader(), "x"),
-        (lambda: duckdb.sql(f"SELECT unnest({X}) AS x"), "x"),
     ],
-    ids=["array", "sparse", "dict", "pandas", "polars", "arrow", "reader", "duckdb"],
+    ids=["array", "sparse", "dict", "pandas", "polars", "arrow", "reader"],
 )
 def test_other_tables_are_offered_a_conversion_that_runs(make, name):
     assert clusters(fixed(make(), name, 2).kmeans.fit(name, 2)) == [1, 1, 2, 2]

@@ -94,7 +94,7 @@ def test_a_gap_in_a_place_is_filled_on_the_globe(lib):
 @pytest.mark.parametrize(
     ("columns", "options", "expected"),
     [
-        (["lon", "lat"], {}, "probably swapped"),
+        (["lon", "lat"], {}, "if they are swapped"),
         (PLACE, {"scale": "standard"}, "scale= cannot apply"),
         (PLACE, {"importance": {"lat": 2}}, "importance= cannot apply"),
         (["lat"], {}, "takes two columns"),
@@ -263,7 +263,7 @@ def test_importance_equals_repeating_the_column(lib, kind, metric):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({"cyclic": "x"}, 'pass cyclic={"hour": 24}'),
+        ({"cyclic": "x"}, 'such as {"hour": 24}'),
         ({"cyclic": {"x": 0}}, "cyclic['x'] must be a number"),
         ({"cyclic": {"x": 24}, "metric": "manhattan"}, "where the circle starts"),
         ({"cyclic": {"x": 24}, "scale": {"x": "log"}}, "a circle has no small and large"),

@@ -131,6 +131,53 @@ def test_a_lazy_predict_warns_when_it_runs(imputing):
         lazy.collect()
 
 
+SOUND = {"x": [1.0, 50.0], "y": [9.0, 1.0], "v": [[1.0, 1.0], [9.0, 9.0]], "grade": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("options", "bad"),
+    [
+        ({"columns": XY}, {"x": np.inf}),
+        ({"columns": XY}, {"x": -1e99, "y": None}),
+        ({"columns": XY, "metric": "cosine"}, {"x": 0.0, "y": 0.0}),
+        ({"columns": XY, "metric": "haversine"}, {"x": 91.0}),
+        ({"columns": ["x", "grade"], "ordinal": {"grade": ["a", "b"]}}, {"grade": "c"}),
+        ({"columns": "v"}, {"v": [1.0, np.inf]}),
+        ({"columns": "v"}, {"v": [1.0]}),
+        ({"columns": "v"}, {"v": [1.0, 2.0, 3.0]}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("copies", [1, 3000])
+def test_rows_that_cannot_be_placed_are_skipped_and_counted(lib, options, bad, copies):
+    result = lib.frame(SOUND).kmeans.fit(k=2, **options)
+    later = {
+        name: [bad.get(name, cells[0]), None, *cells * copies] for name, cells in SOUND.items()
+    }
+    with pytest.warns(kf.DataWarning) as caught:
+        labelled = lib.frame(later).kmeans.predict(result.model, missing="skip")
+    assert [str(warning.message) for warning in caught] == [
+        f"2 of {2 + 2 * copies:,} rows get no cluster: 1 with a value that the model cannot place "
+        'and 1 with gaps. Pass missing="raise" to see which.'
+    ]
+    assert clusters(labelled) == [None, None, *clusters(result) * copies]
+    assert values(labelled, "Distance_2")[:4] == [None, None, *values(result.frame, "Distance_2")]
+    assert "1 row (position 0)" in refusal(lib.frame(later).kmeans.predict, result.model)
+
+
+def test_skipping_takes_no_column_of_another_type_and_no_fit_of_bad_values(lib):
+    model = lib.frame(x=X).kmeans.fit("x", 2, missing="skip").model
+    assert "holds text" in refusal(lib.frame(x=["1", "?"]).kmeans.predict, model)
+    assert "is infinite" in refusal(lib.frame(x=[1.0, 2.0, np.inf]).kmeans.fit, init=model)
+
+
+def test_a_lazy_predict_skips_what_it_cannot_place():
+    model = POLARS.frame(x=X).kmeans.fit("x", 2, missing="skip").model
+    lazy = pl.LazyFrame({"x": [np.inf, 60.0]}).kmeans.predict(model)
+    with pytest.warns(kf.DataWarning, match="1 with a value that the model cannot place"):
+        assert clusters(lazy.collect()) == [None, 2]
+
+
 def test_names_by_group(lib):
     df = lib.frame(shop=["a", "a", "b", "b", "b"], x=[1, 9, 1, 9, None])
     model = df.kmeans.fit("x", 2, by="shop", missing="skip").model

@@ -105,7 +105,7 @@ def test_what_a_refit_cannot_change(lib):
     ).model
     assert "or None to count" in refusal(df[["hour", "kind"]].kmeans.fit, init=model)
     assert "columns=['hour', 'kind']" in refusal(df.kmeans.fit, ["x", "kind"], init=model)
-    assert "cyclic=[]" in refusal(df.kmeans.fit, init=model, cyclic={"hour": 24})
+    assert "cyclic=None" in refusal(df.kmeans.fit, init=model, cyclic={"hour": 24})
     assert "init has 2 centroids" in refusal(df.kmeans.fit, k=3, init=model)
 
 

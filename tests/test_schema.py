@@ -56,16 +56,30 @@ def test_every_batch_of_a_stream_is_checked(source, row, monkeypatch):
     assert "'x' is infinite in 1 row" in refusal(getattr(labelled, stream.collect))
 
 
-@pytest.mark.parametrize("cell", [3.0, np.inf])
+@pytest.mark.parametrize("cell", [3.0, np.inf, "?"])
 def test_lazy_predict_on_many_small_files(tmp_path, cell):
     model = POLARS.frame(x=X).kmeans.fit("x", 2).model
     for number in range(200):
-        pl.DataFrame({"x": [cell, 60.0]}).write_parquet(tmp_path / f"{number:03}.parquet")
+        POLARS.frame(x=[cell, 60.0]).write_parquet(tmp_path / f"{number:03}.parquet")
     labelled = pl.scan_parquet(tmp_path / "*.parquet").kmeans.predict(model)
-    if cell == np.inf:
-        assert "'x' is infinite" in refusal(labelled.collect, engine="in-memory")
+    if cell != 3:
+        assert ("'x' holds text" if cell == "?" else "'x' is infinite") in refusal(
+            labelled.collect, engine="in-memory"
+        )
     else:
         assert clusters(labelled.collect(engine="in-memory")) == [1, 2] * 200
+
+
+@pytest.mark.parametrize("cell", [{"a": 1}, b"1", ["a"]], ids=["struct", "binary", "list of text"])
+def test_a_lazy_predict_refuses_a_wrong_type_at_the_call(cell):
+    model = POLARS.frame(x=X).kmeans.fit("x", 2).model
+    assert "'x' holds values that" in refusal(pl.LazyFrame({"x": [cell]}).kmeans.predict, model)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_refusal_of_several_types_comes_with_no_warning(lib):
+    df = lib.frame(x=[1, np.inf, 2], y=["a", None, "b"])
+    assert refusal(df.kmeans.fit, XY, 1, categorical="y").startswith("2 problems")
 
 
 def test_nothing_else_refuses_what_pandera_passes(lib, monkeypatch):
@@ -134,13 +148,13 @@ def through_json(schema):
 
 
 @pytest.mark.parametrize("missing", ["raise", "skip", "impute"])
-def test_a_models_schema_passes_exactly_what_predict_does(lib, missing):
+def test_a_models_schema_passes_exactly_what_predict_does_in_silence(lib, missing):
     model = model_of_every_type(lib, missing)
     schema, verdicts = model.schema(lib.name), set()
     copies = pickle.loads(pickle.dumps(schema)), through_json(schema)
     for change in CHANGES:
         df = damaged(lib, [change])
-        verdict = succeeds(df.kmeans.predict, model, unless=kf.KMeansError)
+        verdict = succeeds(df.kmeans.predict, model, unless=(kf.KMeansError, kf.DataWarning))
         for copy in copies:
             assert succeeds(copy.validate, df, unless=SchemaError) == verdict, change
         verdicts.add(verdict)
@@ -154,7 +168,7 @@ def test_columns_that_share_a_check_get_the_same_message(lib, missing, monkeypat
     def outcome(df):
         try:
             return clusters(df.kmeans.predict(model))
-        except kf.KMeansError as error:
+        except (kf.KMeansError, kf.DataWarning) as error:
             return str(error)
 
     @settings(max_examples=30)
@@ -200,7 +214,7 @@ def test_a_models_schema_reads_as_a_person_would_write_it(lib):
         name: (str(column.dtype), column.nullable, [check.error for check in column.checks])
         for name, column in schema.columns.items()
     } == {
-        "x": ("any number", False, ["all_in_range(0.0, 1e+60)"]),
+        "x": ("any number", False, ["all_in_range(-1e+60, 1e+60)"]),
         "v": (
             "any vector",
             False,

@@ -109,6 +109,13 @@ def test_the_log_of_tiny_values(database):
     assert assert_as_predict(database, model, rows) == [1, 1, 2, 2]
 
 
+@pytest.mark.parametrize("unit", [1, 1e-18])
+def test_the_log_of_negative_values(database, unit):
+    rows = {"x": [unit * x for x in (-900.0, -800.0, -0.5, 0.0, 2.0, 700.0, 900.0)]}
+    model = POLARS.frame(rows).kmeans.fit("x", 3, scale="log").model
+    assert assert_as_predict(database, model, rows) == [1, 1, 2, 2, 2, 3, 3]
+
+
 def test_groups_that_differ_in_kind(database):
     """One has a single cluster, in a column too constant to take the log of."""
     fitted = {"shop": [1, 1, 2, 2, 2], "x": [5.0, 5, 0, 1, 90]}
@@ -132,7 +139,6 @@ def test_durations(database):
         ({}, {"x": np.nan}),
         ({"missing": "impute"}, {"x": np.inf}),
         ({"missing": "impute"}, {"x": 1e99}),
-        ({"scale": "log"}, {"x": -2.0}),
         ({"metric": "cosine"}, {"x": 0.0, "y": 0.0}),
         ({"metric": "haversine"}, {"x": 91.0}),
         ({"by": "kind", "missing": "impute"}, {"kind": "c"}),
@@ -149,6 +155,7 @@ def test_what_predict_refuses_has_no_cluster(database, options, bad):
     good = {"x": 1.0, "y": 4.0, "kind": "a"}
     rows = {name: [value, bad.get(name, value)] for name, value in good.items()}
     refusal(POLARS.frame(rows).kmeans.predict, model)
+    assert_as_predict(database, model, rows, missing="skip")
     for first, second in labelled(database, model, rows).values():
         assert first is not None
         assert second is None

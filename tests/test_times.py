@@ -101,7 +101,7 @@ def test_nothing_but_nulls_are_gaps_whatever_their_type():
 
 def test_dates_before_1970_have_no_log(lib):
     df = lib.frame(born=[dt.date(year, 1, 1) for year in (1950, 1975, 1995)])
-    assert "before 1970 or negative in 1 row" in refusal(df.kmeans.fit, "born", 2, scale="log")
+    assert "has dates before 1970" in refusal(df.kmeans.fit, "born", 2, scale="log")
 
 
 def offered(df, **options):

@@ -40,7 +40,7 @@ class CategoricalFeature(Feature):
         if not scale:
             return scale, None
         problem = f"scale[{name!r}] is given, but a mismatch of categories always costs 1."
-        return None, Fault(problem, f"leave it out of scale, and pass importance={{{name!r}: 2}}.")
+        return None, Fault(problem, "leave it out of scale; importance says how much it counts.")
 
     @classmethod
     def schema_columns(

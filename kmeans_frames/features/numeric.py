@@ -12,7 +12,7 @@ from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.column_stats import ColumnStats, Stats, StatsRequest
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.feature import Feature, importance_factor
-from kmeans_frames.features.recipe import LARGEST, SMALLEST, FeatureSpec, Name, Recipe
+from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import ColumnType, Table
 from kmeans_frames.features.times import TimeKind, TimeType
 
@@ -28,7 +28,7 @@ FINE_DIVISOR = 1e-3
 
 @dataclass(frozen=True)
 class NumericFeature(Feature):
-    """Fills gaps, takes log(1 + x) if asked, and gives (x - origin) / divisor by component."""
+    """Fills gaps, takes the signed log if asked, and gives (x - origin) / divisor by component."""
 
     kind = "numeric"
     saved_fields: ClassVar[tuple[str, ...]] = (
@@ -62,17 +62,13 @@ class NumericFeature(Feature):
         return [pa.Column(_dtype(recipe, column_type), checks, nullable=nullable)]
 
     @staticmethod
-    def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
-        return [(0.0 if spec.scale == "log" else -LARGEST, LARGEST)]
-
-    @staticmethod
     def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
         imputes = recipe.missing == "impute"
         request = StatsRequest(
             moments=spec.scale in ("standard", "robust", "log"),
             median=imputes,
             quartiles=spec.scale == "robust",
-            transform=np.log1p if spec.scale == "log" else np.asarray,
+            transform=signed_log if spec.scale == "log" else np.asarray,
             impute=imputes,
             clip=recipe.trim if isinstance(spec.scale, str) else 0.0,
         )
@@ -87,7 +83,8 @@ class NumericFeature(Feature):
         varies = high - low > column.rounding
         log = spec.scale == "log" and bool(varies.any())
         if log:
-            low, high = np.log1p(low), np.log1p(high)
+            _refuse_log_of_early_dates(spec.columns[0], column_type.time, low)
+            low, high = signed_log(low), signed_log(high)
         if isinstance(spec.scale, str):
             # A constant is divided by its size, so that its rounding is not scaled up to a signal.
             size = np.maximum(np.abs(high), 1.0)
@@ -133,8 +130,6 @@ class NumericFeature(Feature):
             problem = f"have length {source.width}, but the column has length {self.width}"
         elif not (ours.is_like(theirs) if ours else theirs is None):
             problem = f"are {theirs or 'numbers'}, but the column holds {ours or 'numbers'}"
-        elif self.log and centers.min() <= -1:
-            problem = 'are negative, so "log" cannot scale them'
         else:
             return self._scaled(centers)
         problem = f"The centroids given for {quoted(self.name)} {problem}."
@@ -161,9 +156,10 @@ class NumericFeature(Feature):
         divisors = [feature.divisor[0] for feature in by_group]
         logs = [int(feature.log) for feature in by_group]
         if any(logs):
-            log = "LN(1 + x)"
+            log = "LN(1 + ABS(x))"
             if min(divisors) < FINE_DIVISOR:
-                log += " + (x - (1 + x - 1)) / (1 + x)"
+                log = f"({log} + (ABS(x) - (1 + ABS(x) - 1)) / (1 + ABS(x)))"
+            log = f"SIGN(x) * {log}"
             if not all(logs):
                 log = f"CASE is_logged WHEN 1 THEN {log} ELSE x END"
             value = row.formula(log, x=value, is_logged=row.constant(name, "log", logs))
@@ -212,20 +208,36 @@ class NumericFeature(Feature):
 
     def _scaled(self, values: Array) -> Array:
         values = values.astype(np.float64, copy=False)
-        scaled: Array = ((np.log1p(values) if self.log else values) - self.origin) / self.divisor
+        if self.log:
+            values = signed_log(values)
+        scaled: Array = (values - self.origin) / self.divisor
         return scaled
 
     def _unscaled(self, coordinates: Array) -> Array:
         if self._is_unscaled:
             return coordinates
         values: Array = coordinates * self.divisor + self.origin
-        return np.expm1(values) if self.log else values
+        return np.copysign(np.expm1(np.abs(values)), values) if self.log else values
 
     def _read_sql(self, row: "SqlRow", fills: Sequence[Any]) -> "Sql":
         if self.is_vector:
             problem = f"Column {quoted(self.name)} holds vectors, which the SQL cannot read."
             raise KMeansError(Fault(problem, "fit on a column for each component."))
         return row.number(self.name, fills, self.ranges(self.spec)[0], self._time_type)
+
+
+def signed_log(values: Array) -> Array:
+    """Return sign(x) log(1 + |x|) of each float."""
+    logs: Array = np.abs(values)
+    np.log1p(logs, out=logs)
+    return np.copysign(logs, values, out=logs)
+
+
+def _refuse_log_of_early_dates(name: Name, time: TimeType | None, low: Array) -> None:
+    """Raise if dates start before their zero, where the log would put a gulf among them."""
+    if time and time.kind != "duration" and low[0] < 0:
+        problem = f'Column {quoted(name)} has dates before 1970, so "log" cannot scale it.'
+        raise KMeansError(Fault(problem, 'give scale as a dict by column, with "standard" for it.'))
 
 
 def _dtype(recipe: Recipe, column_type: ColumnType | None) -> str:

@@ -36,8 +36,8 @@ class PlaceFeature(Feature):
     ) -> list[Any]:
         latitude, longitude = spec.columns
         fixes = (
-            f"the columns are probably swapped; latitude comes first: {[longitude, latitude]}.",
-            "give the longitude in degrees.",
+            f"correct those rows; or, if they are swapped, pass columns={[longitude, latitude]}.",
+            "correct those rows, or give the longitude in degrees.",
         )
         return [
             pa.Column(

@@ -116,7 +116,7 @@ def _run_engine(options: Options, group: Group, plan: Plan) -> Clustering:
         return problem.solve(plan, numbering, np.random.default_rng(options.seed))
     except TooFewRows as shortage:
         if not group.key:
-            raise too_few_rows(options.recipe, plan.k, shortage.distinct) from None
+            raise too_few_rows(options.recipe, plan.k, shortage.distinct, bool(start)) from None
         # One small group should not stop the others, so it gets a cluster for each distinct row.
         return _run_engine(options, group, replace(plan, k=shortage.distinct))
 
@@ -155,11 +155,12 @@ def rule_of(recipe: Recipe) -> AssignmentRule:
     return Trimmed(recipe.trim) if recipe.trim else NEAREST
 
 
-def too_few_rows(recipe: Recipe, k: int, distinct: int) -> KMeansError:
+def too_few_rows(recipe: Recipe, k: int, distinct: int, has_start: bool = False) -> KMeansError:
     """Return the error for a k above the number of distinct rows."""
     kind = "direction" if recipe.metric is COSINE else "row"
     have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
-    fault = Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}.")
+    fix = f"leave init out, and pass k={distinct}." if has_start else f"pass k={distinct}."
+    fault = Fault(f"k={k:,} is more than the {have}.", fix)
     return TooManyClusters(fault, distinct)
 
 

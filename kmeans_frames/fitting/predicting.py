@@ -41,26 +41,29 @@ def _columns_of(labeller: Labeller, frame: InMemoryFrame, faults: Sequence[Fault
     groups = labeller.split(batch)
     placed = sum(table.size for _, table in groups)
     signs = [*_unplaced_rows(batch.report, placed), *_unused_columns(groups, batch.report, placed)]
+    advice = "Check where the rows came from."
+    if batch.report.unplaceable:
+        advice = 'Pass missing="raise" to see which.'
     for sign in signs:
-        warn(f"{sign} Check where the rows came from.", DataWarning)
+        warn(f"{sign} {advice}", DataWarning)
     return labeller.columns(frame.size, groups)
 
 
 def _unplaced_rows(report: Report, placed: int) -> Iterator[str]:
-    """Yield a sentence if most of the rows get no cluster."""
-    if report.size < FEWEST_TO_WARN:
-        return
-    if 2 * report.blank > report.size:
+    """Yield a sentence if most of the rows get no cluster, or if any has a bad value."""
+    is_long = report.size >= FEWEST_TO_WARN
+    if is_long and 2 * report.blank > report.size:
         yield (
             f"{report.blank:,} of {report.size:,} rows have no value in any clustered column, so "
             "they get no cluster."
         )
-    elif 2 * placed < report.size:
+    elif report.unplaceable or (is_long and 2 * placed < report.size):
         unplaced = report.size - placed
         gapped = report.blank + report.skipped
         causes = {
+            "{:,} with a value that the model cannot place": report.unplaceable,
             "{:,} with gaps": gapped,
-            "{:,} in groups that the model has not seen": unplaced - gapped,
+            "{:,} in groups that the model has not seen": unplaced - gapped - report.unplaceable,
         }
         yield f"{unplaced:,} of {report.size:,} rows get no cluster: {_those_that_occur(causes)}."
 

@@ -16,6 +16,8 @@ CentroidFrame = pd.DataFrame | pl.DataFrame
 
 # How to make a frame of a table from elsewhere, by a method that it has. The first that fits holds.
 CONVERSIONS = {
+    "pl": "df.pl(lazy=True)",  # this and the next stream, so the table need not fit in memory
+    "scanner": "pl.scan_pyarrow_dataset(df)",
     "to_frame": "df.to_frame()",
     "toarray": "pd.DataFrame(df.toarray())",
     "to_pandas": "df.to_pandas()",

@@ -24,6 +24,7 @@ Columns = Mapping[Any, Any]
 """Arrays of numbers or times, matrices of vectors, and lists of levels. None and NaN are nulls."""
 
 PREVIEW_ROWS = 20
+PLAIN_NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
 class Vectors(NamedTuple):
@@ -41,6 +42,18 @@ class Times(NamedTuple):
     ticks: Array
     """(n,) datetime64, in UTC if there is a zone, or timedelta64."""
     type: TimeType
+
+
+class Text(NamedTuple):
+    """Masks of the rows of a column that holds text where numbers are due."""
+
+    nulls: Array
+    blank: Array
+    """Text of nothing but spaces."""
+    filled: Array
+    """Any other text."""
+    words: Array
+    """Those of the `filled` that are no plain number."""
 
 
 class Frame(ABC):
@@ -150,6 +163,11 @@ class InMemoryFrame(Frame):
             found.append([part for part in parts if isinstance(part, str)])
         return found
 
+    def distinct(self, name: Name, rows: Array) -> list[Any]:
+        """Return the distinct values that a column has in these rows, in order of appearance."""
+        coded = self.select([name]).take(rows).coded(name)
+        return coded.levels if coded else []
+
     def as_levels(self, values: list[Any]) -> list[Any] | None:
         """Return values as `coded` would give them; None if any is null or repeated."""
         levels = list(map(as_level, values))
@@ -180,6 +198,10 @@ class InMemoryFrame(Frame):
             return self._times(values, source) if values.dtype.kind in "mM" else values
 
         return self._table({name: series(name, values) for name, values in columns.items()})
+
+    def matched_by_selectors(self, choice: Any) -> set[Name]:
+        """Return the columns that a choice of columns takes in by type or pattern, unnamed."""
+        return set()
 
     def with_index(self) -> Self:
         """Return the frame with the named levels of its index, if any, as columns."""
@@ -214,6 +236,10 @@ class InMemoryFrame(Frame):
     @abstractmethod
     def coded(self, name: Name) -> Coded | None:
         """Return a column as codes into its distinct values; None if those do not hash."""
+
+    @abstractmethod
+    def text(self, name: Name) -> Text:
+        """Return what kind of text each row has. Unlike `coded`, it is quick on identifiers."""
 
     @abstractmethod
     def cells(self) -> list[tuple[Any, ...]]:

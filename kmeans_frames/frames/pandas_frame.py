@@ -11,10 +11,12 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import (
+    PLAIN_NUMBER,
     Columns,
     InMemoryFrame,
     Labels,
     NotNumbers,
+    Text,
     Times,
     Vectors,
     as_level,
@@ -22,6 +24,8 @@ from kmeans_frames.frames.frame import (
 )
 from kmeans_frames.frames.pandas_values import values_of
 from kmeans_frames.frames.remedies import PANDAS, Remedies
+
+PROBED_ROWS = 2000
 
 
 class PandasFrame(InMemoryFrame):
@@ -89,6 +93,22 @@ class PandasFrame(InMemoryFrame):
         except (TypeError, NotImplementedError):  # lists and the like
             return None
         return Coded(codes[: self.size], list(map(as_level, levels.tolist())))
+
+    def text(self, name: Name) -> Text:
+        cells: Any = self._column(name)
+        rows: Array | slice = slice(None)
+        with suppress(TypeError):  # lists do not hash
+            # Text methods may loop in Python, so a value that repeats is looked at once.
+            if 2 * cells.iloc[:PROBED_ROWS].nunique() < PROBED_ROWS:
+                rows, distinct = pd.factorize(cells)
+                cells = pd.Series([*distinct.tolist(), None], dtype=object)  # a null's code is -1
+        if not isinstance(cells.dtype, pd.StringDtype):
+            cells = cells.astype(object)
+        stripped = cells.str.strip()  # null for any cell that is no text
+        blank = (stripped == "").to_numpy(bool, na_value=False)
+        filled = stripped.notna().to_numpy() & ~blank
+        words = filled & ~stripped.str.contains(PLAIN_NUMBER, na=False).to_numpy(bool)
+        return Text(cells.isna().to_numpy()[rows], blank[rows], filled[rows], words[rows])
 
     def cells(self) -> list[tuple[Any, ...]]:
         return list(self.native.itertuples(name=None))

@@ -1,6 +1,6 @@
 """Polars DataFrames."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -14,10 +14,12 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import (
+    PLAIN_NUMBER,
     Columns,
     InMemoryFrame,
     Labels,
     NotNumbers,
+    Text,
     Times,
     Vectors,
     as_level,
@@ -43,6 +45,17 @@ class PolarsFrame(InMemoryFrame):
         if isinstance(choice, pl.Expr) and choice.meta.is_column_selection():
             return list(cs.expand_selector(self.native, choice, strict=False))
         return [str(choice)] if isinstance(choice, str) else None
+
+    def matched_by_selectors(self, choice: Any) -> set[Name]:
+        items = list(choice) if isinstance(choice, Iterable) else [choice]
+        matched: set[Name] = set()
+        for selector in items:
+            if isinstance(selector, pl.Expr) and not selector.meta.is_column():
+                spelt = str(selector)  # it quotes any column that it takes by name
+                matched.update(
+                    name for name in self.expand(selector) or () if f"'{name}'" not in spelt
+                )
+        return matched
 
     def dtype(self, name: Name) -> Any:
         return self._column(name).dtype
@@ -90,6 +103,14 @@ class PolarsFrame(InMemoryFrame):
             return None
         codes = column.replace_strict(levels, pl.int_range(len(levels), eager=True), default=GAP)
         return Coded(codes.to_numpy(), _to_levels(levels))
+
+    def text(self, name: Name) -> Text:
+        stripped = self._column(name).cast(pl.String).str.strip_chars()
+        nulls = stripped.is_null().to_numpy()
+        blank = stripped.eq_missing("").to_numpy()
+        filled = ~(nulls | blank)
+        is_number = stripped.str.contains(PLAIN_NUMBER).eq_missing(True).to_numpy()
+        return Text(nulls, blank, filled, filled & ~is_number)
 
     def cells(self) -> list[tuple[Any, ...]]:
         return self.native.rows()

@@ -19,11 +19,11 @@ class Remedies(NamedTuple):
     """Each is a template for a new value of the column, `x`."""
     statements: Mapping[str, str]
     reader_options: str
-    """Those of `read_csv` that say how numbers and dates are written."""
+    """How to tell `read_csv` the way that numbers and gaps are written."""
 
-    def change(self, name: Name, how: str, **details: object) -> str:
+    def change(self, name: Name, how: str) -> str:
         """Return a statement that replaces a column of `df`."""
-        value = self.expressions[how].format(x=self.column(name), **details)
+        value = self.expressions[how].format(x=self.column(name))
         return self.assignment.format(name=name, value=value)
 
 
@@ -39,9 +39,10 @@ PANDAS = Remedies(
     column="df[{!r}]".format,
     assignment="df[{name!r}] = {value}",
     expressions={
-        "parse": '{x}.astype("float64")',
+        "parse": 'pd.to_numeric({x}.astype("string").str.strip())',  # astype reads 1_2 as 12
         "declare": '{x}.astype("category")',
-        "divide": "{x} / {by}",
+        "dates": "pd.to_datetime({x}, format=date_format)",
+        "datetimes": "pd.to_datetime({x}, format=date_format)",
         "finite": "{x}.replace(" + _INFINITIES + ', float("nan"))',
         "periods": "{x}.dt.to_timestamp()",
         "times of day": 'pd.to_timedelta({x}.astype("string")).dt.total_seconds() / 3600',
@@ -53,14 +54,17 @@ PANDAS = Remedies(
         "index": "df = df.reset_index()",
         "drop row": "df = df.iloc[pd.RangeIndex(len(df)) != {}]",
     },
-    reader_options="thousands=, decimal=, na_values= or parse_dates=",
+    reader_options=(
+        'thousands="," for 1,000, decimal="," for 0,5, or na_values= for words that mark a gap'
+    ),
 )
 
 DASK = PANDAS._replace(
+    expressions={how: code.replace("pd.", "dd.") for how, code in PANDAS.expressions.items()},
     statements={
         **{how: code.replace("pd.", "dd.") for how, code in PANDAS.statements.items()},
         "keep objects": 'dask.config.set({"dataframe.convert-string": False})',
-    }
+    },
 )
 
 POLARS = Remedies(
@@ -68,9 +72,10 @@ POLARS = Remedies(
     column=_polars_column,
     assignment="df = df.with_columns({value})",
     expressions={
-        "parse": "{x}.cast(pl.String).str.strip_chars().cast(pl.Float64)",
+        "parse": '{x}.cast(pl.String).str.strip_chars().replace("", None).cast(pl.Float64)',
         "declare": "{x}.cast(pl.Categorical)",
-        "divide": "{x} / {by}",
+        "dates": "{x}.cast(pl.String).str.to_date(date_format)",
+        "datetimes": "{x}.cast(pl.String).str.to_datetime(date_format)",
         "finite": "{x}.replace(" + _INFINITIES + ", None)",
         "times of day": "{x}.cast(pl.Int64) / 3.6e12",
     },
@@ -80,5 +85,7 @@ POLARS = Remedies(
         "title and separator": "df = pl.read_csv(path, skip_rows={}, separator={!r})",
         "drop row": "df = df.filter(pl.row_index() != {})",
     },
-    reader_options="decimal_comma=, null_values= or try_parse_dates=",
+    reader_options=(
+        "decimal_comma=True for 0,5 but not for 1,000, or null_values= for words that mark a gap"
+    ),
 )

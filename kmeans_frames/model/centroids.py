@@ -1,6 +1,7 @@
 """Centroids that the user supplies as a bare frame."""
 
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,8 @@ def centroid_frame(
     if isinstance(given, list | np.ndarray):
         code = f"{option} = pd.DataFrame({option}, columns=columns)"
         raise KMeansError(Fault(problem, "name the columns:", code))
-    fix = "pass kmeans_frames.load(path)." if isinstance(given, str) else "pass result.model."
+    is_path = isinstance(given, str | PathLike)
+    fix = "pass kmeans_frames.load(path)." if is_path else "pass result.model."
     raise KMeansError(Fault(problem, fix))
 
 

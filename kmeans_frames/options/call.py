@@ -4,7 +4,7 @@
 `Checker`, to be raised together with those of the rows.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from os import PathLike
@@ -13,7 +13,7 @@ from typing import Any
 from kmeans_frames.engine.numbering import MOST_PAIRS
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.seeding import Init
-from kmeans_frames.errors import Fault, KMeansError, counted, quoted, refuse
+from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
 from kmeans_frames.features.recipe import Missing, Name, Recipe
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.frames.frame import InMemoryFrame
@@ -21,13 +21,14 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
 from kmeans_frames.options.checker import Checker
-from kmeans_frames.options.outputs import Outputs
+from kmeans_frames.options.outputs import Outputs, earlier_outputs
 from kmeans_frames.options.recipe import recipe_from
 from kmeans_frames.options.types import Distances
 from kmeans_frames.validation.reader import Reader
 
 MOST_CLUSTERS = 100_000
 MOST_KS = 1000
+MOST_SUGGESTED_COLUMNS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,12 +76,13 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     if given["align_to"] is not None:
         align_to = refit.model_or_centroids(check, "align_to", given["align_to"])
 
-    columns = check.names("columns", given["columns"])
     k = given["k"]
     parent = start if isinstance(start, FittedModel) else align_to
+    if isinstance(parent, FittedModel) and given["columns"] is None:
+        columns = parent.recipe.columns
+    else:
+        columns = _columns(check, given)
     if isinstance(parent, FittedModel):
-        if given["columns"] is None:
-            columns = parent.recipe.columns
         given = refit.with_inherited(check, given, parent.recipe, columns)
         if k is None and not isinstance(start, InMemoryFrame):
             k = parent.k
@@ -115,7 +117,7 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
 
 def study_options(check: Checker, given: Mapping[str, Any]) -> Options:
     """Return the options of `choose_k` or `compare_inits`, which check their own k."""
-    return _common_options(check, check.names("columns", given["columns"]), given)
+    return _common_options(check, _columns(check, given), given)
 
 
 def predict_options(
@@ -158,6 +160,37 @@ def checked_ks(check: Checker, ks: Any) -> list[int]:
     return sorted({checked_k(check, k) for k in values})
 
 
+def _columns(check: Checker, given: Mapping[str, Any]) -> tuple[Name, ...]:
+    """Return the columns to cluster: those chosen, or else all but the weights and the keys."""
+    choice = given["columns"]
+    if choice is None:
+        unheard = Checker(check.frame)  # the faults of these options come with the recipe's
+        taken = unheard.names("weights", given.get("weights")) + unheard.names(
+            "by", given.get("by")
+        )
+        columns = tuple(name for name in dict.fromkeys(check.frame.names) if name not in taken)
+        unnamed = set(columns)
+    else:
+        if isinstance(choice, Iterator):
+            choice = list(choice)
+        columns = check.names("columns", choice)
+        unnamed = check.frame.template.matched_by_selectors(choice)
+    outputs = unnamed & earlier_outputs(check.frame.names) if unnamed else set()
+    if not outputs:
+        return columns
+
+    others = [name for name in columns if name not in outputs]
+    problem = (
+        f"The columns would take in {listed(name for name in columns if name in outputs)}, "
+        "which an earlier fit seems to have added."
+    )
+    fix = "name the columns that you mean"
+    if 0 < len(others) <= MOST_SUGGESTED_COLUMNS:
+        fix += f", as in columns={others}"
+    check.note(problem, f"{fix}.")
+    return tuple(others) or columns
+
+
 def _common_options(check: Checker, columns: tuple[Name, ...], given: Mapping[str, Any]) -> Options:
     """Return the options that every verb that clusters has."""
     max_iter = given.get("max_iter", Plan.max_iter)  # choose_k has none
@@ -190,7 +223,8 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
         check.note(problem, "pass a number for k, or sizes=None.")
     if start and start.k != plan.k:
         problem = f"k={quoted(given_k)}, but init has {counted(start.k, 'centroid')}."
-        check.note(problem, "leave k out; or pass the centroids as align_to, to fit afresh.")
+        fix = f"ask for {counted(start.k, 'cluster')}, or leave init out to fit afresh."
+        check.note(problem, fix)
     if start and plan.runs not in (None, 1):
         problem = f"n_init={plan.runs} would repeat one run, as init is given."
         check.note(problem, "leave n_init out.")

@@ -102,7 +102,8 @@ class Checker:
         """Return True or False."""
         if isinstance(value, bool | np.bool_):
             return bool(value)
-        self.note(f"{option} must be True or False, not {quoted(value)}.", f"pass {option}=True.")
+        problem = f"{option} must be True or False, not {quoted(value)}."
+        self.note(problem, f"pass {option}=False or {option}=True.")
         return False
 
     def text(self, option: str, value: Any, example: str) -> str:
@@ -131,7 +132,7 @@ class Checker:
             return {}
         if not isinstance(value, Mapping):
             problem = f"{option} takes a dict by column, not {quoted(value)}."
-            self.note(problem, f"pass {option}={example}.")
+            self.note(problem, f"pass one such as {example}.")
             return {}
         entries = [(name, value[key]) for key in value for name in self.names(option, [key])]
         self._note_repeats(option, [name for name, _ in entries])

@@ -129,7 +129,7 @@ class Outputs:
             if left_of.get(name) == last:
                 stale.add(name)
                 last = name
-        for number, name in self._numbered_distances(names):
+        for number, name in self.numbered_distances(names):
             adjoins = left_of.get(name) in stale and number <= MOST_LIKELY_CLUSTERS
             if adjoins or self.distance_to(number - 1) in stale:
                 stale.add(name)
@@ -138,11 +138,27 @@ class Outputs:
             stale |= {runner_up, margin}
         return stale
 
-    def _numbered_distances(self, names: list[Name]) -> list[tuple[int, str]]:
+    def numbered_distances(self, names: Sequence[Name]) -> list[tuple[int, str]]:
         """Return (n, name) for each name of the form Distance_n, in ascending order."""
         pattern = re.compile(re.escape(self.distance) + r"_([1-9]\d*)")
         matches = (pattern.fullmatch(name) for name in names if isinstance(name, str))
         return sorted((int(match[1]), match[0]) for match in matches if match)
+
+
+def earlier_outputs(names: Sequence[Name]) -> set[Name]:
+    """Return the columns that are named as a fit names its own, under any prefix."""
+    texts = {name for name in names if isinstance(name, str)}
+    prefixes = {name.removesuffix("Cluster") for name in texts if name.endswith("Cluster")}
+    for name in texts:
+        if name.endswith("Distance_1") and name.removesuffix("_1") in texts:
+            prefixes.add(name.removesuffix("Distance_1"))
+    found: set[Name] = set()
+    for outputs in (Outputs(prefix=prefix) for prefix in prefixes):
+        found |= {outputs.cluster, outputs.cluster_name, outputs.outlier, outputs.distance}
+        found.update(name for _, name in outputs.numbered_distances(names))
+        if texts.issuperset(outputs.confidence):
+            found.update(outputs.confidence)
+    return found & texts
 
 
 def free_prefix(frame: Frame) -> str:

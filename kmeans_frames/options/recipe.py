@@ -162,7 +162,8 @@ def _metric(check: Checker, name: Any, center: Any) -> Metric:
         return metric_named(metric.name, "mean")
     if center not in (None, metric.center):
         problem = f"Medians do not minimise {metric.name} distance, so the fit could not settle."
-        check.note(problem, 'pass metric="manhattan".')
+        alternative = "" if metric.spherical else ', or metric="manhattan"'
+        check.note(problem, f"pass center=None{alternative}.")
     return metric
 
 
@@ -192,7 +193,11 @@ def _sizes(check: Checker, given: Any) -> Sizes:
     least, most = (_size_bound(check, bound) for bound in given)
     if least is not None and most is not None and least > most:
         problem = f"sizes={quoted(given)} has a least size above its greatest."
-        check.note(problem, f"pass sizes={quoted(given[::-1])}.")
+        fix = (
+            f"to keep every cluster between those two, pass sizes=({most:.12g}, {least:.12g}). "
+            "If you meant a size for each cluster, that is not offered: all share one range."
+        )
+        check.note(problem, fix)
     return None if least is None and most is None else (least, most)
 
 
@@ -230,11 +235,13 @@ def _check_suits_metric(
     """Add a fault for each option that has no meaning under the metric."""
     for option, reason in metric.refuses.items():
         if per_column[option]:
-            check.note(reason, f'pass {option}=None, or metric="euclidean".')
+            # Euclidean distance between places would be in degrees.
+            fix = f"pass {option}=None." if metric is HAVERSINE else 'pass metric="euclidean".'
+            check.note(reason, fix)
     moves_zero = any(isinstance(spec.scale, str) for spec in specs)
     if metric.spherical and moves_zero and "scale" not in metric.refuses:
         problem = "Cosine distance compares directions from zero, which this scale= would move."
-        check.note(problem, "pass a divisor for each column, or scale the frame beforehand.")
+        check.note(problem, "pass scale=None, or a dict with a divisor for each column.")
 
 
 def _place_spec(check: Checker, columns: tuple[Name, ...]) -> FeatureSpec:
@@ -245,7 +252,7 @@ def _place_spec(check: Checker, columns: tuple[Name, ...]) -> FeatureSpec:
     # Within 90 degrees of Greenwich, only the names can show that the columns are swapped.
     if _is_named_as_longitude(columns[0]) and not _is_named_as_longitude(columns[1]):
         problem = f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
-        check.note(problem, f"pass the columns as {list(columns[::-1])}.")
+        check.note(problem, f"pass columns={list(columns[::-1])}.")
     return FeatureSpec(columns, "place")
 
 

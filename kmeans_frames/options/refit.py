@@ -71,7 +71,7 @@ def _mismatches(option: str, old: Recipe, new: Recipe) -> Iterator[tuple[str, An
     for kind in DECLARED_KINDS:
         details = old.of_kind(kind)
         if details.keys() != new.of_kind(kind).keys():
-            yield kind, details if any(details.values()) else list(details)
+            yield kind, details if any(details.values()) else list(details) or None
     if old.by and old.by != new.by:
         yield "by", list(old.by)
     metric_matters = option == "init" or old.metric.spherical or new.metric.spherical

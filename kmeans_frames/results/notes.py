@@ -1,9 +1,11 @@
 """The words of a printed result: its title, and what to know before trusting it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from kmeans_frames import printing
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import counted, quoted
 from kmeans_frames.features.levels import Key, group_name, lookalikes
 from kmeans_frames.fitting.clustering import lost_and_gained
@@ -36,7 +38,7 @@ def title(fitted: FitState) -> str:
 def notes_on(fitted: FitState) -> Iterator[str]:
     """Yield the notes that go under a printed result."""
     if logged_columns(fitted):
-        yield "* A typical value on the log scale, and below the mean, which profile() gives."
+        yield "* A typical value on the log scale, and not the mean, which profile() gives."
     if reason := why_unconverged(fitted):
         yield reason
     yield from _choice_of_k(fitted)
@@ -182,17 +184,29 @@ def _tiny_clusters(fitted: FitState) -> Iterator[str]:
     subject = f"Clusters {listing} are" if len(tiny) > 1 else f"Cluster {listing} is"
     if fitted.recipe.sizes:
         advice = "A lower bound in sizes= would keep a few odd rows from taking a cluster."
-    elif fitted.recipe.trim:
-        advice = "A greater trim= would set odd rows aside as outliers."
     else:
-        advice = "Passing trim=0.01 or so would set odd rows aside as outliers."
+        advice = f"Passing trim={_trim_to_hold(fits):g} can set odd rows aside as outliers."
     yield f"{subject} tiny{_where(fitted, fits)}. {advice}"
+
+
+def _trim_to_hold(fits: list[GroupFit]) -> float:
+    """Return the least whole percentage that holds each group's tiny clusters and outliers."""
+    shares = []
+    for fit in fits:
+        masses, outliers = fit.tally.masses, fit.tally.outlier_mass
+        shares.append((masses[_is_tiny(fit)].sum() + outliers) / (masses.sum() + outliers))
+    return min(math.ceil(100 * max(shares)) / 100, 0.5)
+
+
+def _is_tiny(fit: GroupFit) -> Array:
+    relative = fit.tally.masses / fit.tally.masses.mean()
+    is_tiny: Array = (relative < TINY) | ((relative < SMALL) & (fit.tally.rows < FEW_ROWS))
+    return is_tiny
 
 
 def _tiny_ids_and_rows(fit: GroupFit) -> list[tuple[int, int]]:
     rows = fit.tally.rows.astype(int)
-    relative = fit.tally.masses / fit.tally.masses.mean()
-    is_tiny = (relative < TINY) | ((relative < SMALL) & (rows < FEW_ROWS))
+    is_tiny = _is_tiny(fit)
     return list(zip(fit.model.cluster_ids[is_tiny].tolist(), rows[is_tiny].tolist(), strict=True))
 
 

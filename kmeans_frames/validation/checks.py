@@ -17,6 +17,7 @@ from pandera.api.checks import Check
 from pandera.backends.pandas.components import ColumnBackend
 from pandera.backends.pandas.container import DataFrameSchemaBackend
 from pandera.engines import pandas_engine, polars_engine
+from pandera.errors import FailureCaseMetadata
 from pandera.pandas import Column, DataFrameSchema
 
 from kmeans_frames.engine.arrays import Array
@@ -29,7 +30,7 @@ from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.json_values import from_json, to_json
 from kmeans_frames.frames.pandas_values import values_of
-from kmeans_frames.validation.columns import DTYPES, ColumnValues, as_ranks, rows_with
+from kmeans_frames.validation.columns import DTYPES, ColumnValues, as_ranks
 from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
 
 
@@ -37,8 +38,23 @@ class PlainFrame(pd.DataFrame):
     """A frame that pandera checks natively, even if its narwhals back end is turned on."""
 
 
-DataFrameSchema.register_backend(PlainFrame, DataFrameSchemaBackend)
-Column.register_backend(PlainFrame, ColumnBackend)
+class _Untabulated:
+    """Spares a back end its table of all failure cases, which is slow and warns on pandas 2."""
+
+    def failure_cases_metadata(self, schema_name: str, schema_errors: Any) -> Any:
+        return FailureCaseMetadata(failure_cases=None, message={}, error_counts={})
+
+
+class _PlainSchemaBackend(_Untabulated, DataFrameSchemaBackend):
+    pass
+
+
+class _PlainColumnBackend(_Untabulated, ColumnBackend):
+    pass
+
+
+DataFrameSchema.register_backend(PlainFrame, _PlainSchemaBackend)
+Column.register_backend(PlainFrame, _PlainColumnBackend)
 
 
 def register(check: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,22 +85,13 @@ def _make_check(check: Callable[..., Any], *args: Any, **kwargs: Any) -> Check:
 def all_in_range(data: Any, min_value: float, max_value: float) -> Any:
     """Check that each number, or each component of a vector, is in a range. Times count as days."""
     column = _column_of(data, "any number, vector or time")
-    if column.numbers is None or column.bounds is None:
-        return True
-    low, high = column.bounds
-    if not ((low < min_value).any() or (high > max_value).any()):
-        return True
-    numbers = column.numbers[:].astype(np.float64, copy=False)
-    return _outcome(data, np.any((numbers < min_value) | (numbers > max_value), axis=1))
+    return _outcome(data, column.outside(min_value, max_value))
 
 
 @register
 def has_length(data: Any, length: int) -> Any:
     """Check that each vector has this many components."""
-    vectors = _column_of(data, "any vector").vectors
-    if vectors is None:
-        return True
-    return _outcome(data, (vectors.lengths >= 0) & (vectors.lengths != length))
+    return _outcome(data, _column_of(data, "any vector").of_other_length(length))
 
 
 @register
@@ -108,12 +115,7 @@ def no_blank_text(data: Any) -> Any:
 @register
 def is_level_of(data: Any, levels: Sequence[Any]) -> Any:
     """Check that each value matches one of the levels, in any type, case or spacing."""
-    coded = _column_of(data, "any level").coded
-    if coded is None:
-        return True
-    lookup = Lookup(levels)
-    unlisted = [lookup.find(level) == len(levels) for level in coded.levels]
-    return _outcome(data, rows_with(coded, unlisted))
+    return _outcome(data, _column_of(data, "any level").unlisted(levels))
 
 
 @register

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import compress
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import block_slices
 from kmeans_frames.features.levels import Lookup
-from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.recipe import MOST_LEVELS, Name
 from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType, days_of
 from kmeans_frames.frames.frame import InMemoryFrame, NotNumbers, Times, Vectors
+from kmeans_frames.validation.report import Cases
 
 Content = Literal["numbers", "vectors", "times", "levels", "ordered"] | NotNumbers
 
@@ -32,6 +33,18 @@ DTYPES = {
     "any number, vector or time": {"numbers", "vectors", *TIMES},
     "any value": {"numbers", "vectors", "levels", *TIMES},
 }
+# Enough rows of text to tell an identifier by.
+SAMPLED_TEXTS = 5 * MOST_LEVELS
+
+
+class UnwantedText(NamedTuple):
+    """Text where numbers are due."""
+
+    cases: Cases
+    words: Cases
+    """Those that are no plain number."""
+    sample: list[str]
+    """The distinct texts of the first rows that have any."""
 
 
 @dataclass
@@ -43,7 +56,8 @@ class ColumnValues:
     numbers: Array | None = None
     """(n, components), with times as days. None for vectors of unlike lengths."""
     coded: Coded | None = None
-    """The cells, if they are no numbers: levels, or text where numbers are due."""
+    """The cells, if they are neither numbers nor unwanted text."""
+    text: UnwantedText | None = None
     vectors: Vectors | None = None
     times: Times | None = None
     blank_text: Array | None = None
@@ -65,14 +79,18 @@ class ColumnValues:
         found = frame.numbers(name)
         if isinstance(found, Vectors):
             column.holds, column.vectors = "vectors", found
-            column.numbers = _as_matrix(found)
+            column.numbers = _as_matrix(found, int(found.lengths.max(initial=1)))
         elif isinstance(found, Times):
             column.holds, column.times = "times", found
             column.numbers = days_of(found.ticks)[:, None]
         elif not isinstance(found, str):
             column.holds, column.numbers = "numbers", found
+        elif found != "other values" and "levels" in DTYPES[dtype]:
+            column._parse_cells(frame, name, "levels")
+        elif found == "text":
+            column._parse_text(frame, name)
         elif found != "other values":
-            column._parse_cells(frame, name, "levels" if "levels" in DTYPES[dtype] else found)
+            column._parse_cells(frame, name, found)
         return column
 
     @property
@@ -114,6 +132,36 @@ class ColumnValues:
         elif self.vectors is not None:
             self._note_gaps(self.vectors.lengths < 0)
 
+    def keep_length(self, length: int) -> None:
+        """Take the `numbers` from the vectors of this length, with gaps for any others."""
+        if self.vectors and (others := self.of_other_length(length)).any():
+            lengths, components = self.vectors
+            kept = components[np.repeat(~others, lengths.clip(min=0))]
+            self.numbers = _as_matrix(Vectors(np.where(others, -1, lengths), kept), length)
+
+    def outside(self, min_value: float, max_value: float) -> Array:
+        """Return a mask of the rows with a number outside this range."""
+        if self.numbers is not None and self.bounds is not None:
+            low, high = self.bounds
+            if (low < min_value).any() or (high > max_value).any():
+                numbers = self.numbers[:].astype(np.float64, copy=False)
+                return np.asarray(np.any((numbers < min_value) | (numbers > max_value), axis=1))
+        return np.zeros(self.size, bool)
+
+    def of_other_length(self, length: int) -> Array:
+        """Return a mask of the rows with a vector of any other length."""
+        if self.vectors is None:
+            return np.zeros(self.size, bool)
+        return np.asarray((self.vectors.lengths >= 0) & (self.vectors.lengths != length))
+
+    def unlisted(self, levels: Sequence[Any]) -> Array:
+        """Return a mask of the rows whose value matches none of these levels."""
+        if self.coded is None:
+            return np.zeros(self.size, bool)
+        lookup = Lookup(levels)
+        is_unlisted = [lookup.find(level) == len(levels) for level in self.coded.levels]
+        return np.asarray(np.array([*is_unlisted, False])[self.coded.codes])  # GAP indexes the last
+
     def _note_gaps(self, missing: Array) -> None:
         if missing.any():
             by_component = missing.reshape(self.size, -1)
@@ -127,13 +175,32 @@ class ColumnValues:
         coded = self._without_blank_text(coded)
         if holds != "levels":
             if not coded.levels:
-                self.holds, self.numbers = "numbers", np.full((self.size, 1), np.nan)
+                self._hold_nothing()
                 return
             if frame.ordered_levels(name):
                 holds = "ordered"
             elif any(isinstance(level, str) for level in coded.levels):
-                holds = "text"
+                self._parse_text(frame, name)
+                return
         self.holds, self.coded = holds, coded
+
+    def _parse_text(self, frame: InMemoryFrame, name: Name) -> None:
+        text = frame.text(name)
+        gaps = text.nulls | text.blank
+        self.blank_text = text.blank if text.blank.any() else None
+        if gaps.all():
+            self._hold_nothing()
+            return
+        self._note_gaps(gaps)
+        # The only text among numbers may be blank.
+        rows = np.flatnonzero(text.filled if text.filled.any() else text.blank)
+        words = np.flatnonzero(text.words)
+        sample = frame.distinct(name, rows[:SAMPLED_TEXTS])
+        word_cases = Cases.at(words, frame.distinct(name, words[:SAMPLED_TEXTS]))
+        self.holds, self.text = "text", UnwantedText(Cases.at(rows, sample), word_cases, sample)
+
+    def _hold_nothing(self) -> None:
+        self.holds, self.numbers = "numbers", np.full((self.size, 1), np.nan)
 
     def _without_blank_text(self, coded: Coded) -> Coded:
         kept = [not isinstance(level, str) or bool(level.strip()) for level in coded.levels]
@@ -151,17 +218,10 @@ def as_ranks(coded: Coded, levels: Sequence[Any]) -> Array:
     return np.array([*ranks, np.nan])[coded.codes, None]
 
 
-def rows_with(coded: Coded, chosen: list[bool]) -> Array:
-    """Return a mask of the rows whose level is chosen."""
-    mask: Array = np.array([*chosen, False])[coded.codes]  # GAP indexes the last
-    return mask
-
-
-def _as_matrix(vectors: Vectors) -> Array | None:
-    """Return the vectors as rows; None if they are empty or of unlike lengths."""
+def _as_matrix(vectors: Vectors, width: int) -> Array | None:
+    """Return the vectors as rows; None if any is shorter than `width`."""
     lengths, components = vectors
     present = lengths >= 0
-    width = int(lengths.max(initial=1))
     if len(components) != width * np.count_nonzero(present):
         return None
     rows = components.reshape(-1, width)

@@ -73,6 +73,11 @@ def _absent_fault(template: InMemoryFrame, name: Name) -> Fault:
         problem = f"{quoted(name)} could be any of the columns {listed(candidates)}."
         return Fault(problem, "name the one that you mean exactly, or rename it.")
     problem = f"There is no column {quoted(name)}."
+    if template.names[:1] == [
+        "sep="
+    ]:  # split at its own separator, it may have cut every row short
+        problem += ' The line "sep=", which is meant for Excel, was read as the header.'
+        return Fault(problem, "read the file again, skipping its first line.")
     real = {_plain(candidate): candidate for candidate in template.names}
     if near := get_close_matches(_plain(name), real, n=1, cutoff=0.7):
         return Fault(problem, f"did you mean {real[near[0]]!r}?")

@@ -20,7 +20,7 @@ from kmeans_frames.validation.columns import ColumnValues, as_ranks
 from kmeans_frames.validation.report import Amounts, Cases, Report
 from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
 from kmeans_frames.validation.schemas import Field, Parsed, fields_of, import_pandera, model_schema
-from kmeans_frames.validation.validate import failure_cases
+from kmeans_frames.validation.validate import Failure, failures_of
 
 
 class Batch(NamedTuple):
@@ -51,6 +51,15 @@ class Reader:
         """Whether a row with no clustered value is refused, if it holds anything else."""
         return not self.column_types and self.recipe.missing == "raise"
 
+    @property
+    def is_predicting(self) -> bool:
+        return self.groups is not None
+
+    @property
+    def skips_bad_values(self) -> bool:
+        """Whether a row that the model cannot place is left out, and not refused."""
+        return self.is_predicting and self.recipe.missing == "skip"
+
     @cached_property
     def fields(self) -> list[Field]:
         return fields_of(import_pandera("pandas"), self.recipe, self.column_types, self.extras)
@@ -66,6 +75,10 @@ class Reader:
         """Parse and check those of the columns that the frame has. Nothing is raised."""
         present = set(frame.names)
         columns = [(field, _parse(frame, field)) for field in self.fields if field.name in present]
+        if self.skips_bad_values:
+            for field, values in columns:
+                if field.column_type and field.column_type.is_vector:
+                    values.keep_length(field.column_type.width)
         parallel_map(_measure, columns, rows=frame.size)
 
         blank = _blank_rows(columns)
@@ -78,19 +91,39 @@ class Reader:
             imputed = len(incomplete) - len(blank)
             report, left_out = Report(frame.size, blank=len(blank), imputed=imputed), blank
 
-        report.failures = failure_cases(columns, blank, frame.is_batch)
+        failures = failures_of(columns, blank, frame.is_batch)
+        if self.skips_bad_values:
+            failures, unplaceable = _split_off_rows(failures, frame.size)
+            report.unplaceable = int(np.count_nonzero(unplaceable))
+            if report.unplaceable:
+                unplaceable[left_out] = True
+                left_out = np.flatnonzero(unplaceable)
+                report.skipped = len(left_out) - report.unplaceable
+        for field, reason, cases, _ in failures:
+            report.failures.setdefault((field.name, field.role), {})[reason] = cases
         for field, values in columns:
             _describe(field, values, report)
 
         table = _table(columns, frame.size, left_out)
         keys = [values.coded for field, values in columns if field.role == "key" and values.coded]
-        self._check_across_columns(table, keys, report)
+        if self.recipe.metric == COSINE:
+            table = self._with_direction(table, report)
+        self._check_keys(table, keys, report)
         return Batch(table, keys, report)
 
-    def _check_across_columns(self, table: Table, keys: list[Coded], report: Report) -> None:
+    def _with_direction(self, table: Table, report: Report) -> Table:
+        """Report the rows of zeros, and return the table less any of them that are skipped."""
+        if not all(name in table.numeric for name in self.recipe.columns):
+            return table
+        zeros = zero_rows(table, self.recipe.columns)
+        if not (self.skips_bad_values and len(zeros)):
+            report.zero_rows = Cases.at(zeros)
+            return table
+        report.unplaceable += len(zeros)
+        return table.take(np.flatnonzero(~np.isin(table.positions(), zeros)))
+
+    def _check_keys(self, table: Table, keys: list[Coded], report: Report) -> None:
         recipe = self.recipe
-        if recipe.metric == COSINE and all(name in table.numeric for name in recipe.columns):
-            report.zero_rows = Cases.at(zero_rows(table, recipe.columns))
         has_keys = recipe.by and len(keys) == len(recipe.by)
         if self.groups and has_keys and recipe.missing != "skip":
             unknown = rows_by_unknown_key(table, keys, self.groups)
@@ -116,6 +149,15 @@ def _could_have_total(field: Field, values: ColumnValues) -> bool:
     is_duration = values.time is not None and values.time.kind == "duration"
     is_fitted = field.role == "feature" and field.column_type is None
     return is_fitted and (values.holds == "numbers" or is_duration)
+
+
+def _split_off_rows(failures: list[Failure], size: int) -> tuple[list[Failure], Array]:
+    """Return the failures of whole columns, and a mask of the rows of all the others."""
+    at_fault = np.zeros(size, bool)
+    for failure in failures:
+        if failure.rows is not None:
+            at_fault[failure.rows] = True
+    return [failure for failure in failures if failure.rows is None], at_fault
 
 
 def _blank_rows(columns: list[Parsed]) -> Array:
@@ -169,6 +211,8 @@ def _describe(field: Field, values: ColumnValues, report: Report) -> None:
         report.amounts[name] = Amounts(values.total, low[0], high[0])
     if field.column_type is not None or field.role == "key":
         return
+    if values.text:
+        report.texts[name] = set(values.text.sample[: MOST_LEVELS + 1])
     if values.vectors:
         lengths = values.vectors.lengths
         for length in np.flatnonzero(np.bincount(lengths[lengths >= 0]))[:MOST_LEVELS].tolist():

@@ -65,6 +65,8 @@ class Report:
     """The rows with no value in any clustered column, unless they count as skipped."""
     skipped: int = 0
     imputed: int = 0
+    unplaceable: int = 0
+    """The rows that `predict` skips for a value that is no gap, such as an infinity."""
     failures: dict[tuple[Name, Role], dict[str, Cases]] = field(default_factory=dict)
     """The failure cases of each column, by their reason."""
     zero_rows: Cases = field(default_factory=Cases)
@@ -77,6 +79,8 @@ class Report:
     """The rows of each length, in each vector column that no model has learnt."""
     levels: dict[Name, set[Any]] = field(default_factory=dict)
     """Of each categorical column that no model has learnt, up to one more than the limit."""
+    texts: dict[Name, set[str]] = field(default_factory=dict)
+    """As many distinct texts, of each column that has them where numbers are due."""
     filled: set[Name] = field(default_factory=set)
     """The columns that have a value."""
     times: dict[Name, TimeType] = field(default_factory=dict)
@@ -113,8 +117,8 @@ class Report:
         self.zero_rows = self.zero_rows.plus(part.zero_rows, self.size)
         self.ungrouped_rows = self.ungrouped_rows.plus(part.ungrouped_rows, self.size)
         self.unknown_keys = list(dict.fromkeys(self.unknown_keys + part.unknown_keys))
-        for name, levels in part.levels.items():
-            self.levels[name] = set(islice(levels | self.levels.get(name, set()), MOST_LEVELS + 1))
+        _add_distinct(self.levels, part.levels)
+        _add_distinct(self.texts, part.texts)
         for name, amounts in part.amounts.items():
             earlier = self.amounts.get(name)
             self.amounts[name] = amounts.plus(earlier) if earlier else amounts
@@ -124,6 +128,12 @@ class Report:
         self.blank += part.blank
         self.skipped += part.skipped
         self.imputed += part.imputed
+        self.unplaceable += part.unplaceable
+
+
+def _add_distinct(whole: dict[Name, set[Any]], part: Mapping[Name, set[Any]]) -> None:
+    for name, values in part.items():
+        whole[name] = set(islice(values | whole.get(name, set()), MOST_LEVELS + 1))
 
 
 def _add_cases(

@@ -1,4 +1,4 @@
-"""Running a call's schema on its parsed columns, and sorting the failure cases by reason.
+"""Running a call's schema on its parsed columns, and finding the rows that fail it.
 
 It always runs on pandera's pandas back end. The one for Polars costs more for each check, and
 runs queries, which overflows the stack inside a lazy `predict`.
@@ -6,16 +6,15 @@ runs queries, which overflows the stack inside a lazy `predict`.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.features.recipe import LARGEST, Name
-from kmeans_frames.features.table import Coded
-from kmeans_frames.validation.columns import ColumnValues, rows_with
-from kmeans_frames.validation.report import EXAMPLES, Cases, Role
+from kmeans_frames.features.recipe import LARGEST
+from kmeans_frames.validation.columns import ColumnValues
+from kmeans_frames.validation.report import EXAMPLES, Cases
 from kmeans_frames.validation.schemas import Field, Parsed, import_pandera, schema_errors
 
 # Beyond either of these, pandera's cost for each column or each cell would be felt. So would its
@@ -24,10 +23,18 @@ FEW_COLUMNS = 4
 FEW_CELLS = 10_000
 
 
-def failure_cases(
-    columns: Sequence[Parsed], blank_rows: Array, is_batch: bool
-) -> dict[tuple[Name, Role], dict[str, Cases]]:
-    """Return the cases in which each column fails its Column, by reason."""
+class Failure(NamedTuple):
+    """One reason for which a column fails its Column."""
+
+    field: Field
+    reason: str
+    cases: Cases
+    rows: Array | None = None
+    """The positions of all the rows at fault; None if it is the column's type."""
+
+
+def failures_of(columns: Sequence[Parsed], blank_rows: Array, is_batch: bool) -> list[Failure]:
+    """Return how the columns fail. pandera says which checks do, and the arrays say where."""
     # Any level will do in a column that is only shown.
     columns = [
         (field, values)
@@ -35,34 +42,34 @@ def failure_cases(
         if not (field.role == "extra" and values.holds == "levels")
     ]
     cells = sum(_cell_count(values) for _, values in columns)
-    is_large = len(columns) > FEW_COLUMNS or cells > FEW_CELLS
-    if is_large or is_batch or len(blank_rows):
-        columns = _failing_at_extremes(columns, blank_rows)
-    series = [_as_series(_all_cells(values), values) for _, values in columns]
-    failures: dict[tuple[Name, Role], dict[str, Cases]] = {}
-    for error in _validate([field for field, _ in columns], series):
-        field, values = columns[error.schema.name]
-        for reason, cases in _reasons(error, values, blank_rows):
-            by_reason = failures.setdefault((field.name, field.role), {})
-            by_reason[reason] = by_reason.get(reason, Cases()).plus(cases)
-    return failures
+    is_small = len(columns) <= FEW_COLUMNS and 0 < cells <= FEW_CELLS
+    is_parsed = all(values.numbers is not None or values.holds == "levels" for _, values in columns)
+    if is_small and is_parsed and not (is_batch or len(blank_rows)):
+        groups = [[column] for column in columns]
+        series = [_as_series(_all_cells(values), values) for _, values in columns]
+    else:
+        groups = _like_columns(columns)
+        series = _extremes(groups, blank_rows)
+
+    found = {}  # several checks may find the same gaps
+    for error in _validate([group[0][0] for group in groups], series):
+        for field, values in groups[error.schema.name]:
+            for failure in _locate(error, field, values, blank_rows):
+                found[field.name, field.role, failure.reason] = failure
+    return list(found.values())
 
 
-def _failing_at_extremes(columns: Sequence[Parsed], blank_rows: Array) -> list[Parsed]:
-    """Return the columns that may fail, found by one shared check for each set of like columns.
-
-    Columns that have a Column and a type in common all pass if these do: their least and greatest
-    values, their distinct levels, and a null if they have a gap.
-    """
-    suspects: list[Parsed] = []
+def _like_columns(columns: Sequence[Parsed]) -> list[list[Parsed]]:
+    """Return the sets of columns that have a Column and a type in common."""
     alike: dict[Any, list[Parsed]] = defaultdict(list)
     for field, values in columns:
-        if values.numbers is None and values.holds != "levels":
-            suspects.append((field, values))
-        else:
-            unit = values.times.ticks.dtype if values.times else None
-            alike[id(field.column), values.holds, values.time, unit].append((field, values))
-    groups = list(alike.values())
+        unit = values.times.ticks.dtype if values.times else None
+        alike[id(field.column), values.holds, values.time, unit].append((field, values))
+    return list(alike.values())
+
+
+def _extremes(groups: Sequence[Sequence[Parsed]], blank_rows: Array) -> list[Any]:
+    """Return for each set of like columns a short Series that fails any check that they would."""
     series = []
     for group in groups:
         extremes = np.concatenate([_extreme_cells(values) for _, values in group])
@@ -72,9 +79,7 @@ def _failing_at_extremes(columns: Sequence[Parsed], blank_rows: Array) -> list[P
         series.append(column)
     # Each is repeated to the length of the longest, to make a frame.
     size = max(map(len, series), default=0)
-    series = [_repeated(column, size) for column in series]
-    failed = {error.schema.name for error in _validate([group[0][0] for group in groups], series)}
-    return suspects + [parsed for place in sorted(failed) for parsed in groups[place]]
+    return [_repeated(column, size) for column in series]
 
 
 def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
@@ -96,76 +101,61 @@ def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
     return errors
 
 
-def _reasons(error: Any, values: ColumnValues, blank_rows: Array) -> Iterator[tuple[str, Cases]]:
-    """Yield a SchemaError's cases, split by the reasons that have a message of their own."""
+def _locate(error: Any, field: Field, values: ColumnValues, blank_rows: Array) -> Iterator[Failure]:
+    """Yield a column's part in a SchemaError, by the reasons that have a message of their own."""
+    check = getattr(error.check, "name", None)
     if error.reason_code.name == "WRONG_DATATYPE":
-        if values.holds == "text" and values.coded:
-            yield from _text_reasons(values.coded)
-        else:
-            yield "type", Cases(values=((values.holds, values.time),))
-        return
-    if error.reason_code.name == "SERIES_CONTAINS_NULLS":
-        check = "not_nullable"
-        rows = error.failure_cases["index"].to_numpy()
-    else:  # a check's failure cases are cut short, but its verdict on each row is whole
-        check = error.check.name
-        rows = np.flatnonzero(~error.check_output)
-
-    if check == "is_level_of" and values.coded:
-        yield "unlisted", _level_cases(values.coded, rows)
-    elif check == "all_in_range" and values.numbers is not None:
-        numbers = values.numbers[rows].astype(np.float64)
-        yield from _range_reasons(numbers, rows, values.holds, **error.check.statistics)
+        if values.text:
+            yield Failure(field, "text", values.text.cases)
+            if values.text.words.rows:
+                yield Failure(field, "words", values.text.words)
+        elif not values.has_dtype(field.dtype):
+            yield Failure(field, "type", Cases(values=((values.holds, values.time),)))
+    elif check == "all_in_range":
+        yield from _out_of_range(field, values, **error.check.statistics)
+    elif check == "is_level_of":
+        rows = np.flatnonzero(values.unlisted(field.metadata["ranks"]))
+        if len(rows) and values.coded:
+            codes = np.flatnonzero(np.bincount(values.coded.codes[rows]))[:EXAMPLES]
+            examples = [values.coded.levels[code] for code in codes]
+            yield Failure(field, "unlisted", Cases.at(rows, examples), rows)
     elif check == "has_length":
-        yield "length", Cases.at(rows)
-    else:
-        rows = rows[~np.isin(rows, blank_rows)]  # a blank row only goes without a cluster
+        rows = np.flatnonzero(values.of_other_length(**error.check.statistics))
         if len(rows):
-            yield "gap", Cases.at(rows)
+            yield Failure(field, "length", Cases.at(rows), rows)
+    elif values.gaps is not None:
+        gaps = values.gaps.copy()
+        gaps[blank_rows] = False  # a blank row only goes without a cluster
+        rows = np.flatnonzero(gaps)
+        if len(rows):
+            yield Failure(field, "gap", Cases.at(rows), rows)
 
 
-def _text_reasons(coded: Coded) -> Iterator[tuple[str, Cases]]:
-    """Yield the rows that hold text, and those of them that are no plain number."""
-    is_text = [isinstance(level, str) for level in coded.levels]
-    yield "text", _level_cases(coded, np.flatnonzero(rows_with(coded, is_text)))
-    is_word = [isinstance(level, str) and not _is_number(level) for level in coded.levels]
-    if any(is_word):
-        yield "words", _level_cases(coded, np.flatnonzero(rows_with(coded, is_word)))
-
-
-def _range_reasons(
-    numbers: Array, rows: Array, holds: str, min_value: float, max_value: float
-) -> Iterator[tuple[str, Cases]]:
+def _out_of_range(
+    field: Field, values: ColumnValues, min_value: float, max_value: float
+) -> Iterator[Failure]:
+    rows = np.flatnonzero(values.outside(min_value, max_value))
+    if values.numbers is None or len(rows) == 0:
+        return
+    numbers = values.numbers[rows].astype(np.float64)
     infinite = np.isinf(numbers)
     beyond_limit = np.abs(numbers) > LARGEST
     outside = (numbers < min_value) | (numbers > max_value)
     reasons = {
-        f"infinite {holds}": infinite,
-        f"huge {holds}": beyond_limit & ~infinite,
-        f"outlying {holds}": outside & ~beyond_limit,
+        "infinite" if values.holds == "numbers" else "infinite component": infinite,
+        "huge": beyond_limit & ~infinite,
+        "outlying": outside & ~beyond_limit,
     }
     for reason, cells in reasons.items():
         if cells.any():
             examples = list(dict.fromkeys(numbers[cells][:EXAMPLES].tolist()))
-            yield reason, Cases.at(rows[cells.any(axis=1)], examples)
-
-
-def _level_cases(coded: Coded, rows: Array) -> Cases:
-    codes = np.flatnonzero(np.bincount(coded.codes[rows]))[:EXAMPLES]
-    return Cases.at(rows, [coded.levels[code] for code in codes])
-
-
-def _is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return True
+            at_fault = rows[cells.any(axis=1)]
+            yield Failure(field, reason, Cases.at(at_fault, examples), at_fault)
 
 
 def _all_cells(values: ColumnValues) -> Array:
-    """Return a column's values as an array that pandas can hold."""
-    if values.coded and values.holds in ("levels", "text"):
+    """Return a column of levels, times, vectors or numbers as an array that pandas can hold."""
+    if values.coded:
         return _objects([*values.coded.levels, None]).take(values.coded.codes)
     if values.times:
         return values.times.ticks
@@ -175,24 +165,29 @@ def _all_cells(values: ColumnValues) -> Array:
         cells = _objects(np.split(components, ends)[:-1])
         cells[lengths < 0] = None
         return cells
-    if values.numbers is not None:
-        return values.numbers[:][:, 0].astype(np.float64, copy=False)
-    cells = _objects([{}] * values.size)  # no dtype takes a dict, nor what it stands for here
-    if values.nulls is not None:
-        cells[values.nulls] = None
-    return cells
+    assert values.numbers is not None
+    return values.numbers[:][:, 0].astype(np.float64, copy=False)
 
 
 def _extreme_cells(values: ColumnValues) -> Array:
     """Return a column's distinct levels, or else its least and greatest value."""
-    if values.coded:
+    if values.coded and values.holds == "levels":
         return _objects(values.coded.levels)
     if values.times:
         ticks = values.times.ticks
         return np.array([np.fmin.reduce(ticks), np.fmax.reduce(ticks)]) if values.size else ticks
-    if values.bounds is None:
-        return np.empty(0)
-    return _objects(values.bounds) if values.vectors else np.concatenate(values.bounds)
+    if values.vectors:
+        return _extreme_vectors(values.vectors.lengths, values.bounds)
+    if values.holds == "numbers":
+        return np.concatenate(values.bounds) if values.bounds else np.empty(0)
+    return _objects([{}])  # no dtype takes a dict, nor what it stands for here
+
+
+def _extreme_vectors(lengths: Array, bounds: tuple[Array, Array] | None) -> Array:
+    """Return the least and greatest components, and zeros of the least and greatest length."""
+    present = lengths[lengths >= 0]
+    ends = (present.min(), present.max()) if len(present) else ()
+    return _objects([*(bounds or ()), *map(np.zeros, ends)])
 
 
 def _as_series(cells: Array, values: ColumnValues) -> Any:

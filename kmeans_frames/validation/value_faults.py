@@ -1,6 +1,5 @@
 """A report of bad values, put into words with a fix for each. Nothing is cast or guessed."""
 
-import math
 import re
 import sys
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -10,7 +9,7 @@ from kmeans_frames.errors import Fault, counted, listed, quoted, refuse
 from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, SMALLEST, Name
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.frame import InMemoryFrame
-from kmeans_frames.frames.remedies import DASK, Remedies
+from kmeans_frames.frames.remedies import Remedies
 from kmeans_frames.validation.columns import DTYPES, Content
 from kmeans_frames.validation.lookalikes import unknown_group_fault
 from kmeans_frames.validation.reader import Batch, Reader
@@ -24,6 +23,11 @@ CONTENTS = {
     "other values": "values that are no numbers, dates or text",
 }
 DATE = re.compile(r"\s*\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{1,4}([ T]+\d\d?:.*)?\s*")
+# A number among separators and symbols, such as 4,583, $12 or 7 %; but not the band 18-24.
+AMOUNT = re.compile(r"\W*\d[\d.,' \xa0]*\W*")
+# Among fewer rows, texts that never repeat may well be levels.
+FEWEST_IDENTIFIERS = 20
+SKIP = 'pass missing="skip" to leave those rows out'
 
 ColumnFault = tuple[Name, Hashable, Fault]
 """A column, the reason that it may share with others, and its fault."""
@@ -42,13 +46,13 @@ def value_faults(report: Report, reader: Reader, remedies: Remedies) -> list[Fau
         return []
     found: list[ColumnFault] = []
     for field in reader.fields:
-        for reason, fault in _column_faults(field, report, remedies):
+        for reason, fault in _column_faults(field, report, reader, remedies):
             found.append((field.name, (field.role, reason), fault))
     faults = told_once(found)
     if report.zero_rows.rows:
         problem = f"every column is under {SMALLEST:g} or zero in {report.zero_rows}."
         fix = 'drop those rows, or pass metric="euclidean".'
-        faults.append(Fault(f"Cosine needs a direction, but {problem}", fix))
+        faults.append(_of_rows(Fault(f"Cosine needs a direction, but {problem}", fix), reader))
     if report.unknown_keys and reader.groups:
         faults.append(unknown_group_fault(report, reader.recipe.by, reader.groups))
     return faults
@@ -77,26 +81,21 @@ def title(field: Field) -> str:
 
 
 def _column_faults(
-    field: Field, report: Report, remedies: Remedies
+    field: Field, report: Report, reader: Reader, remedies: Remedies
 ) -> Iterator[tuple[Hashable, Fault]]:
     failures = report.failures.get((field.name, field.role), {})
     for reason, cases in sorted(failures.items()):
-        match reason.split():
-            case ["gap"]:
-                yield reason, _gap_fault(field, cases)
-            case ["text"]:
-                yield reason, _text_fault(field, cases, failures.get("words"), remedies)
-            case ["type"]:
-                for holds, time in cases.values:
-                    yield (holds, time), _type_fault(field, holds, time, remedies)
-            case ["length"] if field.column_type:
-                yield reason, _length_fault(field, field.column_type.width, "the model has", cases)
-            case ["unlisted"]:
-                yield reason, _unlisted_fault(field, cases)
-            case ["infinite" | "huge" as size, holds]:
-                yield reason, _limit_fault(field, size, holds, cases, remedies)
-            case ["outlying", holds]:
-                yield reason, _range_fault(field, holds, cases)
+        if reason == "gap":
+            yield reason, _gap_fault(field, cases)
+        elif reason == "text":
+            distinct = len(report.texts.get(field.name, ()))
+            fault = _text_fault(field, cases, failures.get("words"), distinct, remedies)
+            yield (reason, _looks_like_identifier(cases, distinct), bool(fault.code)), fault
+        elif reason == "type":
+            for holds, time in cases.values:
+                yield (holds, time), _type_fault(field, holds, time, remedies)
+        elif reason != "words":
+            yield reason, _of_rows(_bad_value_fault(field, reason, cases, remedies), reader)
     lengths = report.lengths.get(field.name, {})
     if "vectors" in DTYPES[field.dtype] and (len(lengths) > 1 or 0 in lengths):
         yield "length", _uneven_fault(field, lengths)
@@ -106,51 +105,49 @@ def _column_faults(
 
 
 def _gap_fault(field: Field, cases: Cases) -> Fault:
-    fix = 'pass missing="skip" to leave those rows out'
+    fix = SKIP
     if field.role == "feature" and field.column_type is None:
         fix += ', or missing="impute" to fill the gaps'
     return Fault(f"{title(field)} has no value in {cases}.", f"{fix}.")
 
 
-def _unlisted_fault(field: Field, cases: Cases) -> Fault:
-    problem = f"{title(field)} has a level that is not in its ordinal list {_where(cases)}."
-    levels = listed(field.metadata["ranks"])
-    return Fault(problem, f"correct those rows, or fit with it among the levels {levels}.")
+def _of_rows(fault: Fault, reader: Reader) -> Fault:
+    """Return the fault of some rows, with a fix that suits the call: `predict` can skip them."""
+    return Fault(fault.problem, f"correct them, or {SKIP}.") if reader.is_predicting else fault
 
 
-def _limit_fault(field: Field, size: str, holds: str, cases: Cases, remedies: Remedies) -> Fault:
-    """Return the fault of values that are infinite, or too large to square."""
-    largest = max(map(abs, cases.values))
-    beyond = f"{title(field)} is beyond the limit of ±{LARGEST:g}"
-    if size == "infinite":
-        problem = f"{title(field)} is infinite in {cases}."
-        fix = 'turn the infinities into gaps, and pass missing="skip":'
-        code = remedies.change(field.name, "finite")
-    elif largest == sys.float_info.max:  # it stands for an integer that is beyond every float
-        return Fault(f"{beyond} in {cases}.", "correct or drop those rows.")
-    else:
-        problem = f"{beyond} {_where(cases)}."
-        fix = "give it in larger units:"
-        code = remedies.change(field.name, "divide", by=f"1e{int(math.log10(largest))}")
-    if holds != "numbers":
-        return Fault(problem, "correct or drop those rows.")
-    return Fault(problem, fix, code)
-
-
-def _range_fault(field: Field, holds: str, cases: Cases) -> Fault:
+def _bad_value_fault(field: Field, reason: str, cases: Cases, remedies: Remedies) -> Fault:
+    """Return the fault of values that are of the right type, with the fix for a fit."""
     column = title(field)
-    if "fix" in field.metadata:
-        (in_range,) = field.column.checks
-        span = "{min_value:g} to {max_value:g}".format(**in_range.statistics)
-        return Fault(f"{column} is outside {span} {_where(cases)}.", field.metadata["fix"])
+    if reason == "length" and field.column_type:
+        return _length_fault(field, field.column_type.width, "the model has", cases)
+    if reason == "unlisted":
+        problem = f"{column} has a level that is not in its ordinal list {_where(cases)}."
+        levels = listed(field.metadata["ranks"])
+        return Fault(problem, f"correct those rows, or fit with it among the levels {levels}.")
+    if reason == "outlying":
+        return _range_fault(field, cases)
+    if reason == "huge":
+        is_beyond_floats = sys.float_info.max in map(abs, cases.values)  # an integer may be
+        where = f"in {cases}" if is_beyond_floats else _where(cases)
+        problem = f"{column} is beyond the limit of ±{LARGEST:g} {where}."
+        return Fault(problem, "correct or drop those rows.")
+    problem = f"{column} is infinite in {cases}."
+    if reason == "infinite component":
+        return Fault(problem, "correct or drop those rows.")
+    then = "fit again" if field.role == "extra" else 'pass missing="skip"'
+    fix = f"turn the infinities into gaps, and {then}:"
+    return Fault(problem, fix, remedies.change(field.name, "finite"))
+
+
+def _range_fault(field: Field, cases: Cases) -> Fault:
+    column = title(field)
     if field.role == "weight":
         problem = f"{column} is negative {_where(cases)}."
         return Fault(problem, "correct those rows, or weigh them 0.")
-    if holds == "times":
-        problem = f'{column} is before 1970 or negative in {cases}, so "log" cannot scale it.'
-        return Fault(problem, f'give it another, as in scale={{{field.name!r}: "standard"}}.')
-    problem = f'{column} is negative {_where(cases)}, so "log" cannot scale it.'
-    return Fault(problem, 'correct those rows, or fit it with the scale "robust".')
+    (in_range,) = field.column.checks
+    span = "{min_value:g} to {max_value:g}".format(**in_range.statistics)
+    return Fault(f"{column} is outside {span} {_where(cases)}.", field.metadata["fix"])
 
 
 def _uneven_fault(field: Field, lengths: Mapping[int, Cases]) -> Fault:
@@ -167,7 +164,9 @@ def _length_fault(field: Field, length: int, norm: str, cases: Cases) -> Fault:
     return Fault(problem, "drop those rows, or give every vector the same length.")
 
 
-def _text_fault(field: Field, text: Cases, words: Cases | None, remedies: Remedies) -> Fault:
+def _text_fault(
+    field: Field, text: Cases, words: Cases | None, distinct: int, remedies: Remedies
+) -> Fault:
     """Return the fault of text where numbers are due. `words` are those that are no number."""
     problem = f"{title(field)} holds text, such as {listed(text.values)}, in {text}."
     if words and words.rows < text.rows:
@@ -181,38 +180,48 @@ def _text_fault(field: Field, text: Cases, words: Cases | None, remedies: Remedi
         fix = "Dask turns vectors into text, unless you first run:"
         return Fault(problem, fix, remedies.statements["keep objects"])
 
-    name = repr(field.name)
     time = field.column_type.time if field.column_type else None
     takes_dates = time.kind != "duration" if time else _is_undeclared(field)
     if takes_dates and all(map(DATE.fullmatch, text.values)):
-        if time:
-            fix = f"parse them as {time}, which the model has"
-        else:
-            fix = f"pass categorical={name} if they are labels, or else parse them as dates"
-        fix += ', with a date_format such as "%d/%m/%Y" for 31/12/2024:'
-        return Fault(problem, fix, _date_parser(field.name, text.values[0], remedies))
+        # The format is the user's to give, since 01/02/03 reads in several ways.
+        kind = f"{time}, which the model has" if time else "dates"
+        fix = f'parse them as {kind}, with a date_format such as "%d/%m/%Y" for 31/12/2024:'
+        how = "datetimes" if ":" in text.values[0] else "dates"
+        return Fault(problem, fix, remedies.change(field.name, how))
     if time:
         return Fault(problem, f"parse them as {time}, which the model has.")
-    fix = (
-        f"read the file with {remedies.reader_options}; "
-        "or convert it, which raises on what is no number:"
-    )
-    if _is_undeclared(field):
-        as_levels = f"pass categorical={name}, or ordinal={{{name}: [lowest, ..., highest]}}"
-        fix = f"{as_levels}; or, for numbers or dates, {fix}"
-    return Fault(problem, fix, remedies.change(field.name, "parse"))
+    return Fault(problem, *_text_fix(field, text, words, distinct, remedies))
 
 
-def _date_parser(name: Name, example: str, remedies: Remedies) -> str:
-    """Return code that parses dates by the user's format, since 01/02/03 reads in several ways."""
-    column = remedies.column(name)
-    if remedies.library == "polars":
-        method = "to_datetime" if ":" in example else "to_date"
-        value = f"{column}.str.{method}(date_format)"
-    else:
-        module = "dd" if remedies is DASK else "pd"
-        value = f"{module}.to_datetime({column}, format=date_format)"
-    return remedies.assignment.format(name=name, value=value)
+def _text_fix(
+    field: Field, text: Cases, words: Cases | None, distinct: int, remedies: Remedies
+) -> tuple[str, str]:
+    """Return the likeliest fix first, and any code, for text that is no dates."""
+    is_identifier = _looks_like_identifier(text, distinct)
+    may_be_levels = _is_undeclared(field) and not is_identifier
+    are_words = words and 2 * words.rows > text.rows
+    if words and are_words and not any(map(AMOUNT.fullmatch, words.values)):
+        if may_be_levels:
+            return f"pass {_as_levels(field)}; or leave it out of the columns.", ""
+        if _is_undeclared(field):
+            return "leave it out of the columns, as it is likely an identifier.", ""
+    fix = "convert it, which raises on what is no number"
+    if words:
+        fix = f"read the file with {remedies.reader_options}; or strip other marks and {fix}"
+    if may_be_levels:
+        fix += f" (if they are labels, pass {_as_levels(field)})"
+    return f"{fix}:", remedies.change(field.name, "parse")
+
+
+def _looks_like_identifier(text: Cases, distinct: int) -> bool:
+    """Return whether a column has too many distinct texts to be categories."""
+    return distinct > MOST_LEVELS or distinct == text.rows >= FEWEST_IDENTIFIERS
+
+
+def _as_levels(field: Field) -> str:
+    """Return the options by which a column can be taken as levels."""
+    ordinal = f"ordinal={{{field.name!r}: [lowest, ..., highest]}}"
+    return f"categorical={field.name!r} or {ordinal}" if _takes_categories(field) else ordinal
 
 
 def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: Remedies) -> Fault:
@@ -232,15 +241,16 @@ def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: R
         fix = f"count them in hours, and pass cyclic={{{name!r}: 24}}:"
         return Fault(f"{problem}.", fix, remedies.change(name, holds))
     if holds == "ordered" and _is_undeclared(field):
-        fix = f"pass ordinal={name!r} to keep their order, or categorical={name!r} to ignore it."
+        fix = f"pass ordinal={name!r} to keep their order"
+        fix += f", or categorical={name!r} to ignore it." if _takes_categories(field) else "."
     elif holds == "categories" and _is_undeclared(field):
-        fix = f"pass categorical={name!r}, or ordinal={{{name!r}: [lowest, ..., highest]}}."
+        fix = f"pass {_as_levels(field)}."
     elif time and _is_undeclared(field):
         problem += ", which have no zero to take a direction from"
         fix = 'subtract a date from it, or pass metric="euclidean".'
     elif time:
         problem += ", where plain numbers are due"
-        example = ".dt.total_seconds() / 3600" if time.kind == "duration" else ".dt.hour"
+        example = "a count of hours" if time.kind == "duration" else "the hour of the day"
         fix = f"work out the numbers that you mean, such as {example}."
     elif holds == "other values":
         fix = "choose another column."
@@ -252,6 +262,11 @@ def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: R
 def _is_undeclared(field: Field) -> bool:
     """Return whether it is a clustered column whose kind no option and no model has settled."""
     return field.role == "feature" and len(DTYPES[field.dtype]) > 1
+
+
+def _takes_categories(field: Field) -> bool:
+    """Return whether the metric allows categories, which cosine does no more than dates."""
+    return "datetimes" in DTYPES[field.dtype]
 
 
 def _where(cases: Cases) -> str:
