@@ -72,8 +72,10 @@ class NumericVariable(Variable):
     """The sample's values, ascending."""
 
     def read(self, table: Table) -> Array:
-        values = table.numbers(self.name)
-        return values[:, min(self.component or 0, values.shape[1] - 1)]  # null vectors have one
+        whole = table.numeric[self.name]
+        if whole.shape[1] == 1:  # as a batch of null vectors also has
+            return table.numbers(self.name)[:, 0]
+        return whole[table.rows, self.component]  # `numbers` would copy every component
 
     def column(self, table: Table) -> CodedColumn:
         codes = self.distinct.searchsorted(self.read(table))  # NaN sorts last
