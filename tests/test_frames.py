@@ -205,3 +205,18 @@ def test_polars_columns_converted_in_blocks_give_the_same_answer(monkeypatch):
     blockwise = df.kmeans.fit(XY, 2, missing="impute", scale="standard", weights="w")
     assert blockwise.frame.equals(whole.frame)
     assert blockwise.profile().equals(whole.profile())
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_text_that_polars_exports_as_arrow_views(dtype):
+    source = pl.DataFrame({"x": [*X, None], "text": pl.Series([*"aabb", None], dtype=dtype)})
+    table = source.to_arrow(compat_level=pl.CompatLevel.newest())
+    df = pd.DataFrame({name: pd.arrays.ArrowExtensionArray(table[name]) for name in source.columns})
+    assert "string_view" in str(df["text"].dtype)
+    result = df.kmeans.fit("x", 2)
+    assert clusters(result) == [1, 1, 2, 2, None]
+    assert result.frame["text"].dtype == df["text"].dtype
+    assert result.examples(1)["text"].tolist() == ["a", "b"]
+    assert values(result.profile("text"), "Level") == ["a", "b", "b", "a"]
+    assert df.kmeans.fit("text", 2, categorical="text").centroids["text"].tolist() == ["a", "b"]
+    assert "text" in refusal(df.kmeans.fit, ["x", "text"], 2)

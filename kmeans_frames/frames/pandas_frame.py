@@ -63,7 +63,7 @@ class PandasFrame(InMemoryFrame):
         return [choice] if isinstance(choice, str) or pd.api.types.is_scalar(choice) else None
 
     def dtype(self, name: Name) -> Any:
-        return self._column(name).dtype
+        return self.native.iloc[:, self.places[name]].dtype
 
     def may_hold_text(self, name: Name) -> bool:
         return self.dtype(name).kind in "OU"
@@ -120,7 +120,7 @@ class PandasFrame(InMemoryFrame):
         return type(self)(chosen)
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.native.take(rows))
+        return type(self)(_take(self.native, rows))
 
     def concat(self, others: Sequence[Self]) -> Self:
         return type(self)(pd.concat([self.native, *(other.native for other in others)]))
@@ -136,11 +136,11 @@ class PandasFrame(InMemoryFrame):
         return attached.__finalize__(self.native)
 
     def _column(self, name: Name) -> "pd.Series[Any]":
-        return self.native.iloc[:, self.places[name]]
+        return _without_views(self.native.iloc[:, self.places[name]])
 
     def _is_blank(self, place: int, rows: Array) -> Array:
-        cells = self.native.iloc[:, place].take(rows)
-        blank = cells.isna().to_numpy()
+        cells = _take(self.native.iloc[:, place], rows)
+        blank: Array = cells.isna().to_numpy()
         if cells.dtype.kind in "OU":
             blank = blank | [isinstance(cell, str) and not cell.strip() for cell in cells.tolist()]
         return blank
@@ -163,7 +163,7 @@ class PandasFrame(InMemoryFrame):
         known = getattr(dtype, "categories", None)
         if known is not None and not all(value is None or value in known for value in values):
             return objects
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, NotImplementedError):
             typed = pd.Series(values, dtype=dtype)
             if like is None or typed.dropna().tolist() == objects.dropna().tolist():
                 return typed
@@ -204,6 +204,22 @@ class PandasFrame(InMemoryFrame):
         return pd.MultiIndex.from_tuples(
             [name if isinstance(name, tuple) else (name, *padding) for name in names]
         )
+
+
+def _take(data: Any, rows: Array) -> Any:
+    """Return the rows of a frame or a column at these positions."""
+    try:
+        return data.take(rows)
+    except NotImplementedError:  # Arrow can only slice some types, such as string_view
+        return pd.concat([data.iloc[:0], *(data.iloc[row : row + 1] for row in rows)])
+
+
+def _without_views(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return a column that holds Arrow's string_view as objects, since pandas cannot cast it."""
+    if not (isinstance(column.dtype, pd.ArrowDtype) and "string_view" in str(column.dtype)):
+        return column
+    array: Any = column.array
+    return pd.Series(array.__arrow_array__().to_pylist(), column.index, object)
 
 
 def _portable(name: Name) -> Name:
