@@ -175,6 +175,8 @@ for dtype in ("float64", "float32"):
     large.kmeans.fit(XY, 3, metric="manhattan", n_init=1)
     POLARS.points(values).lazy().kmeans.fit(XY, 3, n_init=1).frame.collect()
     small = large.head(900).assign(w=range(1, 901))
+    wide = PANDAS.frame(v=overlapping(3000, 140, 3).astype(dtype))
+    wide.kmeans.fit("v", 130, n_init=1), wide.kmeans.fit("v", 45, metric="cosine").confidence()
     small.kmeans.choose_k(XY, range(1, 4))
     small.kmeans.fit(XY, 150, n_init=1)
     small.kmeans.fit([*XY, "kind"], 3, categorical="kind")

@@ -35,6 +35,8 @@ class Clustering(NamedTuple):
     """Why it ended short of a fixed point, if it did."""
     blocks: Sequence[Block] = ()
     """All the rows in their own order, assigned to these centroids, if they are at hand."""
+    labels: Array | None = None
+    """The clusters of the rows in their own order, if the fit put them in another."""
     tied_rows: TiedRows = TiedRows()
     """By position among the rows as they were given."""
 

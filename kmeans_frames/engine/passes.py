@@ -39,6 +39,15 @@ def cost_matrix(points: Points, centroids: Array) -> Array:
 
 
 @has_kernel
+def rows_maybe_below(points: Points, centroids: Array, caps: Array) -> Array | None:
+    """Return rows that include all that cost less than their cap in any of these clusters.
+
+    None stands for every row. Only a kernel can rule some out for less than it takes to measure.
+    """
+    return None
+
+
+@has_kernel
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     """Return the (n,) costs from each row to its own centroid."""
     return _costs(points, centroids, labels)

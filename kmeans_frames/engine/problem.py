@@ -18,6 +18,7 @@ from kmeans_frames.engine.interrupts import run_in_thread
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource, Source, presorted
 from kmeans_frames.engine.rows.streamed import StreamedRows
 from kmeans_frames.engine.sampling import PilotSample
@@ -144,7 +145,8 @@ class InMemoryProblem(Problem):
             points = points.take(self.order)
             if is_small:
                 weights = np.add.reduceat(points.masses(), starts)
-                self.distinct = points.take(starts)._replace(weights=weights)
+                distinct = points if len(starts) == points.size else points.take(starts)
+                self.distinct = distinct._replace(weights=weights)
         super().__init__(InMemorySource(presorted(points)), seed)
         self.rule = rule
 
@@ -195,8 +197,16 @@ class InMemoryProblem(Problem):
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
         clustering = super()._finish(rows, start, limit, number)
         if self.order is None:
-            held = rows.nearest if isinstance(rows, TrimmedRows) else cast(InMemoryRows, rows)
-            return clustering._replace(blocks=held.blocks)
+            return clustering._replace(blocks=_blocks_of(rows))
+        labels = np.empty(len(self.order), np.int32)
         if isinstance(rows, SizedRows):
-            return clustering._replace(tied_rows=rows.tied_rows(clustering.borders, self.order))
-        return clustering
+            labels[self.order] = rows.labels
+            tied_rows = rows.tied_rows(clustering.borders, self.order)
+            return clustering._replace(labels=labels, tied_rows=tied_rows)
+        labels[self.order] = np.concatenate([block.state.labels for block in _blocks_of(rows)])
+        return clustering._replace(labels=labels)
+
+
+def _blocks_of(rows: CostedRows) -> list[Block]:
+    """Return the blocks that hold each row's nearest centroid."""
+    return (rows.nearest if isinstance(rows, TrimmedRows) else cast(InMemoryRows, rows)).blocks

@@ -8,12 +8,15 @@ from typing import Literal
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.passes import cost_matrix
+from kmeans_frames.engine.passes import cost_matrix, rows_maybe_below
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import block_slices, parallel_map
 
 Init = Literal["k-means++", "plain-k-means++", "sample", "uniform"]
 Seeder = Callable[[Points, int, np.random.Generator], Array]
+
+# From this many columns on, rows are screened before they are measured, in blocks no shorter.
+WIDE = 64
 
 
 def greedy_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
@@ -61,12 +64,13 @@ def draw(running_total: Array, uniforms: Array) -> Array:
 def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: int) -> Array:
     start = np.empty((k, points.width))
     nearest = np.full(points.size, np.inf)
-    parts = [(rows, points.take(rows)) for rows in block_slices(points.size, 4 * points.cells)]
+    slices = block_slices(points.size, 4 * min(points.cells, WIDE))
+    parts = [(rows, points.take(rows)) for rows in slices]
 
     def try_out(positions: Array, part: tuple[slice, Points]) -> tuple[Array, Array]:
-        costs = cost_matrix(part[1], positions)
-        np.minimum(costs, nearest[part[0]], out=costs)
-        return costs, (costs * part[1].weights).sum(axis=1)
+        rows, block = part
+        costs = _capped_costs(block, positions, nearest[rows])
+        return costs, (costs * block.weights).sum(axis=1)
 
     for cluster in range(k):
         chances = points.weights * nearest if cluster else points.weights
@@ -76,3 +80,15 @@ def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: 
         best = sum(totals[1:], totals[0]).argmin()
         start[cluster], nearest = positions[best], np.concatenate([each[best] for each in costs])
     return start
+
+
+def _capped_costs(points: Points, centroids: Array, caps: Array) -> Array:
+    """Return the (k, n) costs, or each row's cap where that is less."""
+    is_worth_screening = points.cells >= WIDE and caps[0] < np.inf
+    rows = rows_maybe_below(points, centroids, caps) if is_worth_screening else None
+    if rows is None or 2 * len(rows) > points.size:
+        costs = cost_matrix(points, centroids)
+        return np.minimum(costs, caps, out=costs)
+    costs = np.tile(caps, (len(centroids), 1))
+    costs[:, rows] = np.minimum(cost_matrix(points.take(rows), centroids), caps[rows])
+    return costs

@@ -17,9 +17,8 @@ from kmeans_frames.engine.assignment.borders import Assignment, TiedRows
 from kmeans_frames.engine.finish import Clustering
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.tally import Tally, distances_and_tally, tallies_of
-from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.engine.threads import block_slices, parallel_map
 from kmeans_frames.errors import DataWarning, listed, refuse, warn
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.levels import groups_of
@@ -51,9 +50,8 @@ def label(
     labeller.check_room(frame)
     groups = list(zip(model.groups, (group.rows for group in loaded.groups), strict=True))
     if isinstance(frame, InMemoryFrame):
-        blocks = [clustering.blocks for clustering in clusterings]
         columns, tallies = labeller.columns_and_tallies(
-            frame.size, cast(GroupTables, groups), blocks
+            frame.size, cast(GroupTables, groups), clusterings
         )
         return labeller.attach(frame, columns), labeller, tallies
     tallies = [
@@ -113,11 +111,11 @@ class Labeller:
         return self._as_labels(arrays)
 
     def columns_and_tallies(
-        self, size: int, groups: GroupTables, blocks: Sequence[Sequence[Block]]
+        self, size: int, groups: GroupTables, clusterings: Sequence[Clustering | None]
     ) -> tuple[Labels, list[Tally]]:
         """Return the same columns, and a tally of each group, from one pass over the rows.
 
-        `blocks` has, for each group, the assignment that its fit ended with, or nothing.
+        A group's clustering, if these are its own rows, saves assigning them again.
         """
         arrays = self._allocate(size, groups)
 
@@ -127,11 +125,11 @@ class Labeller:
             return tally
 
         tallies = []
-        for (group, table), assigned in zip(groups, blocks, strict=True):
+        for (group, table), clustering in zip(groups, clusterings, strict=True):
             work = partial(write, group)
-            if sum(block.points.size for block in assigned) == table.size:
-                parts = _map_already_assigned(work, group, table, assigned)
-            else:  # the fit reordered the rows, or left out those of no weight
+            if clustering and _size_of(clustering) == table.size:
+                parts = _map_already_assigned(work, group, table, clustering)
+            else:  # the fit left out rows of no weight
                 parts = map_assigned(work, group, table, self.tied_rows, weighted=True)
             tallies.append(Tally.merged(parts))
         return self._as_labels(arrays), tallies
@@ -238,17 +236,32 @@ def _map_already_assigned(
     work: Callable[[Table, Points, Assignment], Outcome],
     group: GroupModel,
     table: Table,
-    blocks: Sequence[Block],
+    clustering: Clustering,
 ) -> list[Outcome]:
-    """Return what `map_assigned` does, from a fit's last blocks, which saves a pass."""
-    edges = accumulate((block.points.size for block in blocks), initial=0)
-    tables = [table.block(slice(start, stop)) for start, stop in pairwise(edges)]
+    """Return what `map_assigned` does, from the labels that a fit ended with."""
+    blocks, labels = clustering.blocks, clustering.labels
+    if labels is None:
+        edges = accumulate((block.points.size for block in blocks), initial=0)
+        slices = [slice(start, stop) for start, stop in pairwise(edges)]
+    else:
+        slices = block_slices(table.size, len(group.cluster_ids) + group.encoder.row_width)
 
-    def on_block(pair: tuple[Table, Block]) -> Outcome:
-        rows, block = pair
-        return work(rows, block.points, group.borders.given(block.points, block.state.labels))
+    def on_block(at: int) -> Outcome:
+        rows = table.block(slices[at])
+        if labels is None:
+            points, clusters = blocks[at].points, blocks[at].state.labels
+        else:
+            points, clusters = group.encoder.points(rows), labels[slices[at]]
+        return work(rows, points, group.borders.given(points, clusters))
 
-    return parallel_map(on_block, list(zip(tables, blocks, strict=True)))
+    return parallel_map(on_block, range(len(slices)))
+
+
+def _size_of(clustering: Clustering) -> int:
+    """Return the number of rows whose labels a clustering holds."""
+    if clustering.labels is None:
+        return sum(block.points.size for block in clustering.blocks)
+    return len(clustering.labels)
 
 
 def _with_ties(clusters: Array, positions: Array, tied: TiedRows) -> Array:

@@ -77,7 +77,7 @@ class FitState:
         tallies: Sequence[Tally],
     ) -> Self:
         """Return what is worth keeping from each step of a fit."""
-        without_rows = (clustering._replace(blocks=()) for clustering in clusterings)
+        without_rows = (clustering._replace(blocks=(), labels=None) for clustering in clusterings)
         return cls(
             frame=loaded.frame,
             labeller=labeller,

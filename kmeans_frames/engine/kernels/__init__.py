@@ -6,6 +6,7 @@
 from kmeans_frames.engine.kernels.assign import reassign
 from kmeans_frames.engine.kernels.centers import add_up, means, medians, tally_rows
 from kmeans_frames.engine.kernels.distances import cost_matrix, hashes, nearest, own_costs
+from kmeans_frames.engine.kernels.integer_screen import rows_maybe_below
 from kmeans_frames.engine.kernels.moves import hartigan_moves, remove_least_useful
 from kmeans_frames.engine.kernels.sizes import assign_by_price, transport
 from kmeans_frames.engine.kernels.sparse import add_rows, least_of, move_rows, score_rows
@@ -27,6 +28,7 @@ __all__ = [
     "own_costs",
     "reassign",
     "remove_least_useful",
+    "rows_maybe_below",
     "run_trials",
     "score_rows",
     "tally_rows",

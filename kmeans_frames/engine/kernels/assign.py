@@ -3,7 +3,8 @@
 1. A row's *margin* is how much nearer its centroid is than any other. The row is skipped until
    the centroids have *drifted* that far (Hamerly's bound, as one number for each row).
 2. If a few centroids have moved far, a row that is still clear of those few is skipped too.
-3. The rows that are left go through the `screen`.
+3. Wide rows are checked against only the centroids that their `elkan` bounds allow.
+4. The rows that are left go through the `screen`.
 
 Drift is compared by the upper 32 bits of its float64, which halves the memory that a test reads.
 Dropping the rest only makes a row due sooner, and the range of exponents is kept.
@@ -17,13 +18,13 @@ from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, rough_cost, two_costs
+from kmeans_frames.engine.kernels.elkan import prune_by_elkan
+from kmeans_frames.engine.kernels.integer_screen import AnyScreen, IntegerScreen, screen_for
 from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
 from kmeans_frames.engine.kernels.rows import PADDING, level_axis, or_one
 from kmeans_frames.engine.kernels.screen import (
     ROUND_DOWN,
-    Screen,
     nearest_exact,
-    new_screen,
     score_tile,
     two_best,
 )
@@ -63,10 +64,11 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
     if count == 0:
         return 0, 0.0
     table = cost_table(points, centroids)
-    if k > PRUNING_COST and state.labels[0] >= 0:
-        count = prune_by_moved_centroids(points, state, table, steps, drift_before, queue, count)
+    screen = screen_for(points, table)
+    if state.labels[0] >= 0:
+        screen, count = prune(points, state, screen, steps, drift_before, queue, count)
     labels, margins = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float64)
-    screen, bounds = new_screen(points, table), np.empty(TILE, np.float32)
+    bounds = np.empty(TILE, np.float32)
     return _assign_queue(points, state, screen, queue, count, labels, margins, bounds)
 
 
@@ -159,7 +161,7 @@ def _list_due(
 def _assign_queue(
     points: Points,
     state: AssignmentState,
-    screen: Screen,
+    screen: AnyScreen,
     queue: Array,
     count: int,
     nearest: Array,
@@ -204,6 +206,25 @@ def reset_drift(drift: Array, watch_until: Array) -> None:
         watch_until[cluster] = -np.inf
 
 
+def prune(
+    points: Points,
+    state: AssignmentState,
+    screen: AnyScreen,
+    steps: Array,
+    drift_before: Array,
+    queue: Array,
+    count: int,
+) -> tuple[AnyScreen, int]:
+    """Shorten the queue where that pays. Return the screen for the rest, and their number."""
+    if len(steps) > PRUNING_COST:
+        count = prune_by_moved_centroids(
+            points, state, screen.table, steps, drift_before, queue, count
+        )
+    if isinstance(screen, IntegerScreen):
+        return prune_by_elkan(state, screen, queue, count)
+    return screen, count
+
+
 def prune_by_moved_centroids(
     points: Points,
     state: AssignmentState,
@@ -218,7 +239,7 @@ def prune_by_moved_centroids(
     moved, short_step = _list_moved(table, steps, moved_table)
     if moved == 0 or 2 * moved + PRUNING_COST >= len(table):
         return count
-    screen = new_screen(points, moved_table[:moved])
+    screen = screen_for(points, moved_table[:moved])
     rows, margins = np.empty(count + PADDING, np.uint32), np.empty(count, np.float64)
     least_scores = np.empty(TILE, np.float32)
     return _prune(
@@ -260,7 +281,7 @@ def _prune(
     points: Points,
     state: AssignmentState,
     table: Array,
-    screen: Screen,
+    screen: AnyScreen,
     steps: Array,
     short_step: float,
     drift_before: Array,

@@ -6,6 +6,7 @@ Python code, and it crashes if a signal lands there.
 """
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -26,8 +27,12 @@ from kmeans_frames.engine.points import Points
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# A kernel that was not cached is looked for again after this, as another process may compile it.
+RETRY_SECONDS = 10
+
 # We bring our own threads, as Numba's survive neither a fork nor two callers.
 OPTIONS = {"nogil": True, "error_model": "numpy", **NO_C_ENTRY}
+HELPER_OPTIONS = {"forceinline": True, **OPTIONS, **NO_PYTHON_ENTRY, **NO_REFERENCE_COUNTS}
 
 
 class Kernel:
@@ -38,16 +43,17 @@ class Kernel:
         self.dispatcher = numba.njit(**OPTIONS, **options)(function)
         self.slowness = slowness
         self.ready: set[Any] = set()
-        self.not_cached: set[Any] = set()
+        self.missed_at: dict[Any, float] = {}
         use_kernel_cache(self.dispatcher, slowness)
 
     def __call__(self, *arguments: Any) -> Any:
         variant = tuple(map(_variant, arguments))
         if variant in self.ready:
             return self.dispatcher(*arguments)
-        if variant in self.not_cached and not backend.is_worth_compiling(self.slowness):
+        has_just_missed = time.monotonic() < self.missed_at.get(variant, -np.inf) + RETRY_SECONDS
+        if has_just_missed and not backend.is_worth_compiling(self.slowness):
             raise backend.NotCompiled
-        self.not_cached.add(variant)
+        self.missed_at[variant] = time.monotonic()
         result = run_in_thread(lambda: self._first_call(arguments))
         self.ready.add(variant)
         return result
@@ -81,8 +87,7 @@ def kernel(function: F) -> F:
 
 def helper(function: F) -> F:
     """Compile a function for kernels to call, which LLVM then inlines."""
-    options = OPTIONS | NO_PYTHON_ENTRY | NO_REFERENCE_COUNTS
-    return cast(F, numba.njit(forceinline=True, **options)(function))
+    return cast(F, numba.njit(**HELPER_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:

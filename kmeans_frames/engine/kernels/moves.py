@@ -12,13 +12,12 @@ from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.kernels.assign import reset_drift
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, exact_cost, two_costs
+from kmeans_frames.engine.kernels.integer_screen import AnyScreen, screen_for
 from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
 from kmeans_frames.engine.kernels.rows import all_rows, level_axis, or_one
 from kmeans_frames.engine.kernels.screen import (
     ROUND_DOWN,
     UNDERFLOW,
-    Screen,
-    new_screen,
     score_tile,
     two_best,
     upper_bounds,
@@ -205,13 +204,13 @@ def _move_if_it_gains(
 def bound_costs(points: Points, labels: Array, table: Array, sums: Array) -> Array:
     """Return (4, n) bounds. Where the screen overflows, a row's own is not below infinity."""
     bounds = np.empty((4, len(labels)), np.float64)
-    _bound_costs(points, labels, sums, new_screen(points, table), all_rows(points), bounds)
+    _bound_costs(points, labels, sums, screen_for(points, table), all_rows(points), bounds)
     return bounds
 
 
 @kernel
 def _bound_costs(
-    points: Points, labels: Array, sums: Array, screen: Screen, rows: Array, bounds: Array
+    points: Points, labels: Array, sums: Array, screen: AnyScreen, rows: Array, bounds: Array
 ) -> None:
     size, k = len(labels), len(screen.table)
     per_cost, total_mass = 1 / screen.cost_unit, 0.0

@@ -21,7 +21,6 @@ from kmeans_frames.engine.points import Points
 AHEAD, NARROW = 48, 16
 # A list of rows is read this far past its end, so it is followed by zeros.
 PADDING = AHEAD + TILE
-DOUBLES_IN_LINE = CACHE_LINE // 8
 
 
 @jittable
@@ -56,7 +55,7 @@ def prefetch_row(values: Array, row: Index) -> None:
     last = offset + values.shape[1] - 1
     while offset < last:
         prefetch(values, offset)
-        offset += DOUBLES_IN_LINE
+        offset += CACHE_LINE // values.itemsize
     prefetch(values, last)
 
 

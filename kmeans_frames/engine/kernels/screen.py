@@ -5,14 +5,15 @@ centroid, and only the other rows are measured in float64.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
 from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.kernels.distances import exact_cost, rough_cost
-from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
+from kmeans_frames.engine.kernels.jit import HELPER_OPTIONS, helper, inlined, kernel
 from kmeans_frames.engine.kernels.rows import (
     AHEAD,
     NARROW,
@@ -40,6 +41,8 @@ GROUP = 4  # centroids scored together, so that each load of the tile serves sev
 FARTHEST = 2.0**30  # where the farthest centroid is scaled to: far from overflow and underflow
 FLOAT32_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
 ROUND_DOWN = 1 - 8 * FLOAT32_ROUNDING
+# Costs within this ratio may be put in another order by the order of their sums.
+NEAR_TIE = 1 + 1e-9
 
 
 class Screen(NamedTuple):
@@ -50,6 +53,8 @@ class Screen(NamedTuple):
     cost_unit: float
     error: float
     """Bounds a score's rounding, as a share of the row's norm plus the centroid's."""
+    largest_norm: float
+    """That of any centroid, or infinity where it would not help."""
     table: Array
     """See `passes.cost_table`."""
     factors: Array
@@ -71,7 +76,9 @@ def new_screen(points: Points, table: Array) -> Screen:
     unit, cost_unit, error = _prepare_screen(points, table, origin, norms, factors)
     tile32 = np.empty((width + 1, TILE), np.float32)
     scores = np.empty((groups * GROUP, TILE), np.float32)
-    return Screen(origin, unit, cost_unit, error, table, factors, new_tile(points), tile32, scores)
+    return Screen(
+        origin, unit, cost_unit, error, np.inf, table, factors, new_tile(points), tile32, scores
+    )
 
 
 @kernel
@@ -113,10 +120,18 @@ def _prepare_screen(
     return unit, cost_unit, error
 
 
-@helper
-def score_tile(points: Points, screen: Screen, rows: Array, head: int) -> None:
-    """Write the scores of the rows that are listed from `head` on."""
-    origin, unit, cost_unit, error, table, factors, tile, tile32, scores = screen
+def score_tile(points: Points, screen: Any, rows: Array, head: int) -> None:
+    """Write the scores of the rows that are listed from `head` on. Each screen overloads it."""
+    raise NotImplementedError
+
+
+@overload(score_tile, jit_options=HELPER_OPTIONS, strict=False)
+def _for_float_screens(points: Any, screen: Any, rows: Any, head: Any) -> Any:
+    return _score_tile if screen.instance_class is Screen else None
+
+
+def _score_tile(points: Points, screen: Screen, rows: Array, head: int) -> None:
+    origin, unit, cost_unit, error, _, table, factors, tile, tile32, scores = screen
     width = len(origin)
     fill_tile(tile, points.values, width, points.unit_scale, rows, head)
     norms = to_lanes(0, np.float32)
@@ -186,18 +201,20 @@ def two_best(scores: Array, k: int) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inlined
-def upper_bounds(screen: Screen, scores: Lanes) -> Lanes:
+def upper_bounds(screen: Any, scores: Lanes) -> Lanes:
     """Return upper bounds on the costs that have these scores.
 
-    A centroid's norm is at most twice the row's norm plus twice its cost.
+    A centroid's norm is at most the largest, and at most twice the row's plus twice its cost.
     """
-    allowance = load_row(screen.tile32, len(screen.origin))
-    return scores + (allowance + absolute(scores) * screen.error) * 7
+    allowance = load_row(screen.tile32, len(screen.tile32) - 1)
+    by_cost = (allowance + absolute(scores) * screen.error) * 7
+    by_largest = (allowance + screen.largest_norm * screen.error) * 2.01
+    return scores + where_less(by_largest, by_cost, by_largest, by_cost)
 
 
 @inlined
 def nearest_exact(
-    points: Points, screen: Screen, rows: Array, labels: Array, margins: Array, bounds: Array
+    points: Points, screen: Any, rows: Array, labels: Array, margins: Array, bounds: Array
 ) -> None:
     """Write each listed row's exactly nearest centroid, and a lower bound on its margin.
 
@@ -230,6 +247,19 @@ def _nearest_in_float64(
     points: Points, table: Array, scores: Array, row: Index, lane: int, ceiling: float
 ) -> int:
     """Return a row's nearest centroid, among those whose scores are not above the ceiling."""
+    if len(points.spans) == 0:
+        # On wide rows a sum in any order is ten times as fast, and settles all but near ties.
+        least, second, nearest = np.inf, np.inf, 0
+        unit_scale = or_one(points.unit_scale, row)
+        for cluster in range(len(table)):
+            if not scores[cluster, lane] > ceiling:
+                cost = rough_cost(points.values[row], unit_scale, table[cluster], points.squared)
+                if cost < least:
+                    least, second, nearest = cost, least, cluster
+                elif cost < second:
+                    second = cost
+        if second > least * NEAR_TIE:
+            return nearest
     least, nearest = np.inf, 0
     for cluster in range(len(table)):
         if not scores[cluster, lane] > ceiling:  # also when the screen overflowed to NaN

@@ -94,17 +94,56 @@ def sqrt(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def rint(_: Any, lanes: Any) -> Any:
+    return lanes(lanes), _llvm_function("rint", lanes.dtype)
+
+
+@intrinsic
+def add_pair_products(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """Return addend + the dot product of the two int16 that each int32 of left and right holds.
+
+    LLVM knows this shape, and uses the one instruction that most processors have for it.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        *factors, total = _convert_all(context, builder, signature, values, types.int32)
+        halves = [
+            builder.bitcast(each, ir.VectorType(ir.IntType(16), 2 * TILE)) for each in factors
+        ]
+        products = builder.mul(
+            *(builder.sext(each, ir.VectorType(INT32, 2 * TILE)) for each in halves)
+        )
+        evens = builder.shuffle_vector(products, products, indices(range(0, 2 * TILE, 2)))
+        odds = builder.shuffle_vector(products, products, indices(range(1, 2 * TILE, 2)))
+        return builder.add(builder.add(evens, odds), total)
+
+    return left(left, right, addend), emit
+
+
+@intrinsic
 def sum_lanes(_: Any, lanes: Any) -> Any:
     """Return the sum of all the lanes, added in no set order."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         (vector,) = values
+        add = builder.add if isinstance(lanes.dtype, types.Integer) else builder.fadd
         while vector.type.count > 1:
             half = vector.type.count // 2
             low = builder.shuffle_vector(vector, vector, indices(range(half)))
             high = builder.shuffle_vector(vector, vector, indices(range(half, 2 * half)))
-            vector = builder.fadd(low, high)
+            vector = add(low, high)
         return builder.extract_element(vector, INT32(0))
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def least_lane(_: Any, lanes: Any) -> Any:
+    """Return the least of the lanes."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        name = f"llvm.vector.reduce.fmin.v{TILE}f{lanes.dtype.bitwidth}"
+        return call_llvm(builder, name, values[0].type.element, *values)
 
     return lanes.dtype(lanes), emit
 

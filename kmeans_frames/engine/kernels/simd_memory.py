@@ -139,7 +139,7 @@ def is_column_major(_: Any, matrix: Any) -> Any:
 def transpose_square(
     _: Any, tile: Any, corner: Any, matrix: Any, offsets: Any, count: Any, is_whole: Any
 ) -> Any:
-    """Write SIDE numbers from each of SIDE offsets of a matrix down the columns of a float64 tile.
+    """Write SIDE numbers from each of SIDE offsets of a matrix down the columns of a tile.
 
     Unless `is_whole`, no more than `count` are read from each.
     """
@@ -149,8 +149,9 @@ def transpose_square(
         sources = [_address(context, builder, matrix, values[2], start) for start in starts]
         strip = ir.VectorType(context.get_value_type(matrix.dtype), SIDE)
         strips = _load_up_to(builder, strip, sources, values[4], values[5])
-        doubles = [builder.fpext(each, ir.VectorType(ir.DoubleType(), SIDE)) for each in strips]
-        for down, column in enumerate(_transposed(builder, *doubles)):
+        if matrix.dtype != tile.dtype:
+            strips = [builder.fpext(each, ir.VectorType(ir.DoubleType(), SIDE)) for each in strips]
+        for down, column in enumerate(_transposed(builder, *strips)):
             offset = builder.add(values[1], INT64(down * TILE))
             builder.store(column, _address(context, builder, tile, values[0], offset), _ALIGNMENT)
 

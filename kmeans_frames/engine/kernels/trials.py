@@ -15,8 +15,9 @@ from numba.extending import overload, overload_method
 
 from kmeans_frames.engine import backend, moves, passes
 from kmeans_frames.engine.arrays import Array, read_only
-from kmeans_frames.engine.kernels import assign, centers, distances
+from kmeans_frames.engine.kernels import assign, centers, distances, screen
 from kmeans_frames.engine.kernels import moves as move_kernels
+from kmeans_frames.engine.kernels.integer_screen import screen_for
 from kmeans_frames.engine.kernels.jit import OPTIONS, Kernel, allow_in_kernels, inlined
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, greatest_row
@@ -83,10 +84,10 @@ structref.define_constructor(Block, _BlockType, ["points", "state"])
 _kernel = Kernel(_run_trials, SLOWNESS)
 
 allow_in_kernels(*backend.JITTABLE)
-# Pruning gains nothing on so few rows and centroids, and would only lengthen the compile.
+# These gain little on so few rows and centroids, and would only lengthen the compile.
+_substitute(screen_for, screen.new_screen)
 _substitute(
-    assign.prune_by_moved_centroids,
-    lambda points, state, table, steps, drift_before, queue, count: count,
+    assign.prune, lambda points, state, screen, steps, drift_before, queue, count: (screen, count)
 )
 _substitute(greatest_row, inspect.unwrap(greatest_row))
 _substitute(passes.reassign, assign.reassign)
