@@ -13,6 +13,7 @@ NAMES = [
     "quality",
     "options",
     "places",
+    "sparse",
     "constraints",
     "choosing",
     "explaining",

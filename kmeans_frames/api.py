@@ -24,6 +24,7 @@ from kmeans_frames.frames.frame import Stream
 from kmeans_frames.model.model import Model
 from kmeans_frames.options import call
 from kmeans_frames.options.checker import Checker
+from kmeans_frames.options.recipe import note_not_sparse
 from kmeans_frames.options.types import (
     UNSET,
     ColumnNames,
@@ -400,6 +401,9 @@ def compare_inits(
     runs = check.integer("runs", runs, example=100)
     if isinstance(check.frame, Stream):
         check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
+    if options.recipe.is_sparse:
+        reason = "compare_inits has starts with a value for every column"
+        note_not_sparse(check, reason, "call fit with each other init")
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
         return init_comparison(loaded, options, k, runs)

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -32,6 +33,7 @@ from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import InMemoryFrame
+from kmeans_frames.frames.matrix_frame import MatrixFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.outputs import Outputs
@@ -108,7 +110,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.trim = trim
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Cluster an array, or a pandas or Polars frame. `y` is ignored."""
+        """Cluster an array, a SciPy sparse matrix, or a pandas or Polars frame. `y` is ignored."""
         with _openmp_limit():
             result = self._fit(self._frame(X, reset=True), sample_weight)
         self.labels_ = _labels(unwrap(result.model), result.frame)
@@ -117,7 +119,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
         self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
         (group,) = unwrap(result.model).groups
-        self._centers = _as_matrix(group.centroids)[self._positions]
+        is_sparse = group.encoder.is_sparse
+        centers = group.borders.centroids if is_sparse else _as_matrix(group.centroids)
+        self._centers = centers[self._positions]
         return self
 
     @property
@@ -151,9 +155,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Return (rows, n_clusters) distances to the centres; NaN for a row that is skipped."""
         frame = self._frame(X)
         model = unwrap(self.model_)
-        labelled = self._labelled(frame, distances="all")
+        labelled: Any = adapt(self._labelled(frame, distances="all"))
         names = [OUTPUTS.distance_to(model.cluster_ids[at]) for at in self._positions]
-        distances = np.column_stack([labelled[name].to_numpy() for name in names])
+        distances = np.column_stack([labelled.numbers(name)[:] for name in names])
         (blank,) = np.nonzero(np.isnan(distances[:, 0]))
         _check_blank_rows(model, len(blank))
         if model.recipe.missing == "impute" and len(blank):
@@ -182,6 +186,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._options()["missing"] != "raise"
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
@@ -218,13 +223,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             prefix=OUTPUTS.prefix,
         )
         try:
-            return api.fit(weighted.native, frame.names, k, **options)
+            return api.fit(weighted, frame.names, k, **options)
         except TooManyClusters as shortage:
             k = shortage.distinct
         message = f"There are only {counted(k, 'distinct row')}, so some clusters are empty."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
         options["init"] = Plan.init
-        return api.fit(weighted.native, frame.names, k, **options)
+        return api.fit(weighted, frame.names, k, **options)
 
     def _start(self, frame: InMemoryFrame, seed: int) -> dict[str, Any]:
         """Return `init` and `n_init` as `fit` takes them."""
@@ -232,7 +237,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if isinstance(init, str):
             return {"init": "sample" if init == "random" else init}
         if callable(init):
-            init = init(frame.native.to_numpy(), self.n_clusters, check_random_state(seed))
+            is_sparse = frame.is_mostly_sparse(frame.names)
+            rows = frame.sparse_matrix(frame.names) if is_sparse else frame.native.to_numpy()
+            init = init(rows, self.n_clusters, check_random_state(seed))
         if isinstance(init, np.ndarray | list | tuple):
             centres = np.asarray(init)
             width = len(frame.names)
@@ -262,18 +269,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             self,
             X,
             reset=reset,
+            accept_sparse=["csr", "csc"],
             dtype=None if has_levels or has_times else [np.float64, np.float32],
             ensure_all_finite=True if options["missing"] == "raise" else "allow-nan",
         )
+        if issparse(values):
+            return MatrixFrame(values, names or range(self.n_features_in_))
         frame = pd.DataFrame(values, columns=names, copy=False)
         return adapt(frame.infer_objects() if has_levels else frame).template
 
     def _labelled(self, frame: InMemoryFrame, distances: Distances) -> Any:
         """Return the native frame with the columns that `predict` adds."""
         with _openmp_limit():
-            return api.predict(
-                frame.native, self.model_, distances=distances, prefix=OUTPUTS.prefix
-            )
+            return api.predict(frame, self.model_, distances=distances, prefix=OUTPUTS.prefix)
 
     @property
     def _positions(self) -> Array:

@@ -19,6 +19,7 @@ EXPECTED = {
     "manhattan": (["3.6667  4.3333", "3.5000"], []),
     "territories": (["Nearest centre", "Equal sizes"], []),
     "rfm": (["Lapsed   304  2025-04-01", "Loyal   301"], []),
+    "topics": (["600 rows, 3 clusters", "Term_6", "password", "invoice", "parcel"], []),
     "starts": (["300 runs", "plain-k-means++"], ["starts.png"]),
 }
 

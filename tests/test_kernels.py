@@ -187,6 +187,9 @@ for dtype in ("float64", "float32"):
         result = small.kmeans.fit(XY, 3, **options)
         small.kmeans.predict(result.model), small.kmeans.fit(init=result.model).drift
         result.confidence(), result.stability(2), result.history, result.examples()
+    for metric in ("euclidean", "cosine"):
+        result = small[["w", "kind"]].astype("Sparse[int]").kmeans.fit(k=3, metric=metric)
+        result.scores(), result.profile(), result.confidence()
 print([(each.data["dispatcher"], each.data["args"]) for _, each in compiles.buffer[:1]])
 """
     assert python("-c", PRELUDE + script) == "[]\n"

@@ -140,16 +140,16 @@ def test_a_released_file_opens_whole(lib, tmp_path, path, rows, expected):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(FIXTURES.glob("version_2/model_*.json")), ids=lambda x: x.stem
+    "path", sorted(FIXTURES.glob("version_[23]/model_*.json")), ids=lambda x: x.stem
 )
-def test_the_current_format_is_written_as_it_was_released(tmp_path, path):
+def test_a_file_is_written_as_it_was_released_but_in_the_current_version(tmp_path, path):
     kf.load(path).save(tmp_path / "again.json")
     then, now = (json.loads(each.read_text("utf-8")) for each in (path, tmp_path / "again.json"))
     for document in (then, now):  # these pass through the processor's own sines and exponentials
         del document["checksum"]
         for group in document["groups"]:
             group["centroids"] = [entry["column"] for entry in group["centroids"]]
-    assert now == then
+    assert now == {**then, "version": 3}
 
 
 @pytest.mark.parametrize(

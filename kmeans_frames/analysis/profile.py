@@ -114,21 +114,29 @@ def most_distinctive(traits: Sequence[Trait], most: int) -> list[Trait]:
 
 
 def encoded_means(fit: GroupFit) -> dict[Name, ClusterMeans]:
-    """Return each clustered column's means as the fit saw them: scaled, and with gaps filled.
+    """Return each clustered column's part of `axis_means`.
 
     A place has none, since its axes mix its two columns.
     """
+    encoder = fit.model.encoder
+    spans = {feature.name: axes for feature, axes in encoder.spans if len(feature.columns) == 1}
+    if encoder.is_sparse:
+        spans = {name: slice(axis, axis + 1) for axis, name in enumerate(encoder.by_column)}
+    means, overall, deviations = axis_means(fit)
+    return {
+        name: ClusterMeans(means[:, axes], overall[axes], deviations[axes])
+        for name, axes in spans.items()
+    }
+
+
+def axis_means(fit: GroupFit) -> ClusterMeans:
+    """Return the means on every axis as the fit saw them: scaled, and with gaps filled."""
     tally = fit.tally
     overall = tally.sums.sum(axis=0) / tally.masses.sum()
     squares = np.sum(tally.within_and_between(fit.model.borders.centroids), axis=0)
     deviations = np.sqrt(squares / tally.masses.sum())
     deviations[deviations <= ROUNDING * np.abs(overall)] = 0.0
-    means = tally.means
-    return {
-        feature.name: ClusterMeans(means[:, axes], overall[axes], deviations[axes])
-        for feature, axes in fit.model.encoder.spans
-        if len(feature.columns) == 1
-    }
+    return ClusterMeans(tally.means, overall, deviations)
 
 
 def z_scores(differences: Array, deviations: Array) -> Array:

@@ -4,9 +4,12 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.interrupts import import_module
+from kmeans_frames.engine.sparse import SparsePoints
 
 # With more rows and more columns than this, finding every axis is slow: it takes cubic time.
 MOST_FOUND_WHOLE = 800
+# Those of sparse rows are found by power iteration, which spare directions help along.
+POWER_ROUNDS, SPARE_DIRECTIONS = 12, 10
 
 
 def principal_axes(
@@ -32,3 +35,17 @@ def principal_axes(
     # An axis has no sign of its own, so let its largest part be positive.
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     return mean, axes * signs[:, None], variances[:count] / (total or 1.0)
+
+
+def sparse_principal_axes(points: SparsePoints, count: int) -> tuple[Array, Array, Array]:
+    """Return about what `principal_axes` would, from the few directions that hold most variance."""
+    matrix, masses = points.matrix, points.masses() / points.masses().sum()
+    directions = np.random.default_rng(0).normal(size=(points.width, count + SPARE_DIRECTIONS))
+    for _ in range(POWER_ROUNDS):
+        along = matrix @ directions
+        directions, _ = np.linalg.qr(matrix.T @ ((along - masses @ along) * masses[:, None]))
+    along, mean = matrix @ directions, masses @ matrix
+    _, axes, shares = principal_axes(along, masses, count)
+    held = masses @ np.square(along - masses @ along).sum(axis=1)
+    total = masses @ points.squared_lengths - mean @ mean
+    return mean, axes @ directions.T, shares * (held / total if total > 0 else 0.0)

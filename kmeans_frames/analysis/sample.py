@@ -7,7 +7,7 @@ them.
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,9 @@ from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.passes import hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.sampling import rehash_duplicates, salt_from, uniforms
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.features.levels import rank
-from kmeans_frames.features.table import GAP, Coded, Table, Tables
+from kmeans_frames.features.table import GAP, MATRIX, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 
 FEWEST_PER_CLUSTER = 100
@@ -82,7 +83,11 @@ def _draw(fit: GroupFit, rates: Array, seed: int, table: Table) -> Sample:
 
 def _hashes(table: Table, labels: Array, seed: int) -> Array:
     """Return a hash of each row's label, values and weight."""
-    columns = [labels, *map(table.numbers, table.numeric)]
+    columns = [labels, *(table.numbers(name) for name in table.numeric if name is not MATRIX)]
+    if MATRIX in table.numeric:
+        matrix: Any = table.numbers(MATRIX)
+        points = SparsePoints.of_matrix(matrix, None, EUCLIDEAN)
+        columns.append(uniforms(hashes(points, salt_from(seed))))
     columns += [table.coded(name).checksums() for name in table.categorical]
     if table.weights is not None:
         columns.append(table.weights)
@@ -109,6 +114,8 @@ def _merge(samples: list[Sample]) -> Sample:
 
 def _join_numbers(parts: Sequence[Array]) -> Array:
     """Return the parts end to end. A batch of null vectors has one component, and is widened."""
+    if len(parts) == 1:  # as a sparse matrix always is
+        return parts[0]
     width = max(part.shape[1] for part in parts)
     return np.vstack([np.broadcast_to(part, (len(part), width)) for part in parts])
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.projection import principal_axes
+from kmeans_frames.analysis.projection import principal_axes, sparse_principal_axes
 from kmeans_frames.analysis.sample import Sample
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.engine.metrics import COSINE, HAVERSINE
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.encoder import Encoder
@@ -50,7 +51,7 @@ def _default_columns(encoder: Encoder) -> list[Name]:
     """Return the clustered columns if they are one or two of plain numbers, or else none."""
     names = list(encoder.by_column)
     has_vectors = any(feature.column_type.is_vector for feature in encoder.features)
-    if len(names) > 2 or has_vectors or encoder.categories:
+    if len(names) > 2 or has_vectors or encoder.categories or encoder.is_sparse:
         return []
     return names[::-1] if encoder.metric is HAVERSINE else names  # longitude runs across a map
 
@@ -90,17 +91,23 @@ def _means(values: Array, sample: Sample) -> Array:
 
 def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
     """Return the first two principal components of the clustering space, outliers aside."""
-    coordinates = model.encoder.points(sample.table).coordinates()
-    kept = sample.labels != OUTLIER
-    middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept], count=2)
+    points = model.encoder.points(sample.table)
+    if isinstance(points, SparsePoints):
+        middle, axes, shares = sparse_principal_axes(points, count=2)
+        positions = [points.matrix @ axis - middle @ axis for axis in axes]
+    else:
+        coordinates = points.coordinates()
+        kept = sample.labels != OUTLIER
+        middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept], count=2)
+        positions = [(coordinates - middle) @ axis for axis in axes]
     return [
         Axis(
             f"Principal component {number} ({share:.0%} of the spread)",
-            (coordinates - middle) @ axis,
+            rows,
             (model.borders.centroids - middle) @ axis,
             parts=_chief_parts(axis, model.encoder),
         )
-        for number, axis, share in zip((1, 2), axes, shares, strict=False)
+        for number, axis, rows, share in zip((1, 2), axes, positions, shares, strict=False)
     ]
 
 

@@ -215,7 +215,7 @@ def _draw_block(
 
 def _merge_draws(size: int, draws: list[Draw]) -> Draw:
     points, row_hashes, priorities = zip(*draws, strict=True)
-    joined = Draw(Points.join(*points), np.concatenate(row_hashes), np.hstack(priorities))
+    joined = Draw(points[0].join(*points[1:]), np.concatenate(row_hashes), np.hstack(priorities))
     return _keep_lowest(joined, size)
 
 

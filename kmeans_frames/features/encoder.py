@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import by_position
 from kmeans_frames.engine.points import NO_CATEGORIES, Categories, Points
 from kmeans_frames.engine.rows.in_memory import Summary
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.caching import PicklesFieldsOnly
@@ -23,10 +24,13 @@ from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.numeric import NumericFeature
 from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
+from kmeans_frames.features.sparse import SparseFeature
 from kmeans_frames.features.table import ColumnType, Table, Tables
 
 # With more, it is quicker to stack the columns and turn them at once than to write each apart.
 FEW_COLUMNS = 8
+# What a sparse row is taken to store, in sizing blocks and foreseeing work.
+SPARSE_ROW_WIDTH = 32
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,8 @@ class Encoder(PicklesFieldsOnly):
     @cached_property
     def row_width(self) -> int:
         """The numbers that a row is held as: a category takes one, however many its levels."""
+        if self.is_sparse:
+            return min(self.width, SPARSE_ROW_WIDTH)
         return sum(feature.width for feature, _ in self.numeric) + len(self.categories)
 
     @cached_property
@@ -96,8 +102,15 @@ class Encoder(PicklesFieldsOnly):
         """Whether the columns are their own coordinates."""
         return all(feature.is_identity for feature in self.features)
 
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self.features[0], SparseFeature)
+
     def points(self, table: Table) -> Points:
         """Return the table's rows as the engine takes them."""
+        if self.is_sparse:
+            matrix: Any = self.features[0].encode(table)
+            return SparsePoints.of_matrix(matrix, table.weights, self.metric)
         points = Points.of(self._values(table), table.weights, self.metric, self._codes(table))
         if len(points.unit_scale) and not points.unit_scale.all():
             problem = "A row is all zeros once its gaps are filled, so it has no direction."
@@ -135,6 +148,11 @@ class Encoder(PicklesFieldsOnly):
 
     def adopt(self, other: "Encoder", centers: Array) -> Array:
         """Return the centres of another encoder of the same columns, in this one's coordinates."""
+        if self.is_sparse or other.is_sparse:  # their features need not pair off, but columns do
+            columns = other.decode(centers)
+            centers = np.column_stack([columns[name] for name in self.by_column])
+            unscaled = (NumericFeature.identity(FeatureSpec((name,)), 1) for name in self.by_column)
+            other = self if self.is_sparse else Encoder(tuple(unscaled), self.metric)
         theirs = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
         adopted = np.zeros((len(centers), self.width))
         for feature, axes in self.spans:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Feature(PicklesFieldsOnly, ABC):
-    """A fitted transformer of one column, or of a place's two, into the clustering space.
+    """A fitted transformer of a column, a place's two or all the sparse ones, into the space.
 
     Each kind of column is a subclass, listed in `kinds.KINDS`. No other code asks for the kind.
     """
@@ -71,7 +71,7 @@ class Feature(PicklesFieldsOnly, ABC):
     @staticmethod
     @abstractmethod
     def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
-        """Return the statistics that `learn` needs of each of its columns."""
+        """Return the statistics that `learn` needs of each of its columns, if it needs any."""
 
     @classmethod
     @abstractmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal, NamedTuple, Self
 
 from kmeans_frames.engine.metrics import EUCLIDEAN, Metric
@@ -20,7 +21,7 @@ class FeatureSpec(NamedTuple):
     """How one feature is to be made, before any row has been seen."""
 
     columns: tuple[Name, ...]
-    """One name, or a place's two."""
+    """One name, a place's two, or all those of sparse rows."""
     kind: str = "numeric"
     """A key of `kinds.KINDS`."""
     detail: Any = None
@@ -47,13 +48,18 @@ class Recipe:
     @property
     def columns(self) -> tuple[Name, ...]:
         """The columns that are clustered."""
-        return tuple(name for spec in self.specs for name in spec.columns)
+        return tuple(chain.from_iterable(spec.columns for spec in self.specs))
 
     @property
     def names(self) -> list[Name]:
         """Every column that is read."""
         weights = () if self.weights is None else (self.weights,)
         return list(dict.fromkeys(self.columns + weights + self.by))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the columns are read as one sparse matrix."""
+        return len(self.specs) == 1 and self.specs[0].kind == "sparse"
 
     @property
     def is_scaled(self) -> bool:

@@ -13,6 +13,8 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.times import TimeType
 
 GAP = -1
+MATRIX: Name = object()
+"""The name under which a table holds all of a sparse fit's columns, as one CSR array."""
 
 
 class Coded(NamedTuple):
@@ -113,8 +115,8 @@ class Table(NamedTuple):
     def fold(
         self, summarise: Callable[["Table"], Summary], merge: Callable[[list[Summary]], Summary]
     ) -> Summary:
-        widest = max((values.shape[1] for values in self.numeric.values()), default=1)
-        return fold(summarise, merge, self.blocks(widest))
+        widths = (values.shape[1] for name, values in self.numeric.items() if name is not MATRIX)
+        return fold(summarise, merge, self.blocks(max(widths, default=1)))
 
     def split(self, codes: Array) -> Iterator[tuple[int, "Table"]]:
         """Yield each code that occurs, in ascending order, with its rows."""

@@ -19,7 +19,7 @@ CONVERSIONS = {
     "pl": "df.pl(lazy=True)",  # this and the next stream, so the table need not fit in memory
     "scanner": "pl.scan_pyarrow_dataset(df)",
     "to_frame": "df.to_frame()",
-    "toarray": "pd.DataFrame(df.toarray())",
+    "toarray": "pd.DataFrame.sparse.from_spmatrix(df).fillna(0)",
     "to_pandas": "df.to_pandas()",
     "to_df": "df.to_df()",
     "toPandas": "df.toPandas()",
@@ -30,6 +30,8 @@ CONVERSIONS = {
 
 def adapt(df: object) -> Frame:
     """Return a user's frame in its library's adapter."""
+    if isinstance(df, Frame):  # as the estimator passes
+        return df
     if isinstance(df, pd.DataFrame):
         return PandasFrame(df)
     if isinstance(df, pl.DataFrame):

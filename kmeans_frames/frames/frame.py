@@ -1,20 +1,24 @@
 """What the rest of the library asks of a frame, whichever library it is from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Coded
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.remedies import Remedies
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 NotNumbers = Literal["text", "categories", "periods", "times of day", "other values"]
 
@@ -202,6 +206,32 @@ class InMemoryFrame(Frame):
     def matched_by_selectors(self, choice: Any) -> set[Name]:
         """Return the columns that a choice of columns takes in by type or pattern, unnamed."""
         return set()
+
+    def is_mostly_sparse(self, names: Sequence[Name]) -> bool:
+        """Return whether over half of these columns leave their zeros unstored."""
+        return False
+
+    def sparse_matrix(self, names: Sequence[Name]) -> "csr_array":
+        """Return these columns as one float64 array, with sorted columns and no stored zeros.
+
+        A gap is NaN, and a column of anything but numbers is infinite throughout.
+        """
+        rows, values = zip(*self._stored(names), strict=True)
+        starts = np.cumsum([0, *map(len, rows)])
+        stored = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
+        by_column = import_module("scipy.sparse").csc_array(stored, (self.size, len(names)))
+        by_column.eliminate_zeros()
+        matrix: csr_array = by_column.tocsr()
+        return matrix
+
+    def _stored(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
+        """Yield for each column the rows that may not be zero, and their values."""
+        for name in names:
+            found = self.numbers(name)
+            is_numbers = not isinstance(found, tuple | str)
+            values = cast(Array, found)[:][:, 0] if is_numbers else np.full(self.size, np.inf)
+            (rows,) = values.nonzero()
+            yield rows, values[rows]
 
     def with_index(self) -> Self:
         """Return the frame with the named levels of its index, if any, as columns."""

@@ -1,6 +1,6 @@
 """pandas DataFrames."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
@@ -77,6 +77,21 @@ class PandasFrame(InMemoryFrame):
 
     def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
         return values_of(self._column(name))
+
+    def is_mostly_sparse(self, names: Sequence[Name]) -> bool:
+        dtypes = self.native.dtypes.tolist()
+        places = (self.places[name] for name in names if name in self.places)
+        return 2 * sum(_omits_zeros(dtypes[place]) for place in places) > len(names)
+
+    def _stored(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
+        # Taking every column in turn is far quicker than asking for each.
+        arrays: list[Any] = [column.array for _, column in self.native.items()]
+        for name in names:
+            array = arrays[self.places[name]]
+            if _omits_zeros(array.dtype):
+                yield array.sp_index.to_int_index().indices, array.sp_values
+            else:
+                yield from super()._stored([name])
 
     def coded(self, name: Name) -> Coded | None:
         cells: Any = self._column(name)
@@ -220,6 +235,12 @@ def _without_views(column: "pd.Series[Any]") -> "pd.Series[Any]":
         return column
     array: Any = column.array
     return pd.Series(array.__arrow_array__().to_pylist(), column.index, object)
+
+
+def _omits_zeros(dtype: Any) -> bool:
+    """Return whether it is a sparse type of numbers or flags, whose unstored values are zero."""
+    is_numeric = isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf"
+    return is_numeric and dtype.fill_value is not pd.NA and dtype.fill_value == 0
 
 
 def _portable(name: Name) -> Name:

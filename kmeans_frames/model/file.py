@@ -10,18 +10,18 @@ import msgspec
 from kmeans_frames import files
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.json_values import from_json, to_json
-from kmeans_frames.model import version_1, version_2
+from kmeans_frames.model import version_1, version_2, version_3
 from kmeans_frames.model.fitted import FittedModel
 
 FORMAT = "kmeans_frames model"
-VERSION = 2
-MIGRATIONS = {1: version_1.migrate}
+VERSION = 3
+MIGRATIONS = {1: version_1.migrate, 2: version_2.migrate}
 """For each earlier version, what takes a file's contents to the next."""
 
 
 def contents(model: FittedModel) -> dict[str, Any]:
     """Return all that a model's file holds but its checksum, in the types that JSON has."""
-    return {"format": FORMAT, "version": VERSION, **to_json(version_2.to_record(model))}
+    return {"format": FORMAT, "version": VERSION, **to_json(version_3.to_record(model))}
 
 
 def write(model: FittedModel, target: Path | IO[Any]) -> None:
@@ -62,7 +62,7 @@ def read(source: Path | IO[Any]) -> FittedModel:
         document = from_json(document)
         for earlier in range(version, VERSION):
             document = MIGRATIONS[earlier](document)
-        return version_2.from_document(document)
+        return version_3.from_document(document)
     except (msgspec.ValidationError, ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise refusal(f"it does not follow format version {version} ({error})") from None
 

@@ -52,9 +52,10 @@ class FittedModel(PicklesFieldsOnly):
     @property
     def column_types(self) -> dict[Name, ColumnType]:
         """What each clustered column held at the fit."""
-        return {
-            name: feature.column_type for name, feature in self.groups[0].encoder.by_column.items()
-        }
+        types: dict[Name, ColumnType] = {}
+        for feature in self.groups[0].encoder.features:
+            types |= dict.fromkeys(feature.columns, feature.column_type)
+        return types
 
     def reader(self, missing: Missing | None = None) -> Reader:
         """Return how `predict` reads a frame: weights play no part."""

@@ -16,6 +16,7 @@ from kmeans_frames.features.table import Table
 
 # With no more in all the centroids, measuring every distance is quicker than screening them.
 FEW_COORDINATES = 256
+PRINTED_TERMS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,11 @@ class GroupModel:
 
     def points(self, table: Table) -> Points:
         """Return the rows encoded, and laid out as is quickest for one assignment."""
-        is_small = len(self.cluster_ids) * self.encoder.row_width <= FEW_COORDINATES
-        if is_small and self.encoder.numeric and not self.encoder.metric.spherical:
-            return self.encoder.points_by_column(table)
-        return self.encoder.points(table)
+        encoder = self.encoder
+        is_small = len(self.cluster_ids) * encoder.row_width <= FEW_COORDINATES
+        if is_small and encoder.numeric and not (encoder.metric.spherical or encoder.is_sparse):
+            return encoder.points_by_column(table)
+        return encoder.points(table)
 
     @property
     def cluster_names(self) -> list[str]:
@@ -67,10 +69,26 @@ class GroupModel:
 
     @property
     def printed(self) -> dict[Name, Any]:
-        """The centroids by column, for people to read."""
+        """The centroids by column, for people to read; or of sparse columns, the top terms."""
+        if self.encoder.is_sparse:
+            by_rank = enumerate(self.top_columns(PRINTED_TERMS), start=1)
+            return {f"Term_{rank}": names for rank, names in by_rank}
         values = self.decoded
         features = self.encoder.by_column.items()
         return {name: feature.printed(values[name]) for name, feature in features}
+
+    def top_axes(self, count: int) -> Array:
+        """Return (k, count): the axes on which each centroid most exceeds the average centroid."""
+        centroids = self.borders.centroids
+        average = np.average(centroids, axis=0, weights=self.shares) if len(centroids) > 1 else 0.0
+        # In single precision, rounding cannot order terms that always occur together.
+        shortfalls = (average - centroids).astype(np.float32)
+        return np.argsort(shortfalls, axis=1, kind="stable")[:, :count]
+
+    def top_columns(self, count: int) -> list[list[Name]]:
+        """Return the sparse columns of `top_axes` by rank: every cluster's first, and so on."""
+        names = self.encoder.features[0].columns
+        return [[names[axis] for axis in axes] for axes in self.top_axes(count).T.tolist()]
 
 
 def stacked(by: Sequence[Name], parts: Sequence[tuple[Key, dict[Name, Any]]]) -> dict[Name, Any]:

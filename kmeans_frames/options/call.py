@@ -22,7 +22,7 @@ from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
 from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.outputs import Outputs, earlier_outputs
-from kmeans_frames.options.recipe import recipe_from
+from kmeans_frames.options.recipe import note_not_sparse, recipe_from
 from kmeans_frames.options.types import Distances
 from kmeans_frames.validation.reader import Reader
 
@@ -221,6 +221,8 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
     if options.chooses_k and options.recipe.sizes:
         problem = 'k="auto" follows the data\'s own clusters, which sizes= would cut across.'
         check.note(problem, "pass a number for k, or sizes=None.")
+    if options.recipe.is_sparse and plan.init == "uniform":
+        note_not_sparse(check, 'init="uniform" draws a value for every column', "leave init out")
     if start and start.k != plan.k:
         problem = f"k={quoted(given_k)}, but init has {counted(start.k, 'centroid')}."
         fix = f"ask for {counted(start.k, 'cluster')}, or leave init out to fit afresh."

@@ -84,6 +84,8 @@ class Outputs:
         present = set(frame.names)
         read = set(recipe.names)
         taken = [name for name in added if name in present]
+        if not taken:
+            return
         free = free_prefix(frame)
         if inputs := [name for name in taken if name in read]:
             problem = f"The output would replace {listed(inputs)}, which the clustering reads."

@@ -21,6 +21,7 @@ from kmeans_frames.features.recipe import (
     Scaling,
     Sizes,
 )
+from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.options.checker import Checker, is_number
 from kmeans_frames.options.types import MetricName
 
@@ -29,6 +30,18 @@ DECLARED_KINDS = ("categorical", "ordinal", "cyclic")
 MOST_IMPORTANCE = 1e6
 LATITUDES = {"lat", "latitude"}
 LONGITUDES = {"lon", "lng", "long", "longitude"}
+# Why sparse columns cannot have each of these, and what to do instead.
+NOT_SPARSE = {
+    "scale": ("scale= rewrites each column in full", "scale them first, and pass scale=None"),
+    "importance": ("importance= rewrites each column in full", "pass importance=None"),
+    "categorical": ("categorical= takes a code from every row", "pass categorical=None"),
+    "ordinal": ("ordinal= takes a rank from every row", "pass ordinal=None"),
+    "cyclic": ("cyclic= moves every zero onto a circle", "pass cyclic=None"),
+    "manhattan": ("Manhattan distance is measured column by column", 'pass metric="euclidean"'),
+    "impute": ("Imputing takes the median of each column in full", 'pass missing="skip"'),
+    "sizes": ("sizes= works on rows in full", "pass sizes=None"),
+    "trim": ("trim= works on rows in full", "pass trim=None"),
+}
 
 
 def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, Any]) -> Recipe:
@@ -62,11 +75,29 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, A
         problem = "Sizes and outliers cannot be chosen together exactly, so they are not offered."
         check.note(problem, "fit with trim, drop the outliers, and fit the rest with sizes.")
 
+    if metric is not HAVERSINE and _is_sparse(check, columns):
+        chosen = {
+            **per_column,
+            "manhattan": not metric.squared,
+            "impute": missing == "impute",
+            "sizes": sizes,
+            "trim": trim,
+        }
+        for option, (reason, fix) in NOT_SPARSE.items():
+            if chosen[option]:
+                note_not_sparse(check, reason, fix)
+        return Recipe((FeatureSpec(columns, "sparse"),), metric, missing or "raise", weights, by)
     specs = tuple(_spec(check, name, per_column) for name in columns)
     _check_suits_metric(check, metric, specs, per_column)
     if metric is HAVERSINE:
         specs = (_place_spec(check, columns),)
     return Recipe(specs, metric, missing or "raise", weights, by, sizes, trim)
+
+
+def note_not_sparse(check: Checker, reason: str, fix: str) -> None:
+    """Add the fault of an option that sparse columns cannot have."""
+    problem = f"{reason}, and sparse columns are never filled in."
+    check.note(problem, f"{fix}; or make the columns dense, if they fit in memory.")
 
 
 def options_of(recipe: Recipe) -> dict[str, Any]:
@@ -210,6 +241,10 @@ def _size_bound(check: Checker, bound: Any) -> float | None:
 
 
 # The options together.
+
+
+def _is_sparse(check: Checker, columns: tuple[Name, ...]) -> bool:
+    return isinstance(check.frame, InMemoryFrame) and check.frame.is_mostly_sparse(columns)
 
 
 def _spec(check: Checker, name: Name, per_column: Mapping[str, Any]) -> FeatureSpec:

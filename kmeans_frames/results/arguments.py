@@ -13,6 +13,7 @@ NO_GROUP: Any = ...
 """The default of `group=`. None would not do, since it can be a key."""
 MOST_REPORTED_CLUSTERS = 100
 MOST_REPORTED_GROUPS = 20
+PLOTTED_TERMS, MOST_PLOTTED_TERMS = 5, 40
 
 
 def names(fitted: FitState, choice: Any) -> tuple[Name, ...]:
@@ -21,6 +22,15 @@ def names(fitted: FitState, choice: Any) -> tuple[Name, ...]:
     found = check.names("columns", choice)
     refuse(check.faults)
     return found
+
+
+def plotted(fitted: FitState) -> tuple[Name, ...]:
+    """Return the columns of a plotted profile: those clustered, or the clusters' top terms."""
+    if not fitted.recipe.is_sparse:
+        return fitted.recipe.columns
+    by_rank = zip(*(fit.model.top_columns(PLOTTED_TERMS) for fit in fitted.fits), strict=True)
+    terms = (name for groups in by_rank for names in groups for name in names)
+    return tuple(dict.fromkeys(terms))[:MOST_PLOTTED_TERMS]
 
 
 def axes(fitted: FitState, x: Any, y: Any) -> tuple[Name, ...]:
@@ -41,6 +51,7 @@ def whole(fitted: FitState, option: str, value: Any, example: int) -> int:
 
 def rule_count(fitted: FitState, n: Any) -> int | None:
     """Return the most rules that were asked for, or None for the default."""
+    _refuse_sparse(fitted, "Rules set thresholds on a few columns")
     k = _most_clusters(fitted)
     if k > MOST_RULES:
         problem = f"{k:,} clusters need more than the limit of {MOST_RULES} rules."
@@ -78,6 +89,7 @@ def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> in
 
 def reported_groups(fitted: FitState, key: Any) -> list[int]:
     """Return the positions of the groups that a report covers."""
+    _refuse_sparse(fitted, "A report compares the clusters column by column")
     k = _most_clusters(fitted)
     if k > MOST_REPORTED_CLUSTERS:
         problem = f"A report shows at most {MOST_REPORTED_CLUSTERS} clusters, and not {k:,}."
@@ -85,6 +97,12 @@ def reported_groups(fitted: FitState, key: Any) -> list[int]:
     if key is NO_GROUP and len(fitted.fits) <= MOST_REPORTED_GROUPS:
         return list(range(len(fitted.fits)))
     return [group(fitted, key, f"A report shows at most {MOST_REPORTED_GROUPS} groups")]
+
+
+def _refuse_sparse(fitted: FitState, reason: str) -> None:
+    if fitted.recipe.is_sparse:
+        problem = f"{reason}, which says little of sparse rows."
+        raise KMeansError(Fault(problem, "see profile() for top terms, and examples() for rows."))
 
 
 def _most_clusters(fitted: FitState) -> int:

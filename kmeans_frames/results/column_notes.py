@@ -30,6 +30,8 @@ FEWEST_TOTALLED = 10
 
 def column_notes(fitted: FitState) -> Iterator[str]:
     """Yield notes on rows of totals, on identifiers, and on columns of very unequal spread."""
+    if fitted.recipe.is_sparse:
+        return  # most of its columns are rare by nature
     if not fitted.recipe.metric.spherical and fitted.report.size >= FEWEST_TOTALLED:
         yield from _totals(fitted)
     for feature in fitted.fits[0].model.encoder.features:

@@ -184,6 +184,8 @@ def _tiny_clusters(fitted: FitState) -> Iterator[str]:
     subject = f"Clusters {listing} are" if len(tiny) > 1 else f"Cluster {listing} is"
     if fitted.recipe.sizes:
         advice = "A lower bound in sizes= would keep a few odd rows from taking a cluster."
+    elif fitted.recipe.is_sparse:
+        advice = "Rows that are nearly copies, or far longer than the rest, can do that."
     else:
         advice = f"Passing trim={_trim_to_hold(fits):g} can set odd rows aside as outliers."
     yield f"{subject} tiny{_where(fitted, fits)}. {advice}"

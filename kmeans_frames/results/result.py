@@ -115,8 +115,13 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
         `columns` are those clustered unless given, and may be any others. Their Difference is as
         the fit saw them, and the other figures are in their own units, with gaps left out.
+        Of sparse columns, each cluster has only its ten top terms, unless others are given.
         """
-        names = arguments.names(self._fitted, columns) or self._fitted.recipe.columns
+        names = arguments.names(self._fitted, columns)
+        if self._fitted.recipe.is_sparse and not names:
+            with thread_pool():
+                return self._table(tables.term_profiles(self._fitted))
+        names = names or self._fitted.recipe.columns
         with thread_pool():
             by_group = [view.traits(names) for view in views_of(self._fitted, names)]
         all_traits = [trait for traits in by_group for trait in traits]
@@ -179,7 +184,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         self, columns: Any = None, *, group: Any = NO_GROUP, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the profile's standardised differences as a heat map; return the axes."""
-        names = arguments.names(self._fitted, columns) or self._fitted.recipe.columns
+        names = arguments.names(self._fitted, columns) or arguments.plotted(self._fitted)
         with thread_pool():
             view = self._view(group, names)
             return charts.draw_profile(view, names, partial(axes_or_new, ax))

@@ -1,13 +1,14 @@
 """The columns of a result's tables, one group at a time, and how they are joined."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from typing_extensions import TypeVar
 
 from kmeans_frames.analysis.rules.rules import Rule
 from kmeans_frames.analysis.scores import score
+from kmeans_frames.analysis.terms import term_profile
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.constrained import to_lengths
@@ -87,6 +88,13 @@ def summary(fitted: FitState, fit: GroupFit) -> Part:
         "MeanDistance": tally.distances / tally.masses,
         "MaxDistance": tally.farthest,
     }
+
+
+def term_profiles(fitted: FitState) -> Iterator[Part]:
+    """Yield each group's profile of its clusters' top terms."""
+    for fit, group in fitted.groups():
+        positions, part = term_profile(fit, cast(Table, group.rows).with_weight())
+        yield cluster_columns(fitted, fit, positions) | part
 
 
 def histories(fitted: FitState) -> Iterator[Part]:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, cast, get_args
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.metrics import COSINE
+from kmeans_frames.engine.metrics import COSINE, EUCLIDEAN
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.levels import Lookup
-from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
-from kmeans_frames.features.table import Coded, ColumnType, Table
+from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, Name, Recipe
+from kmeans_frames.features.table import MATRIX, Coded, ColumnType, Table
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues, as_ranks
@@ -21,6 +21,9 @@ from kmeans_frames.validation.report import Amounts, Cases, Report
 from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
 from kmeans_frames.validation.schemas import Field, Parsed, fields_of, import_pandera, model_schema
 from kmeans_frames.validation.validate import Failure, failures_of
+
+# Of sparse columns that have a bad value, only so many are read in full, to say what it is.
+MOST_SUSPECTS = 20
 
 
 class Batch(NamedTuple):
@@ -73,6 +76,8 @@ class Reader:
 
     def read(self, frame: InMemoryFrame) -> Batch:
         """Parse and check those of the columns that the frame has. Nothing is raised."""
+        if self.recipe.is_sparse:
+            return self._read_sparse(frame)
         present = set(frame.names)
         columns = [(field, _parse(frame, field)) for field in self.fields if field.name in present]
         if self.skips_bad_values:
@@ -111,9 +116,41 @@ class Reader:
         self._check_keys(table, keys, report)
         return Batch(table, keys, report)
 
+    def _read_sparse(self, frame: InMemoryFrame) -> Batch:
+        """Read the clustered columns as one matrix, and any others as usual."""
+        names, skips = self.recipe.columns, self.recipe.missing == "skip"
+        of_others = dataclasses.replace(self.recipe, specs=(), metric=EUCLIDEAN)
+        table, keys, report = dataclasses.replace(self, recipe=of_others).read(frame)
+        report.filled.update(names)
+        if not set(frame.names).issuperset(names):
+            return Batch(table, keys, report)
+        matrix = frame.sparse_matrix(names)
+        table = table._replace(numeric={**table.numeric, MATRIX: cast(Array, matrix)})
+
+        (bad,) = np.nonzero(~(np.abs(matrix.data) <= LARGEST))
+        is_gap = np.isnan(matrix.data[bad])
+        axes = np.unique(matrix.indices[bad[~is_gap] if skips else bad])[:MOST_SUSPECTS]
+        suspects = [(self.fields[axis], _parse(frame, self.fields[axis])) for axis in axes]
+        for _, values in suspects:
+            values.measure()
+        for field, reason, cases, rows in failures_of(suspects, bad[:0], frame.is_batch):
+            if rows is None or not self.skips_bad_values:
+                report.failures.setdefault((field.name, field.role), {})[reason] = cases
+        if skips and len(bad):
+            owners = matrix.indptr.searchsorted(bad, side="right") - 1
+            positions = table.positions()
+            is_left_out = np.isin(positions, owners)
+            unplaceable = int(np.count_nonzero(np.isin(positions, owners[~is_gap])))
+            report.unplaceable += unplaceable
+            report.skipped += int(np.count_nonzero(is_left_out)) - unplaceable
+            table = table.take(np.flatnonzero(~is_left_out))
+        if self.recipe.metric == COSINE and not report.failures:
+            table = self._with_direction(table, report)
+        return Batch(table, keys, report)
+
     def _with_direction(self, table: Table, report: Report) -> Table:
         """Report the rows of zeros, and return the table less any of them that are skipped."""
-        if not all(name in table.numeric for name in self.recipe.columns):
+        if not (MATRIX in table.numeric or table.numeric.keys() >= set(self.recipe.columns)):
             return table
         zeros = zero_rows(table, self.recipe.columns)
         if not (self.skips_bad_values and len(zeros)):

@@ -7,11 +7,14 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.levels import Key, Lookup, groups_of
 from kmeans_frames.features.recipe import SMALLEST, Name
-from kmeans_frames.features.table import Coded, Table
+from kmeans_frames.features.table import MATRIX, Coded, Table
 
 
 def zero_rows(table: Table, names: Sequence[Name]) -> Array:
     """Return the positions of the rows that are zero in all of these columns."""
+    if MATRIX in table.numeric:
+        is_nonzero = abs(table.numbers(MATRIX)) >= SMALLEST
+        return table.positions()[np.flatnonzero(is_nonzero.sum(axis=1) == 0)]
     for name in names:
         if table.size == 0:
             break
