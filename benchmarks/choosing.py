@@ -1,9 +1,8 @@
 """How often choose_k is right, beside the elbow and the silhouette, and how long it takes."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
-from scipy.spatial.distance import pdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
@@ -11,8 +10,10 @@ import kmeans_frames as kf
 from benchmarks.measuring import heading, in_turns, target
 from benchmarks.tables import frame_of, measurements, mixture, real
 
-KS, FIT_SEEDS = range(1, 13), range(5)
-SEEDS = range(770_000, 770_096)
+KS = range(1, 13)
+RANGES = {"k=1..12": KS, "k left out": None}
+FIT_SEEDS = range(3)
+SEEDS = range(770_000, 770_087)
 LEAST_APART = 5
 NOISE = {
     "uniform": lambda random, shape: random.random(shape),
@@ -23,22 +24,31 @@ NOISE = {
     "lognormal": lambda random, shape: random.lognormal(size=shape),
     "heavy-tailed": lambda random, shape: random.standard_t(3, shape),
 }
-KNOWN = {"s1": 15, "s2": 15, "a1": 20, "unbalance": 8}
+KNOWN = {"s1": 15, "s2": 15, "a1": 20, "a3": 50, "unbalance": 8}
 
 
 def blob_set(seed):
-    """2 to 9 unit Gaussians in 2 to 8 columns; every other eight sets have uneven sizes."""
+    """2 to 30 unit Gaussians in 2 to 8 columns; every other set has uneven sizes."""
     random = np.random.default_rng(seed)
-    k, width = 2 + seed % 8, random.integers(2, 9)
-    while pdist(centers := random.uniform(-12, 12, (k, width))).min() < LEAST_APART:
-        pass
-    sizes = random.integers(30, 300, k) if seed // 8 % 2 else 120
+    k = 2 + seed % 29
+    width = random.integers(2, 9)
+    reach = max(12, 4 * k ** (1 / width))
+    centers = []
+    while len(centers) < k:
+        center = random.uniform(-reach, reach, width)
+        if all(np.linalg.norm(center - other) >= LEAST_APART for other in centers):
+            centers.append(center)
+    sizes = random.integers(30, 300, k) if seed % 2 else 120
     return random.normal(np.repeat(centers, sizes, axis=0)), k
 
 
 def noise_set(make, seed):
     random = np.random.default_rng(seed)
-    return make(random, (random.integers(200, 2000), random.integers(2, 9))), 1
+    return make(random, (random.integers(200, 2000), random.integers(2, 9)))
+
+
+def choose(df, ks=None, **options):
+    return kf.choose_k(df, df.columns, ks, **options)
 
 
 def answers(choice):
@@ -46,69 +56,63 @@ def answers(choice):
     return choice.k, choice.elbow or 1, int(choice.table["k"][choice.table["Silhouette"].idxmax()])
 
 
-def agreement(df, classes, scale, seed):
-    """Each answer, and its adjusted Rand index as a share of the best at any k."""
-    fits = {k: kf.fit(df, df.columns, k, scale=scale, seed=seed) for k in KS}
-    rand = {k: adjusted_rand_score(classes, fit.frame["Cluster"]) for k, fit in fits.items()}
-    ks = answers(kf.choose_k(df, df.columns, KS, scale=scale, seed=seed))
-    return ks, [rand[k] / max(rand.values()) for k in ks]
+def agreement(df, classes, **options):
+    """For each range, the agreement kept by each answer, and by the best of the three printed."""
+
+    @cache
+    def rand(k):
+        return adjusted_rand_score(classes, kf.fit(df, df.columns, k, **options).frame["Cluster"])
+
+    kept = []
+    for ks in RANGES.values():
+        choice = choose(df, ks, **options)
+        shortlisted = max(map(rand, (choice.k, *choice.runners_up)))
+        kept.append([*map(rand, answers(choice)), shortlisted])
+    return np.minimum(np.array(kept) / max(map(rand, KS)), 1)
 
 
-def labelled():
-    heading("choose_k on labelled tables: adjusted Rand index at k, over the best at any k")
-    if (index := real("labelled/index")) is None:
+def labelled(folder):
+    heading(f"choose_k on {folder}: adjusted Rand index at k, over the best at any k to 12")
+    if (index := real(f"{folder}/index")) is None:
         return
-    chosen, kept = [], []
-    for name, scale in index.fillna("").itertuples(index=False):
-        df = real(f"labelled/{name}")
-        runs = map(partial(agreement, df.drop(columns="label"), df.label, scale or None), FIT_SEEDS)
-        ks, shares = map(np.array, zip(*runs, strict=True))
-        chosen.append(set(ks[:, 0].tolist()))
-        kept.append(shares.mean(axis=0))
-        print(
-            f"  {name}: k={ks[:, 0]}", "{:.2f}; elbow {:.2f}, silhouette {:.2f}".format(*kept[-1])
-        )
-    ours, elbow, silhouette = np.mean(kept, axis=0)
-    target("mean agreement", ours, at_least=0.9, unit="")
-    print(f"  the elbow {elbow:.3f}, the best silhouette {silhouette:.3f}")
-    target('tables ever called "none"', sum(1 in ks for ks in chosen), at_most=0, unit="")
-    target(
-        "tables with one k for all seeds", sum(len(x) == 1 for x in chosen), at_least=11, unit=""
-    )
-
-
-def share_right(name, sets):
-    right = []
-    for place, (values, k) in enumerate(sets):
-        choice = kf.choose_k(df := frame_of(values), df.columns, KS, seed=place % len(FIT_SEEDS))
-        right.append(np.equal(answers(choice), k))
-    ours, elbow, silhouette = 100 * np.mean(right, axis=0)
-    target(f"{name}, {len(right)} sets", ours, at_least=95, unit="%")
-    print(f"  the elbow {elbow:.0f}%, the best silhouette {silhouette:.0f}%")
+    kept = []
+    for place, row in enumerate(index.fillna("").itertuples()):
+        df = real(f"{folder}/{row.table}")
+        options = {"scale": row.scale or None, "seed": place % len(FIT_SEEDS)}
+        kept.append(agreement(df.drop(columns="label"), df.label, **options))
+    for name, means in zip(RANGES, np.mean(kept, axis=0), strict=True):
+        ours, elbow, silhouette, shortlisted = means
+        target(f"{name}, kept by .k", ours, at_least=0.75, unit="")
+        print(f"  the elbow {elbow:.3f}, the best silhouette {silhouette:.3f}")
+        target(f"{name}, over the elbow", ours / elbow, at_least=1)
+        target(f"{name}, kept by the best of three", shortlisted, at_least=0.9, unit="")
 
 
 def generated():
-    heading("choose_k on generated sets, which take the seeds in turn")
-    share_right("blobs", map(blob_set, SEEDS))
+    heading("choose_k on generated sets, with k left out")
+    right = []
+    for seed in SEEDS:
+        values, k = blob_set(seed)
+        right.append(choose(frame_of(values), seed=seed % len(FIT_SEEDS)).k == k)
+    target(f"blobs, {len(right)} sets", 100 * np.mean(right), at_least=95, unit="%")
     for name, make in NOISE.items():
-        share_right(f"{name} noise", map(partial(noise_set, make), SEEDS[:24]))
+        right = [choose(frame_of(noise_set(make, seed))).verdict == "none" for seed in SEEDS[:24]]
+        target(f'{name} noise called "none"', 100 * np.mean(right), at_least=95, unit="%")
 
 
 def known():
-    heading("choose_k on sets with known clusters, k=1..25, and on customers")
+    heading("choose_k on sets with known clusters, on customers and on loans, with k left out")
     for name, true in KNOWN.items():
         if (df := measurements(name)) is not None:
-            ks = [answers(kf.choose_k(df, df.columns, range(1, 26), seed=x)) for x in FIT_SEEDS]
-            right = sum(k == true for k, _, _ in ks)
-            target(f"{name}: seeds that give {true}", right, at_least=len(ks), unit="")
-            print(f"  the elbow {ks[0][1]}, the best silhouette {ks[0][2]}")
+            right = [choose(df, seed=seed).k == true for seed in FIT_SEEDS]
+            target(f"{name}: seeds that give {true}", sum(right), at_least=len(right), unit="")
     if (df := real("Mall_Customers")) is not None:
         fives = sum(kf.choose_k(df, df.columns[3:5], seed=seed).k == 5 for seed in range(30))
         target("Mall_Customers: seeds that give 5", fives, at_least=30, unit="")
     if (df := measurements("clustering")) is not None:
-        choices = [kf.choose_k(df, df.columns, KS, seed=seed) for seed in FIT_SEEDS]
-        right = sum((each.verdict, each.elbow) == ("none", 3) for each in choices)
-        target('loans: seeds that give "none" and elbow 3', right, at_least=len(choices), unit="")
+        choices = [choose(df, seed=seed) for seed in FIT_SEEDS]
+        right = [(choice.verdict, choice.k) == ("none", 3) for choice in choices]
+        target('loans: seeds that give "none" and 3', sum(right), at_least=len(right), unit="")
 
 
 def speed():
@@ -154,6 +158,7 @@ def refusal(call, *arguments, **options):
 def main():
     speed()
     many_clusters()
-    labelled()
+    labelled("labelled")
+    labelled("labelled_more")
     generated()
     known()

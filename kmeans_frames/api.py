@@ -7,6 +7,7 @@ those tables. `**unknown` lets a misspelt option be listed, with a fix, among th
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar, overload
 
+from kmeans_frames.analysis.choosing import recommend_k
 from kmeans_frames.engine.metrics import Center
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.progress import progress_bar
@@ -35,7 +36,7 @@ from kmeans_frames.options.types import (
     Scale,
 )
 from kmeans_frames.results.init_comparison import InitComparison, init_comparison
-from kmeans_frames.results.k_choice import DEFAULT_KS, KChoice, chosen_k, k_choice
+from kmeans_frames.results.k_choice import KChoice, chosen_k
 from kmeans_frames.results.notes import why_unconverged
 from kmeans_frames.results.result import FrameT, Result
 
@@ -151,7 +152,7 @@ def fit(
         columns: A name, a sequence of names, a pandas Index or a Polars selector. None is all but
             `weights` and `by`. Times count as days, and a column of equal-length vectors as its
             components. An earlier fit's outputs are refused, unless they are named.
-        k: The number of clusters. "auto" takes that of `choose_k`, or its elbow where that is 1.
+        k: The number of clusters. "auto" takes that of `choose_k`, plus clusters for strays.
         scale: "standard", "minmax", "robust" or "log", or a dict from column to one of those or to
             a divisor. None keeps the columns' own units. Under "log", a centroid is the mean of
             sign(x) log(1 + |x|), taken back through the log.
@@ -243,7 +244,7 @@ def predict(
 def choose_k(
     df: "pl.DataFrame | pl.LazyFrame",
     columns: ColumnNames,
-    k: Iterable[int] = DEFAULT_KS,
+    k: Iterable[int] | None = None,
     *,
     scale: Scale = None,
     categorical: ColumnNames = None,
@@ -263,7 +264,7 @@ def choose_k(
 def choose_k(
     df: "pd.DataFrame | dd.DataFrame",
     columns: ColumnNames,
-    k: Iterable[int] = DEFAULT_KS,
+    k: Iterable[int] | None = None,
     *,
     scale: Scale = None,
     categorical: ColumnNames = None,
@@ -282,7 +283,7 @@ def choose_k(
 def choose_k(
     df: Any,
     columns: ColumnNames,
-    k: Iterable[int] = DEFAULT_KS,
+    k: Iterable[int] | None = None,
     *,
     scale: Scale = None,
     categorical: ColumnNames = None,
@@ -299,7 +300,7 @@ def choose_k(
     progress: bool | None = None,
     **unknown: Never,
 ) -> KChoice:
-    """Cluster for each k, say whether the data has structure, and recommend a k: 1 if it has none.
+    """Cluster for each k, recommend one to fit, and say whether the data has clusters.
 
     >>> import pandas as pd
     >>> df = pd.DataFrame({"x": [base + i / 20 for base in (0, 10, 20) for i in range(20)]})
@@ -307,16 +308,17 @@ def choose_k(
     3
 
     Args:
-        k: The values to try. Those above the number of distinct rows are left out.
+        k: The values to try. None is 1 to 10, and any up to 60 that a quick look points to.
+            Those above the number of distinct rows are left out.
 
     The other arguments are as in `fit`.
     """
     check, given = _begin("choose_k", locals())
     options = call.study_options(check, given)
-    ks = call.checked_ks(check, k)
+    ks = None if k is None else call.checked_ks(check, k)
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
-        return k_choice(loaded, options, ks)
+        return KChoice(recommend_k(loaded.groups[0], options, ks), loaded, options.seed)
 
 
 @overload

@@ -96,12 +96,12 @@ def test_it_says_which_k_auto_took_and_why(lib):
     text = printed(lib.points(separate).kmeans.fit(XY, "auto"))
     assert 'k="auto" took 3, as choose_k found that many separate clusters.' in text
     bands = lib.points(noise).kmeans.fit(XY, "auto")
-    assert f"took {bands.model.k}, the elbow: the data has no natural clusters" in printed(bands)
+    assert f"took {bands.model.k}, to cut the rows into bands:" in printed(bands)
 
 
-def test_it_warns_that_strays_take_clusters_from_those_that_auto_found(lib):
+def test_it_says_that_auto_gave_strays_clusters_of_their_own(lib):
     amounts = np.random.default_rng(0).normal(np.repeat([10, 20, 30], 120))
-    warning = "k was chosen without some stray rows"
+    warning = "Stray rows have clusters of their own"
     assert warning in printed(lib.frame(x=np.append(amounts, 900)).kmeans.fit("x", "auto"))
     assert warning not in printed(lib.frame(x=amounts).kmeans.fit("x", "auto"))
 

@@ -1,7 +1,6 @@
 """A sample of rows, prepared for tests of where the data is dense."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import EUCLIDEAN, HAVERSINE
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
+from kmeans_frames.features.encoder import Encoder
 
 # An axis with fewer distinct values is discrete, and does not hold rounded measurements.
 FEWEST_ROUNDED = 5
@@ -34,20 +34,17 @@ class DensitySample(NamedTuple):
     """(d,) which axes have so few values that their steps may be real gaps."""
 
     @classmethod
-    def of(cls, points: Points, one_row: float, circles: Sequence[int]) -> Self:
-        """Return the points, prepared.
-
-        `one_row` is their `observation_weight`, and `circles` are the first axes of the pairs that
-        hold a cosine and a sine.
-        """
-        unrolled = _unrolled(points, circles)
+    def of(cls, points: Points, encoder: Encoder, weighted: bool) -> Self:
+        """Return the points, prepared. `weighted` is whether the user gave weights."""
+        unrolled = _unrolled(points, encoder)
         steps = np.zeros(unrolled.values.shape)
         is_discrete = np.zeros(unrolled.values.shape[1], bool)
         for axis, values in enumerate(unrolled.numbers().T):
             distinct, inverse = np.unique(values, return_inverse=True)
             steps[:, axis] = _rounding_steps(distinct)[inverse]
             is_discrete[axis] = len(distinct) < FEWEST_ROUNDED
-        return cls(points, unrolled, np.minimum(points.weights, one_row), steps, is_discrete)
+        unit_weights = np.minimum(points.weights, _observation_weight(points, weighted))
+        return cls(points, unrolled, unit_weights, steps, is_discrete)
 
     @property
     def observations(self) -> Array:
@@ -65,7 +62,7 @@ class DensitySample(NamedTuple):
         )
 
 
-def observation_weight(sample: Points, weighted: bool) -> float:
+def _observation_weight(sample: Points, weighted: bool) -> float:
     """Return the most weight that counts as one observation."""
     if weighted:
         return math.inf  # a weight may be a sum of money, which says nothing of how sure a row is
@@ -80,8 +77,9 @@ def as_euclidean(points: Points, numbers: Array) -> Points:
     return Points.of(numbers, points.weights, EUCLIDEAN, categories)
 
 
-def _unrolled(points: Points, circles: Sequence[int]) -> Points:
+def _unrolled(points: Points, encoder: Encoder) -> Points:
     """Return the points with an arc in place of each circle, and a map in place of the globe."""
+    circles = [axes.start for feature, axes in encoder.spans if feature.circle(feature.name)]
     if points.metric.spherical and (points.metric is HAVERSINE or points.width == 2):
         circles = [0]
     if not circles:
@@ -90,7 +88,8 @@ def _unrolled(points: Points, circles: Sequence[int]) -> Points:
     for axis in circles:
         across, up = numbers[:, axis : axis + 2].T
         radii = np.hypot(across, up)
-        angles = _cut_open(np.arctan2(up, across), points.weights)
+        # Rows at a pole are one row, whose longitude would be that of whichever came first.
+        angles = _cut_open(np.where(radii > 1e-12, np.arctan2(up, across), 0), points.weights)
         if points.metric is HAVERSINE:
             numbers[:, 2] = np.arctan2(numbers[:, 2], radii)
         numbers[:, axis] = angles * radii.mean()

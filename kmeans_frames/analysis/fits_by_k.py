@@ -7,16 +7,19 @@ import numpy as np
 
 from kmeans_frames.analysis.density import DensitySample
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.valleys import valley_depths
+from kmeans_frames.analysis.valleys import FEWEST_ROWS, Z_FOR_ALL, is_minor, valley_depths
 from kmeans_frames.engine import progress
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import Borders
+from kmeans_frames.engine.assignment.borders import OUTLIER, Borders
 from kmeans_frames.engine.assignment.rule import NEAREST
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.problem import InMemoryProblem, Plan, Problem
 from kmeans_frames.engine.tally import Tally, tallies_of
 from kmeans_frames.engine.threads import parallel_map
+from kmeans_frames.fitting.clustering import rule_of, too_few_rows
+from kmeans_frames.fitting.loading import Group
+from kmeans_frames.options.call import Options
 
 # Larger tables keep the centroids of their sample, which saves Lloyd on all rows for every k.
 MOST_ROWS_FITTED_WHOLE = 2**17
@@ -27,52 +30,90 @@ class FitsByK(NamedTuple):
 
     table: dict[str, Array]
     """A row for each k that was asked for."""
-    dividing_depths: list[Array]
-    """For each of those, the depths of the valleys that run right through the data."""
+    divides: Array
+    """For each of those, the depth of the deepest valley that runs right through the data."""
     clusterings: dict[int, Borders]
     tallies: dict[int, Tally]
     """These two also hold k=1, and the k on either side of those asked for."""
     sample: DensitySample
 
+    @property
+    def ks(self) -> list[int]:
+        return list(self.table["k"].tolist())
 
-def fit_each_k(
-    problem: Problem, ks: Sequence[int], number: Numbering, one_row: float, circles: Sequence[int]
-) -> FitsByK:
-    """Return the fits and scores for `ks`, which ascend and do not exceed the distinct rows.
+    @property
+    def by_merit(self) -> list[int]:
+        """The values of k that have a Merit, with the largest Merit first."""
+        merits = self.table["Merit"]
+        order = np.argsort(-merits, kind="stable")
+        return list(self.table["k"][order[~np.isnan(merits[order])]].tolist())
 
-    `one_row` and `circles` are as for `DensitySample.of`.
-    """
+    def value(self, column: str, k: int) -> float:
+        """Return one cell of the table."""
+        return float(self.table[column][self.ks.index(k)])
+
+    def inliers(self, k: int) -> DensitySample:
+        """Return the sample, less the rows that a trim sets aside at k."""
+        labels = self.clusterings[k].assign(self.sample.points).labels
+        return self.sample.take(np.flatnonzero(labels != OUTLIER))
+
+    def join(self, larger: "FitsByK") -> "FitsByK":
+        """Return these fits, followed by those of the same rows at larger k."""
+        return FitsByK(
+            {name: np.append(column, larger.table[name]) for name, column in self.table.items()},
+            np.append(self.divides, larger.divides),
+            larger.clusterings | self.clusterings,
+            larger.tallies | self.tallies,
+            self.sample,
+        )
+
+
+def fit_each_k(group: Group, options: Options, ks: Sequence[int]) -> FitsByK:
+    """Return the fits and scores for those of the ascending `ks` that the rows allow."""
+    for k in ks:
+        if k <= group.size:
+            Plan(k).expect(group.size, group.encoder.row_width)
+    problem = group.problem(options.seed, rule_of(options.recipe))
     points = problem.sample(ks[-1])
+    if points.size < ks[0]:
+        raise too_few_rows(options.recipe, ks[0], points.size)
+    ks = [k for k in ks if k <= points.size]
     fitted_ks = sorted({1, max(ks[0] - 1, 1), *ks, min(ks[-1] + 1, points.size)})
     progress.expect(len(fitted_ks) + 2, "steps")
-    clusterings, tallies = _cluster_each(problem, points, fitted_ks, number)
+    clusterings, tallies = _cluster_each(problem, points, fitted_ks, group.encoder.number)
+    scores = score(problem, [clusterings[k] for k in ks], [tallies[k] for k in ks])
+    progress.finish_one()
+
+    sample = DensitySample.of(points, group.encoder, options.recipe.weights is not None)
+    separation, divides = np.transpose([valley_depths(sample, clusterings[k]) for k in ks])
+    costs = np.array([tallies[k].cost for k in fitted_ks])
+    bend = bends(np.array(fitted_ks), costs)[np.isin(fitted_ks, ks)]
+    is_separate = separation > Z_FOR_ALL
+    # A cluster for each distinct row is a perfect fit, which counts only if gaps part them.
+    bend[np.equal(ks, points.size) & is_separate] = np.inf
+    merit = scores["Explained"] * scores["Silhouette"] * bend / np.sqrt(ks)
+    has_rows = np.multiply(ks, FEWEST_ROWS) <= sample.observations.sum()
+    # Cutting off a thin tail earns a high silhouette, but leaves the table all but whole.
+    divides_bulk = [np.count_nonzero(~is_minor(tallies[k].masses)) > 1 for k in ks]
+    merit[~(has_rows & (is_separate | divides_bulk))] = np.nan
     table = {
         "k": np.array(ks),
-        **score(problem, [clusterings[k] for k in ks], [tallies[k] for k in ks]),
+        **scores,
+        "Separation": separation,
+        "Bend": bend,
+        "Merit": merit,
+        "Smallest": np.array([tallies[k].rows.min() for k in ks], np.int64),
     }
-    progress.finish_one()
-    sample = DensitySample.of(points, one_row, circles)
-    shallowest, dividing = zip(*(valley_depths(sample, clusterings[k]) for k in ks), strict=True)
-    bends = _bends(np.array(fitted_ks), np.array([tallies[k].cost for k in fitted_ks]))
-    table["Separation"] = np.array(shallowest)
-    table["Bend"] = bends[np.isin(fitted_ks, ks)]
-    table["Merit"] = quality(table) * table["Bend"]
-    table["Smallest"] = np.array([tallies[k].rows.min() for k in ks], np.int64)
-    return FitsByK(table, list(dividing), clusterings, tallies, sample)
+    return FitsByK(table, divides, clusterings, tallies, sample)
 
 
-def quality(table: dict[str, Array]) -> Array:
-    """Return Explained x Silhouette / sqrt(k). The root offsets what any extra cluster explains."""
-    return np.asarray(table["Explained"] * table["Silhouette"] / np.sqrt(table["k"]))
-
-
-def _bends(ks: Array, costs: Array) -> Array:
+def bends(ks: Array, costs: Array) -> Array:
     """Return the fall in log cost for each cluster added before each k, over the fall after it."""
-    bends = np.full(len(ks), np.nan)
+    ratios = np.full(len(ks), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         falls = -np.diff(np.log(costs)) / np.diff(ks)
-        bends[1:-1] = falls[:-1] / falls[1:]
-    return np.where(np.isfinite(bends), bends, np.nan)
+        ratios[1:-1] = falls[:-1] / falls[1:]
+    return np.where(np.isfinite(ratios), ratios, np.nan)
 
 
 def _cluster_each(

@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kmeans_frames.analysis.density import DensitySample
+from kmeans_frames.analysis.fits_by_k import FitsByK
 from kmeans_frames.analysis.projection import principal_axes
+from kmeans_frames.analysis.valleys import FEWEST_ROWS
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Categories, Points
@@ -25,6 +27,7 @@ UNIFORM_TABLES = 10
 UNIFORM_ROWS = 1000
 ROWS_PER_CLUSTER = 20
 UNIMODAL_TABLES = 20
+UNIMODAL_KS = range(2, 6)
 # On more rows than this, a shape too slight to matter would stand out from chance.
 UNIMODAL_ROWS = 500
 # With only one start, its luck would swamp the differences between tables.
@@ -32,11 +35,12 @@ STARTS = 3
 ITERATIONS = 30
 
 
-def gap_statistic(
-    sample: Points, rows: float, ks: Sequence[int], costs: Array, random: Random
-) -> dict[str, Array]:
-    """Return Gap and GapError for the data's `costs` per row (Tibshirani, Walther and Hastie)."""
-    size = int(min(rows, max(UNIFORM_ROWS, ROWS_PER_CLUSTER * ks[-1])))
+def gap_statistic(fits: FitsByK, random: Random) -> dict[str, Array]:
+    """Return Gap and GapError at each k (Tibshirani, Walther and Hastie)."""
+    ks = fits.ks
+    sample = fits.inliers(1).points
+    costs = fits.table["Cost"] / [fits.tallies[k].masses.sum() for k in ks]
+    size = int(min(fits.tallies[1].rows.sum(), max(UNIFORM_ROWS, ROWS_PER_CLUSTER * ks[-1])))
     like = sample.take(systematic_sample(sample.weights, size))
     draw = _uniform(sample, size)
     tables = (_reference_table(draw(random), like, random) for _ in range(UNIFORM_TABLES))
@@ -48,12 +52,15 @@ def gap_statistic(
     return {"Gap": expected.mean(axis=0) - _log_or_nan(costs), "GapError": error}
 
 
-def beats_unimodal(sample: DensitySample, ks: Sequence[int], margin: float, random: Random) -> bool:
+def beats_unimodal(sample: DensitySample, margin: float, random: Random) -> bool:
     """Return whether, at some k, the rows cluster better than both kinds of unimodal table.
 
     The `margin` is in standard deviations of those tables. A Gaussian has the rows' covariance,
     but not their skew; a Gaussian copula has their columns' own values, but less covariance.
     """
+    ks = [k for k in UNIMODAL_KS if k * FEWEST_ROWS <= sample.points.size]
+    if not ks:
+        return False
     rows = _unweighted_rows(sample)
     numbers = rows.numbers()
     # The rows get the same quick fits as the references: a better search would pass for clusters.

@@ -23,10 +23,15 @@ BETWEEN = (0.4, 0.5, 0.6)
 # However many rows there are, a count is trusted to no better than this share of it.
 COUNT_ERROR = 0.06
 MINOR_SHARE = 0.1
+# Fewer rows make no cluster.
+FEWEST_ROWS = 5
+# In standard errors: what each of several tests must reach, and what one must reach alone.
+Z_FOR_ALL = 3.0
+Z_FOR_ANY = 4.0
 
 
-def valley_depths(sample: DensitySample, borders: Borders) -> tuple[float, Array]:
-    """Return the shallowest valley's depth, and the depths of the k - 1 that divide the data.
+def valley_depths(sample: DensitySample, borders: Borders) -> tuple[float, float]:
+    """Return the depth of the shallowest valley, and of the deepest that divides the data.
 
     Depths are in standard errors. Below 0 is a ridge, and NaN means that there is nothing to see.
     Outliers move no mean, but they are counted: trimming alone must not dig a valley.
@@ -36,7 +41,7 @@ def valley_depths(sample: DensitySample, borders: Borders) -> tuple[float, Array
     assignment = borders.assign(sample.points)
     _, tally = distances_and_tally(points, assignment, borders.centroids)
     if k == 1 or not tally.rows.all():
-        return math.nan, np.full(k - 1, np.nan)
+        return math.nan, math.nan
     means = tally.means
     labels = assignment.clusters
     is_kept = assignment.labels != OUTLIER
@@ -59,7 +64,7 @@ def valley_depths(sample: DensitySample, borders: Borders) -> tuple[float, Array
         return _depth(pair, np.append(positions(a, b), 1 - positions(b, a)), blur)
 
     links = sorted((depth(a, b), a, b) for a, b in _neighbours(means))
-    return links[0][0], _dividing_depths(links, is_minor(tally.masses))
+    return links[0][0], _deepest_divide(links, is_minor(tally.masses))
 
 
 def is_minor(masses: Array) -> Array:
@@ -67,8 +72,8 @@ def is_minor(masses: Array) -> Array:
     return np.asarray(masses < MINOR_SHARE * masses.mean())
 
 
-def _dividing_depths(links: list[tuple[float, int, int]], minor: Array) -> Array:
-    """Return the depths along a minimum spanning tree of the sorted (depth, cluster, cluster).
+def _deepest_divide(links: list[tuple[float, int, int]], minor: Array) -> float:
+    """Return the greatest depth in a minimum spanning forest of sorted (depth, cluster, cluster).
 
     A minor cluster is too thin to show a valley to any side, so it comes last and bridges none.
     """
@@ -78,7 +83,7 @@ def _dividing_depths(links: list[tuple[float, int, int]], minor: Array) -> Array
         if component[a] != component[b]:
             component[component == component[a]] = component[b]
             depths.append(depth)
-    return np.array(depths)
+    return max(depths)
 
 
 def _positions_on_line(points: Points, leverages: Array, ends: Array) -> Array:
@@ -126,16 +131,7 @@ def _depth(pair: DensitySample, positions: Array, blur: Array) -> float:
 
 
 def _neighbours(means: Array) -> set[tuple[int, int]]:
-    """Return each cluster paired with its nearest few, and the edges of a minimum spanning tree."""
+    """Return each cluster paired with its nearest few."""
     apart = cost_matrix(Points.of(means, None, EUCLIDEAN), means)
     nearest = apart.argsort(axis=1)[:, 1 : 1 + NEIGHBOURS].tolist()
-    pairs = [(a, b) for a, others in enumerate(nearest) for b in others]
-    reached = np.arange(len(means)) == 0
-    links = np.zeros(len(means), np.intp)  # each cluster's nearest among those reached
-    while not reached.all():
-        gaps = apart[links, np.arange(len(means))]
-        joining = int(np.where(reached, np.inf, gaps).argmin())
-        pairs.append((int(links[joining]), joining))
-        reached[joining] = True
-        links[apart[joining] < gaps] = joining
-    return {(min(pair), max(pair)) for pair in pairs}
+    return {(min(a, b), max(a, b)) for a, others in enumerate(nearest) for b in others}

@@ -81,6 +81,12 @@ class Table(NamedTuple):
             return values
         return np.where(np.isnan(values), np.array(fill, ndmin=1), values)
 
+    def gaps(self, name: Name) -> Array:
+        """Return a mask of the rows that have a gap in a column."""
+        if name in self.categorical:
+            return np.asarray(self.coded(name).codes == GAP)
+        return np.asarray(np.isnan(self.numbers(name)).any(axis=1))
+
     def coded(self, name: Name) -> Coded:
         """Return these rows of a categorical column."""
         codes, levels = self.categorical[name]

@@ -53,7 +53,9 @@ def cluster(
         likely = Plan(plan.k, runs=1, max_iter=REFIT_ITERATIONS) if options.start else plan
         likely.expect(group.size, group.encoder.row_width)
 
-    clusterings = _map_groups(lambda at: _cluster_group(options, groups[at], plans[at]), groups)
+    clusterings = _map_groups(
+        lambda at: _cluster_group(options, groups[at], plans[at], chosen[at]), groups
+    )
 
     has_own_ks = options.recipe.by and (options.chooses_k or options.ks_from)
     group_models = tuple(map(partial(_group_model, options), groups, clusterings))
@@ -65,7 +67,9 @@ def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
     """Return the call's plan, with the group's own k if it has one."""
     if options.ks_from and (old := options.ks_from.find(group.key)):
         return replace(options.plan, k=len(old.cluster_ids))
-    return replace(options.plan, k=chosen.k) if chosen else options.plan
+    if chosen is None:
+        return options.plan
+    return replace(options.plan, k=chosen.k if chosen.start is None else len(chosen.start))
 
 
 def _map_groups(work: Callable[[int], Clustering], groups: list[Group]) -> list[Clustering]:
@@ -82,10 +86,12 @@ def _map_groups(work: Callable[[int], Clustering], groups: list[Group]) -> list[
     return [done[at] if at in done else work(at) for at in range(len(groups))]
 
 
-def _cluster_group(options: Options, group: Group, plan: Plan) -> Clustering:
+def _cluster_group(
+    options: Options, group: Group, plan: Plan, chosen: ChosenK | None
+) -> Clustering:
     """Return one group's clustering, with any tied rows by their positions in the frame."""
     try:
-        clustering = _run_engine(options, group, plan)
+        clustering = _run_engine(options, group, plan, chosen)
     except KMeansError as error:
         if not group.key:
             raise
@@ -99,7 +105,7 @@ def _cluster_group(options: Options, group: Group, plan: Plan) -> Clustering:
     return clustering._replace(tied_rows=tied._replace(rows=positions[tied.rows]))
 
 
-def _run_engine(options: Options, group: Group, plan: Plan) -> Clustering:
+def _run_engine(options: Options, group: Group, plan: Plan, chosen: ChosenK | None) -> Clustering:
     """Cluster the group from the centroids given as `init`, or else as the plan says."""
     problem = group.problem(options.seed, rule_of(options.recipe))
     start = _earlier_centroids(options.start, group)
@@ -113,12 +119,15 @@ def _run_engine(options: Options, group: Group, plan: Plan) -> Clustering:
             return problem.descend(
                 centroids, plan.max_iter, numbering if aligned else lambda _: cluster_ids
             )
+        if chosen and chosen.start is not None:
+            # A search might spend the strays' clusters on the other rows.
+            return problem.descend(chosen.start, plan.max_iter, numbering)
         return problem.solve(plan, numbering, np.random.default_rng(options.seed))
     except TooFewRows as shortage:
         if not group.key:
             raise too_few_rows(options.recipe, plan.k, shortage.distinct, bool(start)) from None
         # One small group should not stop the others, so it gets a cluster for each distinct row.
-        return _run_engine(options, group, replace(plan, k=shortage.distinct))
+        return _run_engine(options, group, replace(plan, k=shortage.distinct), None)
 
 
 def _earlier_centroids(model: FittedModel | None, group: Group) -> tuple[Array, Array] | None:

@@ -5,11 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from kmeans_frames.errors import DataWarning, Fault, quoted, refuse, warn
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.fitting.labelling import GroupTables, Labeller
 from kmeans_frames.frames.frame import Frame, InMemoryFrame, Labels
 from kmeans_frames.model.fitted import FittedModel
@@ -77,7 +74,7 @@ def _unused_columns(groups: GroupTables, report: Report, placed: int) -> Iterato
     for group, table in groups:
         if 2 * report.imputed > placed:
             for feature in group.encoder.features:
-                gaps.update({name: _count_gaps(table, name) for name in feature.columns})
+                gaps.update({name: int(table.gaps(name).sum()) for name in feature.columns})
         for category, _ in group.encoder.categories:
             unseen[category.name] += int((category.encode(table) == category.unseen).sum())
     for name in dict.fromkeys([*gaps, *unseen]):
@@ -95,9 +92,3 @@ def _unused_columns(groups: GroupTables, report: Report, placed: int) -> Iterato
 def _those_that_occur(counts: Mapping[str, int]) -> str:
     """Return each phrase with its count filled in, less those whose count is 0."""
     return " and ".join(phrase.format(count) for phrase, count in counts.items() if count)
-
-
-def _count_gaps(table: Table, name: Name) -> int:
-    if name in table.categorical:
-        return int(np.count_nonzero(table.coded(name).codes == GAP))
-    return int(np.count_nonzero(np.isnan(table.numbers(name)).any(axis=1)))

@@ -29,10 +29,12 @@ class ChosenK(NamedTuple):
     """What k="auto" took for a group."""
 
     k: int
+    """As `choose_k` gives it, without the clusters for strays."""
     verdict: str
-    is_elbow: bool
-    without_strays: bool
-    """Whether it was chosen without some far rows, which the fit still has."""
+    beyond: int | None
+    """A k too large to be tried, which may be better."""
+    start: Array | None = None
+    """If there are strays: the k centroids of the other rows, and then theirs."""
 
 
 class GroupFit(NamedTuple):

@@ -1,17 +1,17 @@
-"""The work of `choose_k` and of k="auto", and what `choose_k` returns."""
+"""What `choose_k` returns, and what k="auto" takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Generic
+
+import numpy as np
 
 from kmeans_frames import printing
 from kmeans_frames.analysis.choosing import Recommendation, Verdict, recommend_k
-from kmeans_frames.engine.finish import TooFewRows
-from kmeans_frames.engine.problem import Plan
+from kmeans_frames.analysis.reference import gap_statistic
+from kmeans_frames.analysis.valleys import Z_FOR_ALL
 from kmeans_frames.errors import counted
-from kmeans_frames.fitting.clustering import rule_of, too_few_rows
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.state import ChosenK
-from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.options.call import Options
 from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
@@ -21,105 +21,115 @@ from kmeans_frames.results.tables import TableT
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-DEFAULT_KS = range(1, 11)
-PRINTED = ("k", "Cost", "Explained", "Silhouette", "Bend", "Merit", "Separation", "Smallest")
+FINDINGS = {
+    "separate": "{k} separate clusters",
+    "overlapping": "structure, but no clear gaps that part it into {k}",
+    "none": "no evidence of clusters",
+}
+# The first k leads clearly with this many times the Merit of the second.
+CLEAR_LEAD = 2
 FEW_ROWS = 200
 
 
 class KChoice(printing.Printable, Generic[TableT]):
-    """Whether the data has clusters, how many serve best, and the evidence for each number."""
+    """The k to fit, whether the data has clusters, and the evidence for each k."""
 
-    verdict: Verdict
-    """Whether the k clusters are "separate" or "overlapping", or there are "none"."""
     k: int
-    """The recommendation, which is 1 only where the verdict is "none"."""
+    """The k to fit: that of most Merit, or the elbow where the verdict is "none"."""
     runners_up: tuple[int, ...]
-    """The two next best values of k, if the data has clusters."""
+    """The two next best values of k."""
+    verdict: Verdict
+    """Whether the k clusters are "separate" or "overlapping"; "none" if nothing shows any."""
     elbow: int | None
     """The bend of the cost curve, if it has one. Data without clusters has one too."""
     table: TableT
     """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
 
-    def __init__(self, choice: Recommendation, group: Group, template: InMemoryFrame) -> None:
+    def __init__(self, choice: Recommendation, loaded: Loaded, seed: int) -> None:
+        self.k = choice.shortlist[0]
+        self.runners_up = tuple(choice.shortlist[1:])
         self.verdict = choice.verdict
-        self.k = choice.k
-        self.runners_up = choice.runners_up
         self.elbow = choice.elbow
-        self.table = template.table(choice.table, like=())
-        self._choice = choice
-        self._notes = list(_notes(choice, group))
+        self._columns = choice.fits.table | gap_statistic(choice.fits, np.random.default_rng(seed))
+        self.table = loaded.frame.template.table(self._columns, like=())
+        self._finding = FINDINGS[self.verdict].format(k=self.k)
+        self._notes = [_shortlist_note(choice), *_range_notes(choice), *_row_notes(choice, loaded)]
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the cost and the silhouette, marking the elbow and `k`; return the axes."""
-        return charts.draw_choice_of_k(self._choice, self._finding().capitalize(), axes_or_new(ax))
-
-    def _finding(self) -> str:
-        if self.verdict == "none":
-            return "no clear clusters"
-        return f"{self.k} {self.verdict} clusters"
+        """Draw the cost and the silhouette, marking the best k and the elbow; return the axes."""
+        shortlist = [self.k, *self.runners_up]
+        return charts.draw_choice_of_k(
+            self._columns, shortlist, self.elbow, self._finding.capitalize(), axes_or_new(ax)
+        )
 
     def _page(self) -> printing.Page:
-        title = f"k = {self.k}. The data has {self._finding()}"
-        if self.verdict == "none":
-            title += " at any k that was tried"
-        table = {name: self._choice.table[name] for name in PRINTED}
-        return printing.Page(f"{title}.", table, self._notes)
-
-
-def k_choice(loaded: Loaded, options: Options, ks: Sequence[int]) -> KChoice:
-    """Return the result of `choose_k`, for `ks` in ascending order."""
-    (group,) = loaded.groups
-    return KChoice(_recommend(group, options, ks), group, loaded.frame.template)
+        # A long table is cut short when printed, and must not lose the best k.
+        ks = self._columns["k"]
+        is_shown = np.isin(ks, [self.k, *self.runners_up])
+        is_shown[np.flatnonzero(~is_shown)[: printing.MOST_ROWS - is_shown.sum()]] = True
+        names = ["k", "Cost", "Explained", "Silhouette"]
+        if self.verdict != "none":
+            names += ["Bend", "Merit"]
+        table = {name: self._columns[name][is_shown] for name in names}
+        hidden = [] if is_shown.all() else [f".table has all {len(ks):,} values of k."]
+        return printing.Page(
+            f"k = {self.k}. The data shows {self._finding}.", table, hidden + self._notes
+        )
 
 
 def chosen_k(group: Group, options: Options) -> ChosenK:
-    """Return what k="auto" takes: the recommended k, or the elbow where there are no clusters."""
-    choice = _recommend(group, options, DEFAULT_KS)
-    if choice.verdict == "none" and choice.elbow:
-        return ChosenK(choice.elbow, choice.verdict, is_elbow=True, without_strays=False)
-    has_strays = choice.strays is not None
-    return ChosenK(choice.k, choice.verdict, is_elbow=False, without_strays=has_strays)
+    """Return what k="auto" takes: the recommended k, and clusters for strays on top of it."""
+    choice = recommend_k(group, options, None)
+    k = choice.shortlist[0]
+    if choice.strays is None:
+        return ChosenK(k, choice.verdict, choice.beyond)
+    start = np.vstack([choice.fits.clusterings[k].centroids, choice.strays.centroids])
+    return ChosenK(k, choice.verdict, choice.beyond, start)
 
 
-def _recommend(group: Group, options: Options, ks: Sequence[int]) -> Recommendation:
-    """Return the recommendation for one group's rows."""
-    recipe = options.recipe
-    for k in ks:
-        if k <= group.size:
-            Plan(k).expect(group.size, group.encoder.row_width)
-    problem = group.problem(options.seed, rule_of(recipe))
-    circles = [axes.start for feature, axes in group.encoder.spans if feature.circle(feature.name)]
-    try:
-        return recommend_k(problem, ks, group.encoder.number, recipe.weights is not None, circles)
-    except TooFewRows as shortage:
-        raise too_few_rows(recipe, ks[0], shortage.distinct) from None
+def _shortlist_note(choice: Recommendation) -> str:
+    """Return a note on the best values of k, and on how far the first is ahead."""
+    k, *others = choice.shortlist
+    if not others:
+        return f"No other k could be compared with {k}."
+    listing = f"{k}, then {printing.joined(list(map(str, others)))}"
+    if choice.verdict == "none":
+        basis = "By the elbow" if choice.elbow else "With no elbow, the fewest come first"
+        return f"{basis}: {listing}. No k leads clearly, as each only cuts the rows into bands."
+    if CLEAR_LEAD * choice.fits.value("Merit", others[0]) > choice.fits.value("Merit", k):
+        return f"By Merit: {listing}. No k leads clearly, so compare their fits."
+    return f"By Merit: {listing}. The first leads clearly."
 
 
-def _notes(choice: Recommendation, group: Group) -> Iterator[str]:
-    """Yield the notes that go under the printed table."""
-    yield _alternatives(choice)
-    if choice.verdict == "none" and choice.elbow and group.size < FEW_ROWS:
-        yield f"In only {group.size} rows, even real clusters can be too faint to tell from chance."
-    last = choice.table["k"][-1]
-    if choice.k == last and last != choice.max_k:
-        yield f"{last} is the largest k that was tried, so try larger ones too."
-    elif choice.verdict == "overlapping" and last in choice.runners_up and not choice.max_k:
-        yield f"The largest k that was tried, {last}, does well, so try larger ones too."
-    elif choice.separate_groups > choice.k:
-        yield f"At a larger k, gaps part the rows into {choice.separate_groups} groups or more."
-    if choice.max_k:
-        yield f"k stops at the {counted(choice.max_k, 'distinct row')}."
+def _range_notes(choice: Recommendation) -> Iterator[str]:
+    """Yield notes on other values of k that gaps favour, or that were not tried."""
+    table = choice.fits.table
+    finest = table["k"][table["Separation"] > Z_FOR_ALL].max(initial=0)
+    if finest and finest != choice.shortlist[0]:
+        yield f"At k={finest}, the clusters are separate."
+    last = choice.fits.ks[-1]
+    distinct = choice.fits.sample.points.size
+    if choice.beyond:
+        yield (
+            f"More clusters may lie beyond k={last}: a quick look suggests {choice.beyond}, so "
+            f"try larger ones, such as k=range({choice.beyond - 1}, {choice.beyond + 2})."
+        )
+    elif last == distinct:
+        yield f"k stops at the {counted(distinct, 'distinct row')}."
+    elif last in (choice.shortlist[0], finest):
+        yield f"More clusters may lie beyond k={last}, the largest tried, so try larger ones too."
+
+
+def _row_notes(choice: Recommendation, loaded: Loaded) -> Iterator[str]:
+    """Yield notes on rows that were too few, left out or filled."""
+    size = choice.fits.tallies[1].rows_with_outliers
+    if choice.verdict == "none" and size < FEW_ROWS:
+        yield f"In only {counted(size, 'row')}, even real clusters can be too faint to show."
+    if choice.incomplete:
+        rows = counted(choice.incomplete, "row")
+        yield f"The table and k leave out {rows} with gaps, whose fills could pass for clusters."
+    elif loaded.report.imputed:
+        yield "Too few rows are complete to go by, so filled gaps count, and may pass for clusters."
     if choice.strays:
-        yield stray_note(choice.strays, group)
-
-
-def _alternatives(choice: Recommendation) -> str:
-    """Return a note on the runners-up and the elbow."""
-    elbow = choice.elbow
-    if elbow and choice.verdict == "none":
-        return f"The elbow is at {elbow}, so k={elbow} is a way to cut the data into bands."
-    note = f"The elbow is at {elbow}." if elbow else "The cost curve has no elbow."
-    if not choice.runners_up:
-        return note
-    heading = "Runners-up" if len(choice.runners_up) > 1 else "Runner-up"
-    return f"{heading}: {' and '.join(map(str, choice.runners_up))}. {note}"
+        middle = choice.fits.clusterings[1].centroids[0]
+        yield stray_note(choice.strays, middle, loaded.groups[0])

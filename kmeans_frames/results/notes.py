@@ -9,7 +9,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import counted, quoted
 from kmeans_frames.features.levels import Key, group_name, lookalikes
 from kmeans_frames.fitting.clustering import lost_and_gained
-from kmeans_frames.fitting.state import ChosenK, FitState, GroupFit
+from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.results.column_notes import column_notes
 from kmeans_frames.results.tables import drift, logged_columns
@@ -19,6 +19,11 @@ TINY = 0.01
 SMALL = 0.1
 FEW_ROWS = 10
 MOST_NAMED = 4
+AUTO_REASONS = {
+    "separate": "as choose_k found that many separate clusters",
+    "overlapping": "which scores best, though no clear gaps part them all. choose_k has runners-up",
+    "none": "to cut the rows into bands: they show no evidence of clusters",
+}
 
 
 def title(fitted: FitState) -> str:
@@ -79,29 +84,20 @@ def row_notes(fitted: FitState) -> Iterator[str]:
 
 
 def _choice_of_k(fitted: FitState) -> Iterator[str]:
-    """Yield what k="auto" took and why, and whether it left stray rows out."""
+    """Yield what k="auto" took and why, and what it did about stray rows."""
     choices = [fit.chosen for fit in fitted.fits if fit.chosen]
     ks_by_reason = defaultdict(list)
     for choice in choices:
-        ks_by_reason[_reason(choice)].append(choice.k)
+        ks_by_reason[AUTO_REASONS[choice.verdict]].append(choice.k)
     for reason, ks in ks_by_reason.items():
         span = f"{min(ks)} to {max(ks)}" if min(ks) < max(ks) else ks[0]
         note = f'k="auto" took {span}, {reason}.'
         yield note if len(choices) == 1 else f"In {counted(len(ks), 'group')}, {note}"
-    with_strays = [fit for fit in fitted.fits if fit.chosen and fit.chosen.without_strays]
+    with_strays = [fit for fit in fitted.fits if fit.chosen and fit.chosen.start is not None]
     if with_strays:
-        yield (
-            f"k was chosen without some stray rows{_where(fitted, with_strays)}. Any cluster that "
-            "they take here is one too few for the rest: drop them, or pass trim=."
-        )
-
-
-def _reason(chosen: ChosenK) -> str:
-    if chosen.is_elbow:
-        return "the elbow: the data has no natural clusters, so these are bands"
-    if chosen.verdict == "none":
-        return "as the data has no natural clusters, and its costs no elbow"
-    return f"as choose_k found that many {chosen.verdict} clusters"
+        yield f"Stray rows have clusters of their own on top of that{_where(fitted, with_strays)}."
+    if beyond := [choice.beyond for choice in choices if choice.beyond]:
+        yield f"There may be more clusters than it tries: a quick look suggests {max(beyond)}."
 
 
 def _tied_rows(fitted: FitState) -> Iterator[str]:

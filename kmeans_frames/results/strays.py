@@ -1,11 +1,10 @@
-"""Names for the rows that `choose_k` set aside."""
+"""Names for the stray rows that `choose_k` left out."""
 
 import numpy as np
 
-from kmeans_frames.analysis.choosing import Strays
+from kmeans_frames.analysis.left_out import Strays
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import COSINE
-from kmeans_frames.engine.passes import hashes
 from kmeans_frames.errors import quoted
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.table import Table
@@ -15,34 +14,27 @@ from kmeans_frames.printing import number_text
 MOST_NAMED = 5
 
 
-def stray_note(strays: Strays, group: Group) -> str:
-    """Return a note that names the farthest rows, by position if in memory, with advice."""
-    coordinates = strays.points.coordinates()
-    farthest = np.argsort(-np.square(coordinates - strays.middle).sum(axis=1), kind="stable")
-    copies = _positions(strays, group)
-    names = []
-    for row in farthest:
-        value = _oddest_value(coordinates[row], strays.middle, group.encoder)
-        places = [f"the row at position {position}" for position in copies[row]] or ["a row"]
-        names += [place + value for place in places]
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    them = "it" if len(names) == 1 else "them"
-    return (
-        f"Far from all others: {', '.join(names[:MOST_NAMED])}{more}. k was chosen without {them}, "
-        f"but the table counts {them}, and so would a fit: drop {them}, or pass trim=."
+def stray_note(strays: Strays, middle: Array, group: Group) -> str:
+    """Return a note that names the rows farthest from the middle, by position if in memory."""
+    if isinstance(group.rows, Table):
+        rows = group.rows.with_weight()
+        rows = rows.take(np.flatnonzero(strays.matches(group.encoder, rows)))
+        coordinates = group.encoder.points(rows).coordinates()
+        places = [f"the row at position {position}" for position in rows.positions()]
+    else:
+        coordinates = strays.points.coordinates()
+        places = ["a row"] * len(coordinates)
+    farthest = np.argsort(-np.square(coordinates - middle).sum(axis=1), kind="stable")
+    names = ", ".join(
+        places[row] + _oddest_value(coordinates[row], middle, group.encoder)
+        for row in farthest[:MOST_NAMED]
     )
-
-
-def _positions(strays: Strays, group: Group) -> list[list[int]]:
-    """Return where each stray's copies are in the frame, which a stream cannot tell."""
-    salt = np.uint64(0)
-    sought = hashes(strays.points, salt)
-    if not isinstance(group.rows, Table):
-        return [[] for _ in sought]
-    rows = group.rows.with_weight()
-    found = hashes(group.encoder.points(rows), salt)
-    positions = rows.positions()
-    return [positions[found == stray].tolist() for stray in sought]
+    more = f" and {len(places) - MOST_NAMED:,} more" if len(places) > MOST_NAMED else ""
+    them = "it" if len(places) == 1 else "them"
+    return (
+        f"Far from all others: {names}{more}. The table and k leave {them} out. "
+        f'Drop {them}, or pass trim=, or fit k="auto", which adds clusters for strays.'
+    )
 
 
 def _oddest_value(row: Array, middle: Array, encoder: Encoder) -> str:

@@ -1,12 +1,11 @@
 """Charts of a profile, of margins, of the choice of k, and of the kinds of start."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.choosing import Recommendation
 from kmeans_frames.analysis.confidence import margins
 from kmeans_frames.analysis.profile import most_distinctive
 from kmeans_frames.engine.arrays import Array
@@ -84,11 +83,13 @@ def draw_margins(view: GroupView, get_axes: GetAxes) -> "Axes":
     return ax
 
 
-def draw_choice_of_k(choice: Recommendation, title: str, ax: "Axes") -> "Axes":
+def draw_choice_of_k(
+    table: Mapping[str, Array], shortlist: Sequence[int], elbow: int | None, title: str, ax: "Axes"
+) -> "Axes":
     """Draw the cost and the silhouette by k, and mark the elbow, the choice and its runners-up."""
-    ks = choice.table["k"]
-    costs = choice.table["Cost"]
-    silhouettes = choice.table["Silhouette"]
+    ks = table["k"]
+    costs = table["Cost"]
+    silhouettes = table["Silhouette"]
     ax.plot(ks, costs, "o-", color=COLOURS[0], label="Cost")
 
     # The silhouette shares the plot on a scale of its own, shown at the right.
@@ -104,14 +105,13 @@ def draw_choice_of_k(choice: Recommendation, title: str, ax: "Axes") -> "Axes":
     ax.plot(ks, to_height(silhouettes), "s--", color=COLOURS[1], label="Silhouette")
     ax.secondary_yaxis("right", functions=(to_silhouette, to_height)).set_ylabel("Silhouette")
 
-    if choice.elbow is not None:
-        cost = costs[ks == choice.elbow]
-        label = f"Elbow: {choice.elbow}"
-        ax.plot(choice.elbow, cost, "o", color="black", ms=16, fillstyle="none", label=label)
-    if choice.k > 1:
-        label = f"Recommended: {choice.k}"
-        ax.axvline(choice.k, color=COLOURS[2], linewidth=2, zorder=1, label=label)
-    for k in choice.runners_up:
+    if elbow is not None:
+        cost = costs[ks == elbow]
+        label = f"Elbow: {elbow}"
+        ax.plot(elbow, cost, "o", color="black", ms=16, fillstyle="none", label=label)
+    best, *runners_up = shortlist
+    ax.axvline(best, color=COLOURS[2], linewidth=2, zorder=1, label=f"Recommended: {best}")
+    for k in runners_up:
         ax.axvline(k, color=COLOURS[2], linestyle=":", zorder=1, label=f"Runner-up: {k}")
     ax.set_ylim(0, 1.05 * top)
     ax.locator_params("x", integer=True, nbins=13)
