@@ -13,7 +13,7 @@ from kmeans_frames.errors import Fault, KMeansError, listed
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.labelling import Labeller, map_assigned
 from kmeans_frames.fitting.state import FitState
-from kmeans_frames.frames.frame import InMemoryFrame, Labels
+from kmeans_frames.frames.frame import InMemoryFrame, OutputColumns
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import free_prefix
 
@@ -49,7 +49,7 @@ def margins(points: Points, labels: Array, centroids: Array) -> tuple[Array, Arr
     return runners_up, values
 
 
-def _output_columns(labeller: Labeller, frame: InMemoryFrame) -> Labels:
+def _output_columns(labeller: Labeller, frame: InMemoryFrame) -> OutputColumns:
     """Return the fit's columns, RunnerUp and Margin, for a frame or one batch of a stream."""
     runner_up_ids = np.zeros(frame.size, np.int64)
     values = np.full(frame.size, np.nan)

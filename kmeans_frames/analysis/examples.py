@@ -11,7 +11,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Assignment, TiedRows
 from kmeans_frames.engine.points import Points
-from kmeans_frames.features.column_stats import steadied
+from kmeans_frames.features.column_stats import round_to_bits
 from kmeans_frames.features.levels import ranks_of
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table
@@ -60,7 +60,7 @@ def _nearest_in_batch(
     costs = np.zeros(frame.size)
 
     def shortlist(offset: int, block: Table, _: Points, assignment: Assignment) -> None:
-        costs[block.rows] = steadied(assignment.costs, COMPARED_BITS)
+        costs[block.rows] = round_to_bits(assignment.costs, COMPARED_BITS)
         for cluster, members in block.split(assignment.labels):
             if cluster != OUTLIER:
                 rows = members.positions()

@@ -73,7 +73,7 @@ class ColumnStats:
 
     @classmethod
     def of(cls, table: Table, name: Name, request: StatsRequest) -> Self:
-        """Measure a column of one block."""
+        """Return the statistics of a column of one block."""
         if name in table.categorical:
             return cls(request, table.size, _level_weights(table, name))
         limits = request.quantiles.clipped_range if request.quantiles else None
@@ -186,7 +186,7 @@ class ColumnStats:
         if is_constant.any():
             mean = np.where(is_constant, transform(self.low[None])[0], mean)
             deviation = np.where(is_constant, 0.0, deviation)
-        return mean, steadied(deviation)
+        return mean, round_to_bits(deviation)
 
 
 Requests = Mapping[Name, StatsRequest]
@@ -232,14 +232,17 @@ def bounds_of(values: Array) -> tuple[Array, Array]:
     return np.fmin.reduce(values).astype(np.float64), np.fmax.reduce(values).astype(np.float64)
 
 
-def steadied(values: Array, bits: int = 36) -> Array:
-    """Round to this many bits: in the rest, a row of weight 3 differs from three copies of it."""
+def round_to_bits(values: Array, bits: int = 36) -> Array:
+    """Return the values rounded to this many significant bits.
+
+    In the later bits, a row of weight 3 differs from three copies of it.
+    """
     fraction, exponent = np.frexp(values)
     return np.asarray(np.ldexp(np.rint(fraction * 2**bits), exponent - bits))
 
 
 def _first_pass_in_memory(table: Table, requests: Requests) -> Stats:
-    """Sort for the quantiles and count the levels, of whole columns; measure the rest by block."""
+    """Return first statistics: quantiles and levels of whole columns, and the rest by block."""
     numeric, categorical = {}, {}
     for name, request in requests.items():
         if name in table.categorical:
@@ -258,7 +261,7 @@ def _first_pass_in_memory(table: Table, requests: Requests) -> Stats:
 
 
 def _refine(rows: Tables, split: Splitter, stats: dict[int, Stats]) -> dict[int, Stats]:
-    """Pass over the rows until the statistics of every cluster are exact."""
+    """Return every cluster's exact statistics, after as many more passes as they need."""
     while requests := _next_requests(stats):
         found = rows.fold(partial(_measure_again, requests, split), _merge_clusters)
         for cluster, columns in found.items():

@@ -56,7 +56,7 @@ class Histogram:
         limit: float = math.inf,
         windows: Windows | None = None,
     ) -> Self:
-        """Count (n,) values, in which NaN is a gap."""
+        """Return the histogram of (n,) values, in which NaN is a gap."""
         seen = ~np.isnan(values)
         values = values[seen].astype(np.float64, copy=False)
         if weights is None:
@@ -198,7 +198,7 @@ class Quantiles(NamedTuple):
         clip: float = 0.0,
         precision: float = 0.0,
     ) -> Self:
-        """Read them from an exact histogram of each component."""
+        """Return the quantiles, from an exact histogram of each component."""
         components = []
         for histogram in histograms:
             interquartile = least = most = math.nan

@@ -24,7 +24,7 @@ from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.levels import groups_of
 from kmeans_frames.features.table import GAP, Coded, Table
 from kmeans_frames.fitting.loading import Loaded
-from kmeans_frames.frames.frame import Frame, InMemoryFrame, Labels
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, OutputColumns
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import Outputs
@@ -47,7 +47,7 @@ def label(
         outputs,
         tied_rows=_all_tied_rows(clusterings),
     )
-    labeller.check_room(frame)
+    labeller.check_outputs_fit(frame)
     groups = list(zip(model.groups, (group.rows for group in loaded.groups), strict=True))
     if isinstance(frame, InMemoryFrame):
         columns, tallies = labeller.columns_and_tallies(
@@ -78,7 +78,7 @@ class Labeller:
         """The names of the output columns, in order."""
         return self.outputs.names(self.model.recipe, self.model.cluster_ids, self.model.has_names)
 
-    def check_room(self, frame: Frame) -> None:
+    def check_outputs_fit(self, frame: Frame) -> None:
         """Raise if the output columns would clash with the frame's, or be too large."""
         refuse(self.outputs.name_faults(frame, self.reader.recipe, self.added))
         refuse(self.outputs.size_faults(frame, len(self.model.cluster_ids)))
@@ -95,11 +95,11 @@ class Labeller:
                 groups.append((group, table))
         return groups
 
-    def columns_of(self, frame: InMemoryFrame) -> Labels:
+    def columns_of(self, frame: InMemoryFrame) -> OutputColumns:
         """Return the output columns for a frame in memory, or for one batch of a stream."""
         return self.columns(frame.size, self.read(frame))
 
-    def columns(self, size: int, groups: GroupTables) -> Labels:
+    def columns(self, size: int, groups: GroupTables) -> OutputColumns:
         """Return the output columns for a frame of `size` rows. Rows in no group get nulls."""
         arrays = self._allocate(size, groups)
 
@@ -108,11 +108,11 @@ class Labeller:
 
         for group, table in groups:
             map_assigned(partial(write, group), group, table, self.tied_rows)
-        return self._as_labels(arrays)
+        return self._with_names(arrays)
 
     def columns_and_tallies(
         self, size: int, groups: GroupTables, clusterings: Sequence[Clustering | None]
-    ) -> tuple[Labels, list[Tally]]:
+    ) -> tuple[OutputColumns, list[Tally]]:
         """Return the same columns, and a tally of each group, from one pass over the rows.
 
         A group's clustering, if these are its own rows, saves assigning them again.
@@ -132,19 +132,21 @@ class Labeller:
             else:  # the fit left out rows of no weight
                 parts = map_assigned(work, group, table, self.tied_rows, weighted=True)
             tallies.append(Tally.merged(parts))
-        return self._as_labels(arrays), tallies
+        return self._with_names(arrays), tallies
 
-    def attach(self, frame: InMemoryFrame, columns: Labels) -> Any:
+    def attach(self, frame: InMemoryFrame, columns: OutputColumns) -> Any:
         """Return the native frame with these columns."""
         return frame.attach(columns, self._dropped(frame))
 
-    def attach_by_batch(self, frame: Frame, columns_of: Callable[[InMemoryFrame], Labels]) -> Any:
+    def attach_by_batch(
+        self, frame: Frame, columns_of: Callable[[InMemoryFrame], OutputColumns]
+    ) -> Any:
         """Return the native frame with the columns of each of its batches. Streams stay lazy."""
         return frame.labelled(self.reader.names, columns_of, self._dropped(frame))
 
     def _dropped(self, frame: Frame) -> Collection[Any]:
         """Return the columns that make way for the output, and warn of stale ones that stay."""
-        if kept := self.outputs.doubtful(frame, self.reader.recipe, self.added):
+        if kept := self.outputs.maybe_stale(frame, self.reader.recipe, self.added):
             message = f"Kept {listed(kept)}, which may be your own. Drop what an earlier fit wrote."
             warn(message, DataWarning)
         return self.outputs.dropped(frame, self.reader.recipe, self.added)
@@ -199,13 +201,13 @@ class Labeller:
             for number, values in zip(group.cluster_ids.tolist(), to_each, strict=True):
                 arrays[outputs.distance_to(number)][rows] = values
 
-    def _as_labels(self, arrays: dict[str, Array]) -> Labels:
+    def _with_names(self, arrays: dict[str, Array]) -> OutputColumns:
         """Return the filled arrays, with the cluster names that their codes stand for."""
-        labels: Labels = {**arrays}
+        columns: OutputColumns = {**arrays}
         if self.model.has_names:
-            column = self.outputs.cluster_name
-            labels[column] = Coded(arrays[column], list(self._name_codes))
-        return labels
+            name = self.outputs.cluster_name
+            columns[name] = Coded(arrays[name], list(self._name_codes))
+        return columns
 
 
 def map_assigned(

@@ -8,7 +8,7 @@ from typing import Any
 from kmeans_frames.errors import DataWarning, Fault, quoted, refuse, warn
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.labelling import GroupTables, Labeller
-from kmeans_frames.frames.frame import Frame, InMemoryFrame, Labels
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, OutputColumns
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.header_faults import header_faults
@@ -27,12 +27,14 @@ def label_new_rows(
     faults = [*faults, *header_faults(frame, reader.names)]
     labeller = Labeller(model, reader, outputs)
     if isinstance(frame, InMemoryFrame):
-        return labeller.attach(frame, _columns_of(labeller, frame, faults))
+        return labeller.attach(frame, _checked_columns(labeller, frame, faults))
     refuse(faults)
-    return labeller.attach_by_batch(frame, partial(_columns_of, labeller))
+    return labeller.attach_by_batch(frame, partial(_checked_columns, labeller))
 
 
-def _columns_of(labeller: Labeller, frame: InMemoryFrame, faults: Sequence[Fault] = ()) -> Labels:
+def _checked_columns(
+    labeller: Labeller, frame: InMemoryFrame, faults: Sequence[Fault] = ()
+) -> OutputColumns:
     """Return the output columns for a frame in memory, or for one batch of a stream."""
     batch = checked(frame, labeller.reader, faults)
     groups = labeller.split(batch)

@@ -120,7 +120,7 @@ class FitState:
     def named(self, names: Mapping[Any, str | None]) -> Self:
         """Return the same fit, with these clusters named."""
         labeller = replace(self.labeller, model=self.model.named(names))
-        labeller.check_room(self.frame)
+        labeller.check_outputs_fit(self.frame)
         pairs = zip(self.fits, labeller.model.groups, strict=True)
         fits = [fit._replace(model=group) for fit, group in pairs]
         return replace(self, labeller=labeller, fits=fits)

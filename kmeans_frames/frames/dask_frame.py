@@ -13,7 +13,7 @@ from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import KMeansError
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, Labels, Stream
+from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, OutputColumns, Stream
 from kmeans_frames.frames.pandas_frame import PandasFrame
 from kmeans_frames.frames.remedies import DASK, Remedies
 
@@ -71,7 +71,7 @@ class DaskFrame(Stream):
     def labelled(
         self,
         names: Sequence[Name],
-        label: Callable[[InMemoryFrame], Labels],
+        label: Callable[[InMemoryFrame], OutputColumns],
         dropped: Collection[Name],
     ) -> Any:
         work = partial(_label, label, dropped)
@@ -98,7 +98,7 @@ def _merge(merge: _Opaque, *parts: _Opaque) -> _Opaque:
 
 
 def _label(
-    label: Callable[[InMemoryFrame], Labels], dropped: Collection[Name], rows: pd.DataFrame
+    label: Callable[[InMemoryFrame], OutputColumns], dropped: Collection[Name], rows: pd.DataFrame
 ) -> Any:
     try:
         return Partition(rows).labelled((), label, dropped)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 NotNumbers = Literal["text", "categories", "periods", "times of day", "other values"]
 
-Labels = dict[str, Array | Coded]
+OutputColumns = dict[str, Array | Coded]
 """Output columns: int64 numbers (0 is null), int8 flags (GAP is null), floats, or coded text."""
 Columns = Mapping[Any, Any]
 """Arrays of numbers or times, matrices of vectors, and lists of levels. None and NaN are nulls."""
@@ -88,10 +88,10 @@ class Frame(ABC):
     def labelled(
         self,
         names: Sequence[Name],
-        label: Callable[["InMemoryFrame"], Labels],
+        label: Callable[["InMemoryFrame"], OutputColumns],
         dropped: Collection[Name],
     ) -> Any:
-        """Return the native frame, less `dropped`, with labels made from these columns."""
+        """Return the native frame, less `dropped`, with outputs made from these columns."""
 
     def snapshot(self) -> Self:
         """Return the same rows, which no later edit of the user's frame can reach."""
@@ -147,7 +147,7 @@ class InMemoryFrame(Frame):
     def labelled(
         self,
         names: Sequence[Name],
-        label: Callable[["InMemoryFrame"], Labels],
+        label: Callable[["InMemoryFrame"], OutputColumns],
         dropped: Collection[Name],
     ) -> Any:
         return self.attach(label(self), dropped)
@@ -286,8 +286,8 @@ class InMemoryFrame(Frame):
     def concat(self, others: Sequence[Self]) -> Self: ...
 
     @abstractmethod
-    def attach(self, labels: Labels, dropped: Collection[Name]) -> Any:
-        """Return the native frame, less `dropped`, with these labels."""
+    def attach(self, outputs: OutputColumns, dropped: Collection[Name]) -> Any:
+        """Return the native frame, less `dropped`, with these output columns."""
 
     @abstractmethod
     def _is_blank(self, place: int, rows: Array) -> Array:

@@ -12,8 +12,8 @@ from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, Labels, Stream
-from kmeans_frames.frames.polars_frame import PolarsFrame, label_series
+from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, OutputColumns, Stream
+from kmeans_frames.frames.polars_frame import PolarsFrame, output_series
 
 HELD_BYTES = 64 * 2**20
 BATCH_CELLS = 2**21
@@ -73,7 +73,7 @@ class LazyFrame(Stream):
     def labelled(
         self,
         names: Sequence[Name],
-        label: Callable[[InMemoryFrame], Labels],
+        label: Callable[[InMemoryFrame], OutputColumns],
         dropped: Collection[Name],
     ) -> pl.LazyFrame:
         def label_batch(rows: pl.Series) -> pl.Series:
@@ -81,10 +81,10 @@ class LazyFrame(Stream):
                 labels = label(PolarsBatch(rows.struct.unnest()))
             except KMeansError as error:
                 raise error.within("In one batch of the LazyFrame") from None
-            return pl.DataFrame(label_series(labels)).to_struct()
+            return pl.DataFrame(output_series(labels)).to_struct()
 
         outputs = pl.Struct(
-            {column.name: column.dtype for column in label_series(label(self.template))}
+            {column.name: column.dtype for column in output_series(label(self.template))}
         )
         labels = pl.struct(_by_name(names)).map_batches(label_batch, outputs, is_elementwise=True)
         kept = cs.all() - _by_name(dropped)

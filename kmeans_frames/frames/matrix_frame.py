@@ -8,7 +8,7 @@ import pandas as pd
 
 from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.frames.frame import Labels
+from kmeans_frames.frames.frame import OutputColumns
 from kmeans_frames.frames.pandas_frame import PandasFrame
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ class MatrixFrame(PandasFrame):
         matrix.eliminate_zeros()
         return matrix
 
-    def attach(self, labels: Labels, dropped: Collection[Name]) -> Self:
-        return type(self)(self._matrix, list(self._axes), super().attach(labels, dropped))
+    def attach(self, outputs: OutputColumns, dropped: Collection[Name]) -> Self:
+        return type(self)(self._matrix, list(self._axes), super().attach(outputs, dropped))
 
     def _column(self, name: Name) -> "pd.Series[Any]":
         if name not in self._axes:

@@ -14,8 +14,8 @@ from kmeans_frames.frames.frame import (
     PLAIN_NUMBER,
     Columns,
     InMemoryFrame,
-    Labels,
     NotNumbers,
+    OutputColumns,
     Text,
     Times,
     Vectors,
@@ -140,10 +140,10 @@ class PandasFrame(InMemoryFrame):
     def concat(self, others: Sequence[Self]) -> Self:
         return type(self)(pd.concat([self.native, *(other.native for other in others)]))
 
-    def attach(self, labels: Labels, dropped: Collection[Name]) -> Any:
-        columns = dict(enumerate(map(self._output, labels.values())))
+    def attach(self, outputs: OutputColumns, dropped: Collection[Name]) -> Any:
+        columns = dict(enumerate(map(self._output, outputs.values())))
         added = pd.DataFrame(columns, self.native.index, copy=False)
-        added.columns = self._header(list(labels)).set_names(self.native.columns.names)
+        added.columns = self._header(list(outputs)).set_names(self.native.columns.names)
         kept = self.native
         if dropped:
             kept = kept.loc[:, np.array([name not in dropped for name in self.names])]

@@ -17,8 +17,8 @@ from kmeans_frames.frames.frame import (
     PLAIN_NUMBER,
     Columns,
     InMemoryFrame,
-    Labels,
     NotNumbers,
+    OutputColumns,
     Text,
     Times,
     Vectors,
@@ -124,9 +124,9 @@ class PolarsFrame(InMemoryFrame):
     def concat(self, others: Sequence[Self]) -> Self:
         return type(self)(pl.concat([self.native, *(other.native for other in others)]))
 
-    def attach(self, labels: Labels, dropped: Collection[Name]) -> pl.DataFrame:
+    def attach(self, outputs: OutputColumns, dropped: Collection[Name]) -> pl.DataFrame:
         kept = self.native.drop(cs.by_name(*map(str, dropped))) if dropped else self.native
-        attached = kept.hstack(label_series(labels))
+        attached = kept.hstack(output_series(outputs))
         attached.__class__ = type(self.native)  # Polars' own methods do not all keep a subclass
         return attached
 
@@ -176,7 +176,7 @@ class _Blockwise:
         return _to_numpy(self.column[rows])[:, None]
 
 
-def label_series(labels: Labels) -> list[pl.Series]:
+def output_series(outputs: OutputColumns) -> list[pl.Series]:
     """Return the output columns as named Series, with their nulls."""
 
     def series(values: Array | Coded) -> pl.Series:
@@ -187,7 +187,7 @@ def label_series(labels: Labels) -> list[pl.Series]:
             return column.replace(GAP, None).cast(pl.Boolean)
         return column.replace(0, None) if values.dtype == np.int64 and not values.all() else column
 
-    return [series(values).alias(name) for name, values in labels.items()]
+    return [series(values).alias(name) for name, values in outputs.items()]
 
 
 def _is_number(dtype: Any) -> bool:

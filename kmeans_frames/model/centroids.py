@@ -105,10 +105,12 @@ def _cluster_ids(rows: Table, column: Name) -> Array:
     given = rows.weights
     if given is None:
         return np.arange(1, rows.size + 1)
-    if len(set(given)) < len(given) or not all(1 <= x < 2**53 and x.is_integer() for x in given):
+    are_valid = all(1 <= number < 2**53 and number.is_integer() for number in given)
+    if len(set(given)) < len(given) or not are_valid:
+        shown = [int(number) if number.is_integer() else number for number in given.tolist()]
         problem = (
             f"In the centroid frame, {quoted(column)} must hold distinct integers from 1 up, "
-            f"not {listed(int(x) if x.is_integer() else x for x in given.tolist())}."
+            f"not {listed(shown)}."
         )
         fix = "pass by= if they are of several groups, or drop that column to count from 1."
         raise KMeansError(Fault(problem, fix))

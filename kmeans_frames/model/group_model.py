@@ -28,7 +28,7 @@ class GroupModel:
     cluster_ids: Array
     """(k,) ascending."""
     borders: Borders
-    """Its centroids are coordinates in the space."""
+    """Its centroids are in encoded coordinates, not in the columns' own units."""
     modes: Array
     """(k, categorical columns) as `Encoder.modes` gives them."""
     shares: Array | None = None

@@ -111,7 +111,7 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     )
     _check_conflicts(check, options, k)
     has_names = options.earlier is not None and options.earlier.has_names
-    _check_room(check, outputs, options.recipe, options.cluster_ids, has_names)
+    _check_outputs_fit(check, outputs, options.recipe, options.cluster_ids, has_names)
     return options
 
 
@@ -133,7 +133,7 @@ def predict_options(
         problem = "The model has not learnt values to fill gaps with."
         check.note(problem, 'fit it with missing="impute", or pass missing="skip".')
     reader = model.reader(missing)
-    _check_room(check, outputs, reader.recipe, model.cluster_ids, model.has_names)
+    _check_outputs_fit(check, outputs, reader.recipe, model.cluster_ids, model.has_names)
     return model, reader, outputs
 
 
@@ -236,7 +236,7 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
         check.note(problem, "pass the model as init instead, which keeps its numbers unmatched.")
 
 
-def _check_room(
+def _check_outputs_fit(
     check: Checker, outputs: Outputs, recipe: Recipe, cluster_ids: Sequence[int], has_names: bool
 ) -> None:
     """Check that the output columns fit in the frame. Too many are refused before it is read."""

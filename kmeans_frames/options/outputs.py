@@ -94,14 +94,14 @@ class Outputs:
             problem = f"The frame already has {listed(taken)}."
             fix = f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
             yield Fault(problem, fix)
-        elif self.cluster in taken and self.cluster_name in self.doubtful(frame, recipe, added):
+        elif self.cluster in taken and self.cluster_name in self.maybe_stale(frame, recipe, added):
             yield Fault(
                 f"{self.cluster_name!r} would no longer match {self.cluster!r}. It is not where "
                 "a fit puts it, so it may be your own, and overwrite=True does not drop it.",
                 f'drop or rename it, or pass prefix="{free}".',
             )
 
-    def doubtful(self, frame: Frame, recipe: Recipe, added: list[str]) -> list[str]:
+    def maybe_stale(self, frame: Frame, recipe: Recipe, added: list[str]) -> list[str]:
         """Return the columns that stay when Cluster is replaced, though they may describe it."""
         dropped = self.dropped(frame, recipe, added)
         if self.cluster not in dropped:

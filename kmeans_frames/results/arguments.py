@@ -24,7 +24,7 @@ def names(fitted: FitState, choice: Any) -> tuple[Name, ...]:
     return found
 
 
-def plotted(fitted: FitState) -> tuple[Name, ...]:
+def plotted_columns(fitted: FitState) -> tuple[Name, ...]:
     """Return the columns of a plotted profile: those clustered, or the clusters' top terms."""
     if not fitted.recipe.is_sparse:
         return fitted.recipe.columns
@@ -41,7 +41,7 @@ def axes(fitted: FitState, x: Any, y: Any) -> tuple[Name, ...]:
     return found
 
 
-def whole(fitted: FitState, option: str, value: Any, example: int) -> int:
+def positive_integer(fitted: FitState, option: str, value: Any, example: int) -> int:
     """Return the option's value, which must be a positive integer."""
     check = Checker(fitted.frame)
     number = check.integer(option, value, example)
@@ -58,7 +58,7 @@ def rule_count(fitted: FitState, n: Any) -> int | None:
         raise KMeansError(Fault(problem, "see profile(), or fit fewer clusters."))
     if n is None:
         return None
-    number = whole(fitted, "n", n, example=min(2 * k, MOST_RULES))
+    number = positive_integer(fitted, "n", n, example=min(2 * k, MOST_RULES))
     if number < k:
         problem = f"{counted(number, 'rule')} cannot reach {k} clusters."
         raise KMeansError(Fault(problem, f"pass n={k} or more."))

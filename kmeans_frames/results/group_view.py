@@ -13,7 +13,6 @@ from kmeans_frames.analysis.stability import stability
 from kmeans_frames.engine import backend, progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.threads import thread_pool
-from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.levels import group_name
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table, Tables
@@ -62,12 +61,6 @@ class GroupView:
         """Each cluster's share of the rows in clusters, or of their weight."""
         shares: Array = self.fit.tally.masses / self.fit.tally.masses.sum()
         return shares
-
-    @cached_property
-    def features(self) -> dict[Name, Feature]:
-        """The feature of each clustered column."""
-        features = self.fit.model.encoder.features
-        return {name: feature for feature in features for name in feature.columns}
 
     @cached_property
     def sample(self) -> Sample:

@@ -139,7 +139,7 @@ def _headlines(view: GroupView, traits: list[Trait], cluster: int) -> list[str]:
 
 def _direction_and_label(view: GroupView, trait: Trait, is_above: bool) -> str:
     """Return words such as "Higher income"; or only the label, where it has no direction."""
-    direction = view.features[trait.name].comparative(is_above)
+    direction = view.fit.model.encoder.by_column[trait.name].comparative(is_above)
     if trait.medians is None or direction is None:
         return trait.label
     if _is_logged(view, trait):
@@ -172,14 +172,14 @@ def _formatted_means(view: GroupView, trait: Trait) -> list[str]:
     if _is_logged(view, trait):  # a plain mean could lie on the other side of the whole's
         means = view.fit.tally.means
         values = encoder.decode(np.vstack([means, view.shares @ means]))[trait.name]
-    time = view.features[trait.name].column_type.time
+    time = view.fit.model.encoder.by_column[trait.name].column_type.time
     if time and encoder.metric is not COSINE:
         return _formatted_times(values, time)
     return _formatted_numbers(values)
 
 
 def _is_logged(view: GroupView, trait: Trait) -> bool:
-    feature = view.features[trait.name]
+    feature = view.fit.model.encoder.by_column[trait.name]
     return trait.medians is not None and feature.is_logged and not feature.column_type.is_vector
 
 

@@ -134,7 +134,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
     def examples(self, n: int = 5) -> TableT:
         """Return the `n` rows nearest each centroid, nearest first, with the columns of `frame`."""
-        n = arguments.whole(self._fitted, "n", n, example=5)
+        n = arguments.positive_integer(self._fitted, "n", n, example=5)
         with thread_pool():
             rows: TableT = examples(self._fitted, n)
         return rows
@@ -150,7 +150,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
     def stability(self, runs: int = 50) -> TableT:
         """Return each cluster's mean Jaccard overlap with its best match, over bootstrap refits."""
-        runs = arguments.whole(self._fitted, "runs", runs, example=50)
+        runs = arguments.positive_integer(self._fitted, "runs", runs, example=50)
         with resampling(self._fitted, runs * len(self._fitted.fits)):
             overlaps = [view.stability(runs) for view in views_of(self._fitted)]
         return self._cluster_table({"Stability": means} for means in overlaps)
@@ -184,7 +184,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         self, columns: Any = None, *, group: Any = NO_GROUP, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the profile's standardised differences as a heat map; return the axes."""
-        names = arguments.names(self._fitted, columns) or arguments.plotted(self._fitted)
+        names = arguments.names(self._fitted, columns) or arguments.plotted_columns(self._fitted)
         with thread_pool():
             view = self._view(group, names)
             return charts.draw_profile(view, names, partial(axes_or_new, ax))

@@ -12,7 +12,7 @@ from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import Field
 from kmeans_frames.validation.totals import total_faults
-from kmeans_frames.validation.value_faults import title, told_once, value_faults
+from kmeans_frames.validation.value_faults import title, value_faults, without_repeats
 
 
 def fit_faults(
@@ -22,16 +22,16 @@ def fit_faults(
     if report.size == 0:
         return [Fault("The frame has no rows.", "check the filter or the file that it came from.")]
     has_unread_columns = isinstance(frame, Stream) and len(frame.names) > len(reader.names)
-    if has_unread_columns and report.blank and reader.minds_other_columns:
+    if has_unread_columns and report.blank and reader.checks_blank_rows:
         report = frame.fold(frame.names, partial(_report_of, reader), Report.merged)
 
     unfilled = set(frame.names) - report.filled
     needed = (field for field in reader.fields if field.role in ("feature", "weight"))
     empty = [field for field in needed if field.name in unfilled]
-    faults = told_once([(field.name, field.role, _empty_fault(field)) for field in empty])
+    faults = without_repeats([(field.name, field.role, _empty_fault(field)) for field in empty])
     faults += value_faults(_without(report, empty), reader, frame.template.remedies)
     lookalikes = lookalike_faults(frame.template, reader.recipe, report, keys)
-    faults += told_once([(name, "lookalikes", fault) for name, fault in lookalikes])
+    faults += without_repeats([(name, "lookalikes", fault) for name, fault in lookalikes])
     if report.is_sound and set(frame.names).issuperset(reader.names):
         faults += total_faults(frame, reader, report)
     if not empty and report.size == report.blank + report.skipped:

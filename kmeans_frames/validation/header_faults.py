@@ -8,7 +8,7 @@ from kmeans_frames.errors import Fault, listed, quoted
 from kmeans_frames.features.names import spellings_of
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import Frame, InMemoryFrame
-from kmeans_frames.validation.value_faults import MOST_REPEATS, told_once
+from kmeans_frames.validation.value_faults import MOST_REPEATS, without_repeats
 
 SEPARATORS = (";", "\t", "|", ",")
 
@@ -58,10 +58,9 @@ def _title_as_header(preview: InMemoryFrame, absent: list[Name]) -> Fault | None
 def _absent_faults(template: InMemoryFrame, absent: list[Name]) -> list[Fault]:
     if len(absent) <= MOST_REPEATS:
         return [_absent_fault(template, name) for name in absent]
-    first = _absent_fault(
-        template, absent[0]
-    )  # the only one told, and each searches the whole header
-    return told_once([(name, "absent", first) for name in absent])
+    # Only the first is shown, and each would search the whole header.
+    first = _absent_fault(template, absent[0])
+    return without_repeats([(name, "absent", first) for name in absent])
 
 
 def _absent_fault(template: InMemoryFrame, name: Name) -> Fault:
@@ -73,9 +72,8 @@ def _absent_fault(template: InMemoryFrame, name: Name) -> Fault:
         problem = f"{quoted(name)} could be any of the columns {listed(candidates)}."
         return Fault(problem, "name the one that you mean exactly, or rename it.")
     problem = f"There is no column {quoted(name)}."
-    if template.names[:1] == [
-        "sep="
-    ]:  # split at its own separator, it may have cut every row short
+    if template.names[:1] == ["sep="]:
+        # Split at its own separator, that line may have cut every row short.
         problem += ' The line "sep=", which is meant for Excel, was read as the header.'
         return Fault(problem, "read the file again, skipping its first line.")
     real = {_plain(candidate): candidate for candidate in template.names}

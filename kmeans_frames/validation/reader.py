@@ -50,8 +50,8 @@ class Reader:
         return list(dict.fromkeys([*self.recipe.names, *self.extras]))
 
     @property
-    def minds_other_columns(self) -> bool:
-        """Whether a row with no clustered value is refused, if it holds anything else."""
+    def checks_blank_rows(self) -> bool:
+        """Whether a row with no clustered value passes only if its other columns are empty too."""
         return not self.column_types and self.recipe.missing == "raise"
 
     @property
@@ -87,7 +87,7 @@ class Reader:
         parallel_map(_measure, columns, rows=frame.size)
 
         blank = _blank_rows(columns)
-        if self.minds_other_columns:
+        if self.checks_blank_rows:
             blank = frame.blank_among(blank)
         incomplete = _incomplete_rows(columns)
         if self.recipe.missing == "skip":
@@ -107,7 +107,7 @@ class Reader:
         for field, reason, cases, _ in failures:
             report.failures.setdefault((field.name, field.role), {})[reason] = cases
         for field, values in columns:
-            _describe(field, values, report)
+            _add_to_report(field, values, report)
 
         table = _table(columns, frame.size, left_out)
         keys = [values.coded for field, values in columns if field.role == "key" and values.coded]
@@ -236,7 +236,7 @@ def _table(columns: list[Parsed], size: int, left_out: Array) -> Table:
     return table.take(np.delete(np.arange(size), left_out)) if len(left_out) else table
 
 
-def _describe(field: Field, values: ColumnValues, report: Report) -> None:
+def _add_to_report(field: Field, values: ColumnValues, report: Report) -> None:
     """Add what must be known of a column in every batch, before the whole can be judged."""
     name = field.name
     if values.size and not values.is_empty:

@@ -48,7 +48,7 @@ def value_faults(report: Report, reader: Reader, remedies: Remedies) -> list[Fau
     for field in reader.fields:
         for reason, fault in _column_faults(field, report, reader, remedies):
             found.append((field.name, (field.role, reason), fault))
-    faults = told_once(found)
+    faults = without_repeats(found)
     if report.zero_rows.rows:
         problem = f"every column is under {SMALLEST:g} or zero in {report.zero_rows}."
         fix = 'drop those rows, or pass metric="euclidean".'
@@ -58,8 +58,8 @@ def value_faults(report: Report, reader: Reader, remedies: Remedies) -> list[Fau
     return faults
 
 
-def told_once(found: Sequence[ColumnFault]) -> list[Fault]:
-    """Return the faults in order, with one that many columns share told for the first alone."""
+def without_repeats(found: Sequence[ColumnFault]) -> list[Fault]:
+    """Return the faults in order, with those that many columns share merged into one."""
     sharing: dict[Hashable, list[Name]] = {}
     for name, reason, _ in found:
         sharing.setdefault(reason, []).append(name)
