@@ -28,7 +28,7 @@ from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.engine.threads import thread_limit
-from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted
+from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, refuse
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame, adapt
@@ -36,6 +36,7 @@ from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.matrix_frame import MatrixFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
+from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
 from kmeans_frames.options.types import Distances
@@ -44,6 +45,8 @@ from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import checked
 
 __all__ = ["KMeans"]
+
+Algorithm = Literal["lloyd", "elkan"]
 
 NO_CLUSTER = -1
 # Added columns are read and thrown away, so their names need only be free.
@@ -63,6 +66,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         init: As in `fit`; or "random", an array of centres, or a function that returns one.
             A Model also sets those from `scale` to `trim` that are at their defaults.
         random_state: None is the seed 0, so that a fit is repeatable by default.
+        verbose: Whether to show a progress bar.
+        tol: It has no effect. Lloyd runs until no row moves, which meets any tolerance.
+        algorithm: It has no effect. "lloyd" and "elkan" give one answer, and the engine chooses.
+        copy_x: It has no effect. X is never changed.
 
     The other parameters are those of `fit`. They name an array's columns by position.
 
@@ -81,7 +88,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         init: Any = Plan.init,
         n_init: Any = "auto",
         max_iter: int = Plan.max_iter,
+        tol: float = 0.0,
+        verbose: int = 0,
         random_state: Any = None,
+        copy_x: bool = True,
+        algorithm: Algorithm = "lloyd",
         scale: Any = None,
         categorical: Any = None,
         ordinal: Any = None,
@@ -97,7 +108,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
         self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
         self.scale = scale
         self.categorical = categorical
         self.ordinal = ordinal
@@ -118,10 +133,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.inertia_ = result.cost
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
         self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
+        if result.model.k < self._n_features_out:
+            self.n_iter_ = 1  # every distinct row was a centre from the start
         (group,) = unwrap(result.model).groups
         is_sparse = group.encoder.is_sparse
         centers = group.borders.centroids if is_sparse else _as_matrix(group.centroids)
-        self._centers = centers[self._positions]
+        self._centers = _in_precision_of(X, centers[self._positions])
         return self
 
     @property
@@ -133,8 +150,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return centers
 
     @cluster_centers_.setter
-    def cluster_centers_(self, _: Any) -> None:
-        problem = "cluster_centers_ cannot be set, since predict would not follow it."
+    def cluster_centers_(self, centers: Any) -> None:
+        if np.array_equal(centers, getattr(self, "_centers", ())):
+            return
+        problem = "cluster_centers_ cannot be changed, since predict would not follow it."
         fix = "fit KMeans(init=centres), or predict with kmeans_frames.Model.from_centroids(frame)."
         raise AttributeError(str(Fault(problem, fix)))
 
@@ -163,7 +182,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if model.recipe.missing == "impute" and len(blank):
             # predict passes over a row with no value at all, but a pipeline's next step cannot.
             distances[blank] = _imputed_distances(model, frame, blank[0])[self._positions]
-        return distances
+        return _in_precision_of(X, distances)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the cost of these rows. Outliers beyond the share `trim` cost the cutoff."""
@@ -187,7 +206,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self._options()["missing"] != "raise"
         tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float64"]
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def _options(self) -> dict[str, Any]:
@@ -207,6 +226,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         options = self._options()
         k = options.pop("n_clusters")
         seed = options.pop("random_state")
+        check = Checker(frame)
+        check.number("tol", options.pop("tol"), 0, math.inf, example=0)
+        check.choice("algorithm", options.pop("algorithm"), Algorithm)
+        check.flag("copy_x", options.pop("copy_x"))
+        refuse(check.faults)
         if isinstance(k, Integral) and 0 < frame.size < int(k):
             problem = f"n_samples={frame.size} is fewer than n_clusters={k}."
             raise KMeansError(Fault(problem, f"pass n_clusters={frame.size}."))
@@ -218,7 +242,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             weights=weights,
             by=None,
             seed=seed,
-            progress=False,
+            progress=bool(options.pop("verbose")),
             distances="none",
             prefix=OUTPUTS.prefix,
         )
@@ -236,6 +260,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         init = self.init
         if isinstance(init, str):
             return {"init": "sample" if init == "random" else init}
+        if isinstance(self.n_init, Integral) and int(self.n_init) > 1:
+            message = f"init gives the centres, so there is one run, not n_init={self.n_init}."
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
         if callable(init):
             is_sparse = frame.is_mostly_sparse(frame.names)
             rows = frame.sparse_matrix(frame.names) if is_sparse else frame.native.to_numpy()
@@ -341,6 +368,14 @@ def _as_matrix(columns: dict[Name, Any]) -> Array:
     are_numbers = all(np.asarray(values).dtype.kind in "fiu" for values in columns.values())
     dtype = float if are_numbers else object
     return np.column_stack([np.array(values, dtype) for values in columns.values()])
+
+
+def _in_precision_of(X: Any, values: Array) -> Array:
+    """Return the values as float32 if they are floats and all of X is float32."""
+    dtypes = X.dtypes if isinstance(X, CentroidFrame) else [getattr(X, "dtype", None)]
+    # By name, since NumPy, pandas and Polars each have types of their own for it.
+    is_single = all("float32" in str(dtype).lower() for dtype in set(dtypes))
+    return values.astype(np.float32) if is_single and values.dtype == np.float64 else values
 
 
 def _match_by_name(columns: Iterable[Name], fitted: list[Name]) -> bool:

@@ -8,12 +8,13 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn import cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import estimator_checks
 from threadpoolctl import threadpool_limits
 
@@ -94,6 +95,37 @@ def test_it_is_fit_counted_from_zero(penguins, options):
         to_each[estimator.labels_ == -1] = estimator.transform(typical)
     assert_array_equal(estimator.transform(df), to_each)
     assert -estimator.score(df) == pytest.approx(estimator.inertia_) == result.cost
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_float32_is_kept(lib, dtype):
+    points = overlapping(200, 2, 3)
+    exact = KMeans(3, init=points[:3]).fit(points)
+    rows = points.astype(dtype)
+    for X in (rows, csr_array(rows), lib.frame(x=rows[:, 0], y=rows[:, 1])):
+        estimator = KMeans(3, init=points[:3]).fit(X)
+        assert estimator.cluster_centers_.dtype == estimator.transform(X).dtype == dtype
+        assert_allclose(estimator.cluster_centers_, exact.cluster_centers_, atol=1e-5)
+        assert_allclose(estimator.transform(X), exact.transform(points), atol=1e-5)
+    mixed = lib.frame(x=rows[:, 0], y=points[:, 1])
+    assert KMeans(3).fit(mixed).cluster_centers_.dtype == np.float64
+
+
+def test_after_a_one_hot_encoder(lib):
+    df = lib.frame(colour=["red", "blue"] * 5, shape=["round", "flat"] * 5)
+    pipeline = make_pipeline(OneHotEncoder(), KMeans(2)).fit(df)
+    assert pipeline.predict(df).tolist() == pipeline[-1].labels_.tolist() == [0, 1] * 5
+
+
+def test_scikit_learns_settings_are_checked_and_change_no_answer(capsys):
+    points = overlapping(300, 2, 6)
+    plain = KMeans(6).fit(points)
+    assert capsys.readouterr().err == ""
+    other = KMeans(6, tol=10, algorithm="elkan", copy_x=False, verbose=1).fit(points)
+    assert other.model_ == plain.model_
+    assert "k-means" in capsys.readouterr().err
+    message = refusal(KMeans(tol=-1, algorithm="full", copy_x="no").fit, points)
+    assert all(name in message for name in ("tol", "algorithm", "copy_x"))
 
 
 def test_haversine_and_sizes():
@@ -281,4 +313,5 @@ def test_threads_follow_threadpool_limits(lib, monkeypatch):
             estimator = KMeans(3, n_init=1).fit(df)
             for method in (estimator.predict, estimator.transform, estimator.score):
                 method(df)
-        assert any(name.startswith("kmeans_frames") for name in started) == (limit > 1)
+        # Those of a pool are numbered. One that loads a kernel is not, and its caller waits for it.
+        assert any(name.startswith("kmeans_frames_") for name in started) == (limit > 1)
