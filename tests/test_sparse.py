@@ -262,10 +262,16 @@ def test_choose_k_finds_the_topics_and_scores_them_as_in_full(metric):
         frame(MATRIX).kmeans.choose_k(TERMS, range(1, 6), metric=metric)
         for frame in (sparse_frame, dense_frame)
     )
-    assert (ours.k, ours.verdict) == (theirs.k, theirs.verdict) == (3, "separate")
+    assert (ours.k, theirs.k, ours.verdict) == (3, 3, "overlapping")
     scores = ["Cost", "Explained", "Silhouette"]
     assert_same_table(ours.table.loc[:2, scores], theirs.table.loc[:2, scores])
     assert sparse_frame(MATRIX).kmeans.fit(k="auto", metric=metric).model.k == 3
+
+
+@METRICS
+def test_choose_k_sees_no_clusters_in_sparse_noise(metric):
+    noise, _ = documents(on_topic=0)
+    assert sparse_frame(noise).kmeans.choose_k(TERMS, range(1, 5), metric=metric).verdict == "none"
 
 
 def test_compare_inits_is_refused():

@@ -9,6 +9,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.metrics import EUCLIDEAN, HAVERSINE
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.features.encoder import Encoder
 
 # An axis with fewer distinct values is discrete, and does not hold rounded measurements.
@@ -36,6 +37,9 @@ class DensitySample(NamedTuple):
     @classmethod
     def of(cls, points: Points, encoder: Encoder, weighted: bool) -> Self:
         """Return the points, prepared. `weighted` is whether the user gave weights."""
+        unit_weights = np.minimum(points.weights, _observation_weight(points, weighted))
+        if isinstance(points, SparsePoints):  # no valleys are sought among them
+            return cls(points, points, unit_weights, np.empty((points.size, 0)), np.empty(0, bool))
         unrolled = _unrolled(points, encoder)
         steps = np.zeros(unrolled.values.shape)
         is_discrete = np.zeros(unrolled.values.shape[1], bool)
@@ -43,7 +47,6 @@ class DensitySample(NamedTuple):
             distinct, inverse = np.unique(values, return_inverse=True)
             steps[:, axis] = _rounding_steps(distinct)[inverse]
             is_discrete[axis] = len(distinct) < FEWEST_ROUNDED
-        unit_weights = np.minimum(points.weights, _observation_weight(points, weighted))
         return cls(points, unrolled, unit_weights, steps, is_discrete)
 
     @property

@@ -7,6 +7,7 @@ from kmeans_frames.analysis.valleys import FEWEST_ROWS
 from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.sampling import systematic_sample
+from kmeans_frames.engine.threads import BLOCK_CELLS
 
 # Ward's method takes time and memory by the square of this.
 PROBED_ROWS = 2000
@@ -28,7 +29,8 @@ def sharp_bend_beyond(fits: FitsByK) -> int | None:
     if most <= last:
         return None
     rows = sample.points.take(drawn)
-    matrix = cost_matrix(rows, rows.coordinates().copy())
+    parts = np.array_split(np.arange(size), min(1 + size * rows.width // BLOCK_CELLS, size))
+    matrix = np.vstack([cost_matrix(rows, rows.take(part).coordinates().copy()) for part in parts])
     pairs = import_module("scipy.spatial.distance").squareform(matrix, checks=False)
     distances = np.sqrt(pairs) if rows.metric.squared else pairs
     heights = import_module("scipy.cluster.hierarchy").ward(distances)[:, 2]

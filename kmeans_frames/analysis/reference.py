@@ -4,6 +4,7 @@ Each reference table has new numbers, and the data's own categories dealt out at
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from kmeans_frames.engine.rows.block import new_block
 from kmeans_frames.engine.rows.in_memory import cost_of, presorted
 from kmeans_frames.engine.sampling import systematic_sample
 from kmeans_frames.engine.seeding import greedy_plus_plus
+from kmeans_frames.engine.sparse import SparsePoints
 
 Random = np.random.Generator
 Distribution = Callable[[Random], Array]
@@ -36,8 +38,13 @@ ITERATIONS = 30
 
 
 def gap_statistic(fits: FitsByK, random: Random) -> dict[str, Array]:
-    """Return Gap and GapError at each k (Tibshirani, Walther and Hastie)."""
+    """Return Gap and GapError at each k (Tibshirani, Walther and Hastie).
+
+    Sparse rows have none, since a uniform table like them would be dense.
+    """
     ks = fits.ks
+    if isinstance(fits.sample.points, SparsePoints):
+        return {name: np.full(len(ks), np.nan) for name in ("Gap", "GapError")}
     sample = fits.inliers(1).points
     costs = fits.table["Cost"] / [fits.tallies[k].masses.sum() for k in ks]
     size = int(min(fits.tallies[1].rows.sum(), max(UNIFORM_ROWS, ROWS_PER_CLUSTER * ks[-1])))
@@ -57,24 +64,30 @@ def beats_unimodal(sample: DensitySample, margin: float, random: Random) -> bool
 
     The `margin` is in standard deviations of those tables. A Gaussian has the rows' covariance,
     but not their skew; a Gaussian copula has their columns' own values, but less covariance.
+    Sparse rows have one kind of table instead, in which their values are shuffled.
     """
     ks = [k for k in UNIMODAL_KS if k * FEWEST_ROWS <= sample.points.size]
     if not ks:
         return False
     rows = _unweighted_rows(sample)
-    numbers = rows.numbers()
     # The rows get the same quick fits as the references: a better search would pass for clusters.
     ours = _log_relative_costs(rows, ks, random)
 
-    def beats(draw: Distribution) -> Array:
-        tables = (_reference_table(draw(random), rows, random) for _ in range(UNIMODAL_TABLES))
+    def beats(new_table: Callable[[], Points]) -> Array:
+        tables = (new_table() for _ in range(UNIMODAL_TABLES))
         theirs = np.array([_log_relative_costs(table, ks, random) for table in tables])
         # The allowance is for references that are the rows themselves, in another order.
         wins: Array = theirs.mean(axis=0) - ours > margin * theirs.std(axis=0, ddof=1) + 1e-9
         return wins
 
-    wins = beats(_copula(numbers))
-    return bool(wins.any() and (wins & beats(_gaussian(numbers))).any())
+    def beats_tables_from(draw: Distribution) -> Array:
+        return beats(lambda: _reference_table(draw(random), rows, random))
+
+    if isinstance(rows, SparsePoints):
+        return bool(beats(partial(_shuffled, rows, random)).any())
+    numbers = rows.numbers()
+    wins = beats_tables_from(_copula(numbers))
+    return bool(wins.any() and (wins & beats_tables_from(_gaussian(numbers))).any())
 
 
 def _log_or_nan(costs: Array) -> Array:
@@ -101,6 +114,16 @@ def _reference_table(numbers: Array, like: Points, random: Random) -> Points:
     """Return points with these numbers, and the categories of `like` in a random order."""
     categories = Categories(random.permuted(like.codes, axis=0), like.spans, like.heights)
     return presorted(Points.of(numbers, np.ones(len(numbers)), like.metric, categories))
+
+
+def _shuffled(rows: SparsePoints, random: Random) -> Points:
+    """Return rows that store as many values each, dealt out at random along with their columns."""
+    matrix = rows.matrix.copy()
+    order = random.permutation(matrix.nnz)
+    matrix = type(matrix)((matrix.data[order], matrix.indices[order], matrix.indptr), matrix.shape)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return SparsePoints.of_matrix(matrix, rows.weights, rows.metric)
 
 
 def _quick_costs(points: Points, ks: Sequence[int], random: Random) -> list[float]:

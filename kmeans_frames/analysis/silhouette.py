@@ -62,7 +62,8 @@ def silhouettes(
         distances = np.ascontiguousarray(points.metric.distances(costs).T)
         return np.array([scorer(rows, distances) for scorer in scorers])
 
-    chunks = np.array_split(scored, min(1 + points.size * len(scored) // CHUNK_CELLS, len(scored)))
+    cells = max(points.size, points.width) * len(scored)  # sparse rows may be far wider than many
+    chunks = np.array_split(scored, min(1 + cells // CHUNK_CELLS, len(scored)))
     by_row = np.hstack(parallel_map(score_chunk, chunks, rows=points.size))
     weights = (labels[:, scored] != OUTLIER) * scored_weights
     means = (by_row * weights).sum(axis=1) / weights.sum(axis=1)

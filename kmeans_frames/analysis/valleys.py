@@ -14,6 +14,7 @@ from kmeans_frames.engine.assignment.borders import OUTLIER, Borders
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.passes import cost_matrix, own_costs
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.engine.tally import distances_and_tally
 
 NEIGHBOURS = 4
@@ -36,6 +37,8 @@ def valley_depths(sample: DensitySample, borders: Borders) -> tuple[float, float
     Depths are in standard errors. Below 0 is a ridge, and NaN means that there is nothing to see.
     Outliers move no mean, but they are counted: trimming alone must not dig a valley.
     """
+    if isinstance(sample.points, SparsePoints):
+        return math.nan, math.nan  # any common term would seem to dig one, by being there or not
     points = as_euclidean(sample.unrolled, sample.unrolled.numbers())
     k = len(borders.centroids)
     assignment = borders.assign(sample.points)

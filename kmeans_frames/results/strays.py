@@ -39,6 +39,8 @@ def stray_note(strays: Strays, middle: Array, group: Group) -> str:
 
 def _oddest_value(row: Array, middle: Array, encoder: Encoder) -> str:
     """Return the value that lies farthest out, in brackets; nothing of a vector or a direction."""
+    if encoder.is_sparse:
+        return ""
     feature, _ = max(encoder.spans, key=lambda span: np.square(row - middle)[span[1]].sum())
     decoded = encoder.decode(row[None])
     values = {name: feature.printed(decoded[name])[0] for name in feature.columns}
