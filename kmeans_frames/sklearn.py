@@ -24,6 +24,7 @@ from threadpoolctl import ThreadpoolController
 
 from kmeans_frames import api
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
@@ -31,6 +32,7 @@ from kmeans_frames.engine.threads import thread_limit
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, refuse
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
+from kmeans_frames.fitting.matrices import label_matrix, takes_matrices
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.matrix_frame import MatrixFrame
@@ -48,7 +50,9 @@ __all__ = ["KMeans"]
 
 Algorithm = Literal["lloyd", "elkan"]
 
-NO_CLUSTER = -1
+NO_CLUSTER = OUTLIER
+FLOATS = [np.float64, np.float32]
+PLAIN_TYPES = {"float64", "float32", "int64", "int32"}
 # Added columns are read and thrown away, so their names need only be free.
 OUTPUTS = Outputs(prefix="kmeans_frames_")
 # Importing scikit-learn has loaded its OpenMP. Finding it takes milliseconds, so is done once.
@@ -138,6 +142,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         (group,) = unwrap(result.model).groups
         is_sparse = group.encoder.is_sparse
         centers = group.borders.centroids if is_sparse else _as_matrix(group.centroids)
+        self._is_plain = takes_matrices(group)
         self._centers = _in_precision_of(X, centers[self._positions])
         return self
 
@@ -167,6 +172,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> Array:
         """Return each row's cluster, as in `labels_`."""
+        check_is_fitted(self, "model_")
+        if self._is_plain and self._holds_plain_numbers(X):
+            values = validate_data(self, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
+            with _openmp_limit():
+                labels = label_matrix(values, unwrap(self.model_).groups[0])
+            if labels is not None:
+                return labels
         labelled = self._labelled(self._frame(X), distances="none")
         return _labels(unwrap(self.model_), labelled)
 
@@ -204,7 +216,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self._options()["missing"] != "raise"
+        # Every call asks for the tags twice, and `get_params` is slow beside a predict of one row.
+        missing = self._options()["missing"] if isinstance(self.init, Model) else self.missing
+        tags.input_tags.allow_nan = missing != "raise"
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -297,13 +311,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             X,
             reset=reset,
             accept_sparse=["csr", "csc"],
-            dtype=None if has_levels or has_times else [np.float64, np.float32],
+            dtype=None if has_levels or has_times else FLOATS,
             ensure_all_finite=True if options["missing"] == "raise" else "allow-nan",
         )
         if issparse(values):
             return MatrixFrame(values, names or range(self.n_features_in_))
         frame = pd.DataFrame(values, columns=names, copy=False)
         return adapt(frame.infer_objects() if has_levels else frame).template
+
+    def _holds_plain_numbers(self, X: Any) -> bool:
+        """Return whether X is a list, or dense numbers with any columns in the model's order."""
+        if isinstance(X, CentroidFrame):
+            is_in_order = list(X.columns) == self.model_.columns
+            return is_in_order and len(X) > 0 and _type_names(X) <= PLAIN_TYPES
+        return isinstance(X, list) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu")
 
     def _labelled(self, frame: InMemoryFrame, distances: Distances) -> Any:
         """Return the native frame with the columns that `predict` adds."""
@@ -372,10 +393,14 @@ def _as_matrix(columns: dict[Name, Any]) -> Array:
 
 def _in_precision_of(X: Any, values: Array) -> Array:
     """Return the values as float32 if they are floats and all of X is float32."""
-    dtypes = X.dtypes if isinstance(X, CentroidFrame) else [getattr(X, "dtype", None)]
-    # By name, since NumPy, pandas and Polars each have types of their own for it.
-    is_single = all("float32" in str(dtype).lower() for dtype in set(dtypes))
+    is_single = all("float32" in name for name in _type_names(X))
     return values.astype(np.float32) if is_single and values.dtype == np.float64 else values
+
+
+def _type_names(X: Any) -> set[str]:
+    """Return the names of X's types, which NumPy, pandas and Polars spell alike but for case."""
+    dtypes = X.dtypes if isinstance(X, CentroidFrame) else [getattr(X, "dtype", None)]
+    return {str(dtype).lower() for dtype in set(dtypes)}
 
 
 def _match_by_name(columns: Iterable[Name], fitted: list[Name]) -> bool:

@@ -6,6 +6,7 @@ import threading
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -109,6 +110,36 @@ def test_float32_is_kept(lib, dtype):
         assert_allclose(estimator.transform(X), exact.transform(points), atol=1e-5)
     mixed = lib.frame(x=rows[:, 0], y=points[:, 1])
     assert KMeans(3).fit(mixed).cluster_centers_.dtype == np.float64
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("width", [2, 90])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"trim": 0.1}, {"sizes": "equal"}, {"metric": "cosine"}, {"metric": "manhattan"}],
+    ids=str,
+)
+def test_an_array_gets_the_labels_that_a_frame_does(options, width, order):
+    rows = np.asarray(overlapping(300, width, 3), order=order)
+    estimator = KMeans(3, n_init=1, **options).fit(rows[:150])
+    labelled = kf.predict(pd.DataFrame(rows), estimator.model_)
+    expected = [-1 if number is None else number - 1 for number in clusters(labelled)]
+    assert estimator.predict(rows).tolist() == expected
+    assert estimator.predict(rows[-1:]).tolist() == expected[-1:]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_predict_checks_every_value_of_an_array(metric):
+    rows = [[1, 0], [2, 0], [0, 8], [0, 9]]
+    estimator = KMeans(2, metric=metric).fit(rows)
+    faults = [(np.nan, "NaN"), (-np.inf, "infinity"), (1e200, "beyond the limit")]
+    if metric == "cosine":
+        faults += [(0, "direction"), (1e-70, "direction")]
+    for value, words in faults:
+        with pytest.raises(ValueError, match=words):
+            estimator.predict(np.array([*rows, [0, value]]))
+    estimator.set_params(missing="skip").fit(rows)
+    assert estimator.predict([*rows, [1, np.nan]]).tolist() == [*estimator.labels_, -1]
 
 
 def test_after_a_one_hot_encoder(lib):

@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+import kmeans_frames as kf
 from tests.helpers import PANDAS, clusters, matrix
 
 
@@ -49,6 +51,18 @@ def test_ties_and_wild_values_give_the_same_bits(form, seed):
     df = PANDAS.frame(v=values * 10.0 ** random.integers(-30, 20))
     plain, compiled = in_both_forms(form, lambda: df.kmeans.fit("v", 42, n_init=1, init="sample"))
     assert compiled.model == plain.model
+
+
+@pytest.mark.parametrize(("width", "k"), [(9, 40), (70, 5), (70, 130)])
+@pytest.mark.parametrize("has_ties", [False, True])
+def test_labels_alone_are_those_of_the_least_distance(form, width, k, has_ties):
+    values = embeddings(701, width, k)
+    values = np.sign(values) if has_ties else values
+    model = kf.Model.from_centroids(PANDAS.frame(v=values[:k]))
+    df = PANDAS.frame(v=values)
+    expected = cdist(values, values[:k], "sqeuclidean").argmin(axis=1) + 1
+    for labelled in in_both_forms(form, lambda: df.kmeans.predict(model, distances="none")):
+        assert_array_equal(clusters(labelled), expected)
 
 
 def test_lloyd_ends_where_scikit_learn_does(lib, form):

@@ -61,6 +61,14 @@ def nearest(points: Points, centroids: Array) -> tuple[Array, Array]:
 
 
 @has_kernel
+def nearest_labels(points: Points, centroids: Array) -> Array:
+    """Return the labels of `nearest` alone, for row-major points. Its kernel measures few rows."""
+    blocks = map(points.take, block_slices(points.size, len(centroids)))
+    labels = [_costs(block, centroids).argmin(axis=0) for block in blocks]
+    return np.concatenate(labels, dtype=np.int32)
+
+
+@has_kernel
 def tally_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:

@@ -137,6 +137,13 @@ def _own_costs(points: SparsePoints, labels: Array, centroids: Array) -> Array:
     return _costs(points, np.concatenate(scores))
 
 
+@_form_of(passes.nearest_labels)
+def _nearest_labels(points: SparsePoints, centroids: Array) -> Array:
+    blocks = map(points.take, block_slices(points.size, len(centroids)))
+    labels = [least_of(_scores(block, centroids))[0] for block in blocks]
+    return np.concatenate(labels, dtype=np.int32)
+
+
 @_form_of(passes.reassign)
 def _reassign(points: SparsePoints, state: AssignmentState, centroids: Array) -> tuple[int, float]:
     state.centroids[:] = centroids

@@ -65,6 +65,8 @@ def _run_every_pass(values: Array) -> None:
     for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
         passes.medians(ranked, np.zeros(ROWS, dtype), np.full(1, float(ROWS)), 0, 1)
 
+    for k in (2, MANY_CLUSTERS):
+        passes.nearest_labels(wide, wide.coordinates()[:k].copy())
     centroids = values[:2].astype(np.float64)
     for layout in (Points.by_column(values.T, EUCLIDEAN), Points.of(values, None, EUCLIDEAN)):
         labels, _ = passes.nearest(layout, centroids)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from kmeans_frames.engine import backend
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.borders import Assignment, TiedRows
 from kmeans_frames.engine.finish import Clustering
 from kmeans_frames.engine.passes import cost_matrix
@@ -102,12 +102,14 @@ class Labeller:
     def columns(self, size: int, groups: GroupTables) -> OutputColumns:
         """Return the output columns for a frame of `size` rows. Rows in no group get nulls."""
         arrays = self._allocate(size, groups)
+        with_costs = self.outputs.distances != "none"
 
         def write(group: GroupModel, block: Table, points: Points, found: Assignment) -> None:
-            self._write(arrays, group, block, points, found, points.metric.distances(found.costs))
+            distances = points.metric.distances(found.costs) if with_costs else ABSENT
+            self._write(arrays, group, block, points, found, distances)
 
         for group, table in groups:
-            map_assigned(partial(write, group), group, table, self.tied_rows)
+            map_assigned(partial(write, group), group, table, self.tied_rows, with_costs=with_costs)
         return self._with_names(arrays)
 
     def columns_and_tallies(
@@ -216,16 +218,18 @@ def map_assigned(
     table: Table,
     tied_rows: TiedRows,
     weighted: bool = False,
+    with_costs: bool = True,
 ) -> list[Outcome]:
     """Assign a group's rows a block at a time, on threads, and return `work` of each block.
 
-    The points that `work` gets are sure to carry the rows' weights only if `weighted`.
+    The points that `work` gets are sure to carry the rows' weights only if `weighted`, and its
+    assignment to carry their costs only if `with_costs`.
     """
     encode = group.encoder.points if weighted else group.points
 
     def on_block(block: Table) -> Outcome:
         points = encode(block)
-        assignment = group.borders.assign(points)
+        assignment = group.borders.assign(points, with_costs)
         if len(tied_rows.rows):
             clusters = _with_ties(assignment.clusters, block.positions(), tied_rows)
             assignment = group.borders.given(points, clusters)

@@ -42,11 +42,17 @@ class GroupModel:
 
     def points(self, table: Table) -> Points:
         """Return the rows encoded, and laid out as is quickest for one assignment."""
+        if self.reads_by_column:
+            return self.encoder.points_by_column(table)
+        return self.encoder.points(table)
+
+    @property
+    def reads_by_column(self) -> bool:
+        """Whether a frame's columns are assigned sooner as they lie than turned into rows."""
         encoder = self.encoder
-        is_small = len(self.cluster_ids) * encoder.row_width <= FEW_COORDINATES
-        if is_small and encoder.numeric and not (encoder.metric.spherical or encoder.is_sparse):
-            return encoder.points_by_column(table)
-        return encoder.points(table)
+        if encoder.metric.spherical or encoder.is_sparse or not encoder.numeric:
+            return False
+        return len(self.cluster_ids) * encoder.row_width <= FEW_COORDINATES
 
     @property
     def cluster_names(self) -> list[str]:

@@ -17,6 +17,9 @@ from kmeans_frames.features.times import TimeType, days_of
 from kmeans_frames.frames.frame import InMemoryFrame, NotNumbers, Times, Vectors
 from kmeans_frames.validation.report import Cases
 
+# NumPy finds the bounds of vectors this short sooner if they are first turned into columns.
+SHORT_VECTOR = 16
+
 Content = Literal["numbers", "vectors", "times", "levels", "ordered"] | NotNumbers
 
 TIMES = ("durations", "datetimes", "zoned datetimes")
@@ -237,6 +240,8 @@ def _bounds_and_total(values: Array, with_total: bool) -> tuple[Array, Array, fl
     lows, highs, total = [], [], 0.0
     for rows in block_slices(*values.shape):  # all three are taken while a block is in the cache
         block = values[rows]
+        if block.shape[1] <= SHORT_VECTOR:
+            block = np.asfortranarray(block)
         lows.append(block.min(axis=0))
         highs.append(block.max(axis=0))
         if with_total:

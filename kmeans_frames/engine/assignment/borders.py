@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
-from kmeans_frames.engine.passes import cost_matrix, nearest, own_costs
+from kmeans_frames.engine.passes import cost_matrix, nearest, nearest_labels, own_costs
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.rows.block import assigned
 
 OUTLIER = -1
 
@@ -18,7 +17,7 @@ class Assignment(NamedTuple):
     clusters: Array
     """(n,) each row's cluster, by position. An outlier has that which it would be in."""
     costs: Array
-    """(n,) to that cluster's centroid, without its price."""
+    """(n,) to that cluster's centroid, without its price. Empty if they were not wanted."""
     outliers: Array | None
     """(n,) which rows are beyond the cutoff, if there is one."""
 
@@ -49,15 +48,18 @@ class Borders(NamedTuple):
     cutoff: float = np.inf
     """The greatest cost of a row that is no outlier."""
 
-    def assign(self, points: Points) -> Assignment:
-        """Return each row's cluster and cost."""
+    def assign(self, points: Points, with_costs: bool = True) -> Assignment:
+        """Return each row's cluster and cost. Without `with_costs`, the costs may be left out."""
         centroids = self.centroids.copy()  # kernels are compiled for writable ones
         if len(self.prices):
             priced = cost_matrix(points, centroids) + self.prices[:, None]
             return self.given(points, priced.argmin(axis=0))
         if isinstance(points.values, np.ndarray) and points.values.flags.f_contiguous:
             return self._with_outliers(*nearest(points, centroids))
-        return self.given(points, assigned(points, centroids).state.labels)
+        labels = nearest_labels(points, centroids)
+        if with_costs or self.cutoff < np.inf:
+            return self.given(points, labels)
+        return Assignment(labels, ABSENT, None)
 
     def given(self, points: Points, labels: Array) -> Assignment:
         """Return the assignment of rows whose clusters are already known."""

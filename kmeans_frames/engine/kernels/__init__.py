@@ -3,7 +3,7 @@
 `passes`, `moves`, `sparse` and `assignment` define and document each, under the same name.
 """
 
-from kmeans_frames.engine.kernels.assign import reassign
+from kmeans_frames.engine.kernels.assign import nearest_labels, reassign
 from kmeans_frames.engine.kernels.centers import add_up, means, medians, tally_rows
 from kmeans_frames.engine.kernels.distances import cost_matrix, hashes, nearest, own_costs
 from kmeans_frames.engine.kernels.integer_screen import rows_maybe_below
@@ -25,6 +25,7 @@ __all__ = [
     "medians",
     "move_rows",
     "nearest",
+    "nearest_labels",
     "own_costs",
     "reassign",
     "remove_least_useful",
