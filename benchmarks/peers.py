@@ -50,6 +50,24 @@ def superkmeans(df, start, iterations):
     return centroids
 
 
+def predictors(fitted):
+    """Each installed peer's way from rows to labels, under a scikit-learn estimator's centres."""
+    centres = fitted.cluster_centers_
+    found = {"scikit-learn": fitted.predict}
+    if importlib.util.find_spec("sklearnex"):
+        from sklearnex.cluster import KMeans
+
+        rows = centres.repeat(2, axis=0)  # with no more rows than clusters it calls scikit-learn
+        found["intelex"] = KMeans(len(centres), init=centres, n_init=1).fit(rows).predict
+    if importlib.util.find_spec("faiss"):
+        import faiss
+
+        index = faiss.IndexFlatL2(centres.shape[1])
+        index.add(centres.astype(np.float32))
+        found["faiss"] = lambda rows: index.search(np.ascontiguousarray(rows, np.float32), 1)[1]
+    return found
+
+
 def installed(wide):
     peers = {
         "scikit-learn Lloyd": ("sklearn", partial(scikit_learn, "lloyd")),

@@ -1,9 +1,11 @@
 """Whole calls from a frame, warm, beside the peers."""
 
 import itertools
+import os
 import statistics
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,7 @@ import kmeans_frames as kf
 from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target, timed
 from benchmarks.tables import EVERYDAY, REAL, cost_of, frame_of, measurements, mixture
+from kmeans_frames import sklearn as estimator
 
 # Rows, columns and k, with the ratio wanted, if any. The rest show that none is a lucky shape.
 SAME_START = {
@@ -30,6 +33,7 @@ DEFAULT_CALL = {
     (200_000, 32, 64): 2.5,
     (100_000, 128, 64): 2,
 }
+LABELS_ALONE = [(1_000_000, 2, 3), (1_000_000, 8, 16), (200_000, 32, 64), (50_000, 100, 10)]
 # A peer that takes this many times as long as another is timed only once.
 OUT_OF_THE_RACE = 1.5
 
@@ -135,6 +139,41 @@ def predict():
     target("beside scikit-learn", seconds["scikit-learn"] / seconds["kmeans_frames"], at_least=2.5)
 
 
+def labels_alone(name, values, k):
+    heading(f"predict of labels alone, {name}, k={k}")
+    df = frame_of(values).set_axis(range(values.shape[1]), axis=1)
+    options = {"init": start_for(values, k), "n_init": 1}
+    ours = estimator.KMeans(k, **options).fit(values[:5000])
+    theirs = KMeans(k, **options).fit(values[:5000])
+    others = peers.predictors(theirs)
+    for what, predict, rows in (
+        ("the estimator, on an array", ours.predict, values),
+        ("the estimator, on a frame", ours.predict, df),
+        ("predict, on a frame", partial(kf.predict, model=ours.model_, distances="none"), df),
+    ):
+        calls = {"ours": predict, **others}
+        seconds, _ = in_turns({who: partial(call, rows) for who, call in calls.items()})
+        print("  " + ", ".join(f"{who} {taken * 1000:.1f} ms" for who, taken in seconds.items()))
+        target(what, min(seconds[who] for who in others) / seconds["ours"], at_least=1.5)
+    calls = {
+        "ours": partial(ours.predict, values[:1]),
+        "theirs": partial(theirs.predict, values[:1]),
+    }
+    seconds, _ = in_turns(calls, runs=200)
+    target("one row, over scikit-learn's time", seconds["ours"] / seconds["theirs"], at_most=2)
+
+
+def predict_labels():
+    for rows, width, k in LABELS_ALONE:
+        labels_alone(f"{rows:,} x {width}", mixture(rows, width, k), k)
+    path = Path(os.environ.get("KMEANS_FRAMES_DATASETS", ".")) / "ag_news_embeddings.npy"
+    if not path.exists():
+        print(f"  {path.name}: absent")
+        return
+    for k in (20, 200):
+        labels_alone("embeddings of AG News", np.load(path).astype(np.float32), k)
+
+
 def same_starts():
     for (rows, width, k), wanted in SAME_START.items():
         same_start(f"{rows:,} x {width}", frame_of(mixture(rows, width, k)), k, 50, wanted)
@@ -165,5 +204,7 @@ def default_calls():
 
 def main():
     kf.warm_up()
-    for part in (everyday_tables, same_starts, wide, real_tables, default_calls, predict):
+    for part in (everyday_tables, same_starts, wide, real_tables, default_calls):
         part()
+    predict()
+    predict_labels()
