@@ -56,8 +56,8 @@ def _scaled_rule(rule: AssignmentRule, weights: Array, whole_mass: float) -> Ass
         return rule
     scale = weights.sum() / whole_mass
     heaviest = weights.max()
-    least = rule.least and max(rule.least * scale - heaviest, 0.0)
-    most = rule.most and rule.most * scale + heaviest
+    least = None if rule.least is None else np.maximum(rule.least * scale - heaviest, 0.0)
+    most = None if rule.most is None else rule.most * scale + heaviest
     return replace(rule, least=least, most=most)
 
 

@@ -25,9 +25,12 @@ MOST_CLUSTERS = 10_000
 
 @dataclass(frozen=True)
 class Sized(AssignmentRule):
-    least: float | None = None
-    most: float | None = None
+    least: float | Array | None = None
+    most: float | Array | None = None
+    """Each is one bound for all clusters, or (k,), with 0 and infinity where there is none."""
     equal: bool = False
+    may_be_empty: int = 0
+    """How many clusters, from the first on, need no row."""
     searching: bool = False
     """During the search, weighted sizes may miss the bounds by a row."""
 
@@ -36,6 +39,8 @@ class Sized(AssignmentRule):
     patience = 0.25  # limits leave fewer optima to choose from
 
     def __str__(self) -> str:
+        if np.ndim(self.least) or np.ndim(self.most):
+            return "sizes="
         least, most = (None if x is None else f"{x:.12g}" for x in (self.least, self.most))
         return f"sizes=({least}, {most})"
 
@@ -83,21 +88,18 @@ class Sized(AssignmentRule):
         cut = sample._replace(weights=weights / pieces).take(np.arange(sample.size).repeat(pieces))
         return presorted(cut), rule
 
-    def _bounds(self, points: Points) -> tuple[float, float]:
-        """Return the stated bounds, narrowed to sizes that these rows could have."""
-        least = self.least or 0.0
-        most = total_weight(points) if self.most is None else min(self.most, total_weight(points))
-        return (math.ceil(least), math.floor(most)) if has_whole_weights(points) else (least, most)
+    def _bounds(self, points: Points, k: int) -> tuple[Array, Array]:
+        """Return each cluster's bounds, narrowed to sizes that these rows could have."""
+        least, most = _around_mean(points, k) if self.equal else (self.least, self.most)
+        least = np.full(k, 0.0 if least is None else least, float)
+        most = np.full(k, np.inf if most is None else most, float).clip(max=total_weight(points))
+        return (np.ceil(least), np.floor(most)) if has_whole_weights(points) else (least, most)
 
     def _targets(self, points: Points, k: int) -> Limits:
-        """Return the sizes that an assignment is solved for. No cluster may be empty."""
-        least, most = _around_mean(points, k) if self.equal else self._bounds(points)
-        least = max(least, points.masses().min())
-        return Limits(
-            np.full(k, float(least)),
-            np.full(k, float(most)),
-            WEIGHT_ROUNDING * total_weight(points),
-        )
+        """Return the sizes that an assignment is solved for."""
+        least, most = self._bounds(points, k)
+        least[self.may_be_empty :] = least[self.may_be_empty :].clip(min=points.masses().min())
+        return Limits(least, most, WEIGHT_ROUNDING * total_weight(points))
 
     def _limits(self, points: Points, k: int) -> Limits:
         """Return the sizes that are promised."""
@@ -112,17 +114,23 @@ class Sized(AssignmentRule):
 
     def _too_heavy(self, points: Points) -> Fault | None:
         heaviest = points.masses().max()
-        if self.most is None or heaviest <= self.most * (1 + WEIGHT_ROUNDING):
+        if self.most is None or heaviest <= np.max(self.most) * (1 + WEIGHT_ROUNDING):
             return None
         problem = f"{self} cannot be met: one row alone has a size of {_shown(heaviest)}."
-        if 0 < self.most < 1 <= points.masses().min():
+        if 0 < np.max(self.most) < 1 <= points.masses().min():
             total = _shown(total_weight(points))
             return Fault(problem, f"sizes are not shares, so multiply them by the total, {total}.")
         return Fault(problem, "no row is split, so raise the upper bound to that or more.")
 
     def _shortfall(self, points: Points, k: int) -> Fault | None:
         """Return why arithmetic rules these bounds out, if it does."""
-        total, (least, most) = total_weight(points), self._bounds(points)
+        total, (least, most) = total_weight(points), self._bounds(points, k)
+        if np.ndim(self.least) or np.ndim(self.most):
+            return _shortfall_of_each(self._targets(points, k), total)
+        return self._shortfall_of_all(points, k, least[0], most[0])
+
+    def _shortfall_of_all(self, points: Points, k: int, least: float, most: float) -> Fault | None:
+        total = total_weight(points)
         fewest = math.ceil(total / most * (1 - WEIGHT_ROUNDING))
         smallest = max(least, points.masses().min(), total / points.size)
         greatest = math.floor(total / smallest * (1 + WEIGHT_ROUNDING))
@@ -140,6 +148,21 @@ class Sized(AssignmentRule):
         other_k = f"pass k={nearest}, or" if fewest <= greatest else "no k would do, so"
         problem = f"{self} cannot be met: {need}, but {have} {_shown(total)}."
         return Fault(problem, f"{other_k} {bound}.")
+
+
+def _shortfall_of_each(targets: Limits, total: float) -> Fault | None:
+    least, most, slack = targets
+    if (least > most).any():
+        need, fix = "no size lies between a cluster's bounds", "widen them."
+    elif most.sum() < total - slack:
+        need = f"the clusters can hold {_shown(most.sum())} of {_shown(total)}"
+        fix = f"raise the upper bounds by {_shown(total - most.sum())} in all."
+    elif least.sum() > total + slack:
+        need = f"the clusters would need {_shown(least.sum())}, but there are {_shown(total)}"
+        fix = f"lower the lower bounds by {_shown(least.sum() - total)} in all."
+    else:
+        return None
+    return Fault(f"sizes= cannot be met: {need}.", fix)
 
 
 def _is_counted(points: Points) -> bool:
