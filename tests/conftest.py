@@ -1,4 +1,5 @@
 import math
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -33,8 +34,12 @@ def pytest_configure(config):
         config.add_cleanup(compiler.terminate)
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
-    """Put last the tests that need kernels, by when they should be in the cache."""
+    """Give all Spark tests to one worker, and put last those that need kernels in the cache."""
+    for item in items:
+        if "spark" in item.fixturenames or "spark" in item.name:
+            item.add_marker(pytest.mark.xdist_group("spark"))
     items.sort(key=lambda item: "form" in item.fixturenames or item.path.name in KERNEL_TESTS)
 
 
@@ -51,6 +56,30 @@ def penguins(lib):
 @pytest.fixture
 def loans(lib):
     return lib.read(DATA / "synthetic_loans.csv")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """A local Spark session, which listens only on the loopback address."""
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java 17 or later, and there is no `java` on the PATH")
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.master": "local[1]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # starts fast
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        with SparkSession.builder.config(map=settings).getOrCreate() as session:
+            yield session
 
 
 @pytest.fixture
