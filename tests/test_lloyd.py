@@ -218,3 +218,18 @@ def test_more_plain_runs_are_never_worse(lib, init):
     costs = [kf.fit(df, XY, 9, init=init, n_init=runs).cost for runs in (1, 4, 30)]
     assert costs == sorted(costs, reverse=True)
     assert costs[-1] < 1.5 * kf.fit(df, XY, 9).cost
+
+
+def test_a_centroid_that_lands_on_the_median_row_still_takes_its_neighbours(form):
+    """The screen of the moved centroids alone then has no scale, and its scores overflow."""
+    sites = 20.0 * np.arange(201)
+    pairs = (sites[:, None] + [-1, 1]).ravel()
+    # 1991 is nearer its site, 1980, than 2003, until that centroid moves to 2000.
+    df = PANDAS.frame(x=[*pairs[:198], 1974, 1975, 1991, *[2000] * 8000, *pairs[202:]])
+    start = PANDAS.frame(x=np.where(sites == 2000, 2003, sites))
+    with form("numpy"):
+        plain = df.kmeans.fit("x", init=start, distances="none")
+    with form("numba"):
+        compiled = df.kmeans.fit("x", init=start, distances="none")
+    assert values(compiled.centroids, "x")[99] == 1974.5
+    assert compiled.history.equals(plain.history)

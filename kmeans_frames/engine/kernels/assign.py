@@ -331,7 +331,7 @@ def _prune(
         least = least_scores[position % TILE] * ROUND_DOWN / screen.cost_unit
         to_moved = math.sqrt(least) if points.squared else least
         margin = to_moved - _distance(points, np.intp(row), table, label)
-        if margin > 0:
+        if 0 < margin < np.inf:  # a score that overflowed proves nothing
             margin = margin if margin < margins[position] else margins[position]
             due_at[row] = high_bits(drift[label] + margin)
 
