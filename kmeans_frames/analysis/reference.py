@@ -13,6 +13,7 @@ from kmeans_frames.analysis.fits_by_k import FitsByK
 from kmeans_frames.analysis.projection import principal_axes
 from kmeans_frames.analysis.valleys import FEWEST_ROWS
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Categories, Points
 from kmeans_frames.engine.rows.block import new_block
@@ -166,8 +167,7 @@ def _gaussian(numbers: Array) -> Distribution:
 
 def _copula(numbers: Array) -> Distribution:
     """Return a Gaussian copula: each column's own values, with the covariance of their ranks."""
-    from scipy.special import ndtri
-
+    ndtri = import_module("scipy.special").ndtri
     ordered = np.sort(numbers, axis=0)
     ranks = np.empty_like(numbers)
     for axis, (column, values) in enumerate(zip(ordered.T, numbers.T, strict=True)):

@@ -8,6 +8,7 @@ import numpy as np
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Borders
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.passes import cost_matrix, hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.problem import Problem
@@ -74,8 +75,7 @@ def _row_scorer(
     labels: Array, weights: Array, self_weights: Array
 ) -> Callable[[Array, Array], Array]:
     """Return a function from some rows, and the (n, rows) distances to them, to silhouettes."""
-    from scipy.sparse import csr_array
-
+    csr_array = import_module("scipy.sparse").csr_array
     (kept,) = (labels != OUTLIER).nonzero()
     clusters = np.zeros_like(labels)  # renumbered, since the sample may lack some
     clusters[kept] = np.unique(labels[kept], return_inverse=True)[1]

@@ -1,6 +1,5 @@
 """Compiled kernels on disk, a file each. One that is damaged, stale or unreadable is a miss."""
 
-import functools
 import hashlib
 import os
 import sys
@@ -12,6 +11,10 @@ import platformdirs
 
 ENGINE = Path(__file__).parent
 CHECKSUM_BYTES = hashlib.sha256().digest_size
+# Read on import, or a process that outlives an upgrade would save old code as the new release's.
+SOURCE_DIGEST = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(ENGINE.rglob("*.py")))
+).hexdigest()[:16]
 
 
 def is_empty() -> bool:
@@ -50,13 +53,7 @@ def _folders() -> list[Path]:
         roots = [Path(chosen)]
     else:
         roots = [ENGINE / "__pycache__", platformdirs.user_cache_path("kmeans_frames")]
-    return [root / f"kernels-{sys.implementation.cache_tag}-{_source_digest()}" for root in roots]
-
-
-@functools.cache
-def _source_digest() -> str:
-    source = b"".join(path.read_bytes() for path in sorted(ENGINE.rglob("*.py")))
-    return hashlib.sha256(source).hexdigest()[:16]
+    return [root / f"kernels-{sys.implementation.cache_tag}-{SOURCE_DIGEST}" for root in roots]
 
 
 def _file_name(key: str) -> str:

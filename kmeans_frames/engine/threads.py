@@ -63,12 +63,15 @@ def thread_limit(most: float) -> Iterator[None]:
 def thread_pool() -> Iterator[None]:
     """Give `parallel_map` a pool for one call: a lasting one would hang after a fork."""
     backend.start_call()
-    with _Pool() as pool, cancel_on_error():
-        token = _pool.set(pool)
-        try:
+    pool, has_finished = _Pool(), False
+    token = _pool.set(pool)
+    try:
+        with cancel_on_error():
             yield
-        finally:
-            _pool.reset(token)
+        has_finished = True
+    finally:
+        _pool.reset(token)
+        pool.shutdown(wait=has_finished)  # Ctrl-C should not wait for a helper's long pass
 
 
 def threads_for(rows: float) -> int:

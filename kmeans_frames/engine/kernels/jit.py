@@ -53,8 +53,11 @@ class Kernel:
         has_just_missed = time.monotonic() < self.missed_at.get(variant, -np.inf) + RETRY_SECONDS
         if has_just_missed and not backend.is_worth_compiling(self.slowness):
             raise backend.NotCompiled
-        self.missed_at[variant] = time.monotonic()
-        result = run_in_thread(lambda: self._first_call(arguments))
+        try:
+            result = run_in_thread(lambda: self._first_call(arguments))
+        except backend.NotCompiled:
+            self.missed_at[variant] = time.monotonic()
+            raise
         self.ready.add(variant)
         return result
 

@@ -4,9 +4,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from kmeans_frames import printing
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.results.group_view import GroupView
 
@@ -70,16 +71,17 @@ def axes_or_new(ax: "Axes | None", width: float = WIDTH, height: float = HEIGHT)
     if ax is not None:
         return ax
     with _needing_matplotlib():
-        from matplotlib import pyplot
-    return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+        pyplot = import_module("matplotlib.pyplot")
+    ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return cast("Axes", ax)
 
 
 def as_svg(draw: Callable[[GetAxes], "Axes"]) -> bytes:
     """Return a plot as SVG. It avoids pyplot, which would keep the figure or open a window."""
     with _needing_matplotlib():
-        from matplotlib import figure
+        figure = import_module("matplotlib.figure")
+    from kmeans_frames.results.plots.svg import to_svg
 
-        from kmeans_frames.results.plots.svg import to_svg
     with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         sheet = figure.Figure(dpi=SVG_DOTS_PER_INCH, layout="constrained")
