@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from kmeans_frames import api
+from kmeans_frames import api, studies
 
 
 def _method(verb: Callable[..., Any]) -> Callable[..., Any]:
@@ -18,12 +18,13 @@ def _method(verb: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class KMeansAccessor:
-    """k-means on this frame: `fit`, `predict`, `choose_k` and `compare_inits`."""
+    """k-means on this frame: `fit`, `predict`, `evaluate`, `choose_k` and `compare_inits`."""
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
 
     fit = _method(api.fit)
     predict = _method(api.predict)
-    choose_k = _method(api.choose_k)
-    compare_inits = _method(api.compare_inits)
+    evaluate = _method(api.evaluate)
+    choose_k = _method(studies.choose_k)
+    compare_inits = _method(studies.compare_inits)

@@ -1,31 +1,27 @@
-"""The verbs: `fit`, `predict`, `choose_k` and `compare_inits`. Each is also in `df.kmeans`.
+"""The verbs: `fit`, `predict` and `evaluate`. They and those of `studies` are also in `df.kmeans`.
 
 A verb that returns tables has two overloads, which differ only in the types of the frame and of
 those tables. `**unknown` lets a misspelt option be listed, with a fix, among the other problems.
 """
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar, overload
 
-from kmeans_frames.analysis.choosing import recommend_k
 from kmeans_frames.engine.metrics import Center
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.progress import progress_bar
 from kmeans_frames.engine.seeding import Init
 from kmeans_frames.engine.threads import thread_pool
-from kmeans_frames.errors import ConvergenceWarning, warn
+from kmeans_frames.errors import ConvergenceWarning, DataWarning, warn
 from kmeans_frames.features.recipe import Missing, Name, Sizes
 from kmeans_frames.fitting.clustering import cluster
-from kmeans_frames.fitting.labelling import label
+from kmeans_frames.fitting.evaluating import evaluate_rows
+from kmeans_frames.fitting.labelling import Labeller, label
 from kmeans_frames.fitting.loading import load
 from kmeans_frames.fitting.predicting import label_new_rows
 from kmeans_frames.fitting.state import FitState
-from kmeans_frames.frames import CentroidFrame, adapt
-from kmeans_frames.frames.frame import Stream
+from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.model.model import Model
 from kmeans_frames.options import call
-from kmeans_frames.options.checker import Checker
-from kmeans_frames.options.recipe import note_not_sparse
 from kmeans_frames.options.types import (
     UNSET,
     ColumnNames,
@@ -35,8 +31,7 @@ from kmeans_frames.options.types import (
     Ordinal,
     Scale,
 )
-from kmeans_frames.results.init_comparison import InitComparison, init_comparison
-from kmeans_frames.results.k_choice import KChoice, chosen_k
+from kmeans_frames.results.k_choice import chosen_k
 from kmeans_frames.results.notes import why_unconverged
 from kmeans_frames.results.result import FrameT, Result
 
@@ -188,7 +183,7 @@ def fit(
     Raises:
         KMeansError: For bad input. It lists every problem, each with a fix.
     """
-    check, given = _begin("fit", locals())
+    check, given = call.begin("fit", locals())
     options = call.fit_options(check, given)
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
@@ -233,7 +228,7 @@ def predict(
         prefix: Goes before the name of every added column.
         overwrite: Whether added columns may replace those of the same name.
     """
-    check, given = _begin("predict", locals())
+    check, given = call.begin("predict", locals())
     fitted, reader, outputs = call.predict_options(check, given)
     with thread_pool():
         labelled: FrameT = label_new_rows(check.frame, fitted, reader, outputs, check.faults)
@@ -241,183 +236,54 @@ def predict(
 
 
 @overload
-def choose_k(
-    df: "pl.DataFrame | pl.LazyFrame",
-    columns: ColumnNames,
-    k: Iterable[int] | None = None,
+def evaluate(
+    df: PolarsT,
+    model: Model,
     *,
-    scale: Scale = None,
-    categorical: ColumnNames = None,
-    ordinal: Ordinal = None,
-    cyclic: NumberByColumn = None,
-    importance: NumberByColumn = None,
-    metric: MetricName | None = "euclidean",
-    center: Center | None = None,
-    missing: Missing | None = "raise",
-    weights: Name = None,
-    trim: float | None = 0,
-    schema: Any = None,
-    seed: int = 0,
+    missing: Missing | None = None,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
     progress: bool | None = None,
-) -> "KChoice[pl.DataFrame]": ...
+) -> "Result[PolarsT, pl.DataFrame]": ...
 @overload
-def choose_k(
-    df: "pd.DataFrame | dd.DataFrame",
-    columns: ColumnNames,
-    k: Iterable[int] | None = None,
+def evaluate(
+    df: PandasT,
+    model: Model,
     *,
-    scale: Scale = None,
-    categorical: ColumnNames = None,
-    ordinal: Ordinal = None,
-    cyclic: NumberByColumn = None,
-    importance: NumberByColumn = None,
-    metric: MetricName | None = "euclidean",
-    center: Center | None = None,
-    missing: Missing | None = "raise",
-    weights: Name = None,
-    trim: float | None = 0,
-    schema: Any = None,
-    seed: int = 0,
+    missing: Missing | None = None,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
     progress: bool | None = None,
-) -> "KChoice[pd.DataFrame]": ...
-def choose_k(
+) -> "Result[PandasT, pd.DataFrame]": ...
+def evaluate(
     df: Any,
-    columns: ColumnNames,
-    k: Iterable[int] | None = None,
+    model: Model,
     *,
-    scale: Scale = None,
-    categorical: ColumnNames = None,
-    ordinal: Ordinal = None,
-    cyclic: NumberByColumn = None,
-    importance: NumberByColumn = None,
-    metric: MetricName | None = "euclidean",
-    center: Center | None = None,
-    missing: Missing | None = "raise",
-    weights: Name = None,
-    trim: float | None = 0,
-    schema: Any = None,
-    seed: int = 0,
+    missing: Missing | None = None,
+    distances: Distances = "all",
+    prefix: str = "",
+    overwrite: bool = False,
     progress: bool | None = None,
     **unknown: Never,
-) -> KChoice:
-    """Cluster for each k, recommend one to fit, and say whether the data has clusters.
+) -> Result:
+    """Return a Result for these rows under a model, with nothing learnt again.
 
     >>> import pandas as pd
-    >>> df = pd.DataFrame({"x": [base + i / 20 for base in (0, 10, 20) for i in range(20)]})
-    >>> df.kmeans.choose_k("x").k
-    3
+    >>> model = pd.DataFrame({"spend": [1, 2, 50, 51]}).kmeans.fit("spend", k=2).model
+    >>> pd.DataFrame({"spend": [1, 2, 3, 60]}).kmeans.evaluate(model).summary()["Share"].tolist()
+    [0.75, 0.25]
 
-    Args:
-        k: The values to try. None is 1 to 10, and any up to 60 that a quick look points to.
-            Those above the number of distinct rows are left out.
-
-    The other arguments are as in `fit`.
+    Its frame is `predict`'s and its centroids are the model's. Its tables, plots and report
+    describe these rows, and its `drift` compares them with the fit's. If the frame has the model's
+    column of weights, they count. The arguments are as in `predict`, and `progress` as in `fit`.
     """
-    check, given = _begin("choose_k", locals())
-    options = call.study_options(check, given)
-    ks = None if k is None else call.checked_ks(check, k)
+    check, given = call.begin("evaluate", locals())
+    fitted, reader, options = call.evaluate_options(check, given)
+    labeller = Labeller(fitted, reader, options.outputs)
     with thread_pool(), progress_bar(options.progress):
-        loaded = load(check.frame, options, check.faults)
-        return KChoice(recommend_k(loaded.groups[0], options, ks), loaded, options.seed)
-
-
-@overload
-def compare_inits(
-    df: "pl.DataFrame | pl.LazyFrame",
-    columns: ColumnNames,
-    k: int,
-    runs: int = 100,
-    *,
-    scale: Scale = None,
-    categorical: ColumnNames = None,
-    ordinal: Ordinal = None,
-    cyclic: NumberByColumn = None,
-    importance: NumberByColumn = None,
-    metric: MetricName | None = "euclidean",
-    center: Center | None = None,
-    missing: Missing | None = "raise",
-    weights: Name = None,
-    max_iter: int = Plan.max_iter,
-    schema: Any = None,
-    seed: int = 0,
-    progress: bool | None = None,
-) -> "InitComparison[pl.DataFrame]": ...
-@overload
-def compare_inits(
-    df: "pd.DataFrame | dd.DataFrame",
-    columns: ColumnNames,
-    k: int,
-    runs: int = 100,
-    *,
-    scale: Scale = None,
-    categorical: ColumnNames = None,
-    ordinal: Ordinal = None,
-    cyclic: NumberByColumn = None,
-    importance: NumberByColumn = None,
-    metric: MetricName | None = "euclidean",
-    center: Center | None = None,
-    missing: Missing | None = "raise",
-    weights: Name = None,
-    max_iter: int = Plan.max_iter,
-    schema: Any = None,
-    seed: int = 0,
-    progress: bool | None = None,
-) -> "InitComparison[pd.DataFrame]": ...
-def compare_inits(
-    df: Any,
-    columns: ColumnNames,
-    k: int,
-    runs: int = 100,
-    *,
-    scale: Scale = None,
-    categorical: ColumnNames = None,
-    ordinal: Ordinal = None,
-    cyclic: NumberByColumn = None,
-    importance: NumberByColumn = None,
-    metric: MetricName | None = "euclidean",
-    center: Center | None = None,
-    missing: Missing | None = "raise",
-    weights: Name = None,
-    max_iter: int = Plan.max_iter,
-    schema: Any = None,
-    seed: int = 0,
-    progress: bool | None = None,
-    **unknown: Never,
-) -> InitComparison:
-    """Run plain Lloyd many times from each kind of start, beside the default search.
-
-    >>> import pandas as pd
-    >>> df = pd.DataFrame({"x": [0, 1, 10, 11, 30, 31]})
-    >>> df.kmeans.compare_inits("x", k=3, runs=5).summary()["Init"].tolist()
-    ['uniform', 'sample', 'plain-k-means++', 'k-means++', 'search']
-
-    Args:
-        k: The number of clusters.
-        runs: How many fits to make from each kind of start.
-
-    The other arguments are as in `fit`. The frame must be in memory.
-    """
-    check, given = _begin("compare_inits", locals())
-    options = call.study_options(check, given)
-    k = call.checked_k(check, k)
-    runs = check.integer("runs", runs, example=100)
-    if isinstance(check.frame, Stream):
-        check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
-    if options.recipe.is_sparse:
-        reason = "compare_inits has starts with a value for every column"
-        note_not_sparse(check, reason, "call fit with each other init")
-    with thread_pool(), progress_bar(options.progress):
-        loaded = load(check.frame, options, check.faults)
-        return init_comparison(loaded, options, k, runs)
-
-
-def _begin(verb: str, arguments: dict[str, Any]) -> tuple[Checker, dict[str, Any]]:
-    """Return a checker for the verb's frame, and its other arguments less those that are UNSET.
-
-    `arguments` is the verb's `locals()` on entry, which spares it listing its options again.
-    """
-    named = dict(arguments)
-    check = Checker(adapt(named.pop("df")))
-    unknown = named.pop("unknown")
-    check.unknown_options(verb, unknown, known=named)
-    return check, {name: value for name, value in named.items() if value is not UNSET}
+        labelled, state = evaluate_rows(check.frame, labeller, options, check.faults)
+    for warning in state.warnings:
+        warn(warning, DataWarning)
+    return Result(labelled, state)

@@ -26,6 +26,7 @@ ORDER = [
         "analysis",
         "results",
         "api",
+        "studies",
         "accessor",
         "dask",
         "sklearn",

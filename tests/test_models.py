@@ -149,6 +149,8 @@ def test_a_file_is_written_as_it_was_released_but_in_the_current_version(tmp_pat
         del document["checksum"]
         for group in document["groups"]:
             group["centroids"] = [entry["column"] for entry in group["centroids"]]
+    if then["version"] == 2:
+        then["groups"] = [group | {"radii": None, "reaches": None} for group in then["groups"]]
     assert now == {**then, "version": 3}
 
 

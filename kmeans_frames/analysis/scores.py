@@ -57,8 +57,8 @@ def _total_cost(problem: Problem, borders: Borders, tally: Tally) -> float:
             # This is twice the mass less the length of the sum, without the cancellation.
             squares *= 2 / (1 + np.linalg.norm(tally.sums.sum(axis=0)) / tally.masses.sum())
         return float(metric.objective(squares))
-    # Sums cannot tell the cost around a median, but such a fit never streams.
-    assert isinstance(problem, InMemoryProblem)
+    if not isinstance(problem, InMemoryProblem):
+        return math.nan  # sums cannot tell the cost around a median
     points = problem.source.points
     outliers = borders.assign(points).outliers
     if outliers is not None:

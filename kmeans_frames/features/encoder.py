@@ -106,6 +106,20 @@ class Encoder(PicklesFieldsOnly):
     def is_sparse(self) -> bool:
         return isinstance(self.features[0], SparseFeature)
 
+    @cached_property
+    def terms(self) -> list[tuple[Name, ...]]:
+        """The columns of each term that a cost adds up: a feature's, or one sparse column."""
+        if self.is_sparse:
+            return [(name,) for name in self.by_column]
+        return [feature.columns for feature in self.features]
+
+    def costs_by_term(self, gaps: Array) -> Array:
+        """Return (n, terms): what each of the `terms` adds to the cost of (n, width) gaps."""
+        costs: Array = np.square(gaps) if self.metric.squared else np.abs(gaps)
+        if self.is_sparse:
+            return costs
+        return np.column_stack([costs[:, axes].sum(axis=1) for _, axes in self.spans])
+
     def points(self, table: Table) -> Points:
         """Return the table's rows as the engine takes them."""
         if self.is_sparse:

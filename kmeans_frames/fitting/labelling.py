@@ -4,7 +4,7 @@ A fit labels its own rows by the same rule as `predict`.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar, cast
@@ -39,7 +39,10 @@ GroupTables = Sequence[tuple[GroupModel, Table]]
 def label(
     loaded: Loaded, model: FittedModel, clusterings: Sequence[Clustering], outputs: Outputs
 ) -> tuple[Any, "Labeller", list[Tally]]:
-    """Return the labelled native frame, its labeller, and each group's tally. Streams stay lazy."""
+    """Return the labelled native frame, its labeller, and each group's tally. Streams stay lazy.
+
+    The labeller's model has the radii too, which only the tallies tell.
+    """
     frame = loaded.frame
     labeller = Labeller(
         model,
@@ -53,11 +56,14 @@ def label(
         columns, tallies = labeller.columns_and_tallies(
             frame.size, cast(GroupTables, groups), clusterings
         )
-        return labeller.attach(frame, columns), labeller, tallies
-    tallies = [
-        tallies_of(Encoded(rows, group.encoder), [group.borders])[0] for group, rows in groups
-    ]
-    return labeller.attach_by_batch(frame, labeller.columns_of), labeller, tallies
+        labelled = labeller.attach(frame, columns)
+    else:
+        tallies = [
+            tallies_of(Encoded(rows, group.encoder), [group.borders])[0] for group, rows in groups
+        ]
+        labelled = labeller.attach_by_batch(frame, labeller.columns_of)
+    model = replace(model, groups=tuple(map(GroupModel.with_spread, model.groups, tallies)))
+    return labelled, replace(labeller, model=model), tallies
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
-"""What a `Result` keeps of a finished fit, from which its tables and plots are made."""
+"""What a `Result` keeps of a fit or an evaluation, from which its tables and plots are made."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,11 +13,12 @@ from kmeans_frames.engine.finish import Clustering
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import Tally
 from kmeans_frames.errors import Fault, KMeansError, listed, refuse
+from kmeans_frames.features.levels import Key
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.fitting.labelling import Labeller, Outcome, map_assigned
 from kmeans_frames.fitting.loading import Group, Loaded
-from kmeans_frames.frames.frame import Frame
+from kmeans_frames.frames.frame import Frame, Stream
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
@@ -44,6 +46,23 @@ class GroupFit(NamedTuple):
     clustering: Clustering
     tally: Tally
     chosen: ChosenK | None = None
+    centers: Array | None = None
+    """In an evaluation, those of each cluster's rows. A cluster with none has its centroid."""
+
+    def without_empty_clusters(self) -> "GroupFit":
+        """Return the clusters that have rows, among which every row keeps its own."""
+        tally, tied_rows = self.tally, self.clustering.tied_rows
+        kept = tally.rows > 0
+        if kept.all():
+            return self
+        by_cluster = ("masses", "rows", "costs", "distances", "farthest", "sums")
+        tied_rows = tied_rows._replace(labels=(kept.cumsum() - 1)[tied_rows.labels])
+        return self._replace(
+            model=self.model.only(kept),
+            clustering=self.clustering._replace(tied_rows=tied_rows),
+            tally=tally._replace(**{name: getattr(tally, name)[kept] for name in by_cluster}),
+            centers=None if self.centers is None else self.centers[kept],
+        )
 
     def map_assigned(
         self, work: Callable[[Table, Points, Assignment], Outcome], table: Table
@@ -58,15 +77,20 @@ class GroupFit(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class FitState:
-    """A finished fit. It keeps no encoded copy of the rows: analyses read the frame again."""
+    """A finished fit or evaluation. It keeps no encoded rows: analyses read the frame again."""
 
     frame: Frame
     labeller: Labeller
     options: Options
     report: Report
-    fits: list[GroupFit]
+    all_fits: list[GroupFit]
+    """One for each of the model's groups, with all of its clusters."""
     fingerprint: Fingerprint | None
     """Of the rows, if the frame is a stream."""
+    is_evaluation: bool = False
+    """Whether these are new rows, under the model in `options.start`."""
+    warnings: Sequence[str] = ()
+    """An evaluation's signs of a broken feed."""
 
     @classmethod
     def of(
@@ -85,7 +109,7 @@ class FitState:
             labeller=labeller,
             options=replace(options, schema=None),  # the user's checks may not pickle
             report=loaded.report,
-            fits=list(map(GroupFit, labeller.model.groups, without_rows, tallies, chosen)),
+            all_fits=list(map(GroupFit, labeller.model.groups, without_rows, tallies, chosen)),
             fingerprint=loaded.fingerprint,
         )
 
@@ -95,10 +119,23 @@ class FitState:
 
     @property
     def recipe(self) -> Recipe:
-        return self.model.recipe
+        """The model's, as these rows were read."""
+        return self.labeller.reader.recipe
+
+    @property
+    def has_clustered_rows(self) -> bool:
+        return any(fit.tally.rows.any() for fit in self.all_fits)
+
+    @cached_property
+    def fits(self) -> list[GroupFit]:
+        """The groups and clusters that have rows, which are all that an analysis need consider."""
+        if not self.has_clustered_rows:
+            problem = "Every row is an outlier, so there are no clusters to describe."
+            raise KMeansError(Fault(problem, "check where the rows came from, or fit afresh."))
+        return [fit.without_empty_clusters() for fit in self.all_fits if fit.tally.rows.any()]
 
     def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[GroupFit, Group]]:
-        """Return each group's fit with its rows, read again with these extra columns."""
+        """Return each of the `fits` with its rows, read again with these extra columns."""
         added = set(self.labeller.added)
         if outputs := [name for name in extras if name in added]:
             problem = f"{listed(outputs)} comes from this fit, and is not a column of its input."
@@ -106,24 +143,28 @@ class FitState:
         refuse(header_faults(self.frame, extras))
 
         reader = replace(self.labeller.reader, extras=extras)
-        tables: list[Tables]
-        if self.fingerprint:
-            tables = [Streamed(self.frame, reader, self.fingerprint)]
-        else:
+        tables: dict[Key, Tables]
+        if not isinstance(self.frame, Stream):
             labeller = replace(self.labeller, reader=reader)
-            tables = [table for _, table in labeller.read(self.frame.template)]
-        return [
-            (fit, Group(fit.model.key, rows, fit.model.encoder, fit.tally.rows_with_outliers))
-            for fit, rows in zip(self.fits, tables, strict=True)
-        ]
+            tables = {group.key: table for group, table in labeller.read(self.frame.template)}
+        elif self.recipe.by:
+            raise KMeansError(self.frame.cannot_stream("This reads each group of by= apart"))
+        else:
+            assert self.fingerprint
+            tables = {(): Streamed(self.frame, reader, self.fingerprint)}
+        groups = []
+        for fit in self.fits:
+            key, encoder = fit.model.key, fit.model.encoder
+            groups.append((fit, Group(key, tables[key], encoder, fit.tally.rows_with_outliers)))
+        return groups
 
     def named(self, names: Mapping[Any, str | None]) -> Self:
         """Return the same fit, with these clusters named."""
         labeller = replace(self.labeller, model=self.model.named(names))
         labeller.check_outputs_fit(self.frame)
-        pairs = zip(self.fits, labeller.model.groups, strict=True)
+        pairs = zip(self.all_fits, labeller.model.groups, strict=True)
         fits = [fit._replace(model=group) for fit, group in pairs]
-        return replace(self, labeller=labeller, fits=fits)
+        return replace(self, labeller=labeller, all_fits=fits)
 
     def labelled(self) -> Any:
         """Return the native frame with its output columns, worked out anew."""

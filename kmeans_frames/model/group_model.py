@@ -1,14 +1,16 @@
 """One group's clusters."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.tally import Tally
+from kmeans_frames.features.column_stats import round_to_bits
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.levels import Key
 from kmeans_frames.features.recipe import Name
@@ -17,6 +19,10 @@ from kmeans_frames.features.table import Table
 # With no more in all the centroids, measuring every distance is quicker than screening them.
 FEW_COORDINATES = 256
 PRINTED_TERMS = 6
+# A fit of fewer rows than this, or than two for each cluster, says little of how far rows may lie.
+FEWEST_FOR_REACH = 20
+# A centroid follows its own rows, so new ones lie farther: allow this much over their number.
+REACH_ALLOWANCE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +41,40 @@ class GroupModel:
     """(k,) of the rows or weight in clusters at the fit. A version 1 file has none."""
     names: Mapping[int, str] = field(default_factory=dict)
     """By cluster number, for those that were given one."""
+    radii: Array | None = None
+    """(k,) at the fit, as `Tally.radii` gives them. Files before version 3 have none."""
+    reaches: Array | None = None
+    """(k,) the distances beyond which a row is unlike any that the fit saw, if it saw enough."""
 
     def __post_init__(self) -> None:
         for array in (self.cluster_ids, self.borders.centroids, self.modes):
             array.flags.writeable = False
+
+    def with_spread(self, tally: Tally) -> Self:
+        """Return the same clusters, with the radii and reaches of the fit's rows."""
+        has_rows = tally.rows > 0
+        with np.errstate(invalid="ignore"):
+            radii = np.where(has_rows, tally.radii(self.encoder.metric), 0.0)
+        reaches = None
+        if tally.rows.sum() >= max(FEWEST_FOR_REACH, 2 * len(radii)):
+            # The average radius serves for a cluster of one row, or of copies of one.
+            farthest = np.maximum(tally.farthest, np.average(radii, weights=tally.masses))
+            reaches = round_to_bits(farthest * (1 + REACH_ALLOWANCE / np.maximum(tally.rows, 1)))
+        # The last bits of a sum follow the order of the rows, which a model does not.
+        return replace(self, radii=round_to_bits(radii), reaches=reaches)
+
+    def only(self, kept: Array) -> Self:
+        """Return the clusters that a mask keeps."""
+        centroids, prices, cutoff = self.borders
+        return replace(
+            self,
+            cluster_ids=self.cluster_ids[kept],
+            borders=Borders(centroids[kept], prices[kept] if len(prices) else prices, cutoff),
+            modes=self.modes[kept],
+            shares=None if self.shares is None else self.shares[kept],
+            radii=None if self.radii is None else self.radii[kept],
+            reaches=None if self.reaches is None else self.reaches[kept],
+        )
 
     def points(self, table: Table) -> Points:
         """Return the rows encoded, and laid out as is quickest for one assignment."""

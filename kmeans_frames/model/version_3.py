@@ -46,6 +46,8 @@ class SavedGroup(msgspec.Struct, forbid_unknown_fields=True):
     numbers: tuple[int, ...]
     names: tuple[str | None, ...]
     shares: tuple[float, ...] | None
+    radii: tuple[float, ...] | None
+    reaches: tuple[float, ...] | None
     centroids: tuple[SavedCentroids, ...]
     features: tuple[Any, ...]
     """Each feature writes and reads its own."""
@@ -104,6 +106,8 @@ def _group_record(group: GroupModel) -> SavedGroup:
         numbers=_listed(group.cluster_ids),
         names=tuple(map(group.names.get, group.cluster_ids.tolist())),
         shares=_listed(group.shares),
+        radii=_listed(group.radii),
+        reaches=_listed(group.reaches),
         centroids=tuple(SavedCentroids(name, _listed(values)) for name, values in printed),
         features=tuple(feature.record() for feature in group.encoder.features),
         coordinates=_listed(centroids[:, _axes_by_column(group.encoder)]),
@@ -130,14 +134,20 @@ def _group_model(record: SavedGroup, recipe: Recipe) -> GroupModel:
         cluster_ids=np.array(record.numbers, np.int64),
         borders=Borders(centroids, np.array(record.prices, np.float64), cutoff),
         modes=np.array(record.modes, np.int64).reshape(k, len(encoder.categories)),
-        shares=None if record.shares is None else np.array(record.shares),
+        shares=_by_cluster(record.shares, k),
         names={number: name for number, name in names if name},
+        radii=_by_cluster(record.radii, k),
+        reaches=_by_cluster(record.reaches, k),
     )
 
 
 def _axes_by_column(encoder: Encoder) -> Array:
     """Return the space's axes in the order of the columns, in which the file has them."""
     return np.concatenate([np.arange(axes.start, axes.stop) for _, axes in encoder.spans])
+
+
+def _by_cluster(values: tuple[float, ...] | None, k: int) -> Array | None:
+    return None if values is None else np.array(values).reshape(k)
 
 
 def _listed(values: Any) -> Any:

@@ -15,7 +15,7 @@ from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.seeding import Init
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
 from kmeans_frames.features.recipe import Missing, Name, Recipe
-from kmeans_frames.frames import CentroidFrame
+from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
@@ -23,7 +23,7 @@ from kmeans_frames.options import refit
 from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.outputs import Outputs, earlier_outputs
 from kmeans_frames.options.recipe import note_not_sparse, recipe_from
-from kmeans_frames.options.types import Distances
+from kmeans_frames.options.types import UNSET, Distances
 from kmeans_frames.validation.reader import Reader
 
 MOST_CLUSTERS = 100_000
@@ -62,6 +62,18 @@ class Options:
         if self.earlier and self.earlier.k == self.plan.k:
             return self.earlier.cluster_ids
         return range(1, self.plan.k + 1)
+
+
+def begin(verb: str, arguments: dict[str, Any]) -> tuple[Checker, dict[str, Any]]:
+    """Return a checker for the verb's frame, and its other arguments less those that are UNSET.
+
+    `arguments` is the verb's `locals()` on entry, which spares it listing its options again.
+    """
+    named = dict(arguments)
+    check = Checker(adapt(named.pop("df")))
+    unknown = named.pop("unknown")
+    check.unknown_options(verb, unknown, known=named)
+    return check, {name: value for name, value in named.items() if value is not UNSET}
 
 
 def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
@@ -121,13 +133,13 @@ def study_options(check: Checker, given: Mapping[str, Any]) -> Options:
 
 
 def predict_options(
-    check: Checker, given: Mapping[str, Any]
+    check: Checker, given: Mapping[str, Any], verb: str = "predict"
 ) -> tuple[FittedModel, Reader, Outputs]:
     """Return the model as it applies to this frame, how to read the frame, and what to add."""
     if not isinstance(given["model"], Model):
-        raise KMeansError(_not_a_model(given["model"]))
+        raise KMeansError(_not_a_model(verb, given["model"]))
     model = unwrap(given["model"]).respelt(check.frame.names)
-    outputs = replace(_outputs(check, given), trim=check.flag("trim", given["trim"]))
+    outputs = replace(_outputs(check, given), trim=check.flag("trim", given.get("trim", True)))
     missing = check.optional_choice("missing", given["missing"], Missing)
     if missing == "impute" and model.recipe.missing != "impute":
         problem = "The model has not learnt values to fill gaps with."
@@ -135,6 +147,27 @@ def predict_options(
     reader = model.reader(missing)
     _check_outputs_fit(check, outputs, reader.recipe, model.cluster_ids, model.has_names)
     return model, reader, outputs
+
+
+def evaluate_options(
+    check: Checker, given: Mapping[str, Any]
+) -> tuple[FittedModel, Reader, Options]:
+    """Return the model and the reader as for `predict`, but with any weights; and the options."""
+    model, reader, outputs = predict_options(check, given, "evaluate")
+    if model.recipe.weights in check.frame.names:
+        reader = replace(reader, recipe=replace(reader.recipe, weights=model.recipe.weights))
+    # `stability` refits by these options, and bounds on sizes were meant for the fit's own rows.
+    sizes = model.recipe.sizes if model.recipe.sizes == "equal" else None
+    options = Options(
+        recipe=replace(reader.recipe, sizes=sizes),
+        plan=Plan(model.k),
+        seed=0,
+        schema=None,
+        progress=_progress(check, given),
+        outputs=outputs,
+        start=model,
+    )
+    return model, reader, options
 
 
 def checked_k(check: Checker, k: Any) -> int:
@@ -198,7 +231,7 @@ def _common_options(check: Checker, columns: tuple[Name, ...], given: Mapping[st
         plan=Plan(k=1, max_iter=check.integer("max_iter", max_iter, example=Plan.max_iter)),
         schema=given["schema"],
         seed=check.integer("seed", given["seed"], example=0, least=0),
-        progress=None if given["progress"] is None else check.flag("progress", given["progress"]),
+        progress=_progress(check, given),
         recipe=recipe_from(check, columns, given),  # last, since it may raise
     )
 
@@ -209,6 +242,10 @@ def _outputs(check: Checker, given: Mapping[str, Any]) -> Outputs:
         prefix=check.text("prefix", given["prefix"], example="km_"),
         overwrite=check.flag("overwrite", given["overwrite"]),
     )
+
+
+def _progress(check: Checker, given: Mapping[str, Any]) -> bool | None:
+    return None if given["progress"] is None else check.flag("progress", given["progress"])
 
 
 def _is_auto(value: Any) -> bool:
@@ -246,8 +283,8 @@ def _check_outputs_fit(
         refuse([*check.faults, *too_many])
 
 
-def _not_a_model(given: Any) -> Fault:
-    problem = f"predict takes a Model, not {type(given).__name__}."
+def _not_a_model(verb: str, given: Any) -> Fault:
+    problem = f"{verb} takes a Model, not {type(given).__name__}."
     if isinstance(given, CentroidFrame):
         return Fault(
             f"{problem} Bare centroids do not carry their fit's scale, metric or groups.",

@@ -55,7 +55,7 @@ class Checker:
     def unknown_options(self, verb: str, unknown: Iterable[str], known: Collection[str]) -> None:
         """Add a fault for each keyword that the verb does not take."""
         for option in unknown:
-            if option == "by" and verb != "predict":  # a model knows its own groups
+            if option == "by" and verb not in ("predict", "evaluate"):  # a model has its own
                 fix = "filter the frame to one group, and call it on that."
                 self.note(f"{verb} gives one answer for the frame, so by= cannot apply.", fix)
                 continue

@@ -1,8 +1,12 @@
 """The words of a printed result: its title, and what to know before trusting it."""
 
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
+
+import numpy as np
 
 from kmeans_frames import printing
 from kmeans_frames.engine.arrays import Array
@@ -12,13 +16,18 @@ from kmeans_frames.fitting.clustering import lost_and_gained
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.results.column_notes import column_notes
-from kmeans_frames.results.tables import drift, logged_columns
+from kmeans_frames.results.drift import drift, shifted_columns
+from kmeans_frames.results.tables import logged_columns
 
 # A cluster is tiny under TINY of an even share, or under SMALL of one if it also has FEW_ROWS.
 TINY = 0.01
 SMALL = 0.1
 FEW_ROWS = 10
 MOST_NAMED = 4
+MOST_SHIFTS = 3
+# The least change of a share, and the least move over a radius, that is worth a note.
+NOTABLE_SHARE = 0.01
+NOTABLE_RATIO = 0.1
 AUTO_REASONS = {
     "separate": "as choose_k found that many separate clusters",
     "overlapping": "which scores best, though no clear gaps part them all. choose_k has runners-up",
@@ -29,7 +38,7 @@ AUTO_REASONS = {
 def title(fitted: FitState) -> str:
     """Return the first line of a printed result: its rows, clusters and cost."""
     model = fitted.model
-    tallies = [fit.tally for fit in fitted.fits]
+    tallies = [fit.tally for fit in fitted.all_fits]
     rows = counted(int(sum(tally.rows.sum() for tally in tallies)), "row")
     clusters = counted(model.k, "cluster")
     if fitted.recipe.by:
@@ -37,13 +46,17 @@ def title(fitted: FitState) -> str:
         if model.requested_k == "auto" and len({len(tally.rows) for tally in tallies}) > 1:
             clusters = f"up to {clusters}"
     cost = printing.number_text(sum(tally.cost for tally in tallies))
-    return f"k-means: {rows}, {clusters}, cost {cost}"
+    kind = "k-means on new rows" if fitted.is_evaluation else "k-means"
+    return f"{kind}: {rows}, {clusters}, cost {cost}"
 
 
 def notes_on(fitted: FitState) -> Iterator[str]:
     """Yield the notes that go under a printed result."""
     if logged_columns(fitted):
         yield "* A typical value on the log scale, and not the mean, which profile() gives."
+    if fitted.is_evaluation:
+        yield from _evaluation_notes(fitted, fitted.model)
+        return
     if reason := why_unconverged(fitted):
         yield reason
     yield from _choice_of_k(fitted)
@@ -69,7 +82,7 @@ def why_unconverged(fitted: FitState) -> str | None:
 def row_notes(fitted: FitState) -> Iterator[str]:
     """Yield notes on the rows that are in no cluster, or were not clustered as they stood."""
     report = fitted.report
-    tallies = [fit.tally for fit in fitted.fits]
+    tallies = [fit.tally for fit in fitted.all_fits]
     if outliers := int(sum(tally.outliers for tally in tallies)):
         aside = sum(tally.outlier_mass for tally in tallies)
         share = aside / (aside + sum(tally.masses.sum() for tally in tallies))
@@ -81,6 +94,8 @@ def row_notes(fitted: FitState) -> Iterator[str]:
         yield f"Imputed gaps in {counted(report.imputed, 'row')}."
     if report.blank:
         yield f"Passed over {counted(report.blank, 'row')} with no value in any clustered column."
+    if report.unplaceable:
+        yield f"Skipped {counted(report.unplaceable, 'row')} that the model cannot place."
 
 
 def _choice_of_k(fitted: FitState) -> Iterator[str]:
@@ -113,7 +128,7 @@ def _fewer_clusters(fitted: FitState) -> Iterator[str]:
     """Yield a note if any group has fewer clusters than were asked for."""
     model = fitted.model
     k = model.k
-    short = sum(len(fit.tally.rows) < k for fit in fitted.fits)
+    short = sum(len(fit.tally.rows) < k for fit in fitted.all_fits)
     if short and model.requested_k != "auto":
         yield f"Fewer than {k} clusters in {counted(short, 'group')}, for want of distinct rows."
 
@@ -136,27 +151,82 @@ def _changed_groups(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
 
 
 def _moved_clusters(fitted: FitState, earlier: FittedModel) -> Iterator[str]:
-    """Yield a note if a refit moved any centroid by more than its cluster's radius."""
+    """Yield notes if a refit moved any centroid by more than its cluster's radius."""
     if earlier.groups[0].shares is None and not earlier.has_names:
         return  # bare centroids are only guesses
 
-    def moved_ids(fit: GroupFit) -> list[int]:
-        return list(fit.model.cluster_ids[drift(fit, earlier)["Ratio"] >= 1].tolist())
+    def moved(fit: GroupFit) -> list[int]:
+        return list(np.flatnonzero(drift(fit, earlier)["Ratio"] >= 1).tolist())
 
-    fits = [fit for fit in fitted.fits if moved_ids(fit)]
+    fits = [fit for fit in fitted.fits if moved(fit)]
     if not fits:
         return
-    names = fits[0].model.names
-    labels = [
-        f"{number} ({quoted(names[number])})" if number in names else str(number)
-        for number in moved_ids(fits[0])
-    ]
+    labels = [_label(fits[0], cluster) for cluster in moved(fits[0])]
     listing = _first_few(labels)
     subject = f"Clusters {listing} have each" if len(labels) > 1 else f"Cluster {listing} has"
     yield (
         f"{subject} moved beyond its own radius{_where(fitted, fits)}, "
         "and may now be another segment. See drift."
     )
+    yield from _greatest_shifts(fitted, earlier, count=1)
+
+
+def _evaluation_notes(fitted: FitState, model: FittedModel) -> Iterator[str]:
+    """Yield notes on how new rows differ from those that a model was fitted to."""
+    yield from fitted.warnings
+    yield from row_notes(fitted)
+    if model.recipe.weights is not None and fitted.recipe.weights is None:
+        yield f"The weights, {quoted(model.recipe.weights)}, are not here, so each row counts once."
+    if empty := [fit for fit in fitted.all_fits if not fit.tally.rows.any()]:
+        yield f"No row is in any cluster{_where(fitted, empty)}."
+    if fitted.has_clustered_rows:
+        yield from _greatest_change_of_share(fitted)
+        yield from _greatest_shifts(fitted, model, MOST_SHIFTS)
+
+
+def _greatest_change_of_share(fitted: FitState) -> Iterator[str]:
+    """Yield a note on the cluster whose size is farthest from what its share at the fit implies."""
+    changes = []
+    for fit in fitted.all_fits:
+        masses, before = fit.tally.masses, fit.model.shares
+        if before is not None and masses.any():
+            excess = np.abs(masses - before * masses.sum()) / masses.sum()
+            cluster = int(excess.round(9).argmax())
+            share = masses[cluster] / masses.sum()
+            if excess[cluster] >= NOTABLE_SHARE:
+                changes.append((excess[cluster] * masses.sum(), fit, cluster, share, before))
+    if changes:
+        _, fit, cluster, share, before = max(changes, key=itemgetter(0))
+        yield (
+            f"Cluster {_label(fit, cluster)}{_in_group(fitted, fit)} has changed most in share: "
+            f"{share:.1%}, against {before[cluster]:.1%} at the fit."
+        )
+
+
+def _greatest_shifts(fitted: FitState, earlier: FittedModel, count: int) -> Iterator[str]:
+    """Yield a note on each of the clusters whose centres moved most, with the columns that did."""
+    shifts = []
+    for fit in fitted.fits:
+        ratios = drift(fit, earlier)["Ratio"]
+        # A few rows have a centre of their own by chance, so they must move farther to rank.
+        ranks = ratios * np.sqrt(fit.tally.rows)
+        ranks[np.isinf(ratios)] = 0.0
+        shifts += [(ranks[at], fit, at) for at in np.flatnonzero(ratios >= NOTABLE_RATIO).tolist()]
+    if not shifts:
+        yield f"No cluster's centre has moved by {NOTABLE_RATIO:.0%} of its radius."
+    for _, fit, cluster in heapq.nlargest(count, shifts, key=itemgetter(0)):
+        changes = "; ".join(shifted_columns(fit, earlier, cluster))
+        yield f"Cluster {_label(fit, cluster)}{_in_group(fitted, fit)} shifted in {changes}."
+
+
+def _label(fit: GroupFit, cluster: int) -> str:
+    """Return the number of the cluster at this position, and its name if it has one."""
+    number, names = int(fit.model.cluster_ids[cluster]), fit.model.names
+    return f"{number} ({quoted(names[number])})" if number in names else str(number)
+
+
+def _in_group(fitted: FitState, fit: GroupFit) -> str:
+    return f" where {group_name(fitted.recipe.by, fit.model.key)}" if fitted.recipe.by else ""
 
 
 def _lookalike_keys(fitted: FitState) -> Iterator[str]:

@@ -13,7 +13,7 @@ from kmeans_frames.errors import Fault, KMeansError, refuse
 from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table
 from kmeans_frames.frames.frame import Frame, InMemoryFrame
-from kmeans_frames.validation.reader import Reader
+from kmeans_frames.validation.reader import Batch, Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.value_faults import value_faults
 
@@ -101,7 +101,17 @@ def scan(
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
     """Make one pass over a stream, checking each batch and summarising the rows that count."""
-    work = partial(_scan_batch, backend.kernels is not None, reader, summarise, merge)
+    return scan_batches(frame, reader, partial(_fold_blocks, summarise, merge), merge)
+
+
+def scan_batches(
+    frame: Frame,
+    reader: Reader,
+    summarise: Callable[[Batch], Summary],
+    merge: Callable[[list[Summary]], Summary],
+) -> Scan:
+    """Make the same pass, but summarise whole batches, which have their keys and reports."""
+    work = partial(_scan_batch, backend.kernels is not None, reader, summarise)
     found: Scan = frame.fold(reader.names, work, partial(_merge_scans, merge))
     return found
 
@@ -112,22 +122,24 @@ def source_changed() -> KMeansError:
     return KMeansError(Fault(problem, "save it to Parquet, and fit a scan of that."))
 
 
+def _fold_blocks(
+    summarise: Callable[[Table], Summary], merge: Callable[[list[Summary]], Summary], batch: Batch
+) -> Summary:
+    return batch.table.with_weight().fold(summarise, merge)
+
+
 def _scan_batch(
-    uses_kernels: bool,
-    reader: Reader,
-    summarise: Callable[[Table], Summary],
-    merge: Callable[[list[Summary]], Summary],
-    frame: InMemoryFrame,
+    uses_kernels: bool, reader: Reader, summarise: Callable[[Batch], Summary], frame: InMemoryFrame
 ) -> Scan:
     if uses_kernels:  # a Dask worker has seen nothing else of the call
         backend.load_kernels()
-    table, _, report = reader.read(frame)
-    table = table.with_weight()
+    batch = reader.read(frame)
+    table, report = batch.table.with_weight(), batch.report
     if not (report.is_sound and table.size):
         return Scan(report)
     width = len(table.categorical) + sum(values.shape[1] for values in table.numeric.values())
     backend.expect(table.size, width, 1, SCAN_PASSES)  # the first pass comes before any choice
-    return Scan(report, Fingerprint.of(reader.recipe, table), table.fold(summarise, merge))
+    return Scan(report, Fingerprint.of(reader.recipe, table), summarise(batch))
 
 
 def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -> Scan:

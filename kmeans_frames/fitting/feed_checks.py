@@ -1,0 +1,152 @@
+"""Signs that new rows come from a broken feed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.assignment.borders import Assignment, TiedRows
+from kmeans_frames.engine.points import Points
+from kmeans_frames.errors import listed, quoted
+from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Table
+from kmeans_frames.fitting.labelling import GroupTables, map_assigned
+from kmeans_frames.model.group_model import GroupModel
+from kmeans_frames.validation.report import Report
+
+# Among fewer rows, a majority of gaps, of new levels or of far rows may well be chance.
+FEWEST_TO_WARN = 20
+# All rows are measured only if SUSPICIOUS of the PROBED ones are far. If half of all rows are, a
+# probe finds fewer once in a thousand times.
+PROBED, SUSPICIOUS = 32, 0.25
+# Columns are blamed until, without them, this share of the far rows would be within reach.
+EXPLAINED = 0.9
+
+
+def feed_warnings(groups: GroupTables, report: Report) -> list[str]:
+    """Return a message for each sign that a frame's checked rows are not what the model expects."""
+    placed = sum(table.size for _, table in groups)
+    # A column that says nothing would put the rows far away too, and is the better explanation.
+    of_columns = list(_unused_columns(groups, report, placed)) or _far_rows(groups, placed)
+    advice = "Check where the rows came from."
+    if report.unplaceable:
+        advice = 'Pass missing="raise" to see which.'
+    return [f"{sign} {advice}" for sign in (*_unplaced_rows(report, placed), *of_columns)]
+
+
+def probe_positions(size: int) -> Array:
+    """Return the ascending positions of a few rows at random, which a regular step would not be."""
+    return np.sort(np.random.default_rng(0).choice(size, min(size, PROBED), replace=False))
+
+
+def is_far(group: GroupModel, assignment: Assignment) -> Array:
+    """Return a mask of the rows that are beyond the reach of their cluster."""
+    if group.reaches is None:
+        return np.zeros(len(assignment.clusters), bool)
+    distances = group.encoder.metric.distances(assignment.costs.copy())
+    return np.asarray(distances > group.reaches[assignment.clusters])
+
+
+def _far_rows(groups: GroupTables, placed: int) -> Iterator[str]:
+    """Yield a sentence if most of the rows lie beyond the distances that the fit saw."""
+    if placed < FEWEST_TO_WARN:
+        return
+    probed = []
+    for group, table in _probe(groups, placed):
+        assignment = group.borders.assign(group.points(table))
+        (far,) = np.nonzero(is_far(group, assignment))
+        if len(far):
+            probed.append((group, table.take(far), assignment.clusters[far]))
+    if sum(table.size for _, table, _ in probed) < SUSPICIOUS * min(placed, PROBED):
+        return
+    count = sum(
+        sum(map_assigned(partial(_count_far, group), group, table, TiedRows()))
+        for group, table in groups
+    )
+    if 2 * count > placed:
+        yield (
+            f"{count:,} of {placed:,} rows lie farther from their centroid than the fit's rows "
+            f"did, because of {listed(_blamed_columns(probed))}. The units may have changed."
+        )
+
+
+def _probe(groups: GroupTables, placed: int) -> Iterator[tuple[GroupModel, Table]]:
+    """Yield a few of all the rows, by group."""
+    positions = probe_positions(placed)
+    starts = np.cumsum([0, *(table.size for _, table in groups)])
+    owners = starts.searchsorted(positions, side="right") - 1
+    for owner in np.unique(owners).tolist():
+        group, table = groups[owner]
+        yield group, table.take(positions[owners == owner] - starts[owner])
+
+
+def _count_far(group: GroupModel, _: Table, __: Points, assignment: Assignment) -> int:
+    return int(np.count_nonzero(is_far(group, assignment)))
+
+
+def _blamed_columns(far: list[tuple[GroupModel, Table, Array]]) -> list[Name]:
+    """Return the columns without which these rows would be near these clusters, the worst first."""
+    parts, limits = [], []
+    for group, table, clusters in far:
+        assert group.reaches is not None
+        encoder = group.encoder
+        gaps = encoder.points(table).coordinates() - group.borders.centroids[clusters]
+        parts.append(encoder.costs_by_term(gaps))
+        limits.append(group.reaches[clusters])
+    costs, reaches = np.vstack(parts), np.concatenate(limits)
+    totals = costs.sum(axis=1, keepdims=True)
+    order = np.argsort(-(costs / totals).mean(axis=0), kind="stable")
+    remaining = np.maximum(totals - costs[:, order].cumsum(axis=1), 0.0)
+    explained = (encoder.metric.distances(remaining) <= reaches[:, None]).mean(axis=0)
+    needed = 1 + np.count_nonzero(explained < EXPLAINED)
+    return [name for term in order[:needed] for name in encoder.terms[term]]
+
+
+def _unplaced_rows(report: Report, placed: int) -> Iterator[str]:
+    """Yield a sentence if most of the rows get no cluster, or if any has a bad value."""
+    is_long = report.size >= FEWEST_TO_WARN
+    if is_long and 2 * report.blank > report.size:
+        yield (
+            f"{report.blank:,} of {report.size:,} rows have no value in any clustered column, so "
+            "they get no cluster."
+        )
+    elif report.unplaceable or (is_long and 2 * placed < report.size):
+        unplaced = report.size - placed
+        gapped = report.blank + report.skipped
+        causes = {
+            "{:,} with a value that the model cannot place": report.unplaceable,
+            "{:,} with gaps": gapped,
+            "{:,} in groups that the model has not seen": unplaced - gapped - report.unplaceable,
+        }
+        yield f"{unplaced:,} of {report.size:,} rows get no cluster: {_those_that_occur(causes)}."
+
+
+def _unused_columns(groups: GroupTables, report: Report, placed: int) -> Iterator[str]:
+    """Yield a sentence for each column that is imputed or unseen in most of the placed rows."""
+    if placed < FEWEST_TO_WARN:
+        return
+    gaps = Counter[Name]()
+    unseen = Counter[Name]()
+    for group, table in groups:
+        if 2 * report.imputed > placed:
+            for feature in group.encoder.features:
+                gaps.update({name: int(table.gaps(name).sum()) for name in feature.columns})
+        for category, _ in group.encoder.categories:
+            unseen[category.name] += int((category.encode(table) == category.unseen).sum())
+    for name in dict.fromkeys([*gaps, *unseen]):
+        if 2 * (gaps[name] + unseen[name]) > placed:
+            causes = {
+                "has no value in {:,}": gaps[name],
+                "has a level that the model has not seen in {:,}": unseen[name],
+            }
+            yield (
+                f"Column {quoted(name)} {_those_that_occur(causes)} of {placed:,} rows, so it says "
+                "nothing about their clusters."
+            )
+
+
+def _those_that_occur(counts: Mapping[str, int]) -> str:
+    """Return each phrase with its count filled in, less those whose count is 0."""
+    return " and ".join(phrase.format(count) for phrase, count in counts.items() if count)
