@@ -3,10 +3,12 @@
 import argparse
 import importlib
 
+import kmeans_frames as kf
 from benchmarks.measuring import describe_machine
 
 NAMES = [
     "speed",
+    "embeddings",
     "limits",
     "startup",
     "memory",
@@ -27,5 +29,6 @@ if __name__ == "__main__":
     if unknown := set(chosen) - set(NAMES):
         parser.error(f"no benchmark is called {', '.join(unknown)}")
     describe_machine()
+    kf.warm_up()
     for name in chosen:
         importlib.import_module(f"benchmarks.{name}").main()

@@ -11,7 +11,6 @@ from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target
 from benchmarks.speed import from_start, start_for
 from benchmarks.tables import frame_of, mixture
-from kmeans_frames import warm_up
 from kmeans_frames.engine.metrics import EUCLIDEAN
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource
@@ -94,6 +93,5 @@ def between_shapes():
 
 
 def main():
-    warm_up()
     for part in (more_rows, more_threads, machine, between_shapes):
         part()

@@ -79,7 +79,6 @@ def category():
 
 
 def main():
-    kf.warm_up()
     groups()
     metrics()
     category()

@@ -116,7 +116,6 @@ def large():
 
 
 def main():
-    kf.warm_up()
     if real("best_known") is not None:
         for part in (loans, published, labelled, large):
             part()

@@ -1,9 +1,7 @@
-"""TF-IDF, beside scikit-learn's ten starts. KMEANS_FRAMES_DATASETS must hold ag_news.csv."""
+"""TF-IDF, beside scikit-learn's ten starts."""
 
-import os
 import tracemalloc
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import kmeans_frames as kf
 from benchmarks.measuring import heading, in_turns, target
+from benchmarks.tables import real
 from kmeans_frames.sklearn import KMeans
 
 SEEDS = range(5)
@@ -21,11 +20,8 @@ COSINE_COSTS = {4: 6674, 20: 6155}
 
 def main():
     heading("TF-IDF of AG News: the default call")
-    path = Path(os.environ.get("KMEANS_FRAMES_DATASETS", ".")) / "ag_news.csv"
-    if not path.exists():
-        print("  ag_news.csv: absent")
+    if (news := real("ag_news", names=["topic", "title", "text"])) is None:
         return
-    news = pd.read_csv(path, names=["topic", "title", "text"])
     vectorizer = TfidfVectorizer(stop_words="english", min_df=3)
     X = vectorizer.fit_transform(news["title"] + " " + news["text"])
     df = pd.DataFrame.sparse.from_spmatrix(X, columns=vectorizer.get_feature_names_out()).fillna(0)

@@ -1,11 +1,9 @@
 """Whole calls from a frame, warm, beside the peers."""
 
 import itertools
-import os
 import statistics
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import kmeans_frames as kf
 from benchmarks import peers
 from benchmarks.measuring import heading, in_turns, target, timed
-from benchmarks.tables import EVERYDAY, REAL, cost_of, frame_of, measurements, mixture
+from benchmarks.tables import EVERYDAY, REAL, cost_of, embeddings, frame_of, measurements, mixture
 from kmeans_frames import sklearn as estimator
 
 # Rows, columns and k, with the ratio wanted, if any. The rest show that none is a lucky shape.
@@ -86,7 +84,9 @@ def default_call(name, df, k):
             "kmeans_frames": lambda: (
                 kf.fit(df, df.columns, k, seed=next(seeds["ours"]), distances="nearest").cost
             ),
-            "scikit-learn": lambda: KMeans(k, random_state=next(seeds["theirs"])).fit(df).inertia_,
+            "scikit-learn": lambda: (
+                KMeans(k, random_state=next(seeds["theirs"])).fit(peers.matrix_of(df)).inertia_
+            ),
         }
     )
     for who, taken in seconds.items():
@@ -166,22 +166,14 @@ def labels_alone(name, values, k):
 def predict_labels():
     for rows, width, k in LABELS_ALONE:
         labels_alone(f"{rows:,} x {width}", mixture(rows, width, k), k)
-    path = Path(os.environ.get("KMEANS_FRAMES_DATASETS", ".")) / "ag_news_embeddings.npy"
-    if not path.exists():
-        print(f"  {path.name}: absent")
-        return
-    for k in (20, 200):
-        labels_alone("embeddings of AG News", np.load(path).astype(np.float32), k)
+    if (values := embeddings()) is not None:
+        for k in (20, 200):
+            labels_alone("embeddings of AG News", values, k)
 
 
 def same_starts():
     for (rows, width, k), wanted in SAME_START.items():
         same_start(f"{rows:,} x {width}", frame_of(mixture(rows, width, k)), k, 50, wanted)
-
-
-def wide():
-    embeddings = pl.DataFrame({"embedding": mixture(100_000, 384, 256, dtype=np.float32)})
-    same_start("100,000 x 384 float32", embeddings, 256, 20, wanted=1.6)
 
 
 def real_tables():
@@ -203,8 +195,7 @@ def default_calls():
 
 
 def main():
-    kf.warm_up()
-    for part in (everyday_tables, same_starts, wide, real_tables, default_calls):
+    for part in (everyday_tables, same_starts, real_tables, default_calls):
         part()
     predict()
     predict_labels()

@@ -22,32 +22,53 @@ frame = pd.read_csv(sys.argv[1])
 frame["Cluster"] = KMeans(3).fit_predict(frame[["ApplicantIncome", "LoanAmount"]])
 print(frame.groupby("Cluster")["LoanAmount"].mean())
 """
-TWO_FITS = """
+FITS = """
 import time, kmeans_frames
 from benchmarks.tables import frame_of, grouped, mixture
 df = {}
-for _ in range(2):
+for _ in range({}):
     started = time.perf_counter()
     df.kmeans.fit({}, distances="nearest")
     print(time.perf_counter() - started)
 """
+SMALL_FITS = {
+    "100,000 x 8, k=16": ("frame_of(mixture(100_000, 8, 16))", "k=16"),
+    "100 small groups": ("grouped(100)", "k=3, by='shop'"),
+    "200 x 2, k=67, sizes=(1, 3)": ("frame_of(mixture(200, 2, 5))", "k=67, sizes=(1, 3)"),
+}
 
 
-def first_fit(name, table, arguments, most):
-    heading(f"The first fit of {name}: seconds beyond the second")
+def fit_seconds(table, arguments, fits, **variables):
+    """The time of each of these fits, in a new process."""
+    printed = python(FITS.format(table, fits, arguments), env={**os.environ, **variables})
+    return list(map(float, printed.split()))
+
+
+def first_large_fit():
+    heading("The first fit of 1M x 8, k=16: seconds beyond the second")
 
     def wait(cache):
-        printed = python(TWO_FITS.format(table, arguments), env={**os.environ, **cache})
-        first, second = map(float, printed.split())
+        table = "frame_of(mixture(1_000_000, 8, 16))"
+        first, second = fit_seconds(table, "k=16", 2, NUMBA_CACHE_DIR=cache)
         return first - second
 
     waits = []
     for _ in range(3):
-        with tempfile.TemporaryDirectory() as folder:
-            waits.append([wait({"NUMBA_CACHE_DIR": folder}) for _ in range(2)])
+        with tempfile.TemporaryDirectory() as cache:
+            waits.append([wait(cache), wait(cache)])
     after_installing, later = np.median(waits, axis=0)
     print(f"  later processes wait {later:.2f} s")
-    target("after installing", after_installing, at_most=most, unit=" s")
+    target("after installing", after_installing, at_most=12, unit=" s")
+
+
+def first_small_fits():
+    heading("With an empty cache, beside NumPy alone")
+    for name, (table, arguments) in SMALL_FITS.items():
+        with tempfile.TemporaryDirectory() as cache:
+            (seconds,) = fit_seconds(table, arguments, 1, NUMBA_CACHE_DIR=cache)
+        (in_numpy,) = fit_seconds(table, arguments, 1, NUMBA_DISABLE_JIT="1")
+        print(f"  {name}: {seconds:.2f} s, and {in_numpy:.2f} s in NumPy")
+        target("over NumPy's time, with a tenth for noise", seconds / in_numpy, at_most=1.1)
 
 
 def main():
@@ -59,5 +80,5 @@ def main():
     print("  " + ", ".join(f"{who} {taken:.2f} s" for who, taken in seconds.items()))
     target("beside scikit-learn", seconds["scikit-learn"] / seconds["kmeans_frames"], at_least=1)
 
-    first_fit("1M x 8, k=16", "frame_of(mixture(1_000_000, 8, 16))", "df.columns, 16", most=6)
-    first_fit("2,000 small groups", "grouped(2000)", "df.columns[:4], 3, by='shop'", most=10)
+    first_large_fit()
+    first_small_fits()

@@ -40,12 +40,23 @@ def grouped(count):
     return df.assign(shop=np.repeat(np.arange(count), 200)).sample(frac=1, random_state=0)
 
 
-def real(name):
-    """A table from KMEANS_FRAMES_DATASETS without its labels, or None where that is unset."""
+def path_of(file):
+    """A file in KMEANS_FRAMES_DATASETS, or None where that is unset."""
     if not (folder := os.environ.get("KMEANS_FRAMES_DATASETS")):
-        print(f"skipped {name}: KMEANS_FRAMES_DATASETS is not set")
+        print(f"skipped {file}: KMEANS_FRAMES_DATASETS is not set")
         return None
-    return pd.read_csv(Path(folder) / f"{name}.csv")
+    return Path(folder) / file
+
+
+def real(name, **options):
+    path = path_of(f"{name}.csv")
+    return pd.read_csv(path, **options) if path else None
+
+
+def embeddings():
+    """15,200 x 384: the titles of AG News, and then its texts."""
+    path = path_of("ag_news_embeddings.npy")
+    return np.load(path).astype(np.float32) if path else None
 
 
 def measurements(name):
