@@ -8,7 +8,7 @@ import numpy as np
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders, TiedRows
 from kmeans_frames.engine.assignment.constrained import ConstrainedRows
-from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd
+from kmeans_frames.engine.lloyd import Rows, Stalled, lloyd, updated
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering
 from kmeans_frames.engine.rows.block import Block
@@ -46,16 +46,21 @@ class Clustering(NamedTuple):
 
 
 class TooFewRows(Exception):
-    """There are more clusters than distinct rows."""
+    """There are more clusters than distinct rows and fixed centroids."""
 
     def __init__(self, distinct: int) -> None:
         super().__init__(distinct)
         self.distinct = distinct
 
 
-def finish(rows: Rows, start: Array, metric: Metric, limit: int, number: Numbering) -> Clustering:
-    """Return the clustering that Lloyd reaches from `start`, in at most `limit` iterations."""
-    recorder = _RecordingRows(rows, metric, limit)
+def finish(
+    rows: Rows, start: Array, metric: Metric, limit: int, number: Numbering, fixed: Array
+) -> Clustering:
+    """Return the clustering that Lloyd reaches from `start`, in at most `limit` iterations.
+
+    The numbers must leave the `fixed` clusters at their positions.
+    """
+    recorder = _RecordingRows(rows, metric, limit, fixed)
     recorder.descend(start)
     cluster_ids = number(recorder.centroids)
     for _ in range(RENUMBERINGS):
@@ -65,13 +70,14 @@ def finish(rows: Rows, start: Array, metric: Metric, limit: int, number: Numberi
         if recorder.stopped and _ascending(cluster_ids):
             break
         rows.recount(centroids)
-        recorder.descend(centroids if recorder.stopped else rows.centers(centroids))
+        recorder.descend(centroids if recorder.stopped else updated(rows, centroids, fixed))
         cluster_ids = number(recorder.centroids)
         if len(recorder.moved) == iterations and _ascending(cluster_ids):
             break
     sums = rows.sums().copy()
-    if not sums[:, COUNT].all():
-        raise TooFewRows(int(np.count_nonzero(sums[:, COUNT])))
+    free_counts = np.delete(sums[:, COUNT], fixed)
+    if not free_counts.all():
+        raise TooFewRows(len(fixed) + int(np.count_nonzero(free_counts)))
     return Clustering(
         rows.borders() if isinstance(rows, ConstrainedRows) else Borders(recorder.centroids),
         np.sort(cluster_ids),
@@ -91,8 +97,8 @@ def _ascending(cluster_ids: Array) -> bool:
 class _RecordingRows:
     """A wrapper of `lloyd.Rows` that records each iteration, and stops Lloyd if it cycles."""
 
-    def __init__(self, rows: Rows, metric: Metric, limit: int) -> None:
-        self.rows, self.metric, self.limit = rows, metric, limit
+    def __init__(self, rows: Rows, metric: Metric, limit: int, fixed: Array) -> None:
+        self.rows, self.metric, self.limit, self.fixed = rows, metric, limit, fixed
         self.centroids: Array
         self.moved: list[int] = []
         self.saved: list[float] = []
@@ -104,7 +110,8 @@ class _RecordingRows:
     def descend(self, start: Array) -> None:
         allowed = 0 if self.stopped else self.limit - len(self.moved)
         try:
-            if not lloyd(self, start, allowed, -np.inf).converged and not self.stopped:
+            converged = lloyd(self, start, allowed, -np.inf, self.fixed).converged
+            if not converged and not self.stopped:
                 self.stopped = f"rows were still moving after max_iter={self.limit} iterations"
         except Stalled as reason:
             self.stopped = str(reason)
@@ -120,7 +127,7 @@ class _RecordingRows:
     def centers(self, current: Array) -> Array:
         if self.metric.may_cycle:
             self.rows.recount(current)  # running sums would keep a cycle from repeating exactly
-        centroids = self.rows.centers(current)
+        centroids = updated(self.rows, current, self.fixed)
         step = hash(current.tobytes() + centroids.tobytes())
         if step in self.visited:
             raise Stalled("it cycles between the same clusterings")

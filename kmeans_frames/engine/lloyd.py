@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.fixed import NONE_FIXED, put_back
 from kmeans_frames.engine.state import COUNT, MASS
 
 # A cluster this much lighter than the heaviest may hold more rounding residue than weight.
@@ -40,26 +41,41 @@ class Rows(Protocol):
 
 
 @jittable
-def lloyd(rows: Rows, start: Array, max_iter: int, tolerance: float) -> LloydResult:
-    """Update and assign until no row moves, or until moves save less than `tolerance`."""
+def lloyd(
+    rows: Rows, start: Array, max_iter: int, tolerance: float, fixed: Array = NONE_FIXED.positions
+) -> LloydResult:
+    """Update and assign until no row moves, or until moves save less than `tolerance`.
+
+    The centroids at the `fixed` positions stay where they start, even if no row is theirs.
+    """
     centroids = start.copy()
-    moved, _ = assign_and_refill(rows, centroids)
+    moved, _ = assign_and_refill(rows, centroids, fixed)
     if moved == 0:
         return LloydResult(centroids, 0, True)
-    return iterate(rows, centroids, max_iter, tolerance)
+    return iterate(rows, centroids, max_iter, tolerance, fixed)
 
 
 @jittable
-def iterate(rows: Rows, centroids: Array, max_iter: int, tolerance: float) -> LloydResult:
+def iterate(
+    rows: Rows, centroids: Array, max_iter: int, tolerance: float, fixed: Array
+) -> LloydResult:
     """Run Lloyd on rows that have just been assigned to these centroids."""
     moved, iterations = 1, 0
     while moved > 0 and iterations < max_iter:
-        centroids = rows.centers(centroids)
-        moved, saved = assign_and_refill(rows, centroids)
+        centroids = updated(rows, centroids, fixed)
+        moved, saved = assign_and_refill(rows, centroids, fixed)
         iterations += 1
         if saved < tolerance:
             break
     return LloydResult(centroids, iterations, moved == 0)
+
+
+@jittable
+def updated(rows: Rows, centroids: Array, fixed: Array) -> Array:
+    """Return the centroids with each free one at the centre of its rows."""
+    centers = rows.centers(centroids)
+    put_back(centers, centroids, fixed)
+    return centers
 
 
 @jittable
@@ -70,14 +86,17 @@ def has_negligible_cluster(rows: Rows) -> bool:
 
 
 @jittable
-def assign_and_refill(rows: Rows, centroids: Array) -> tuple[int, float]:
-    """Assign the rows, and move any empty cluster's centroid to the costliest row, in place."""
+def assign_and_refill(rows: Rows, centroids: Array, fixed: Array) -> tuple[int, float]:
+    """Assign the rows, and move any free centroid with none to the costliest row, in place."""
     moved, saved = rows.assign(centroids)
     if not has_negligible_cluster(rows):
         return moved, saved
     while True:
-        empty = rows.sums()[:, COUNT].argmin()
-        if rows.sums()[empty, COUNT] > 0:
+        counts = rows.sums()[:, COUNT].copy()
+        for cluster in fixed:
+            counts[cluster] = 1
+        empty = counts.argmin()
+        if counts[empty] > 0:
             break
         cost, row = rows.costliest()
         if cost == 0:

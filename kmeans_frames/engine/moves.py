@@ -6,6 +6,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import has_kernel, jittable
+from kmeans_frames.engine.fixed import with_heavy_fixed
 from kmeans_frames.engine.passes import add_up, cost_matrix, total
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, MIN_GAIN, AssignmentState
@@ -13,16 +14,19 @@ from kmeans_frames.engine.state import MASS, MIN_GAIN, AssignmentState
 
 @has_kernel
 def remove_least_useful(
-    points: Points, state: AssignmentState, centroids: Array, cutoff: float
+    points: Points, state: AssignmentState, centroids: Array, cutoff: float, fixed: Array
 ) -> None:
-    """Remove the cluster whose rows would pay least to join others, or to be set aside.
+    """Remove the free cluster whose rows would pay least to join others, or to be set aside.
 
-    The later clusters move up in the state, which takes these centroids. Its last is then spare.
+    The fixed clusters must come first. The later clusters move up in the state, which takes these
+    centroids. Its last is then spare.
     """
     labels, sums = state.labels, state.sums
-    own, rivals, elsewhere = _alternatives(points, labels, centroids, sums[:, MASS])
+    masses = with_heavy_fixed(sums, centroids, fixed)[:, MASS]
+    own, rivals, elsewhere = _alternatives(points, labels, centroids, masses)
     loss = np.minimum(elsewhere, cutoff) - own
-    dropped = np.bincount(labels, loss * points.weights, len(centroids)).argmin()
+    losses = np.bincount(labels, loss * points.weights, len(centroids))
+    dropped = len(fixed) + losses[len(fixed) :].argmin()
     (rows,) = (labels == dropped).nonzero()
     labels[rows] = rivals[rows]
     add_up(points.take(rows), labels[rows], sums)

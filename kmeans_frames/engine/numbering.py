@@ -34,6 +34,14 @@ def by_position(keys: Array) -> Array:
     return np.argsort(sorted(range(len(keys)), key=ranks.__getitem__)) + 1
 
 
+def within_kinds(kinds: Array, number: Numbering, centroids: Array) -> Array:
+    """Return the same numbers, dealt out so that only clusters of one kind change places."""
+    numbers = number(centroids)
+    dealt = np.empty_like(numbers)
+    dealt[np.lexsort((numbers, kinds))] = np.sort(numbers)[kinds.argsort(kind="stable")]
+    return dealt
+
+
 def by_match(
     earlier: Array, numbers: Array, metric: Metric, fallback: Numbering, centroids: Array
 ) -> Array:

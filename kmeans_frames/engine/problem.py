@@ -3,8 +3,8 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import cast
+from functools import cached_property, partial
+from typing import Self, cast
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule, Costed
 from kmeans_frames.engine.assignment.sized_rows import SizedRows
 from kmeans_frames.engine.assignment.trimmed import TrimmedRows
 from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
+from kmeans_frames.engine.fixed import NONE_FIXED, Fixed, fixed_first
 from kmeans_frames.engine.interrupts import run_in_thread
 from kmeans_frames.engine.metrics import Metric
-from kmeans_frames.engine.numbering import Numbering
+from kmeans_frames.engine.numbering import Numbering, within_kinds
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource, Source, presorted
@@ -56,6 +57,7 @@ class Problem:
     """Rows from any source. It keeps its samples, so that many fits can share them."""
 
     rule = NEAREST
+    fixed = NONE_FIXED
 
     def __init__(self, source: Source, seed: int, pilot_sample: PilotSample | None = None) -> None:
         self.source, self.seed, self.salt = source, seed, sampling.salt_from(seed)
@@ -72,6 +74,7 @@ class Problem:
 
     def solve(self, plan: Plan, number: Numbering, random: np.random.Generator) -> Clustering:
         """Return the clustering that the plan asks for. `number` gives its clusters' numbers."""
+        number = self._keeping_kinds(number, plan.k)
         if plan.runs is None:
             start = self.searched_start(plan, random)
             return self._finish(
@@ -89,24 +92,38 @@ class Problem:
 
     def descend(self, start: Array, max_iter: int, number: Numbering) -> Clustering:
         """Return the clustering that plain Lloyd reaches from these centroids."""
-        return self._finish(self.rows(len(start)), start, max_iter, number)
+        k = len(start)
+        return self._finish(self.rows(k), start, max_iter, self._keeping_kinds(number, k))
+
+    def around(self, fixed: Fixed) -> Self:
+        """Return the same problem with these centroids fixed. A given start must have them too."""
+        problem = copy.copy(self)
+        problem.fixed = fixed
+        return problem
 
     def start(self, plan: Plan, random: np.random.Generator) -> Array:
         """Return starting centroids, drawn from the sample as `plan.init` says."""
+        positions, placed = self.fixed
+        free = plan.k - len(positions)
+        if free == 0:
+            return placed.copy()
         sample = self.sample(plan.k)
-        if sample.size < plan.k:
-            raise TooFewRows(sample.size)
-        return np.array(
-            SEEDERS[plan.init](self.rule.seed_candidates(sample, plan.k), plan.k, random)
-        )
+        if sample.size < free:
+            raise TooFewRows(sample.size + len(positions))
+        seeds = SEEDERS[plan.init](self.rule.seed_candidates(sample, free), free, random, placed)
+        return np.array([*placed, *seeds])[fixed_first(positions, plan.k).argsort()]
 
     def searched_start(self, plan: Plan, random: np.random.Generator) -> Array:
         """Return the best centroids that the search finds on the sample."""
-        start, sample = self.start(plan, random), self.sample(plan.k)
-        if not 1 < plan.k < sample.size:
-            return start if plan.k == 1 else sample.coordinates().copy()
+        k, start, fixed = plan.k, self.start(plan, random), len(self.fixed.positions)
+        if k in (1, fixed):
+            return start
+        sample = self.sample(k)
+        if k - fixed == sample.size:  # a centroid for every row
+            return start if fixed else sample.coordinates().copy()
         sample, rule = self._for_search(sample)
-        return search(sample, start, budget_for(sample, plan.k, random, self.rule), rule)
+        order, budget = fixed_first(self.fixed.positions, k), budget_for(sample, k, random, rule)
+        return search(sample, start[order], budget, rule, np.arange(fixed))[order.argsort()]
 
     def sample(self, k: int) -> Points:
         """Return distinct weighted rows that stand for them all, enough to find k clusters."""
@@ -119,6 +136,12 @@ class Problem:
         """Return all the rows as Lloyd sees them, not yet assigned."""
         return StreamedRows(self.source, self.pilot_sample)
 
+    def _keeping_kinds(self, number: Numbering, k: int) -> Numbering:
+        """Return a numbering under which fixed centroids, and bounds, keep their positions."""
+        kinds, positions = self.rule.kinds(k), self.fixed.positions
+        kinds[positions] = -1 - positions
+        return partial(within_kinds, kinds, number)
+
     def _draw(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.pilot_sample, size, self.seed)
 
@@ -126,7 +149,7 @@ class Problem:
         return sample, NEAREST
 
     def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
-        return finish(rows, start, self.metric, limit, number)
+        return finish(rows, start, self.metric, limit, number, self.fixed.positions)
 
 
 class InMemoryProblem(Problem):
@@ -175,8 +198,9 @@ class InMemoryProblem(Problem):
     def _by_rule(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
         """Return the fit under the rule, or the plain one where the rule does not bind."""
         self.rule.check(self.source.points, k)
-        if self.rule.splits_ties and self.source.points.size < k:
-            raise TooFewRows(self.sample(k).size)
+        fixed = len(self.fixed.positions)
+        if self.rule.splits_ties and self.source.points.size < k - fixed:
+            raise TooFewRows(self.sample(k).size + fixed)
         if self.rule.may_not_bind:
             plain = copy.copy(self)
             plain.rule = NEAREST

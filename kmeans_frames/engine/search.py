@@ -89,10 +89,15 @@ def _patience(k: int) -> int:
     return min(4 * k + 2, 100)  # more clusters offer more to try
 
 
-def search(points: Points, start: Array, budget: Budget, rule: AssignmentRule) -> Array:
-    """Return the best centroids found from `start`. The points carry weights."""
+def search(
+    points: Points, start: Array, budget: Budget, rule: AssignmentRule, fixed: Array
+) -> Array:
+    """Return the best centroids found from `start`, whose `fixed` ones come first.
+
+    The points carry weights.
+    """
     k = len(start)
-    best, _ = _run(points, start[None], np.array([k]), k, np.inf, budget.passes, rule)
+    best, _ = _run(points, start[None], np.array([k]), k, fixed, np.inf, budget.passes, rule)
     spare_passes, failures, number = budget.passes - best.passes, 0, 0
     most_ahead = min(2 + AHEAD_CELLS // start.size, MOST_AHEAD)
     while spare_passes >= 0 and best.cost > 0:
@@ -100,9 +105,9 @@ def search(points: Points, start: Array, budget: Budget, rule: AssignmentRule) -
         if ahead == 0:
             break
         starts, counts = _trial_starts(
-            points, best, budget.uniforms[number : number + ahead], number
+            points, best, fixed, budget.uniforms[number : number + ahead], number
         )
-        for found, trials in _runs(points, best, starts, counts, spare_passes, rule):
+        for found, trials in _runs(points, best, starts, counts, fixed, spare_passes, rule):
             number, spare_passes = number + trials, spare_passes - found.passes
             failures = 0 if found.cost < best.cost * (1 - PROGRESS / k) else failures + trials
             if found.cost < best.cost:
@@ -114,16 +119,17 @@ def search(points: Points, start: Array, budget: Budget, rule: AssignmentRule) -
 
 
 def _trial_starts(
-    points: Points, best: Candidate, uniforms: Array, number: int
+    points: Points, best: Candidate, fixed: Array, uniforms: Array, number: int
 ) -> tuple[Array, Array]:
     """Return a list of centroids for each trial from `number` on, and how many each uses."""
     k, slots = len(best.centroids), np.arange(len(best.centroids) + MOST_ADDED)
     drawn = points.take(draw(best.chances, uniforms[:, :-1].ravel())).coordinates()
-    added = 1 + (uniforms[:, -1] * min(MOST_ADDED, k, points.size - k)).astype(int)
+    free = k - len(fixed)
+    added = 1 + (uniforms[:, -1] * min(MOST_ADDED, k, points.size - free)).astype(int)
     trials = np.arange(len(uniforms))[:, None]
-    # The least useful centroid is often a new one, so each old one must leave in its turn.
+    # The least useful centroid is often a new one, so each free one must leave in its turn.
     turns, one_leaves = divmod(number + trials, 2)
-    chosen = slots + one_leaves * (slots >= turns % k)
+    chosen = slots + one_leaves * (slots >= len(fixed) + turns % free)
     chosen += (chosen >= k) * trials * MOST_ADDED
     starts = np.concatenate([best.centroids, drawn]).take(chosen, axis=0, mode="clip")
     return starts, k + added - one_leaves[:, 0]
@@ -134,6 +140,7 @@ def _runs(
     best: Candidate,
     starts: Array,
     counts: Array,
+    fixed: Array,
     spare_passes: int,
     rule: AssignmentRule,
 ) -> Iterator[Run]:
@@ -143,14 +150,16 @@ def _runs(
     is_compiled = _is_small_and_plain(points, k, rule) and has_compiled_trials()
     rows = points.size * (8 if is_compiled else 1)
     if threads_for(rows) == 1:
-        return iter([_run(points, starts, counts, k, best.cost, spare_passes, rule)])
+        return iter([_run(points, starts, counts, k, fixed, best.cost, spare_passes, rule)])
 
     def alone(place: int) -> Run | None:
         nonlocal spare_passes, is_over
         if is_over:
             return None
         only = slice(place, place + 1)
-        found, trials = _run(points, starts[only], counts[only], k, best.cost, spare_passes, rule)
+        found, trials = _run(
+            points, starts[only], counts[only], k, fixed, best.cost, spare_passes, rule
+        )
         spare_passes -= found.passes
         if found.cost < best.cost or spare_passes < 0:
             is_over = True
@@ -174,23 +183,26 @@ def _run(
     starts: Array,
     counts: Array,
     k: int,
+    fixed: Array,
     to_beat: float,
     passes: int,
     rule: AssignmentRule,
 ) -> Run:
     if _is_small_and_plain(points, k, rule):
-        return run_trials(points, starts, counts, k, to_beat, passes)
+        return run_trials(points, starts, counts, k, fixed, to_beat, passes)
     attempt = trial if rule is NEAREST else partial(_trial_under, rule)
-    return until_gain(attempt, points, starts, counts, k, to_beat, passes)
+    return until_gain(attempt, points, starts, counts, k, fixed, to_beat, passes)
 
 
 def _trial_under(
-    rule: AssignmentRule, points: Points, start: Array, k: int, to_beat: float
+    rule: AssignmentRule, points: Points, start: Array, k: int, fixed: Array, to_beat: float
 ) -> Candidate:
     """Return what `trial` does, under a rule for sizes or outliers."""
     if to_beat < np.inf:
         inliers, cutoff = rule.inliers(points, start)
-        start = pruned(inliers, start, k, cutoff).state.centroids
+        start = pruned(inliers, start, k, fixed, cutoff).state.centroids
+    start = rule.arranged(points, start)
     rows = cast(ConstrainedRows, rule.rows(InMemorySource(points), k))
-    centroids, iterations, _ = lloyd(rows, start, DESCENT_ITERATIONS, tolerance_for(to_beat, k))
+    tolerance = tolerance_for(to_beat, k)
+    centroids, iterations, _ = lloyd(rows, start, DESCENT_ITERATIONS, tolerance, fixed)
     return Candidate(centroids, rows.chances().cumsum(), rows.cost(), iterations + 2)

@@ -1,4 +1,7 @@
-"""Starts for Lloyd, drawn from distinct weighted rows in an order set by their values."""
+"""Starts for Lloyd, drawn from distinct weighted rows in an order set by their values.
+
+Each seeder returns k new centroids. Those of k-means++ keep away from any already `placed`.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,35 +10,40 @@ from typing import Literal
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.passes import cost_matrix, rows_maybe_below
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.threads import block_slices, parallel_map
 
 Init = Literal["k-means++", "plain-k-means++", "sample", "uniform"]
-Seeder = Callable[[Points, int, np.random.Generator], Array]
+Seeder = Callable[[Points, int, np.random.Generator, Array], Array]
 
 # From this many columns on, rows are screened before they are measured, in blocks no shorter.
 WIDE = 64
 
 
-def greedy_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
+def greedy_plus_plus(
+    points: Points, k: int, random: np.random.Generator, placed: Array = ABSENT
+) -> Array:
     """Return k-means++ centroids, each the best of 2 + ln k candidates."""
-    return _plus_plus(points, k, random, candidates=2 + int(math.log(k)))
+    return _plus_plus(points, k, random, placed, candidates=2 + int(math.log(k)))
 
 
-def plain_plus_plus(points: Points, k: int, random: np.random.Generator) -> Array:
+def plain_plus_plus(
+    points: Points, k: int, random: np.random.Generator, placed: Array = ABSENT
+) -> Array:
     """Return k-means++ centroids as first published: one draw each, by squared distance."""
-    return _plus_plus(points, k, random, candidates=1)
+    return _plus_plus(points, k, random, placed, candidates=1)
 
 
-def sampled_rows(points: Points, k: int, random: np.random.Generator) -> Array:
+def sampled_rows(points: Points, k: int, random: np.random.Generator, placed: Array) -> Array:
     """Return k distinct rows, drawn in proportion to weight."""
     arrivals = random.exponential(size=points.size) / points.weights
     return points.take(np.argsort(arrivals)[:k]).coordinates()
 
 
-def uniform_in_box(points: Points, k: int, random: np.random.Generator) -> Array:
+def uniform_in_box(points: Points, k: int, random: np.random.Generator, placed: Array) -> Array:
     """Return k positions anywhere between each column's least and greatest value."""
     numbers = points.numbers()
     low, high = np.zeros(points.width), np.zeros(points.width)
@@ -61,9 +69,11 @@ def draw(running_total: Array, uniforms: Array) -> Array:
     return result
 
 
-def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: int) -> Array:
+def _plus_plus(
+    points: Points, k: int, random: np.random.Generator, placed: Array, candidates: int
+) -> Array:
     start = np.empty((k, points.width))
-    nearest = np.full(points.size, np.inf)
+    nearest = assigned(points, placed).costs() if len(placed) else np.full(points.size, np.inf)
     slices = block_slices(points.size, 4 * min(points.cells, WIDE))
     parts = [(rows, points.take(rows)) for rows in slices]
 
@@ -73,8 +83,9 @@ def _plus_plus(points: Points, k: int, random: np.random.Generator, candidates: 
         return costs, (costs * block.weights).sum(axis=1)
 
     for cluster in range(k):
-        chances = points.weights * nearest if cluster else points.weights
-        rows = draw(chances.cumsum(), random.random(candidates if cluster else 1))
+        is_first = cluster + len(placed) == 0
+        chances = points.weights if is_first else points.weights * nearest
+        rows = draw(chances.cumsum(), random.random(1 if is_first else candidates))
         positions = points.take(rows).coordinates().copy()
         costs, totals = zip(*parallel_map(partial(try_out, positions), parts), strict=True)
         best = sum(totals[1:], totals[0]).argmin()

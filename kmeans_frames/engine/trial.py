@@ -1,4 +1,7 @@
-"""One trial of the search: drop the centroids that help least, and descend."""
+"""One trial of the search: drop the centroids that help least, and descend.
+
+Here any `fixed` centroids come first, so that dropping others leaves their positions alone.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +10,14 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import has_kernel, jittable
-from kmeans_frames.engine.lloyd import assign_and_refill, has_negligible_cluster, iterate, lloyd
+from kmeans_frames.engine.fixed import put_back, with_heavy_fixed
+from kmeans_frames.engine.lloyd import (
+    assign_and_refill,
+    has_negligible_cluster,
+    iterate,
+    lloyd,
+    updated,
+)
 from kmeans_frames.engine.metrics import HAVERSINE, METRICS
 from kmeans_frames.engine.moves import hartigan_moves, remove_least_useful
 from kmeans_frames.engine.passes import own_costs
@@ -42,18 +52,25 @@ Run = tuple[Candidate, int]
 
 @has_kernel
 def run_trials(
-    points: Points, starts: Array, counts: Array, k: int, to_beat: float, spare_passes: int
-) -> Run:
-    """Return `until_gain` of plain trials, as one step."""
-    return until_gain(trial, points, starts, counts, k, to_beat, spare_passes)
-
-
-def until_gain(
-    attempt: Callable[[Points, Array, int, float], Candidate],
     points: Points,
     starts: Array,
     counts: Array,
     k: int,
+    fixed: Array,
+    to_beat: float,
+    spare_passes: int,
+) -> Run:
+    """Return `until_gain` of plain trials, as one step."""
+    return until_gain(trial, points, starts, counts, k, fixed, to_beat, spare_passes)
+
+
+def until_gain(
+    attempt: Callable[[Points, Array, int, Array, float], Candidate],
+    points: Points,
+    starts: Array,
+    counts: Array,
+    k: int,
+    fixed: Array,
     to_beat: float,
     spare_passes: int,
 ) -> Run:
@@ -64,27 +81,28 @@ def until_gain(
     trials = spent = 0
     while True:
         start = starts[trials][: counts[trials]]
-        centroids, chances, cost, passes = attempt(points, start, k, to_beat)
+        centroids, chances, cost, passes = attempt(points, start, k, fixed, to_beat)
         pruning = 1 + WARM_UP_ITERATIONS + 4 * (len(start) - k) if to_beat < np.inf else 0
         trials, spent = trials + 1, spent + pruning + passes
         if cost < to_beat or spent > spare_passes or trials == len(starts):
             return Candidate(centroids, chances, cost, spent), trials
 
 
-def trial(points: Points, centroids: Array, k: int, to_beat: float) -> Candidate:
+def trial(points: Points, centroids: Array, k: int, fixed: Array, to_beat: float) -> Candidate:
     """Return a clustering from k or more centroids. A first start has no cost to beat."""
     if to_beat < np.inf:
-        return _descend(pruned(points, centroids, k, np.inf), to_beat)
-    return _descend(assigned(points, centroids), to_beat)
+        return _descend(pruned(points, centroids, k, fixed, np.inf), fixed, to_beat)
+    return _descend(assigned(points, centroids), fixed, to_beat)
 
 
 @jittable
-def pruned(points: Points, centroids: Array, k: int, cutoff: float) -> Block:
+def pruned(points: Points, centroids: Array, k: int, fixed: Array, cutoff: float) -> Block:
     """Return the rows assigned to the k most useful centroids. No row costs over `cutoff`."""
     block = new_block(points, len(centroids))
-    lloyd(block, centroids, WARM_UP_ITERATIONS, 0.0)
+    lloyd(block, centroids, WARM_UP_ITERATIONS, 0.0, fixed)
     while len(block.sums()) > k:
-        remove_least_useful(points, block.state, block.centers(block.state.centroids), cutoff)
+        centers = updated(block, block.state.centroids, fixed)
+        remove_least_useful(points, block.state, centers, cutoff, fixed)
         block = without_last(block)
         block.assign(block.state.centroids)
         if has_negligible_cluster(block):
@@ -100,13 +118,13 @@ def tolerance_for(to_beat: float, k: int) -> float:
 
 
 @jittable
-def _descend(block: Block, to_beat: float) -> Candidate:
+def _descend(block: Block, fixed: Array, to_beat: float) -> Candidate:
     """Run Lloyd, then Hartigan's moves and Lloyd in turn while the result is worth refining."""
     points, centroids = block.points, block.state.centroids.copy()
     tolerance = tolerance_for(to_beat, len(centroids))
     has_moves = points.squared and points.metric_id != HAVERSINE_ID
-    assign_and_refill(block, centroids)
-    centroids, iterations, _ = iterate(block, centroids, DESCENT_ITERATIONS, tolerance)
+    assign_and_refill(block, centroids, fixed)
+    centroids, iterations, _ = iterate(block, centroids, DESCENT_ITERATIONS, tolerance, fixed)
     passes = rounds = 0
     while True:
         running = (own_costs(points, block.state.labels, centroids) * points.weights).cumsum()
@@ -115,10 +133,12 @@ def _descend(block: Block, to_beat: float) -> Candidate:
         hopeless = cost > to_beat * (1 + PROMISING)
         if known or hopeless or not has_moves or rounds == HARTIGAN_ROUNDS:
             break
-        refined = block.centers(centroids)
-        saved = hartigan_moves(points, block.state.labels, refined, block.sums())
+        refined = updated(block, centroids, fixed)
+        sums = with_heavy_fixed(block.sums(), centroids, fixed)
+        saved = hartigan_moves(points, block.state.labels, refined, sums)
+        put_back(refined, centroids, fixed)
         passes, rounds = passes + 3, rounds + 1
         if saved <= tolerance:
             break
-        centroids, iterations, _ = lloyd(block, refined, DESCENT_ITERATIONS, tolerance)
+        centroids, iterations, _ = lloyd(block, refined, DESCENT_ITERATIONS, tolerance, fixed)
     return Candidate(centroids, running, cost, passes)

@@ -9,6 +9,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
 from kmeans_frames.engine.assignment.trimmed import Trimmed
+from kmeans_frames.engine.fixed import NONE_FIXED
 from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.metrics import COSINE, EUCLIDEAN, MANHATTAN
 from kmeans_frames.engine.numbering import by_position
@@ -60,7 +61,8 @@ def _run_every_pass(values: Array) -> None:
     moves.hartigan_moves(block.points, block.state.labels, block.state.centroids, block.sums())
     on_sphere = assigned(Points.of(values, points.masses(), COSINE), np.eye(2))
     moves.hartigan_moves(on_sphere.points, on_sphere.state.labels, np.eye(2), on_sphere.sums())
-    moves.remove_least_useful(block.points, block.state, block.state.centroids.copy(), np.inf)
+    centroids = block.state.centroids.copy()
+    moves.remove_least_useful(block.points, block.state, centroids, np.inf, NONE_FIXED.positions)
     ranked = presorted(Points.of(values, None, MANHATTAN))
     for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
         passes.medians(ranked, np.zeros(ROWS, dtype), np.full(1, float(ROWS)), 0, 1)

@@ -47,12 +47,23 @@ class AssignmentRule:
         """Return whether these rows may end in clusters of these sizes."""
         return True
 
+    def kinds(self, k: int) -> Array:
+        """Return (k,) integers from 0, equal for the clusters that the rule treats alike."""
+        return np.zeros(k, np.intp)
+
+    def arranged(self, points: Points, centroids: Array) -> Array:
+        """Return a trial's centroids in the order that best suits the clusters' kinds."""
+        return centroids
+
     def seed_candidates(self, sample: Points, k: int) -> Points:
         """Return the part of a sample that a start may be drawn from."""
         return sample
 
     def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, "AssignmentRule"]:
-        """Return weighted rows, and a rule for them, that stand for the source under this rule."""
+        """Return weighted rows, and a rule for them, that stand for the source under this rule.
+
+        That rule has any fixed clusters first, as the search does.
+        """
         return sample, self
 
     def inliers(self, points: Points, centroids: Array) -> tuple[Points, float]:

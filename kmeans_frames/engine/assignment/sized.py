@@ -1,7 +1,7 @@
 """Clusters whose sizes are equal, or within bounds. A size is a count of rows, or their weight."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from kmeans_frames.engine.assignment.rule import AssignmentRule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
 from kmeans_frames.engine.assignment.transport import Limits
 from kmeans_frames.engine.assignment.whole_rows import violations
+from kmeans_frames.engine.fixed import NONE_FIXED, fixed_first
+from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.rows.in_memory import InMemorySource, presorted
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
-from kmeans_frames.engine.state import WEIGHT_ROUNDING
+from kmeans_frames.engine.state import MASS, WEIGHT_ROUNDING
 from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
@@ -23,14 +26,14 @@ PIECE = 2 / SAMPLE_ROWS
 MOST_CLUSTERS = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sized(AssignmentRule):
     least: float | Array | None = None
     most: float | Array | None = None
-    """Each is one bound for all clusters, or (k,), with 0 and infinity where there is none."""
+    """One bound for all clusters; or both are (k,), with 0 and infinity where there is none."""
     equal: bool = False
-    may_be_empty: int = 0
-    """How many clusters, from the first on, need no row."""
+    fixed: Array = field(default_factory=NONE_FIXED.positions.copy)
+    """The positions of the fixed clusters, which alone may be empty."""
     searching: bool = False
     """During the search, weighted sizes may miss the bounds by a row."""
 
@@ -39,7 +42,7 @@ class Sized(AssignmentRule):
     patience = 0.25  # limits leave fewer optima to choose from
 
     def __str__(self) -> str:
-        if np.ndim(self.least) or np.ndim(self.most):
+        if self._is_by_cluster:
             return "sizes="
         least, most = (None if x is None else f"{x:.12g}" for x in (self.least, self.most))
         return f"sizes=({least}, {most})"
@@ -78,9 +81,29 @@ class Sized(AssignmentRule):
     def allows(self, points: Points, masses: Array) -> bool:
         return not violations(masses, self._limits(points, len(masses))).any()
 
+    def kinds(self, k: int) -> Array:
+        if not self._is_by_cluster:
+            return super().kinds(k)
+        return np.unique(np.column_stack(self._stated(k)), axis=0, return_inverse=True)[1].ravel()
+
+    def arranged(self, points: Points, centroids: Array) -> Array:
+        """Give each free centroid the bounds that the rows nearest to it would break least."""
+        if not self._is_by_cluster:
+            return centroids
+        k, first = len(centroids), len(self.fixed)
+        masses = assigned(points, centroids).sums()[first:, MASS]
+        outside = violations(masses, self._targets(points, k), np.arange(first, k)[:, None])
+        _, order = import_module("scipy.optimize").linear_sum_assignment(np.square(outside))
+        return np.vstack([centroids[:first], centroids[first + order]])
+
     def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, AssignmentRule]:
         """Return all the rows if they are few, since identical ones may have to part."""
-        points, rule = source.points, replace(self, searching=True)
+        points = source.points
+        rule = replace(self, searching=True, fixed=np.arange(len(self.fixed)))
+        if isinstance(self.least, np.ndarray):
+            order = fixed_first(self.fixed, len(self.least))
+            least, most = self._stated(len(order))
+            rule = replace(rule, least=least[order], most=most[order])
         if points.size <= SAMPLE_ROWS:
             return points._replace(weights=points.masses()), rule
         weights = sample.weights * (total_weight(points) / sample.weights.sum())
@@ -88,28 +111,42 @@ class Sized(AssignmentRule):
         cut = sample._replace(weights=weights / pieces).take(np.arange(sample.size).repeat(pieces))
         return presorted(cut), rule
 
+    @property
+    def _is_by_cluster(self) -> bool:
+        return isinstance(self.least, np.ndarray)
+
+    def _stated(self, k: int) -> tuple[Array, Array]:
+        """Return each cluster's bounds as they were given."""
+        least = np.full(k, 0.0 if self.least is None else self.least, float)
+        return least, np.full(k, np.inf if self.most is None else self.most, float)
+
     def _bounds(self, points: Points, k: int) -> tuple[Array, Array]:
         """Return each cluster's bounds, narrowed to sizes that these rows could have."""
-        least, most = _around_mean(points, k) if self.equal else (self.least, self.most)
-        least = np.full(k, 0.0 if least is None else least, float)
-        most = np.full(k, np.inf if most is None else most, float).clip(max=total_weight(points))
+        least, most = self._stated(k)
+        if self.equal:
+            least[:], most[:] = _around_mean(points, k)
+        most = most.clip(max=total_weight(points))
         return (np.ceil(least), np.floor(most)) if has_whole_weights(points) else (least, most)
 
     def _targets(self, points: Points, k: int) -> Limits:
         """Return the sizes that an assignment is solved for."""
         least, most = self._bounds(points, k)
-        least[self.may_be_empty :] = least[self.may_be_empty :].clip(min=points.masses().min())
+        least = np.maximum(least, self._smallest(points, k))
         return Limits(least, most, WEIGHT_ROUNDING * total_weight(points))
+
+    def _smallest(self, points: Points, k: int) -> Array:
+        """Return the least size that each cluster can have: one row's, unless it is fixed."""
+        smallest = np.full(k, points.masses().min())
+        smallest[self.fixed] = 0.0
+        return smallest
 
     def _limits(self, points: Points, k: int) -> Limits:
         """Return the sizes that are promised."""
         least, most, slack = self._targets(points, k)
         if self.equal and not _is_counted(points):
             mean, heaviest = total_weight(points) / k, points.weights.max()
-            least, most = (
-                np.full(k, max(mean - heaviest, points.weights.min())),
-                np.full(k, mean + heaviest),
-            )
+            least = np.maximum(mean - heaviest, self._smallest(points, k))
+            most = np.full(k, mean + heaviest)
         return Limits(least, most, k * slack)
 
     def _too_heavy(self, points: Points) -> Fault | None:
@@ -125,7 +162,7 @@ class Sized(AssignmentRule):
     def _shortfall(self, points: Points, k: int) -> Fault | None:
         """Return why arithmetic rules these bounds out, if it does."""
         total, (least, most) = total_weight(points), self._bounds(points, k)
-        if np.ndim(self.least) or np.ndim(self.most):
+        if self._is_by_cluster:
             return _shortfall_of_each(self._targets(points, k), total)
         return self._shortfall_of_all(points, k, least[0], most[0])
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.fixed import with_heavy_fixed
 from kmeans_frames.engine.kernels.assign import reset_drift
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, exact_cost, two_costs
@@ -35,12 +36,12 @@ OWN, ELSEWHERE, RIVAL, THIRD = range(4)
 
 @jittable
 def remove_least_useful(
-    points: Points, state: AssignmentState, centroids: Array, cutoff: float
+    points: Points, state: AssignmentState, centroids: Array, cutoff: float, fixed: Array
 ) -> None:
-    table, sums = cost_table(points, centroids), state.sums.copy()
+    table, sums = cost_table(points, centroids), with_heavy_fixed(state.sums, centroids, fixed)
     bounds = bound_costs(points, state.labels, table, sums)
     scratch = np.zeros((2, len(table)), np.float64)
-    _remove_least_useful(points, state, centroids, table, sums, bounds, cutoff, scratch)
+    _remove_least_useful(points, state, centroids, table, sums, bounds, cutoff, len(fixed), scratch)
 
 
 @kernel
@@ -52,11 +53,12 @@ def _remove_least_useful(
     old_sums: Array,
     bounds: Array,
     cutoff: float,
+    first_free: int,
     scratch: Array,
 ) -> None:
     labels, sums, _, drift, due_at, watch_until, _ = state
     size = len(labels)
-    removed = _least_useful(points, labels, table, old_sums, bounds, cutoff, scratch)
+    removed = _least_useful(points, labels, table, old_sums, bounds, cutoff, first_free, scratch)
 
     # The bounds give margins too, which spares the next assignment nearly every row.
     reset_drift(drift, watch_until)
@@ -87,6 +89,7 @@ def _least_useful(
     sums: Array,
     bounds: Array,
     cutoff: float,
+    first_free: int,
     scratch: Array,
 ) -> int:
     """Return the cluster whose rows would lose least. Only those that seem so are measured."""
@@ -96,8 +99,8 @@ def _least_useful(
         loss = (elsewhere if elsewhere < cutoff else cutoff) - bounds[OWN, row]
         losses[np.uint32(labels[row])] += loss * points.weights[row]
     while True:
-        least = 0
-        for cluster in range(len(table)):
+        least = first_free
+        for cluster in range(first_free, len(table)):
             if not losses[cluster] > -np.inf:
                 losses[cluster] = -np.inf  # the screen overflowed
             if losses[cluster] < losses[least]:

@@ -30,12 +30,20 @@ _until_gain, _trial = inlined(until_gain), inlined(trial)
 
 
 def run_trials(
-    points: Points, starts: Array, counts: Array, k: int, to_beat: float, spare_passes: int
+    points: Points,
+    starts: Array,
+    counts: Array,
+    k: int,
+    fixed: Array,
+    to_beat: float,
+    spare_passes: int,
 ) -> Run:
     # One type of points, so that this is compiled once. Costs are in float64 either way.
     points = points._replace(values=read_only(points.values.astype(np.float64, copy=False)))
     centroids, chances = np.empty((k, points.width)), np.empty(points.size)
-    cost, spent, trials = _kernel(points, starts, counts, to_beat, spare_passes, centroids, chances)
+    cost, spent, trials = _kernel(
+        points, starts, counts, fixed, to_beat, spare_passes, centroids, chances
+    )
     return Candidate(centroids, chances, cost, spent), trials
 
 
@@ -48,13 +56,14 @@ def _run_trials(
     points: Points,
     starts: Array,
     counts: Array,
+    fixed: Array,
     to_beat: float,
     spare_passes: int,
     centroids: Array,
     chances: Array,
 ) -> tuple[float, int, int]:
     k, width = centroids.shape
-    found, trials = _until_gain(_trial, points, starts, counts, k, to_beat, spare_passes)
+    found, trials = _until_gain(_trial, points, starts, counts, k, fixed, to_beat, spare_passes)
     for cluster in range(k):
         for axis in range(width):
             centroids[cluster, axis] = found.centroids[cluster, axis]

@@ -1,0 +1,50 @@
+"""Centroids that never move. Lloyd and the search take their positions, as `fixed`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.backend import jittable
+from kmeans_frames.engine.state import MASS
+
+# Beside the heaviest cluster, a weight that no row can pull on.
+IMMOVABLE = 1e6
+
+
+class Fixed(NamedTuple):
+    """The fixed centroids of a problem. The others are *free*."""
+
+    positions: Array = np.empty(0, np.intp)
+    """(m,) ascending, among all the clusters."""
+    centroids: Array = np.empty((0, 0))
+
+
+NONE_FIXED = Fixed()
+
+
+def fixed_first(fixed: Array, k: int) -> Array:
+    """Return the positions of k clusters: the fixed ones, and then the free."""
+    return np.append(fixed, np.delete(np.arange(k), fixed))
+
+
+@jittable
+def put_back(moved: Array, centroids: Array, fixed: Array) -> None:
+    """Give the fixed clusters in `moved` the centroids that they had."""
+    for cluster in fixed:
+        for axis in range(moved.shape[1]):  # Numba takes seconds to compile a whole-row assignment
+            moved[cluster, axis] = centroids[cluster, axis]
+
+
+@jittable
+def with_heavy_fixed(sums: Array, centroids: Array, fixed: Array) -> Array:
+    """Return a copy of the sums in which each fixed cluster is one very heavy row.
+
+    The search counts on a mean to follow the rows that join or leave it, and these then do not.
+    """
+    heavy, mass = sums.copy(), IMMOVABLE * sums[:, MASS].max()
+    for cluster in fixed:
+        heavy[cluster, MASS] = mass
+        for axis in range(centroids.shape[1]):
+            heavy[cluster, axis] = mass * centroids[cluster, axis]
+    return heavy
