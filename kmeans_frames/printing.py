@@ -56,12 +56,12 @@ def number_text(number: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Return the share in whole percents, never rounding some to none or most to all."""
-    if 0 < share < 0.005:
-        return "<1%"
-    if 0.995 <= share < 1 - 1e-9:
-        return ">99%"
-    return f"{share:.0%}"
+    """Return the share to a tenth of a percent, never rounding some to none or most to all."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-9:
+        return ">99.9%"
+    return f"{share:.1%}"
 
 
 def clipped(text: str, longest: int = LONGEST_CELL) -> str:

@@ -252,3 +252,34 @@ def test_a_long_and_wide_table_is_drawn_on_its_principal_components(lib, spreads
     drawn = np.abs(ax.collections[0].get_offsets())
     assert_allclose(np.sort(drawn, axis=0), np.sort(np.abs(scores[:, :2]), axis=0), atol=1e-9)
     assert f"({9 / np.square(spreads).sum():.0%} of the spread)" in ax.get_xlabel()
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.1, 0.8), (2, 8), (5, 60), (30_000, 70_000), (0, 5e6)])
+def test_a_log_axis_has_ticks_however_little_it_spans(lib, low, high):
+    ax = lib.frame(x=np.linspace(low, high, 9)).kmeans.fit("x", 2, scale="log").plot()
+    left, right = ax.get_xlim()
+    shown = [x.get_text() for x in ax.get_xticklabels() if left <= x.get_position()[0] <= right]
+    assert 3 <= len(set(shown) - {""}) == len(shown) <= 10
+
+
+def test_long_axis_labels_fit_in_the_figure(lib):
+    names = [
+        f"{letter}_MONTHLY_AMOUNT_WITHDRAWN"[:length]
+        for letter in "MW"
+        for length in (12, 16, 20, 26)
+    ]
+    df = lib.frame(dict(zip(names, np.random.default_rng(0).normal(size=(8, 50)), strict=True)))
+    ax = df.kmeans.fit(names, 2).plot()
+    ax.figure.draw_without_rendering()
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        assert all(
+            ax.figure.bbox.contains(*corner) for corner in label.get_window_extent().corners()
+        )
+
+
+def test_centroids_of_directions_are_drawn_among_their_rows(lib):
+    vectors = np.random.default_rng(0).normal(np.eye(2, 50).repeat(30, axis=0) * 4)
+    ax = lib.frame(v=vectors).kmeans.fit("v", 2, metric="cosine").plot()
+    *rows, centroids = (each.get_offsets() for each in ax.collections)
+    assert_allclose(centroids, [each.mean(axis=0) for each in rows], atol=1e-9)
+    assert "v[" not in ax.get_xlabel()

@@ -1,6 +1,8 @@
 """Rules, held to what pandas' `query` makes of them."""
 
 import datetime
+import html
+import pickle
 import re
 from decimal import Decimal
 
@@ -68,7 +70,7 @@ def test_a_threshold_is_the_roundest_that_keeps_the_split(lib, low, high, thresh
 def test_thresholds_are_in_the_columns_own_units(lib):
     df = lib.frame(spend=[1, 2, 3, 60, 80, 9000, 20_000])
     rules = run(df.kmeans.fit("spend", 3, scale="log"))
-    assert rules == ["spend <= 50", "50 < spend <= 5000", "spend > 5000"]
+    assert rules == ["spend <= 50", "spend > 50 and spend <= 5000", "spend > 5000"]
 
 
 def test_dense_rows_still_get_short_thresholds(lib):
@@ -144,9 +146,28 @@ def test_flags(lib):
     assert rules == ["paid == False", "paid == True"]
 
 
+def test_flags_with_gaps(lib):
+    df = lib.frame(paid=[True, False, True, None], y=[0] * 4)
+    rules = run(df.kmeans.fit(df.columns, 2, missing="impute"))
+    assert rules == ["paid == False", "paid not in [False]"]
+
+
+def test_a_notebook_shows_every_rule_in_full(lib):
+    name = "a long name " * 5
+    rules = lib.frame({name: range(12)}).kmeans.fit(name, 12).rules()
+    assert type(rules) is lib.module.DataFrame
+    shown = html.unescape(rules._repr_html_())
+    assert all(rule in shown for rule in values(rules, "Rule"))
+    assert pickle.loads(pickle.dumps(rules)).equals(rules)
+
+
 def test_dates_are_cut_at_the_start_of_a_year_or_month(lib):
     rules = [re.sub(r"\.astype\(.*?\)", "", x) for x in run(lib.frame(d=DAYS).kmeans.fit("d", 3))]
-    assert rules == ["d < '2023-12-01'", "'2023-12-01' <= d < '2024-01-01'", "d >= '2024-01-01'"]
+    assert rules == [
+        "d < '2023-12-01'",
+        "d >= '2023-12-01' and d < '2024-01-01'",
+        "d >= '2024-01-01'",
+    ]
 
 
 def test_datetimes_are_cut_in_their_own_zone_even_as_the_clocks_go_back(lib):

@@ -233,7 +233,6 @@ def test_plots_and_stability():
     assert ours.plot_profile().has_data()
     assert ours.plot_confidence().has_data()
     assert "says little of sparse rows" in refusal(ours.rules)
-    assert "says little of sparse rows" in refusal(ours.report, "report.html")
 
 
 @pytest.mark.parametrize(

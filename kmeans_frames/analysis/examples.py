@@ -42,14 +42,21 @@ class _Candidates(NamedTuple):
 def examples(fitted: FitState, n: int) -> Any:
     """Return the `n` rows nearest each centroid, as a labelled native frame."""
     labeller = fitted.labeller
-    work = partial(_nearest_in_batch, labeller, fitted.fits, n, fitted.fingerprint is not None)
-    frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
-    if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
-        raise source_changed()
+    frame, clusters = nearest_rows(fitted, n)
     # Under `sizes`, these rows might not be given the same clusters if they were assigned again.
     labels = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fitted.fits])[clusters]
     tied_rows = TiedRows(np.arange(frame.size), labels)
     return labeller.attach(frame, replace(labeller, tied_rows=tied_rows).columns_of(frame))
+
+
+def nearest_rows(fitted: FitState, n: int) -> tuple[InMemoryFrame, Array]:
+    """Return the `n` rows nearest each centroid, and their clusters counted through all groups."""
+    is_streamed = fitted.fingerprint is not None
+    work = partial(_nearest_in_batch, fitted.labeller, fitted.fits, n, is_streamed)
+    frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
+    if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
+        raise source_changed()
+    return frame, clusters
 
 
 def _nearest_in_batch(

@@ -41,6 +41,11 @@ class Trait(NamedTuple):
     """None for a level."""
     column_differences: Array | None = None
     """Of an ordered level's whole column, by which its levels are ranked together."""
+    overall_median: float = math.nan
+    masses: Array | None = None
+    """The weight of the rows that have a value. None for a column that wraps around."""
+    deviations: Array | None = None
+    """Within each cluster, in the column's own units. None if `masses` is."""
 
     @property
     def is_ordered(self) -> bool:
@@ -180,6 +185,8 @@ def _numeric_traits(
     (width,) = whole.mean.shape  # a cluster of null vectors has only one component
     means = np.array([np.broadcast_to(cluster.mean, width) for cluster in clusters])
     medians = np.array([np.broadcast_to(cluster.median, width) for cluster in clusters])
+    masses = np.array([np.broadcast_to(cluster.mass, width) for cluster in clusters])
+    deviations = np.array([np.broadcast_to(cluster.deviation, width) for cluster in clusters])
     differences = (encoded or ClusterMeans(means, whole.mean, whole.deviation)).differences
     return [
         Trait(
@@ -190,6 +197,9 @@ def _numeric_traits(
             means=means[:, component],
             overall=whole.mean[component],
             medians=medians[:, component],
+            overall_median=whole.median[component],
+            masses=masses[:, component],
+            deviations=deviations[:, component],
         )
         for component in range(width)
     ]
@@ -230,9 +240,12 @@ def _shares(name: Name, stats: list[ColumnStats], order: Sequence[Any]) -> Itera
         shares = np.array([levels.get(level, 0.0) for levels in clusters]) / masses
         overall = whole[level] / total
         differences = z_scores(shares - overall, np.sqrt(overall * (1 - overall)))
-        yield Trait(name, str(name), level, differences, shares, overall)
+        within = np.sqrt(np.abs(shares * (1 - shares)))
+        yield Trait(
+            name, str(name), level, differences, shares, overall, masses=masses, deviations=within
+        )
     if not whole:
-        yield Trait(name, str(name), None, masses, masses, np.nan)
+        yield Trait(name, str(name), None, masses, masses, np.nan, masses=masses, deviations=masses)
 
 
 def _circular_traits(

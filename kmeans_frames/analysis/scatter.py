@@ -39,7 +39,7 @@ def scatter(
 ) -> Scatter:
     """Return the sample on the chosen columns, or else on the axes that suit the model."""
     encoder = model.encoder
-    names = chosen or _default_columns(encoder)
+    names = chosen or default_columns(encoder)
     if not names:
         return Scatter(_principal_axes(model, sample), sample.labels)
     axes = [_column_axis(name, model, sample, template) for name in names]
@@ -47,7 +47,7 @@ def scatter(
     return Scatter(axes, sample.labels, _map_aspect(axes, sample) if is_map else None)
 
 
-def _default_columns(encoder: Encoder) -> list[Name]:
+def default_columns(encoder: Encoder) -> list[Name]:
     """Return the clustered columns if they are one or two of plain numbers, or else none."""
     names = list(encoder.by_column)
     has_vectors = any(feature.column_type.is_vector for feature in encoder.features)
@@ -100,11 +100,13 @@ def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
         kept = sample.labels != OUTLIER
         middle, axes, shares = principal_axes(coordinates[kept], sample.weights[kept], count=2)
         positions = [(coordinates - middle) @ axis for axis in axes]
+    # Under cosine, the centroids have unit length, and so lie farther out than their rows' mean.
+    is_cosine = model.encoder.metric is COSINE
     return [
         Axis(
             f"Principal component {number} ({share:.0%} of the spread)",
             rows,
-            (model.borders.centroids - middle) @ axis,
+            _means(rows, sample) if is_cosine else (model.borders.centroids - middle) @ axis,
             parts=_chief_parts(axis, model.encoder),
         )
         for number, axis, rows, share in zip((1, 2), axes, positions, shares, strict=False)
@@ -116,6 +118,8 @@ def _chief_parts(loadings: Array, encoder: Encoder) -> list[tuple[str, float]]:
     parts: list[tuple[str, float]] = []
     for feature, axes in encoder.spans:
         parts += feature.named_loadings(loadings[axes])
+    if len(parts) == 1:  # one column makes all of it
+        return []
     sizes = np.square([loading for _, loading in parts])
     order = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_PARTS]
     needed = 1 + np.count_nonzero(np.take(sizes, order).cumsum() < MOST_OF_IT)

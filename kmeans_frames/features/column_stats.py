@@ -166,6 +166,12 @@ class ColumnStats:
         return self._mean_and_deviation[1]
 
     @property
+    def mass(self) -> Array:
+        """The weight of the rows that have a value."""
+        assert self.moments
+        return self.moments.mass
+
+    @property
     def gap_share(self) -> float:
         """The share of the weight that has no value."""
         assert self.moments

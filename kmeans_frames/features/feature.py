@@ -166,10 +166,6 @@ class Feature(PicklesFieldsOnly, ABC):
         """Return the range that a column wraps around, if it does."""
         return None
 
-    def comparative(self, is_above: bool) -> str | None:
-        """Return a word such as "Higher" for a mean above or below the whole's, if one suits."""
-        return None
-
     def plot_axis(self, name: Name, table: Table, centroids: Array) -> Axis:
         """Return a column as an axis of a scatter plot, from the rows and the decoded centroids."""
         return Axis(str(name), table.numbers(name)[:, 0].astype(float), centroids)

@@ -47,6 +47,11 @@ class Moments:
         return self.origin + excess, np.sqrt(variance)
 
     @property
+    def mass(self) -> Array:
+        """Each component's weight of rows that have a value; NaN if none has."""
+        return self._totals[1]
+
+    @property
     def gap_share(self) -> float:
         """The share of the weight that has no value in the first component."""
         gaps, mass, _, _ = self._totals

@@ -185,18 +185,13 @@ class NumericFeature(Feature):
     def may_be_identifier(self) -> bool:
         return not (self.is_vector or self.time)
 
-    def comparative(self, is_above: bool) -> str:
-        if self.time in ("date", "datetime"):
-            return "Later" if is_above else "Earlier"
-        return "Higher" if is_above else "Lower"
-
     def plot_axis(self, name: Name, table: Table, centroids: Array) -> Axis:
         values = table.filled(name, self.fill)[:, 0].astype(float)
         return Axis(str(name), values, centroids, self.log, self._time_type)
 
     def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
-        for component, loading in enumerate(loadings):
-            yield f"{self.name}[{component}]" if self.is_vector else str(self.name), loading
+        # A vector's components have no names that a reader would know.
+        yield str(self.name), float(np.linalg.norm(loadings)) if self.is_vector else loadings[0]
 
     @property
     def _time_type(self) -> TimeType | None:

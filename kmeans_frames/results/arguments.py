@@ -51,7 +51,9 @@ def positive_integer(fitted: FitState, option: str, value: Any, example: int) ->
 
 def rule_count(fitted: FitState, n: Any) -> int | None:
     """Return the most rules that were asked for, or None for the default."""
-    _refuse_sparse(fitted, "Rules set thresholds on a few columns")
+    if fitted.recipe.is_sparse:
+        problem = "Rules set thresholds on a few columns, which says little of sparse rows."
+        raise KMeansError(Fault(problem, "see profile() for top terms, and examples() for rows."))
     k = _most_clusters(fitted)
     if k > MOST_RULES:
         problem = f"{k:,} clusters need more than the limit of {MOST_RULES} rules."
@@ -89,7 +91,6 @@ def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> in
 
 def reported_groups(fitted: FitState, key: Any) -> list[int]:
     """Return the positions of the groups that a report covers."""
-    _refuse_sparse(fitted, "A report compares the clusters column by column")
     k = _most_clusters(fitted)
     if k > MOST_REPORTED_CLUSTERS:
         problem = f"A report shows at most {MOST_REPORTED_CLUSTERS} clusters, and not {k:,}."
@@ -99,10 +100,12 @@ def reported_groups(fitted: FitState, key: Any) -> list[int]:
     return [group(fitted, key, f"A report shows at most {MOST_REPORTED_GROUPS} groups")]
 
 
-def _refuse_sparse(fitted: FitState, reason: str) -> None:
-    if fitted.recipe.is_sparse:
-        problem = f"{reason}, which says little of sparse rows."
-        raise KMeansError(Fault(problem, "see profile() for top terms, and examples() for rows."))
+def title(text: Any) -> str | None:
+    """Return a report's title, which must be text if it is given."""
+    if not (text is None or isinstance(text, str)):
+        problem = f"title takes text, not {quoted(text)}."
+        raise KMeansError(Fault(problem, 'pass title="Customers", or the like.'))
+    return text
 
 
 def _most_clusters(fitted: FitState) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, overload
 
 from typing_extensions import TypeVar
@@ -10,9 +11,11 @@ from typing_extensions import TypeVar
 from kmeans_frames import files, printing
 from kmeans_frames.analysis.confidence import with_margins
 from kmeans_frames.analysis.examples import examples
+from kmeans_frames.analysis.rules import query
 from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
+from kmeans_frames.frames.notebook import show_in_full
 from kmeans_frames.model.model import Model
 from kmeans_frames.results import arguments, notes, tables
 from kmeans_frames.results.arguments import NO_GROUP
@@ -20,7 +23,7 @@ from kmeans_frames.results.group_view import GroupView, resampling, views_of
 from kmeans_frames.results.plots import charts, clusters
 from kmeans_frames.results.plots.style import axes_or_new
 from kmeans_frames.results.profile_table import ProfileTable
-from kmeans_frames.results.report import write_report
+from kmeans_frames.results.report import ReportPage, report_page
 from kmeans_frames.results.tables import TableT
 
 if TYPE_CHECKING:
@@ -164,9 +167,12 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         most = arguments.rule_count(self._fitted, n)
         with thread_pool():
             views = views_of(self._fitted)
-            return self._table(
-                tables.rules(self._fitted, view.fit, view.rules(most)) for view in views
+            table = self._table(
+                tables.rules(self._fitted, view.fit, view.rules(most), query.condition)
+                for view in views
             )
+        show_in_full(table)
+        return table
 
     def plot(
         self, x: Name = None, y: Name = None, *, group: Any = NO_GROUP, ax: "Axes | None" = None
@@ -194,14 +200,34 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         with thread_pool():
             return charts.draw_margins(self._view(group), partial(axes_or_new, ax))
 
-    def report(self, path: files.File, *, group: Any = NO_GROUP) -> None:
-        """Write one self-contained HTML page that explains the clusters to someone else.
+    def report(
+        self,
+        path: files.File | None = None,
+        *,
+        title: str | None = None,
+        columns: Any = None,
+        group: Any = NO_GROUP,
+    ) -> ReportPage:
+        """Return one self-contained HTML page that explains the clusters to someone else.
 
-        `path` is replaced atomically; it may also be an open file or a buffer.
-        After a fit with `by`, it covers every group, or the one whose key is `group`.
+        The page is a string, which a notebook shows inline.
+
+        Args:
+            path: A file to write it to, atomically; or an open file or a buffer.
+            title: Its heading.
+            columns: Columns to describe that were not clustered, such as churn or region.
+                One of free text gives each cluster's typical rows.
+            group: After a fit with `by`, the key of the one group to cover, and not all.
         """
         groups = arguments.reported_groups(self._fitted, group)
-        write_report(self._fitted, groups, files.resolve(path))
+        names = arguments.names(self._fitted, columns)
+        target = None if path is None else files.resolve(path)
+        if isinstance(target, Path):
+            files.check_writable(target)  # before the slow work
+        page = report_page(self._fitted, groups, arguments.title(title), names)
+        if target is not None:
+            files.write(target, page)
+        return page
 
     @overload
     def __iter__(self: "Result[FrameT, FrameT]") -> Iterator[FrameT]: ...

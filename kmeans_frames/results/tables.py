@@ -1,6 +1,6 @@
 """The columns of a result's tables, one group at a time, and how they are joined."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from kmeans_frames.engine.numbering import SAME
 from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
+from kmeans_frames.features.clauses import Clause
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table
@@ -143,12 +144,14 @@ def drift(fit: GroupFit, earlier: FittedModel) -> Part:
     }
 
 
-def rules(fitted: FitState, fit: GroupFit, found: list[Rule]) -> Part:
+def rules(
+    fitted: FitState, fit: GroupFit, found: list[Rule], write: Callable[[list[Clause]], str]
+) -> Part:
     """Return each rule's cluster, text, size, purity and coverage."""
-    clusters, texts, sizes, hits = map(list, zip(*found, strict=True))
+    clusters, clauses, sizes, hits = map(list, zip(*found, strict=True))
     return {
         **cluster_columns(fitted, fit, clusters),
-        "Rule": texts,
+        "Rule": list(map(write, clauses)),
         "Size": np.array(sizes, np.int64 if fitted.recipe.weights is None else float),
         "Purity": np.minimum(np.divide(hits, sizes), 1.0),
         "Coverage": np.minimum(hits / fit.tally.masses[clusters], 1.0),

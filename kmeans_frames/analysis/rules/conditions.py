@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.rules import query, thresholds
+from kmeans_frames.analysis.rules import thresholds
 from kmeans_frames.analysis.rules.splits import CodedColumn
-from kmeans_frames.analysis.rules.thresholds import Threshold
 from kmeans_frames.engine.arrays import Array
+from kmeans_frames.features.clauses import Among, Clause, IsGap, Threshold, Within
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.levels import Lookup
@@ -57,8 +57,8 @@ class Variable(ABC):
         """Return which of the values are missing."""
 
     @abstractmethod
-    def text(self, condition: Condition, has_gaps: bool) -> str:
-        """Return the condition for `query`. `has_gaps` is whether it must let any in or out."""
+    def clause(self, condition: Condition, has_gaps: bool) -> Clause:
+        """Return the condition to be written. `has_gaps` is whether it must let any in or out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +67,11 @@ class NumericVariable(Variable):
 
     component: int | None
     time: TimeType | None
-    dtype: Any
+    dtype: str
     distinct: Array
     """The sample's values, ascending."""
+    is_flag: bool
+    """Whether they stand for False and True."""
 
     def read(self, table: Table) -> Array:
         whole = table.numeric[self.name]
@@ -86,8 +88,8 @@ class NumericVariable(Variable):
         low, high = self.distinct[[low_code, high_code]].tolist()
         if self.time:
             return thresholds.between_times(low, high, self.time)
-        is_single = "float32" in str(self.dtype).lower()
-        return thresholds.between_numbers(low, high, np.float32 if is_single else np.float64)
+        precision = np.float32 if "float32" in self.dtype else np.float64
+        return thresholds.between_numbers(low, high, precision)
 
     def admits(self, condition: Condition, values: Array) -> Array:
         allowed, low, high = condition
@@ -103,20 +105,16 @@ class NumericVariable(Variable):
     def gaps(self, values: Array) -> Array:
         return np.isnan(values)
 
-    def text(self, condition: Condition, has_gaps: bool) -> str:
+    def clause(self, condition: Condition, has_gaps: bool) -> Clause:
         allowed, low, high = condition
-        operand = query.column(self.name)
-        if self.component is not None:
-            operand += f".str[{self.component}]"
+        takes_gaps = bool(allowed[GAP]) if has_gaps else None
         if not allowed[:GAP].any():
-            return f"{operand}.isna()"
-        cast = query.comparable(operand, self.dtype if self.component is None else None, self.time)
-        is_flag = self.distinct.tolist() == [0, 1] and "bool" in str(self.dtype).lower()
-        if is_flag and (low or high):
-            within = query.among(operand, [bool(low)])
-        else:
-            within = query.within(cast, low, high)
-        return f"({within} or {operand}.isna())" if has_gaps and allowed[GAP] else within
+            return IsGap(self.name, self.component, self.dtype)
+        if self.is_flag and (low or high):
+            if takes_gaps:
+                return Among(self.name, [not low], negated=True, takes_gaps=True)
+            return Among(self.name, [bool(low)])
+        return Within(self.name, low, high, takes_gaps, self.component, self.time, self.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,12 +142,12 @@ class LevelVariable(Variable):
     def gaps(self, values: Array) -> Array:
         return np.equal(values, len(self.levels))
 
-    def text(self, condition: Condition, has_gaps: bool) -> str:
+    def clause(self, condition: Condition, has_gaps: bool) -> Clause:
         inside = self._spellings(condition.allowed[:GAP])
         outside = self._spellings(~condition.allowed[:GAP])
         is_briefer = len(outside) < len(inside) and not self.is_ordered
         negated = bool(condition.allowed[GAP]) if has_gaps else is_briefer
-        return query.among(query.column(self.name), outside if negated else inside, negated)
+        return Among(self.name, outside if negated else inside, negated, negated and has_gaps)
 
     def _spellings(self, chosen: Array) -> list[Any]:
         return [level for code in np.flatnonzero(chosen) for level in self.levels[code]]
@@ -171,10 +169,19 @@ def variables_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) ->
                 yield LevelVariable(name, levels, is_ordered=False)
             else:
                 _, is_vector, time = feature.column_type
+                dtype = str(template.dtype(name)).lower()
                 for part, values in enumerate(sample.numbers(name).T.astype(np.float64)):
                     component = part if is_vector else None
                     distinct = np.unique(values[~np.isnan(values)])
-                    yield NumericVariable(name, component, time, template.dtype(name), distinct)
+                    is_flag = distinct.tolist() == [0, 1] and _holds_booleans(name, template)
+                    yield NumericVariable(name, component, time, dtype, distinct, is_flag)
+
+
+def _holds_booleans(name: Name, template: InMemoryFrame) -> bool:
+    dtype = str(template.dtype(name)).lower()
+    if dtype == "object":  # as pandas reads Booleans with gaps
+        return any(isinstance(level, bool) for level in _levels_in(name, template))
+    return dtype.startswith("bool")
 
 
 def _as_spelt(feature: Feature, rows: Tables, frame: Frame) -> list[list[Any]]:

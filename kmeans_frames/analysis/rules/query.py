@@ -1,4 +1,4 @@
-"""Conditions, written as pandas' `query` reads them."""
+"""Clauses, written as pandas' `query` reads them."""
 
 import keyword
 import math
@@ -9,13 +9,29 @@ from typing import Any
 
 import pandas as pd
 
-from kmeans_frames.analysis.rules.thresholds import Threshold
+from kmeans_frames.features.clauses import Among, Clause, IsGap, Within
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.features.times import TimeType
+
+
+def condition(clauses: Sequence[Clause]) -> str:
+    """Return the condition that a row meets all the clauses."""
+    return " and ".join(map(_clause, clauses))
+
+
+def _clause(clause: Clause) -> str:
+    operand = _column(clause.name)
+    if isinstance(clause, Among):
+        return _among(operand, clause.levels, clause.negated)
+    if clause.component is not None:
+        operand += f".str[{clause.component}]"
+    if isinstance(clause, IsGap):
+        return f"{operand}.isna()"
+    within = _within(operand, clause)
+    return f"({within} or {operand}.isna())" if clause.takes_gaps else within
 
 
 @lru_cache
-def column(name: Name) -> str:
+def _column(name: Name) -> str:
     """Return a name, in backticks if it needs them; or else by way of a frame called df."""
     text = str(name)
     if not text.isidentifier() or keyword.iskeyword(text):
@@ -29,26 +45,29 @@ def column(name: Name) -> str:
     return text
 
 
-def comparable(operand: str, dtype: Any, time: TimeType | None) -> str:
+def _within(operand: str, clause: Within) -> str:
+    """Return a comparison for each threshold. Chained, they would mean something else in SQL."""
+    cast = _comparable(operand, clause)
+    quote = "'" if clause.time else ""
+    comparisons = [
+        f"{cast} {operator} {quote}{threshold.text}{quote}"
+        for operator, threshold in clause.comparisons()
+    ]
+    return " and ".join(comparisons) or f"{operand}.notna()"
+
+
+def _comparable(operand: str, clause: Within) -> str:
     """Return the operand with any cast that it needs before it is compared with a threshold."""
-    held = str(dtype).lower()
-    if time and (held == "object" or "pyarrow" in held):
+    dtype, time = clause.dtype, clause.time
+    if time and (dtype == "object" or "pyarrow" in dtype):
         kind = "timedelta64" if time.kind == "duration" else "datetime64"
         unit = "us, UTC" if time.zone else "us"
         return f"{operand}.astype('{kind}[{unit}]')"
-    return f"{operand}.astype('float')" if held == "object" or "decimal" in held else operand
+    needs_cast = clause.component is None and (dtype == "object" or "decimal" in dtype)
+    return f"{operand}.astype('float')" if needs_cast else operand
 
 
-def within(operand: str, low: Threshold | None, high: Threshold | None) -> str:
-    """Return the condition that the operand lies between whichever thresholds are given."""
-    if low and high:
-        return f"{low.text} {'<' if low.is_low else '<='} {within(operand, None, high)}"
-    if low:
-        return f"{operand} {'>' if low.is_low else '>='} {low.text}"
-    return f"{operand} {'<=' if high.is_low else '<'} {high.text}" if high else f"{operand}.notna()"
-
-
-def among(operand: str, levels: Sequence[Any], negated: bool = False) -> str:
+def _among(operand: str, levels: Sequence[Any], negated: bool) -> str:
     """Return the condition that the operand is among these levels, as a gap never is."""
     if not all(map(_has_literal, levels)):
         are_dates = all(type(level) is date for level in levels)  # pandas may hold midnights
@@ -58,12 +77,6 @@ def among(operand: str, levels: Sequence[Any], negated: bool = False) -> str:
     if len(levels) == 1 and (isinstance(levels[0], str) or not negated):
         return f"{operand} {'!=' if negated else '=='} {literals[0]}"
     return f"{operand} {'not in' if negated else 'in'} [{', '.join(literals)}]"
-
-
-def in_group(by: Sequence[Name], key: Sequence[Any]) -> list[str]:
-    """Return the conditions that pick out one group's rows."""
-    pairs = zip(map(column, by), key, strict=True)
-    return [f"{name}.isna()" if value is None else among(name, [value]) for name, value in pairs]
 
 
 def _has_literal(level: Any) -> bool:

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.rules import query
 from kmeans_frames.analysis.rules.conditions import (
     Condition,
     NumericVariable,
     Variable,
     variables_of,
 )
-from kmeans_frames.analysis.rules.thresholds import Threshold
 from kmeans_frames.analysis.rules.tree import Node, Tree
 from kmeans_frames.analysis.sample import sample_of
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.features.clauses import Among, Clause, IsGap, Threshold, Within
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
@@ -33,7 +32,8 @@ class Rule(NamedTuple):
 
     cluster: int
     """By position."""
-    text: str
+    clauses: list[Clause]
+    """Those that pick out its group come first."""
     size: float
     """The weight of the rows in clusters that meet it."""
     hits: float
@@ -56,15 +56,21 @@ def rules_for(
     columns = [variable.column(sample.table) for variable in variables]
     leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), variables))
     counts = rows.fold(partial(_count, fit, leaves), _merge)
-    first = query.column(variables[0].name)
-    always = f"{first}.notna() or {first}.isna()"
+    in_group: list[Clause] = [
+        IsGap(name, dtype=str(frame.template.dtype(name)).lower())
+        if value is None
+        else Among(name, [value])
+        for name, value in zip(by, fit.model.key, strict=True)
+    ]
+    always: list[Clause] = [Within(variables[0].name, takes_gaps=True)]
     rules = []
     for (cluster, conditions), (size, hits, *gaps) in zip(leaves, counts, strict=True):
-        texts = query.in_group(by, fit.model.key)
-        for (variable, condition), gap_count in zip(conditions.items(), gaps, strict=True):
-            texts.append(variable.text(condition, has_gaps=gap_count > 0))
+        clauses = in_group + [
+            variable.clause(condition, has_gaps=gap_count > 0)
+            for (variable, condition), gap_count in zip(conditions.items(), gaps, strict=True)
+        ]
         if size:
-            rules.append(Rule(cluster, " and ".join(texts) or always, size, hits))
+            rules.append(Rule(cluster, clauses or always, size, hits))
     return sorted(rules, key=lambda rule: (rule.cluster, -float(np.float32(rule.hits))))
 
 

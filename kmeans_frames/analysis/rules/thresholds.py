@@ -1,14 +1,14 @@
-"""The roundest threshold between two values, and how a query writes it."""
+"""The roundest threshold between two values."""
 
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_frames.features.clauses import Threshold
 from kmeans_frames.features.times import DAY, LONGEST_IN_NANOSECONDS, TimeType, days_of, zone_named
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,14 +26,6 @@ NANOSECONDS = {
 }
 # The fields of a datetime, each with the value that it starts from.
 FIELDS = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
-
-
-class Threshold(NamedTuple):
-    value: float
-    """The greatest value on the low side, as a table holds it."""
-    text: str
-    is_low: bool = True
-    """Whether the text itself is on the low side."""
 
 
 def between_numbers(low: float, high: float, precision: type[np.floating]) -> Threshold:
@@ -71,7 +63,7 @@ def _duration(low: float, high: float) -> Threshold:
     unit = next((unit for unit, (first, beyond) in counts.items() if first < beyond), "ns")
     first, beyond = counts[unit]
     number = int(roundest(Fraction(first), Fraction(max(beyond, first + 1))))
-    return Threshold(number * NANOSECONDS[unit] / NANOSECONDS["days"], f"'{number} {unit}'")
+    return Threshold(number * NANOSECONDS[unit] / NANOSECONDS["days"], f"{number} {unit}")
 
 
 def _moment(low: float, high: float, zone: str | None) -> Threshold:
@@ -83,7 +75,7 @@ def _moment(low: float, high: float, zone: str | None) -> Threshold:
     start = next((start for start in starts if early < start <= late), late)
     text = str(start if zone else start.replace(tzinfo=None)).removesuffix(" 00:00:00")
     days = days_of(np.array([(start - EPOCH) // MICROSECOND], "M8[us]"))[0]
-    return Threshold(math.nextafter(days, -math.inf), f"'{text}'", is_low=False)
+    return Threshold(math.nextafter(days, -math.inf), text, is_low=False)
 
 
 def _in_zone(moment: datetime, zone: str | None) -> datetime:

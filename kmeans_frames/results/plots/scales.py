@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MOST_TICKS = 32
 LONGEST_LINE = 50
+# Even in capitals, a line of loadings then fits beside the plot.
+LONGEST_LOADINGS = 44
 # A duration is told in the largest unit of which it has this many.
 FEWEST_UNITS = 3
 PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86_400, "ms": 86_400_000}
@@ -40,8 +42,7 @@ def set_up_axis(axis: Axis, side: "Side") -> tuple[str, Array, Array]:
     elif axis.parts:
         label += "\n" + _loadings_text(axis.parts)
     if axis.log and not axis.levels:
-        set_scale = side.axes.set_xscale if side is side.axes.xaxis else side.axes.set_yscale
-        set_scale("symlog", linthresh=factor, linscale=0.5)
+        _set_log_scale(side, axis.rows, factor)
     return label, axis.rows * factor, axis.centroids * factor
 
 
@@ -66,6 +67,21 @@ def set_named_ticks(side: "Side", names: Sequence[str], first: int = 0) -> None:
     side.set_ticks(range(first, first + len(names), step), shown, **text_style)
 
 
+def _set_log_scale(side: "Side", values: Array, factor: int) -> None:
+    """Give the side a log scale, with more ticks than the powers of ten where those are few."""
+    from matplotlib import ticker
+
+    set_scale = side.axes.set_xscale if side is side.axes.xaxis else side.axes.set_yscale
+    set_scale("symlog", linthresh=factor, linscale=0.5)
+    decades = np.ptp(np.sign(values) * np.log10(1 + np.abs(values)))
+    if decades < 1:
+        side.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    elif decades < 2:
+        side.set_major_locator(ticker.SymmetricalLogLocator(side.get_transform(), [1, 2, 5]))
+    if decades < 2:
+        side.set_major_formatter("{x:,.10g}")
+
+
 def _set_date_ticks(side: "Side", zone: str | None) -> float:
     """Tick the side in dates, and return Matplotlib's number for the start of 1970."""
     import matplotlib.dates
@@ -85,4 +101,4 @@ def _loadings_text(loadings: Sequence[tuple[str, float]]) -> str:
     """Return text such as "+0.7 income, -0.5 age", wrapped only between terms."""
     terms = (f"{loading:+.1f} {printing.clipped(name, 24)}" for name, loading in loadings)
     unbroken = ", ".join(term.replace(" ", "\0") for term in terms)
-    return textwrap.fill(unbroken, LONGEST_LINE, break_on_hyphens=False).replace("\0", " ")
+    return textwrap.fill(unbroken, LONGEST_LOADINGS, break_on_hyphens=False).replace("\0", " ")
