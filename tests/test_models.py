@@ -279,10 +279,23 @@ def test_a_printed_model_keeps_its_numbers_beside_a_column_named_cluster(lib):
     assert lines == [["Cluster_", "Cluster"], ["1", "10"], ["2", "30"]]
 
 
+@pytest.mark.parametrize("options", MIXED_OPTIONS, ids=lambda x: " ".join(x["columns"]))
+def test_a_loaded_model_shows_the_centroids_of_its_fit(options):
+    df = mixed_table(PANDAS)
+    df["seen"] = df["seen"].dt.as_unit("us").dt.tz_localize("+05:30")
+    result = df.kmeans.fit(k=2, by="shop", missing="skip", n_init=1, **options).named({1: "Low"})
+    result.model.save(file := io.StringIO())
+    model = kf.load(io.StringIO(file.getvalue()))
+    pd.testing.assert_frame_equal(model.centroids, result.centroids)
+
+
 def test_a_model_offers_only_its_documented_members():
     model = PANDAS.frame(x=[0, 1, 10]).kmeans.fit("x", k=2).model
     public = [name for name in dir(model) if not name.startswith("_")]
-    assert public == ["columns", "from_centroids", "k", "named", "save", "schema", "to_sql"]
+    assert public == [
+        *("centroids", "columns", "from_centroids", "k"),
+        *("named", "save", "schema", "to_sql"),
+    ]
 
 
 @pytest.mark.parametrize("options", MIXED_OPTIONS, ids=lambda x: " ".join(x["columns"]))

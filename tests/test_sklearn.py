@@ -11,10 +11,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn import cluster
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import estimator_checks
 from threadpoolctl import threadpool_limits
@@ -346,3 +347,43 @@ def test_threads_follow_threadpool_limits(lib, monkeypatch):
                 method(df)
         # Those of a pool are numbered. One that loads a kernel is not, and its caller waits for it.
         assert any(name.startswith("kmeans_frames_") for name in started) == (limit > 1)
+
+
+def test_an_estimator_from_a_model_is_the_one_that_fitted_it(penguins):
+    X = penguins[[*PENGUIN_COLUMNS, "island"]][4:200]
+    fitted = KMeans(3, scale="standard", categorical="island", trim=0.05, n_init=1).fit(X)
+    frozen = KMeans.from_model(fitted.model_)
+    for estimator in (frozen, clone(frozen).fit(X[:9]), pickle.loads(pickle.dumps(frozen))):
+        assert isinstance(estimator, KMeans)
+        assert (estimator.model_, estimator.n_clusters) == (fitted.model_, 3)
+        assert_array_equal(estimator.cluster_centers_, fitted.cluster_centers_)
+        assert_array_equal(estimator.fit_predict(X[:50]), fitted.labels_[:50])
+        assert_array_equal(estimator.fit_transform(X[:50]), fitted.transform(X[:50]))
+        assert estimator.score(X) == fitted.score(X)
+
+
+def test_a_search_never_refits_a_saved_model(lib):
+    X, y = lib.points(blobs(each=20)), np.repeat([0, 1, 2], 20)
+    blind = kf.Model.from_centroids(lib.frame(x=[0], y=[5]))
+    seeing = kf.Model.from_centroids(lib.frame(x=[-1, 1, 9], y=[-1, 9, 1]))
+    frozen = KMeans.from_model(blind).set_output(transform=lib.name)
+    pipeline = Pipeline([("segments", frozen), ("classes", LogisticRegression())])
+    search = GridSearchCV(pipeline, {"segments__model": [blind, seeing]}, cv=2).fit(X, y)
+    assert search.best_estimator_[0].cluster_centers_.tolist() == [[-1, -1], [1, 9], [9, 1]]
+    assert search.best_estimator_[0].transform(X).shape == (60, 3)
+    assert frozen.model_ == blind
+    with pytest.raises(ValueError, match="n_clusters"):
+        frozen.set_params(n_clusters=5)
+
+
+def test_what_makes_no_estimator(lib):
+    result = lib.frame(x=[1, 2], shop=["a", "b"]).kmeans.fit("x", 1, by="shop")
+    assert "one by 'shop'" in refusal(KMeans.from_model, result.model)
+    assert "pass result.model" in refusal(KMeans.from_model, result)
+
+
+@pytest.mark.parametrize("scale", [None, "standard"])
+def test_the_estimator_warns_of_other_units_too(scale):
+    estimator = KMeans(3, scale=scale, n_init=1).fit(blobs())
+    with pytest.warns(kf.DataWarning, match="rows lie farther"):
+        estimator.predict(100 * blobs())

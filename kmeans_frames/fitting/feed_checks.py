@@ -18,9 +18,10 @@ from kmeans_frames.validation.report import Report
 
 # Among fewer rows, a majority of gaps, of new levels or of far rows may well be chance.
 FEWEST_TO_WARN = 20
-# All rows are measured only if SUSPICIOUS of the PROBED ones are far. If half of all rows are, a
-# probe finds fewer once in a thousand times.
-PROBED, SUSPICIOUS = 32, 0.25
+# A probe takes a row from each of 32 equal parts; at random, as a regular step could meet a cycle.
+PROBE = (np.arange(32) + np.random.default_rng(0).random(32)) / 32
+# All rows are measured only if this share of it is far, as it nearly always is if half of them are.
+SUSPICIOUS = 0.25
 # Columns are blamed until, without them, this share of the far rows would be within reach.
 EXPLAINED = 0.9
 
@@ -36,12 +37,15 @@ def feed_warnings(groups: GroupTables, report: Report) -> list[str]:
     return [f"{sign} {advice}" for sign in (*_unplaced_rows(report, placed), *of_columns)]
 
 
-def probe_positions(size: int) -> Array:
-    """Return the ascending positions of a few rows at random, which a regular step would not be."""
-    return np.sort(np.random.default_rng(0).choice(size, min(size, PROBED), replace=False))
+def seems_far(group: GroupModel, values: Array) -> bool:
+    """Return whether a matrix of a group's coordinates is worth checking for far rows."""
+    if len(values) < FEWEST_TO_WARN:
+        return False
+    probe = Points.of(values[(PROBE * len(values)).astype(int)], None, group.encoder.metric)
+    return bool(_is_far(group, group.borders.assign(probe)).mean() >= SUSPICIOUS)
 
 
-def is_far(group: GroupModel, assignment: Assignment) -> Array:
+def _is_far(group: GroupModel, assignment: Assignment) -> Array:
     """Return a mask of the rows that are beyond the reach of their cluster."""
     if group.reaches is None:
         return np.zeros(len(assignment.clusters), bool)
@@ -56,10 +60,10 @@ def _far_rows(groups: GroupTables, placed: int) -> Iterator[str]:
     probed = []
     for group, table in _probe(groups, placed):
         assignment = group.borders.assign(group.points(table))
-        (far,) = np.nonzero(is_far(group, assignment))
+        (far,) = np.nonzero(_is_far(group, assignment))
         if len(far):
             probed.append((group, table.take(far), assignment.clusters[far]))
-    if sum(table.size for _, table, _ in probed) < SUSPICIOUS * min(placed, PROBED):
+    if sum(table.size for _, table, _ in probed) < SUSPICIOUS * len(PROBE):
         return
     count = sum(
         sum(map_assigned(partial(_count_far, group), group, table, TiedRows()))
@@ -74,7 +78,7 @@ def _far_rows(groups: GroupTables, placed: int) -> Iterator[str]:
 
 def _probe(groups: GroupTables, placed: int) -> Iterator[tuple[GroupModel, Table]]:
     """Yield a few of all the rows, by group."""
-    positions = probe_positions(placed)
+    positions = (PROBE * placed).astype(int)
     starts = np.cumsum([0, *(table.size for _, table in groups)])
     owners = starts.searchsorted(positions, side="right") - 1
     for owner in np.unique(owners).tolist():
@@ -83,7 +87,7 @@ def _probe(groups: GroupTables, placed: int) -> Iterator[tuple[GroupModel, Table
 
 
 def _count_far(group: GroupModel, _: Table, __: Points, assignment: Assignment) -> int:
-    return int(np.count_nonzero(is_far(group, assignment)))
+    return int(np.count_nonzero(_is_far(group, assignment)))
 
 
 def _blamed_columns(far: list[tuple[GroupModel, Table, Array]]) -> list[Name]:

@@ -8,6 +8,7 @@ from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.threads import block_slices, parallel_map, thread_pool
 from kmeans_frames.features.recipe import LARGEST, SMALLEST
 from kmeans_frames.features.table import ColumnType
+from kmeans_frames.fitting.feed_checks import seems_far
 from kmeans_frames.model.group_model import GroupModel
 
 
@@ -22,7 +23,7 @@ def takes_matrices(group: GroupModel) -> bool:
 def label_matrix(values: Array, group: GroupModel) -> Array | None:
     """Return each row's cluster by position, or OUTLIER, in a group that `takes_matrices`.
 
-    Return None if any value may be a gap or a fault: only a `Reader` can say what follows.
+    Return None if any value may be a gap or a fault, or many rows seem far: `predict` says more.
     """
     size, width = values.shape
     k, metric = len(group.cluster_ids), group.encoder.metric
@@ -39,7 +40,8 @@ def label_matrix(values: Array, group: GroupModel) -> Array | None:
 
     with thread_pool():
         backend.expect(size, width, k, passes=1)
-        return labels if all(parallel_map(label, block_slices(size, k + width))) else None
+        is_sound = all(parallel_map(label, block_slices(size, k + width)))
+        return labels if is_sound and not seems_far(group, values) else None
 
 
 def _is_sound(points: Points) -> bool:

@@ -1,6 +1,6 @@
 """pandas DataFrames."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
@@ -241,6 +241,17 @@ def _omits_zeros(dtype: Any) -> bool:
     """Return whether it is a sparse type of numbers or flags, whose unstored values are zero."""
     is_numeric = isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf"
     return is_numeric and dtype.fill_value is not pd.NA and dtype.fill_value == 0
+
+
+def pandas_table(columns: Columns, zones: Mapping[Name, str]) -> pd.DataFrame:
+    """Return a frame with no other to take its types from. These columns' times get these zones."""
+
+    def series(name: Name, values: Any) -> Any:
+        column = pd.Series(list(values.copy()) if getattr(values, "ndim", 1) > 1 else values)
+        return column.dt.tz_localize("UTC").dt.tz_convert(zones[name]) if name in zones else column
+
+    table = pd.DataFrame(dict(enumerate(map(series, columns, columns.values()))))
+    return table.set_axis(pd.Index(list(columns), tupleize_cols=False), axis=1)
 
 
 def _portable(name: Name) -> Name:

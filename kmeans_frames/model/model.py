@@ -1,18 +1,23 @@
 """The public `Model`, and `load`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Self
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Self
 
 from kmeans_frames import files, printing
 from kmeans_frames.errors import Fault, KMeansError, counted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame
+from kmeans_frames.frames.pandas_frame import pandas_table
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.model import centroids, file
 from kmeans_frames.model.fitted import FittedModel
-from kmeans_frames.model.group_model import stacked
+from kmeans_frames.model.group_model import GroupModel, stacked
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +48,13 @@ class Model(printing.Printable):
     def columns(self) -> list[Name]:
         """The columns that were clustered."""
         return self._fitted.columns
+
+    @property
+    def centroids(self) -> "pd.DataFrame":
+        """A row for each cluster, in the columns' own units: `result.centroids`, in pandas."""
+        types = self._fitted.column_types.items()
+        zones = {name: each.time.zone for name, each in types if each.time and each.time.zone}
+        return pandas_table(self._table(attrgetter("centroids")), zones)
 
     def named(self, names: Mapping[Any, str | None]) -> Self:
         """Return the model with these clusters named. With `by`, a key may be (group, cluster)."""
@@ -83,15 +95,20 @@ class Model(printing.Printable):
         title = f"k-means model: {counted(self.k, 'cluster')}"
         if fitted.recipe.by:
             title += f" in each of {counted(len(fitted.groups), 'group')}"
+        return printing.Page(title, self._table(attrgetter("printed")))
+
+    def _table(self, centroids_of: Callable[[GroupModel], dict[Name, Any]]) -> dict[Name, Any]:
+        """Return the columns of every group's centroids, led by their keys, numbers and names."""
+        fitted = self._fitted
         parts = []
         for group in fitted.groups:
-            centroids = group.printed
+            centroids = centroids_of(group)
             labels = {
                 f"{name}_" if name in centroids else name: values
                 for name, values in fitted.cluster_columns(group).items()
             }
             parts.append((group.key, labels | centroids))
-        return printing.Page(title, stacked(fitted.recipe.by, parts))
+        return stacked(fitted.recipe.by, parts)
 
 
 def unwrap(model: Model) -> FittedModel:

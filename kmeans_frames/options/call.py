@@ -137,7 +137,7 @@ def predict_options(
 ) -> tuple[FittedModel, Reader, Outputs]:
     """Return the model as it applies to this frame, how to read the frame, and what to add."""
     if not isinstance(given["model"], Model):
-        raise KMeansError(_not_a_model(verb, given["model"]))
+        raise KMeansError(not_a_model(verb, given["model"]))
     model = unwrap(given["model"]).respelt(check.frame.names)
     outputs = replace(_outputs(check, given), trim=check.flag("trim", given.get("trim", True)))
     missing = check.optional_choice("missing", given["missing"], Missing)
@@ -283,7 +283,8 @@ def _check_outputs_fit(
         refuse([*check.faults, *too_many])
 
 
-def _not_a_model(verb: str, given: Any) -> Fault:
+def not_a_model(verb: str, given: Any) -> Fault:
+    """Return the fault of giving something else where a Model is due."""
     problem = f"{verb} takes a Model, not {type(given).__name__}."
     if isinstance(given, CentroidFrame):
         return Fault(

@@ -1,8 +1,7 @@
-"""A scikit-learn estimator, which is a thin layer over `fit` and `predict`."""
+"""The estimator, which is a thin layer over `fit` and `predict`."""
 
 import math
 import warnings
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral, Real
@@ -18,43 +17,45 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
 from kmeans_frames import api
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.borders import OUTLIER
-from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.engine.threads import thread_limit
-from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, refuse
+from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed, refuse
 from kmeans_frames.features.encoder import Encoded
-from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.matrices import label_matrix, takes_matrices
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.matrix_frame import MatrixFrame
-from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
+from kmeans_frames.options.call import not_a_model
 from kmeans_frames.options.checker import Checker
-from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.options.recipe import options_of
 from kmeans_frames.options.types import Distances
 from kmeans_frames.results.result import Result
+from kmeans_frames.sklearn.conversions import (
+    OUTPUTS,
+    as_matrix,
+    check_blank_rows,
+    imputed_distances,
+    in_precision_of,
+    labels_of,
+    match_by_name,
+    type_names,
+    with_weights,
+)
 from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import checked
 
-__all__ = ["KMeans"]
-
 Algorithm = Literal["lloyd", "elkan"]
 
-NO_CLUSTER = OUTLIER
 FLOATS = [np.float64, np.float32]
 PLAIN_TYPES = {"float64", "float32", "int64", "int32"}
-# Added columns are read and thrown away, so their names need only be free.
-OUTPUTS = Outputs(prefix="kmeans_frames_")
 # Importing scikit-learn has loaded its OpenMP. Finding it takes milliseconds, so is done once.
 OPENMP = ThreadpoolController().select(user_api="openmp")
 
@@ -128,22 +129,27 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.sizes = sizes
         self.trim = trim
 
+    @staticmethod
+    def from_model(model: Model) -> "KMeans":
+        """Return a fitted estimator of a saved model, which `fit` and `clone` leave as it is.
+
+        >>> model = Model.from_centroids(pd.DataFrame([[10], [100]]))
+        >>> KMeans.from_model(model).fit([[1], [2]]).predict([[80], [5]]).tolist()
+        [1, 0]
+        """
+        return FrozenKMeans(model)
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Cluster an array, a SciPy sparse matrix, or a pandas or Polars frame. `y` is ignored."""
         with _openmp_limit():
             result = self._fit(self._frame(X, reset=True), sample_weight)
-        self.labels_ = _labels(unwrap(result.model), result.frame)
-        self.model_ = result.model
+        self.labels_ = labels_of(unwrap(result.model), result.frame)
+        k = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
+        self._take_on(result.model, k, X)
         self.inertia_ = result.cost
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
-        self._n_features_out = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
-        if result.model.k < self._n_features_out:
+        if result.model.k < k:
             self.n_iter_ = 1  # every distinct row was a centre from the start
-        (group,) = unwrap(result.model).groups
-        is_sparse = group.encoder.is_sparse
-        centers = group.borders.centroids if is_sparse else _as_matrix(group.centroids)
-        self._is_plain = takes_matrices(group)
-        self._centers = _in_precision_of(X, centers[self._positions])
         return self
 
     @property
@@ -180,7 +186,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             if labels is not None:
                 return labels
         labelled = self._labelled(self._frame(X), distances="none")
-        return _labels(unwrap(self.model_), labelled)
+        return labels_of(unwrap(self.model_), labelled)
 
     def transform(self, X: Any) -> Array:
         """Return (rows, n_clusters) distances to the centres; NaN for a row that is skipped."""
@@ -190,20 +196,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         names = [OUTPUTS.distance_to(model.cluster_ids[at]) for at in self._positions]
         distances = np.column_stack([labelled.numbers(name)[:] for name in names])
         (blank,) = np.nonzero(np.isnan(distances[:, 0]))
-        _check_blank_rows(model, len(blank))
+        check_blank_rows(model, len(blank))
         if model.recipe.missing == "impute" and len(blank):
             # predict passes over a row with no value at all, but a pipeline's next step cannot.
-            distances[blank] = _imputed_distances(model, frame, blank[0])[self._positions]
-        return _in_precision_of(X, distances)
+            distances[blank] = imputed_distances(model, frame, blank[0])[self._positions]
+        return in_precision_of(X, distances)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the cost of these rows. Outliers beyond the share `trim` cost the cutoff."""
-        frame, weights = _with_weights(self._frame(X), sample_weight)
+        frame, weights = with_weights(self._frame(X), sample_weight)
         model = unwrap(self.model_)
         (group,) = model.groups
         reader = Reader(replace(model.recipe, weights=weights), model.column_types)
         validated = checked(frame, reader)
-        _check_blank_rows(model, validated.report.blank)
+        check_blank_rows(model, validated.report.blank)
         table = validated.table.with_weight()
         if table.size == 0:
             return 0.0
@@ -235,6 +241,16 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                     options[name] = inherited[name]
         return options
 
+    def _take_on(self, model: Model, k: int, X: Any) -> None:
+        """Set what follows from a model, with `k` centres in the precision of X."""
+        self.model_ = model
+        self._n_features_out = k
+        (group,) = unwrap(model).groups
+        is_sparse = group.encoder.is_sparse
+        centers = group.borders.centroids if is_sparse else as_matrix(group.centroids)
+        self._is_plain = takes_matrices(group)
+        self._centers = in_precision_of(X, centers[self._positions])
+
     def _fit(self, frame: InMemoryFrame, sample_weight: Any) -> Result:
         """Return the result of `fit`, with fewer clusters if there are too few distinct rows."""
         options = self._options()
@@ -250,7 +266,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise KMeansError(Fault(problem, f"pass n_clusters={frame.size}."))
         if not isinstance(seed, Integral):
             seed = 0 if seed is None else check_random_state(seed).randint(2**31 - 1)
-        weighted, weights = _with_weights(frame, sample_weight)
+        weighted, weights = with_weights(frame, sample_weight)
         options |= self._start(frame, seed)
         options.update(
             weights=weights,
@@ -297,7 +313,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if not reset:
             check_is_fitted(self)
         names = None if reset else self.model_.columns
-        if isinstance(X, CentroidFrame) and (names is None or _match_by_name(X.columns, names)):
+        if isinstance(X, CentroidFrame) and (names is None or match_by_name(X.columns, names)):
             return adapt(validate_data(self, X, reset=reset, skip_check_array=True)).template
         options = self._options()
         has_levels = options["categorical"] is not None or options["ordinal"] is not None
@@ -323,7 +339,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         """Return whether X is a list, or dense numbers with any columns in the model's order."""
         if isinstance(X, CentroidFrame):
             is_in_order = list(X.columns) == self.model_.columns
-            return is_in_order and len(X) > 0 and _type_names(X) <= PLAIN_TYPES
+            return is_in_order and len(X) > 0 and type_names(X) <= PLAIN_TYPES
         return isinstance(X, list) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu")
 
     def _labelled(self, frame: InMemoryFrame, distances: Distances) -> Any:
@@ -342,70 +358,37 @@ def _openmp_limit() -> AbstractContextManager[None]:
     return thread_limit(min((pool["num_threads"] for pool in OPENMP.info()), default=math.inf))
 
 
-def _labels(model: FittedModel, labelled: Any) -> Array:
-    """Return a labelled frame's clusters, counted from 0, with NO_CLUSTER for a null."""
-    frame: Any = adapt(labelled).template
-    numbers = frame.numbers(OUTPUTS.cluster)[:][:, 0]
-    # An outlier has no cluster either, but only a row that was passed over has no flag.
-    marks = frame.numbers(OUTPUTS.outlier)[:][:, 0] if model.recipe.trim else numbers
-    _check_blank_rows(model, int(np.isnan(marks).sum()))
-    places = np.searchsorted(model.cluster_ids, numbers)  # NaN sorts last
-    return np.where(places < model.k, places, NO_CLUSTER).astype(np.int32)
+class FrozenKMeans(KMeans):
+    """What `KMeans.from_model` returns. The model is its parameter, so a clone is fitted too."""
 
+    def __init__(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise KMeansError(not_a_model("from_model", model))
+        if by := unwrap(model).recipe.by:
+            problem = f"An estimator has one set of centres, but the model has one by {listed(by)}."
+            raise KMeansError(Fault(problem, "use df.kmeans.predict(model), or fit one group."))
+        super().__init__(model.k, init=model)
+        self.model = model
+        self.n_features_in_ = len(model.columns)
+        if all(isinstance(name, str) for name in model.columns):
+            self.feature_names_in_ = np.array(model.columns, object)
+        self._take_on(model, model.k, X=None)
 
-def _check_blank_rows(model: FittedModel, count: int) -> None:
-    """Raise for a frame's rows of NaN alone, as for an array's. `fit` would pass over them."""
-    if count and model.recipe.missing == "raise":
-        problem = f"Input X has only NaN in {counted(count, 'row')}."
-        raise KMeansError(Fault(problem, 'drop such rows, or fit with missing="skip".'))
+    def set_params(self, **params: Any) -> Self:
+        """Take on another `model`, as a search among several does."""
+        super().set_params(**params)
+        vars(self).pop("feature_names_in_", None)
+        FrozenKMeans.__init__(self, self.model)
+        return self
 
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Return the estimator as it is."""
+        return self
 
-def _imputed_distances(model: FittedModel, frame: InMemoryFrame, row: int) -> Array:
-    """Return the distances to the centres from a row with no values, once its gaps are filled."""
-    (group,) = model.groups
-    table = checked(frame, model.reader()).table._replace(rows=np.array([row]), bounds={})
-    points = group.encoder.points(table)
-    return points.metric.distances(cost_matrix(points, group.borders.centroids.copy()))[:, 0]
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """Return `predict`."""
+        return self.predict(X)
 
-
-def _with_weights(frame: InMemoryFrame, sample_weight: Any) -> tuple[InMemoryFrame, Name]:
-    """Return the frame with any weights as a column, and that column's name."""
-    if sample_weight is None:
-        return frame, None
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(frame.size, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (frame.size,):
-        problem = f"sample_weight has shape {weights.shape}, for {counted(frame.size, 'row')}."
-        raise KMeansError(Fault(problem, "pass one weight for each row."))
-    name = "sample_weight"
-    while name in frame.names:
-        name += "_"
-    return adapt(frame.attach({name: weights}, ())).template, name
-
-
-def _as_matrix(columns: dict[Name, Any]) -> Array:
-    """Return the columns side by side: as floats, unless one holds levels or times."""
-    are_numbers = all(np.asarray(values).dtype.kind in "fiu" for values in columns.values())
-    dtype = float if are_numbers else object
-    return np.column_stack([np.array(values, dtype) for values in columns.values()])
-
-
-def _in_precision_of(X: Any, values: Array) -> Array:
-    """Return the values as float32 if they are floats and all of X is float32."""
-    is_single = all("float32" in name for name in _type_names(X))
-    return values.astype(np.float32) if is_single and values.dtype == np.float64 else values
-
-
-def _type_names(X: Any) -> set[str]:
-    """Return the names of X's types, which NumPy, pandas and Polars spell alike but for case."""
-    dtypes = X.dtypes if isinstance(X, CentroidFrame) else [getattr(X, "dtype", None)]
-    return {str(dtype).lower() for dtype in set(dtypes)}
-
-
-def _match_by_name(columns: Iterable[Name], fitted: list[Name]) -> bool:
-    """Return whether a frame has the fitted columns. An array's, 0 to d, must also be in order."""
-    names = list(columns)
-    if fitted == list(range(len(fitted))):
-        return names == fitted
-    return set(names) == set(fitted)
+    def _options(self) -> dict[str, Any]:
+        options = options_of(unwrap(self.model).recipe)
+        return {name: value or None for name, value in options.items()}
