@@ -272,8 +272,9 @@ def evaluate(
 
     >>> import pandas as pd
     >>> model = pd.DataFrame({"spend": [1, 2, 50, 51]}).kmeans.fit("spend", k=2).model
-    >>> pd.DataFrame({"spend": [1, 2, 3, 60]}).kmeans.evaluate(model).summary()["Share"].tolist()
-    [0.75, 0.25]
+    >>> drift = pd.DataFrame({"spend": [1, 2, 3, 60]}).kmeans.evaluate(model).drift
+    >>> drift["Moved"].tolist(), drift["ShareAfter"].tolist()
+    ([0.5, 9.5], [0.75, 0.25])
 
     Its frame is `predict`'s and its centroids are the model's. Its tables, plots and report
     describe these rows, and its `drift` compares them with the fit's. If the frame has the model's

@@ -19,6 +19,7 @@ from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.validation.streamed import Fingerprint, source_changed
+from kmeans_frames.validation.value_faults import checked
 
 # Costs that agree in this many bits are tied, since rounding follows the order of the rows.
 COMPARED_BITS = 32
@@ -44,19 +45,21 @@ def examples(fitted: FitState, n: int) -> Any:
     labeller = fitted.labeller
     frame, clusters = nearest_rows(fitted, n)
     # Under `sizes`, these rows might not be given the same clusters if they were assigned again.
-    labels = np.concatenate([np.arange(len(fit.tally.rows)) for fit in fitted.fits])[clusters]
+    labels = np.concatenate([np.flatnonzero(fit.tally.rows) for fit in fitted.all_fits])[clusters]
     tied_rows = TiedRows(np.arange(frame.size), labels)
     return labeller.attach(frame, replace(labeller, tied_rows=tied_rows).columns_of(frame))
 
 
 def nearest_rows(fitted: FitState, n: int) -> tuple[InMemoryFrame, Array]:
-    """Return the `n` rows nearest each centroid, and their clusters counted through all groups."""
+    """Return the `n` rows nearest each centroid, and their clusters counted through the `fits`."""
     is_streamed = fitted.fingerprint is not None
-    work = partial(_nearest_in_batch, fitted.labeller, fitted.fits, n, is_streamed)
+    work = partial(_nearest_in_batch, fitted.labeller, fitted.all_fits, n, is_streamed)
     frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
     if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
         raise source_changed()
-    return frame, clusters
+    has_rows = np.concatenate([fit.tally.rows > 0 for fit in fitted.all_fits])
+    (kept,) = np.nonzero(has_rows[clusters])  # rows of no weight may lie in an empty cluster
+    return frame.take(kept), (has_rows.cumsum() - 1)[clusters[kept]]
 
 
 def _nearest_in_batch(
@@ -75,14 +78,15 @@ def _nearest_in_batch(
                 is_near = costs[rows] <= np.partition(costs[rows], last)[last]
                 clusters[rows[is_near]] = offset + cluster
 
-    tables = [table for _, table in labeller.read(frame)]
+    batch = checked(frame, labeller.reader)
+    tables = {group.key: table for group, table in labeller.split(batch)}
     offsets = accumulate((len(fit.tally.rows) for fit in fits), initial=0)
-    for fit, table, offset in zip(fits, tables, offsets, strict=False):  # a batch may have no rows
-        fit.map_assigned(partial(shortlist, offset), table)
+    for fit, offset in zip(fits, offsets, strict=False):
+        if fit.model.key in tables:
+            fit.map_assigned(partial(shortlist, offset), tables[fit.model.key])
     seen = []
-    if is_streamed:
-        weighted = (table.with_weight() for table in tables)
-        seen = [Fingerprint.of(labeller.model.recipe, table) for table in weighted if table.size]
+    if is_streamed and (weighted := batch.table.with_weight()).size:
+        seen = [Fingerprint.of(labeller.model.recipe, weighted)]
     return _keep_nearest(_Candidates(frame, clusters, costs, seen), n)
 
 

@@ -13,7 +13,7 @@ from kmeans_frames.engine.finish import Clustering
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import Tally, tallies_of
 from kmeans_frames.errors import Fault, KMeansError, counted, refuse
-from kmeans_frames.features.column_stats import StatsRequest, stats_by_cluster
+from kmeans_frames.features.column_stats import Requests, StatsRequest, stats_by_cluster
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.features.levels import Key
 from kmeans_frames.features.table import Table, Tables
@@ -107,7 +107,10 @@ def _nothing_to_evaluate(report: Report) -> Fault:
 def _as_fit(group: GroupModel, tallies: dict[Key, Tally]) -> GroupFit:
     """Return the group as a fit that took no iterations."""
     k, width = group.borders.centroids.shape
-    no_rows = Tally(*np.zeros((5, k)), np.zeros((k, width)), np.zeros(width), 0, 0.0)
+    zeros = np.zeros(k)
+    no_rows = Tally(
+        zeros, zeros, zeros, zeros, zeros, np.zeros((k, width)), np.zeros(width), 0, 0.0
+    )
     clustering = Clustering(
         group.borders, group.cluster_ids, sums=ABSENT, moved=[], saved=[], path=[], stopped=None
     )
@@ -137,7 +140,7 @@ def _medians(fit: GroupFit, rows: Tables) -> Array:
     encoder = fit.model.encoder
     centers = np.zeros_like(fit.tally.sums)
     if encoder.numeric:
-        request = {"axes": StatsRequest(median=True)}
+        request: Requests = {"axes": StatsRequest(median=True)}
         for cluster, stats in stats_by_cluster(rows, request, partial(_encoded, fit)).items():
             median = stats["axes"].median
             centers[cluster, : len(median)] = median
@@ -149,7 +152,8 @@ def _medians(fit: GroupFit, rows: Tables) -> Array:
 
 def _encoded(fit: GroupFit, table: Table) -> Iterator[tuple[int, Table]]:
     """Yield each cluster's rows, as one column of their numeric coordinates."""
-    for cluster, members in table.with_weight().split(fit.labels(table.with_weight())):
+    table = table.with_weight()
+    for cluster, members in table.split(fit.labels(table)):
         if cluster != OUTLIER:
             axes = fit.model.encoder.points(members).numbers()
             yield cluster, Table({"axes": axes}, {}, members.weights, {}, slice(0, members.size))

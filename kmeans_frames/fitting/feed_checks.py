@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ PROBE = (np.arange(32) + np.random.default_rng(0).random(32)) / 32
 SUSPICIOUS = 0.25
 # Columns are blamed until, without them, this share of the far rows would be within reach.
 EXPLAINED = 0.9
+
+
+class _FarRow(NamedTuple):
+    group: GroupModel
+    coordinates: Array
+    """(1, width)"""
+    cluster: int
 
 
 def feed_warnings(groups: GroupTables, report: Report) -> list[str]:
@@ -57,13 +65,14 @@ def _far_rows(groups: GroupTables, placed: int) -> Iterator[str]:
     """Yield a sentence if most of the rows lie beyond the distances that the fit saw."""
     if placed < FEWEST_TO_WARN:
         return
-    probed = []
+    probed: list[_FarRow] = []
     for group, table in _probe(groups, placed):
-        assignment = group.borders.assign(group.points(table))
-        (far,) = np.nonzero(_is_far(group, assignment))
-        if len(far):
-            probed.append((group, table.take(far), assignment.clusters[far]))
-    if sum(table.size for _, table, _ in probed) < SUSPICIOUS * len(PROBE):
+        points = group.encoder.points(table)
+        assignment = group.borders.assign(points)
+        for row in np.flatnonzero(_is_far(group, assignment)).tolist():
+            coordinates = points.take(slice(row, row + 1)).coordinates()
+            probed.append(_FarRow(group, coordinates, assignment.clusters[row]))
+    if len(probed) < SUSPICIOUS * len(PROBE):
         return
     count = sum(
         sum(map_assigned(partial(_count_far, group), group, table, TiedRows()))
@@ -90,22 +99,24 @@ def _count_far(group: GroupModel, _: Table, __: Points, assignment: Assignment) 
     return int(np.count_nonzero(_is_far(group, assignment)))
 
 
-def _blamed_columns(far: list[tuple[GroupModel, Table, Array]]) -> list[Name]:
-    """Return the columns without which these rows would be near these clusters, the worst first."""
-    parts, limits = [], []
-    for group, table, clusters in far:
+def _blamed_columns(far: list[_FarRow]) -> list[Name]:
+    """Return the columns without which these rows would be within reach, the worst first."""
+    shares = []
+    for group, row, cluster in far:
+        (costs,) = group.encoder.costs_by_term(row - group.borders.centroids[[cluster]])
+        shares.append(costs / costs.sum())
+    order = np.argsort(-np.mean(shares, axis=0), kind="stable")
+
+    # A bad column also draws a row to the wrong centroid, so any cluster's reach will do.
+    is_explained = []
+    for group, row, _ in far:
         assert group.reaches is not None
-        encoder = group.encoder
-        gaps = encoder.points(table).coordinates() - group.borders.centroids[clusters]
-        parts.append(encoder.costs_by_term(gaps))
-        limits.append(group.reaches[clusters])
-    costs, reaches = np.vstack(parts), np.concatenate(limits)
-    totals = costs.sum(axis=1, keepdims=True)
-    order = np.argsort(-(costs / totals).mean(axis=0), kind="stable")
-    remaining = np.maximum(totals - costs[:, order].cumsum(axis=1), 0.0)
-    explained = (encoder.metric.distances(remaining) <= reaches[:, None]).mean(axis=0)
-    needed = 1 + np.count_nonzero(explained < EXPLAINED)
-    return [name for term in order[:needed] for name in encoder.terms[term]]
+        costs = group.encoder.costs_by_term(row - group.borders.centroids)[:, order]
+        running = costs.cumsum(axis=1)
+        remaining = group.encoder.metric.distances(running[:, -1:] - running)
+        is_explained.append((remaining <= group.reaches[:, None]).any(axis=0))
+    needed = 1 + np.count_nonzero(np.mean(is_explained, axis=0) < EXPLAINED)
+    return [name for term in order[:needed] for name in far[0].group.encoder.terms[term]]
 
 
 def _unplaced_rows(report: Report, placed: int) -> Iterator[str]:

@@ -72,19 +72,22 @@ def rule_count(fitted: FitState, n: Any) -> int | None:
 
 def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> int:
     """Return the position of the group with this key. `why` says why a key is needed."""
-    model = fitted.model
     by = fitted.recipe.by
+    known = [fit.model.key for fit in fitted.fits]
     if key is NO_GROUP:
-        if len(model.groups) == 1:
+        if len(known) == 1:
             return 0
     elif not by:
         raise KMeansError(Fault("group= needs a fit that was made with by=.", "leave it out."))
     else:
         parts = tuple(key) if isinstance(key, tuple | list) else (key,)
-        if all(isinstance(part, Hashable) for part in parts) and (found := model.find(parts)):
-            return model.groups.index(found)
         why = f"There is no group {quoted(key)}"
-    keys = [known.key if len(by) > 1 else known.key[0] for known in model.groups]
+        is_key = all(isinstance(part, Hashable) for part in parts)
+        if is_key and (found := fitted.model.find(parts)):
+            if found.key in known:
+                return known.index(found.key)
+            why = f"No row of group {quoted(key)} is in a cluster"
+    keys = [each if len(by) > 1 else each[0] for each in known]
     problem = f"{why}. The groups are {listed(keys)}."
     raise KMeansError(Fault(problem, f"pass group={quoted(keys[0])}."))
 

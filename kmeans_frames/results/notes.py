@@ -88,6 +88,8 @@ def row_notes(fitted: FitState) -> Iterator[str]:
         share = aside / (aside + sum(tally.masses.sum() for tally in tallies))
         whole = "rows" if fitted.recipe.weights is None else "weight"
         yield f"Set aside {counted(outliers, 'outlier')}, {share:.1%} of the {whole}."
+    if empty := sum(int(np.count_nonzero(tally.rows == 0)) for tally in tallies):
+        yield f"{counted(empty, 'cluster').capitalize()} {'has' if empty == 1 else 'have'} no rows."
     if report.skipped:
         yield f"Skipped {counted(report.skipped, 'row')} with gaps."
     if report.imputed:
@@ -177,8 +179,6 @@ def _evaluation_notes(fitted: FitState, model: FittedModel) -> Iterator[str]:
     yield from row_notes(fitted)
     if model.recipe.weights is not None and fitted.recipe.weights is None:
         yield f"The weights, {quoted(model.recipe.weights)}, are not here, so each row counts once."
-    if empty := [fit for fit in fitted.all_fits if not fit.tally.rows.any()]:
-        yield f"No row is in any cluster{_where(fitted, empty)}."
     if fitted.has_clustered_rows:
         yield from _greatest_change_of_share(fitted)
         yield from _greatest_shifts(fitted, model, MOST_SHIFTS)

@@ -1,7 +1,7 @@
-"""What a fit returns."""
+"""What `fit` and `evaluate` return."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, overload
@@ -14,11 +14,12 @@ from kmeans_frames.analysis.examples import examples
 from kmeans_frames.analysis.rules import query
 from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.features.recipe import Name
-from kmeans_frames.fitting.state import FitState
+from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.frames.notebook import show_in_full
 from kmeans_frames.model.model import Model
 from kmeans_frames.results import arguments, notes, tables
 from kmeans_frames.results.arguments import NO_GROUP
+from kmeans_frames.results.drift import drift
 from kmeans_frames.results.group_view import GroupView, resampling, views_of
 from kmeans_frames.results.plots import charts, clusters
 from kmeans_frames.results.plots.style import axes_or_new
@@ -49,10 +50,10 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     @cached_property
     def centroids(self) -> TableT:
         """A row for each cluster: its number and its centre, in the columns' own units."""
-        features = self._fitted.fits[0].model.encoder.features
-        with_levels = (feature.name for feature in features if feature.has_levels)
-        parts = (fit.model.centroids for fit in self._fitted.fits)
-        return self._cluster_table(parts, like={name: name for name in with_levels})
+        fits = self._fitted.all_fits
+        features = fits[0].model.encoder.features
+        like = {feature.name: feature.name for feature in features if feature.has_levels}
+        return self._cluster_table(fits, (fit.model.centroids for fit in fits), like)
 
     @cached_property
     def model(self) -> Model:
@@ -62,17 +63,17 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     @property
     def cost(self) -> float:
         """The objective over all rows: for Euclidean, the weighted sum of Distance squared."""
-        return math.fsum(fit.tally.cost for fit in self._fitted.fits)
+        return math.fsum(fit.tally.cost for fit in self._fitted.all_fits)
 
     @property
     def converged(self) -> bool:
         """Whether Lloyd ended because no row moved, in every group."""
-        return not any(fit.clustering.stopped for fit in self._fitted.fits)
+        return not any(fit.clustering.stopped for fit in self._fitted.all_fits)
 
     @property
     def iterations(self) -> int:
-        """Lloyd's iterations on all rows, in the group that took most."""
-        return max(len(fit.clustering.moved) for fit in self._fitted.fits)
+        """Lloyd's iterations on all rows, in the group that took most. An evaluation takes none."""
+        return max(len(fit.clustering.moved) for fit in self._fitted.all_fits)
 
     @cached_property
     def history(self) -> TableT:
@@ -82,14 +83,14 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
     @cached_property
     def drift(self) -> TableT | None:
-        """How far each centroid Moved from that in `init` or `align_to`, beside its Radius.
+        """How far each cluster's centre Moved from an earlier model's, with its radii and shares.
 
-        It also has each cluster's ShareBefore and ShareAfter. None if the fit had neither option.
+        That model is the one given to `evaluate`, or as `init` or `align_to`. None without one.
         """
-        earlier = self._fitted.options.earlier
+        earlier, fits = self._fitted.options.earlier, self._fitted.all_fits
         if earlier is None:
             return None
-        return self._cluster_table(tables.drift(fit, earlier) for fit in self._fitted.fits)
+        return self._cluster_table(fits, (drift(fit, earlier) for fit in fits))
 
     def named(self, names: Mapping[Any, str | None]) -> "Result[FrameT, TableT]":
         """Return the result with these clusters named, as in {1: "Savers"}. Its model keeps them.
@@ -102,7 +103,8 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
     def summary(self) -> TableT:
         """Return each cluster's Size, Share, Cost, MeanDistance and MaxDistance, all weighted."""
-        return self._cluster_table(tables.summary(self._fitted, fit) for fit in self._fitted.fits)
+        fits = self._fitted.all_fits
+        return self._cluster_table(fits, (tables.summary(self._fitted, fit) for fit in fits))
 
     def scores(self) -> TableT:
         """Return each fit's Cost, Explained, Silhouette, CalinskiHarabasz, DaviesBouldin...
@@ -156,7 +158,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         runs = arguments.positive_integer(self._fitted, "runs", runs, example=50)
         with resampling(self._fitted, runs * len(self._fitted.fits)):
             overlaps = [view.stability(runs) for view in views_of(self._fitted)]
-        return self._cluster_table({"Stability": means} for means in overlaps)
+        return self._cluster_table(self._fitted.fits, ({"Stability": means} for means in overlaps))
 
     def rules(self, n: int | None = None) -> TableT:
         """Return at most `n` rules, by default 2k, that divide the rows and reach every cluster.
@@ -252,19 +254,23 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     def _table(
         self, parts: Iterable[tables.Part], like: Mapping[Name, Name] | None = None
     ) -> TableT:
-        """Return the groups' parts as one frame."""
-        table: TableT = tables.to_frame(self._fitted, list(parts), like or {})
+        """Return the parts of the groups that have rows as one frame."""
+        table: TableT = tables.to_frame(self._fitted, self._fitted.fits, list(parts), like or {})
         return table
 
     def _cluster_table(
-        self, parts: Iterable[tables.Part], like: Mapping[Name, Name] | None = None
+        self,
+        fits: Sequence[GroupFit],
+        parts: Iterable[tables.Part],
+        like: Mapping[Name, Name] | None = None,
     ) -> TableT:
-        """Return parts that have a row for each cluster as one frame, led by the clusters."""
-        led = (
+        """Return parts with a row for each cluster of these groups as one frame, led by those."""
+        led = [
             tables.cluster_columns(self._fitted, fit) | part
-            for fit, part in zip(self._fitted.fits, parts, strict=True)
-        )
-        return self._table(led, like)
+            for fit, part in zip(fits, parts, strict=True)
+        ]
+        table: TableT = tables.to_frame(self._fitted, fits, led, like or {})
+        return table
 
     def _view(self, group: Any, extras: tuple[Name, ...] = ()) -> GroupView:
         """Return the view of the group with this key, whose rows hold these columns too."""

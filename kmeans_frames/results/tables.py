@@ -11,9 +11,6 @@ from kmeans_frames.analysis.scores import score
 from kmeans_frames.analysis.terms import term_profile
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.constrained import to_lengths
-from kmeans_frames.engine.numbering import SAME
-from kmeans_frames.engine.passes import own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.features.clauses import Clause
@@ -22,7 +19,6 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
-from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import stacked
 
 TableT = TypeVar("TableT", default=Any)
@@ -31,8 +27,10 @@ Part = dict[Name, Any]
 """One group's part of a table, as columns by name."""
 
 
-def to_frame(fitted: FitState, parts: Sequence[Part], like: Mapping[Name, Name]) -> Any:
-    """Return the groups' parts as one frame of the input's library, led by their keys.
+def to_frame(
+    fitted: FitState, fits: Sequence[GroupFit], parts: Sequence[Part], like: Mapping[Name, Name]
+) -> Any:
+    """Return these groups' parts as one frame of the input's library, led by their keys.
 
     `like` maps some of its columns to the column of the input whose type they take.
     """
@@ -40,7 +38,7 @@ def to_frame(fitted: FitState, parts: Sequence[Part], like: Mapping[Name, Name])
     # A column that shares a key's name makes way for it.
     types = {f"{name}_" if name in by else name: source for name, source in like.items()}
     types |= {key: key for key in by}
-    return fitted.frame.template.table(_joined(fitted, parts), types)
+    return fitted.frame.template.table(_joined(fitted, fits, parts), types)
 
 
 def cluster_columns(fitted: FitState, fit: GroupFit, clusters: Any = None) -> Part:
@@ -61,33 +59,34 @@ def printed(fitted: FitState) -> Part:
     """Return the table that a result prints: each cluster's size and centroid."""
     starred = logged_columns(fitted)
     parts = []
-    for fit in fitted.fits:
+    for fit in fitted.all_fits:
         centroids = {
             f"{name}*" if name in starred else name: values
             for name, values in fit.model.printed.items()
         }
         size = "Size_" if "Size" in centroids else "Size"
         parts.append({**cluster_columns(fitted, fit), size: _sizes(fitted, fit), **centroids})
-    return _joined(fitted, parts)
+    return _joined(fitted, fitted.all_fits, parts)
 
 
 def logged_columns(fitted: FitState) -> set[Name]:
     """Return the columns whose centroids are means of logs."""
     if fitted.recipe.metric.center != "mean":  # a median is the same on either scale
         return set()
-    features = (feature for fit in fitted.fits for feature in fit.model.encoder.features)
+    features = (feature for group in fitted.model.groups for feature in group.encoder.features)
     return {feature.name for feature in features if feature.is_logged}
 
 
 def summary(fitted: FitState, fit: GroupFit) -> Part:
-    """Return each cluster's size, cost and distances."""
+    """Return each cluster's size, cost and distances. An empty one has no distances."""
     tally = fit.tally
+    has_rows = tally.rows > 0
     return {
         "Size": _sizes(fitted, fit),
-        "Share": tally.masses / tally.masses.sum(),
+        "Share": tally.masses / (tally.masses.sum() or np.nan),
         "Cost": tally.costs,
-        "MeanDistance": tally.distances / tally.masses,
-        "MaxDistance": tally.farthest,
+        "MeanDistance": tally.distances / np.where(has_rows, tally.masses, np.nan),
+        "MaxDistance": np.where(has_rows, tally.farthest, np.nan),
     }
 
 
@@ -112,36 +111,8 @@ def histories(fitted: FitState) -> Iterator[Part]:
         else:
             # Counting back from the final cost keeps its precision, which a poor start would swamp.
             later_savings = np.append(clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
-            costs = fit.tally.cost + fit.model.encoder.metric.objective(later_savings)
+            costs = fit.tally.cost + fit.model.encoder.metric.objective(later_savings[: len(steps)])
         yield {"Iteration": steps, "Cost": costs, "Moved": np.array(clustering.moved, np.int64)}
-
-
-def drift(fit: GroupFit, earlier: FittedModel) -> Part:
-    """Return how each cluster differs from the earlier model's; NaN where that had none."""
-    now = fit.model
-    metric = now.encoder.metric
-    centroids = now.borders.centroids
-    moved, shares_before = np.full((2, len(centroids)), np.nan)
-    if before := earlier.find(now.key):
-        _, new, old = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
-        old_centroids = now.encoder.adopt(before.encoder, before.borders.centroids)
-        points = Points.of(centroids[new], None, metric)
-        costs = own_costs(points, old, old_centroids)
-        rounding = SAME * np.abs(centroids[new]).max(axis=1)  # of rescaling
-        costs[to_lengths(points, costs) <= rounding] = 0.0
-        moved[new] = metric.distances(costs)
-        if before.shares is not None:
-            shares_before[new] = before.shares[old]
-    radii = fit.tally.radii(metric)
-    with np.errstate(divide="ignore"):  # a cluster that has shrunk to a point has no radius
-        ratios = moved / np.where(moved > 0, radii, 1.0)
-    return {
-        "Moved": moved,
-        "Radius": radii,
-        "Ratio": ratios,
-        "ShareBefore": shares_before,
-        "ShareAfter": fit.tally.masses / fit.tally.masses.sum(),
-    }
 
 
 def rules(
@@ -171,9 +142,9 @@ def scores(fitted: FitState, fit: GroupFit, group: Group) -> Part:
     }
 
 
-def _joined(fitted: FitState, parts: Sequence[Part]) -> Part:
+def _joined(fitted: FitState, fits: Sequence[GroupFit], parts: Sequence[Part]) -> Part:
     """Return the groups' parts end to end, led by their keys."""
-    keys = [fit.model.key for fit in fitted.fits]
+    keys = [fit.model.key for fit in fits]
     return stacked(fitted.recipe.by, list(zip(keys, parts, strict=True)))
 
 

@@ -377,7 +377,7 @@ class FrozenKMeans(KMeans):
     def set_params(self, **params: Any) -> Self:
         """Take on another `model`, as a search among several does."""
         super().set_params(**params)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         FrozenKMeans.__init__(self, self.model)
         return self
 

@@ -57,12 +57,14 @@ def draw_profile(view: GroupView, columns: Sequence[Name], get_axes: GetAxes) ->
 
 def draw_margins(view: GroupView, get_axes: GetAxes) -> "Axes":
     """Draw each cluster's margins in order, in bands of one height so that small ones show."""
-    if view.k == 1:
+    model = view.fitted.model.find(view.fit.model.key)  # an empty cluster may be a runner-up
+    assert model is not None
+    if len(model.cluster_ids) == 1:
         problem = "With one cluster, no row has a runner-up."
         raise KMeansError(Fault(problem, "fit two clusters or more."))
-    model = view.fit.model
     sample = view.sample
-    _, values = margins(model.points(sample.table), sample.labels, model.borders.centroids)
+    labels = np.append(model.cluster_ids.searchsorted(view.cluster_ids), OUTLIER)[sample.labels]
+    _, values = margins(model.points(sample.table), labels, model.borders.centroids)
     ax = get_axes(style.WIDTH, min(1.8 + 0.5 * view.k, 3 + 0.22 * view.k, 10))
     for cluster, cluster_id in enumerate(view.cluster_ids):
         (members,) = np.nonzero(sample.labels == cluster)
