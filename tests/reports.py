@@ -89,8 +89,8 @@ def assert_true_to(report, frame):
     df = df[df["Cluster"].notna()]
     segments = dict(list(df.groupby("Cluster")))
     segment_rows = report.under["The segments"][1:]
-    assert [int(row[0]) for row in segment_rows if row[1] != "0"] == list(segments)
-    for number, size, share, _, lines in segment_rows:
+    assert [int(row[0]) for row in segment_rows] == list(segments)
+    for number, size, share, *_, lines in segment_rows:
         own, others = df[df["Cluster"] == int(number)], df[df["Cluster"] != int(number)]
         assert_shows(size, len(own))
         assert_shows(share, len(own) / len(df))

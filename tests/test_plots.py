@@ -264,9 +264,9 @@ def test_a_log_axis_has_ticks_however_little_it_spans(lib, low, high):
 
 def test_long_axis_labels_fit_in_the_figure(lib):
     names = [
-        f"{letter}_MONTHLY_AMOUNT_WITHDRAWN"[:length]
+        f"{letter}_MONTHLY_AMOUNT_WITHDRAWN_FROM_HOME_ACCOUNT"[:length]
         for letter in "MW"
-        for length in (12, 16, 20, 26)
+        for length in (12, 16, 20, 44)
     ]
     df = lib.frame(dict(zip(names, np.random.default_rng(0).normal(size=(8, 50)), strict=True)))
     ax = df.kmeans.fit(names, 2).plot()

@@ -130,6 +130,26 @@ def test_a_stream_gives_the_same_page(kind, monkeypatch, no_plots):
     assert streamed == held
 
 
+def test_new_rows_are_described_beside_the_fits_shares(lib, no_plots):
+    fitted = lib.frame(x=[1, 2, 3, 50, 51, 52, 53, 54, 90, 91])
+    model = fitted.kmeans.fit("x", 3).model.named({2: "Mid"})
+    new = lib.frame(x=[0, 4, 8, 80, 95, 99, 130], note=[*"abcdefg"])
+    result = new.kmeans.evaluate(model)
+    report = Report(result, columns="note")
+    assert_true_to(report, result.frame)
+    assert [row[2:4] for row in report.rows[1:3]] == [["42.9%", "30.0%"], ["57.1%", "20.0%"]]
+    assert "No row is in segment 2 Mid." in report.text
+    if lib is POLARS:
+        assert new.lazy().kmeans.evaluate(model).report(columns="note") == report.source
+
+
+def test_new_rows_may_lack_a_group(lib, no_plots):
+    df = lib.frame(x=[1, 2, 3, 50, 51, 52] * 2, shop=[1] * 6 + [2] * 6)
+    result = df[6:].kmeans.evaluate(df.kmeans.fit("x", 2, by="shop").model)
+    for options in ({}, {"group": 2}):
+        assert re.findall("shop=.", Report(result, **options).text) == ["shop=2"]
+
+
 def test_typical_rows_are_each_groups_own_and_skip_blanks_and_copies(lib, no_plots):
     notes = [None, "a", "a", "b", "c", "d", *"efghij"]
     df = lib.frame(x=[0, 1, -1, 2, -3, 9] * 2, shop=[1] * 6 + [2] * 6, note=notes)
@@ -140,15 +160,16 @@ def test_typical_rows_are_each_groups_own_and_skip_blanks_and_copies(lib, no_plo
 
 
 def test_sparse_rows_are_told_by_their_terms(no_plots):
-    terms = pd.DataFrame(np.kron(np.eye(2), np.ones((3, 10))), columns=[*"abcdefghijklmnopqrst"])
+    terms = pd.DataFrame(np.kron(np.eye(2), np.ones((3, 3))), columns=[*"abcdef"])
     df = terms.astype(pd.SparseDtype(float, 0)).assign(title=[*"UVWXYZ"], sold=[1, 2, 3, 7, 8, 9])
     result = df.kmeans.fit(terms.columns, 2, metric="cosine")
     report = Report(result, columns=["title", "sold"])
     assert sorted(report.headlines) == [
-        ["Top terms: a, b, c, d, e, f, g, h", "Lower mean sold: 2.0 against 8.0"],
-        ["Top terms: k, l, m, n, o, p, q, r", "Higher mean sold: 8.0 against 2.0"],
+        ["Top terms: a, b, c", "Lower mean sold: 2.0 against 8.0"],
+        ["Top terms: d, e, f", "Higher mean sold: 8.0 against 2.0"],
     ]
     assert sorted(text for _, text in report.under["Typical rows"][1:]) == [*"UVWXYZ"]
+    assert Report(result, columns="a").figures["a", "share"][0] == "50.0%"
 
 
 def test_a_segment_of_most_rows_is_judged_against_the_others(lib, no_plots):
@@ -163,6 +184,13 @@ def test_a_segment_of_under_three_rows_has_only_its_size(lib, no_plots):
     assert report.headlines[0] == ["Too few other rows to compare it with"]
     assert [row[0] for row in report.under["Rules of thumb"][1:]] == ["1"]
     assert not re.search("987|Chief", report.text)
+
+
+def test_a_figure_needs_three_values(lib, no_plots):
+    df = lib.frame(x=[1, 2, 3, 50, 51, 52], bonus=[10, 20, 60, None, None, 987])
+    report = Report(df.kmeans.fit("x", 2), columns="bonus")
+    assert report.figures["bonus", "median"] == ["40", "20", ""]
+    assert "987" not in report.text
 
 
 def test_weights_count_as_copies_of_a_row(lib, no_plots):

@@ -14,6 +14,16 @@ from kmeans_frames.fitting.state import GroupFit
 PROFILED_TERMS = 10
 
 
+def top_terms(fit: GroupFit, most: int) -> list[list[str]]:
+    """Return each cluster's top terms, less any that it has less of than the other rows do."""
+    names = list(fit.model.encoder.by_column)
+    is_common = axis_means(fit).differences.round(9) >= 0
+    return [
+        [str(names[axis]) for axis in axes if is_common[cluster, axis]]
+        for cluster, axes in enumerate(fit.model.top_axes(most).tolist())
+    ]
+
+
 def term_profile(fit: GroupFit, table: Table) -> tuple[Array, dict[Name, Any]]:
     """Return each row's cluster and the columns of a profile, as `ProfileTable.rows` does."""
     names = list(fit.model.encoder.by_column)

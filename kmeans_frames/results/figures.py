@@ -47,11 +47,13 @@ class Figure(NamedTuple):
 
 def figure_of(view: GroupView, trait: Trait) -> Figure:
     """Return a trait's figure, which says nothing of too few rows."""
-    figure = _circular(view, trait) if trait.masses is None else _plain(view, trait)
     rows = view.fit.tally.rows
+    if trait.masses is not None and view.fitted.recipe.weights is None:
+        rows = np.nan_to_num(trait.masses)  # only those that have a value
+    figure = _circular(view, trait) if trait.masses is None else _plain(view, trait, rows)
     is_compared = (rows >= FEWEST_ROWS) & (rows.sum() - rows >= FEWEST_ROWS)
     return figure._replace(
-        lines=[_without_tiny(view, line) for line in figure.lines],
+        lines=[_without_few(line, rows) for line in figure.lines],
         differences=np.where(is_compared, np.nan_to_num(figure.differences), 0.0),
         prominence=np.where(is_compared, np.nan_to_num(figure.prominence), 0.0),
     )
@@ -61,7 +63,7 @@ def place_figure(view: GroupView) -> Figure:
     """Return each segment's centre, and its rows' mean and greatest kilometres from there."""
     tally = view.fit.tally
     latitudes, longitudes = view.fit.model.decoded.values()
-    means = tally.distances / np.where(tally.masses > 0, tally.masses, np.nan)
+    means = tally.distances / tally.masses
     overall = [tally.distances.sum() / tally.masses.sum(), tally.farthest.max()]
     mean, greatest = _numbers(np.array([[overall[0], *means], [overall[1], *tally.farthest]]))
     spec = "z.2f" if overall[0] > NEIGHBOURHOOD_KM else "z.4f"
@@ -76,7 +78,7 @@ def place_figure(view: GroupView) -> Figure:
         f"mean distance {mean_km} km, greatest {greatest_km} km"
         for north, east, mean_km, greatest_km in zip(*(line.texts for line in lines), strict=True)
     ]
-    lines = [_without_tiny(view, line) for line in lines]
+    lines = [_without_few(line, tally.rows) for line in lines]
     prominence = np.where(tally.rows >= FEWEST_ROWS, np.inf, 0.0)
     return Figure("Place", "Place", lines, np.zeros(view.k), headlines, prominence)
 
@@ -96,7 +98,7 @@ def most_telling(figures: Sequence[Figure], most: int) -> list[Figure]:
     return [figures[position] for position in np.sort(order[:most])]
 
 
-def _plain(view: GroupView, trait: Trait) -> Figure:
+def _plain(view: GroupView, trait: Trait, rows: Array) -> Figure:
     """Return the figure of a level, a flag, or a column of numbers or times."""
     other_means, differences = contrast(trait)
     prominence = np.abs(differences)
@@ -110,9 +112,7 @@ def _plain(view: GroupView, trait: Trait) -> Figure:
             prominence[differences < 0] /= 2
     else:
         table = np.array([*values, [trait.overall_median, *trait.medians]])
-        table[:, 1:][:, view.fit.tally.rows < FEWEST_ROWS] = (
-            np.nan
-        )  # or they would set the decimals
+        table[:, np.append(False, rows < FEWEST_ROWS)] = np.nan  # or they would set the decimals
         means, others, medians = _times(table, time) if time else _numbers(table)
         lines = [Line("mean", means[0], means[1:]), Line("median", medians[0], medians[1:])]
         subjects = f"Lower mean {trait.label}:", f"Higher mean {trait.label}:"
@@ -154,8 +154,8 @@ def _is_flag(trait: Trait) -> bool:
     return bool(np.allclose(trait.deviations**2, variances, rtol=1e-8, atol=0, equal_nan=True))
 
 
-def _without_tiny(view: GroupView, line: Line) -> Line:
-    rows = view.fit.tally.rows
+def _without_few(line: Line, rows: Array) -> Line:
+    """Return the line with a blank for each text that rests on too few rows."""
     texts = np.where(rows >= FEWEST_ROWS, line.texts, "").tolist()
     return Line(line.statistic, line.overall if rows.sum() >= FEWEST_ROWS else "", texts)
 

@@ -14,6 +14,7 @@ import numpy as np
 from kmeans_frames import printing
 from kmeans_frames.analysis.rules.words import in_words
 from kmeans_frames.analysis.scatter import default_columns
+from kmeans_frames.analysis.terms import top_terms
 from kmeans_frames.analysis.texts import free_text_columns, typical_texts
 from kmeans_frames.engine.metrics import COSINE, HAVERSINE
 from kmeans_frames.errors import Fault, KMeansError, counted, quoted
@@ -55,9 +56,11 @@ class ReportPage(str):
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.
-        style = "width:100%;height:44rem;border:0;resize:vertical"
-        page = html.escape(self)
-        return f'<iframe sandbox title="Report" style="{style}" srcdoc="{page}"></iframe>'
+        return (
+            '<iframe title="Report" sandbox="allow-same-origin" '
+            'style="width:100%;height:44rem;border:0;resize:vertical" '
+            f'srcdoc="{html.escape(self)}"></iframe>'
+        )
 
 
 def report_page(
@@ -66,7 +69,8 @@ def report_page(
     """Return the page, with a section for the group at each of these positions."""
     recipe = fitted.recipe
     clustered = set(recipe.columns)
-    added = [name for name in columns if name not in clustered]
+    unclustered = [name for name in columns if name not in clustered]
+    added = columns if recipe.is_sparse else unclustered  # its own have no figures unless named
     with resampling(fitted, STABILITY_RUNS * len(groups)):
         texts = free_text_columns(fitted.frame, added)
         measured = tuple(name for name in added if name not in texts)
@@ -86,12 +90,13 @@ def report_page(
         row_count=int(sum(view.fit.tally.rows.sum() for view in views)),
         segment_count=sum(view.k for view in views),
         columns=listed,
-        added=[str(name) for name in added],
+        unclustered=[str(name) for name in unclustered],
         texts=[str(name) for name in texts],
         by=[str(name) for name in recipe.by],
         weights=recipe.weights,
+        is_evaluation=fitted.is_evaluation,
         is_cosine=recipe.metric is COSINE,
-        is_sized=bool(recipe.sizes),
+        is_sized=bool(fitted.model.recipe.sizes),
         notes=list(row_notes(fitted)),
         omits_groups=len(views) < len(all_views),
         sections=sections,
@@ -125,6 +130,8 @@ def _section(
         "title": view.title,
         "are_bands": view.fit.chosen and view.fit.chosen.verdict == "none",
         "segments": segments,
+        "has_fitted_shares": view.fitted.is_evaluation and view.fit.model.shares is not None,
+        "empty_segments": _empty_segments(view),
         "side_by_side": np.array_split(np.arange(view.k), math.ceil(view.k / MOST_SIDE_BY_SIDE)),
         "figures": [(figure, list(map(_shade, figure.differences.tolist()))) for figure in shown],
         "figure_count": len(figures) + len(added_figures),
@@ -169,21 +176,30 @@ def _segments(
 ) -> list[dict[str, Any]]:
     """Return each cluster's row in the table of segments."""
     model, tally = view.fit.model, view.fit.tally
-    top_terms = model.top_columns(MOST_TERMS) if model.encoder.is_sparse else []
+    terms = top_terms(view.fit, MOST_TERMS) if model.encoder.is_sparse else [[]] * view.k
     return [
         {
             "name": view.full_names[cluster],
             "colour": colour_of(view.cluster_ids[cluster]),
             "size": tally.masses[cluster],
             "share": view.shares[cluster],
+            "fitted_share": None if model.shares is None else model.shares[cluster],
             "is_tiny": tally.rows[cluster] < FEWEST_ROWS,
             "is_alone": tally.rows.sum() - tally.rows[cluster] < FEWEST_ROWS,
-            "terms": [str(terms[cluster]) for terms in top_terms],
+            "terms": terms[cluster],
             "headlines": headlines(figures, cluster, MOST_HEADLINES)
             + headlines(added_figures, cluster, MOST_ADDED_HEADLINES),
         }
         for cluster in range(view.k)
     ]
+
+
+def _empty_segments(view: GroupView) -> list[str]:
+    """Return the names of the model's clusters that have none of the rows that it evaluated."""
+    model = view.fitted.model.find(view.fit.model.key)
+    assert model
+    empty = [number for number in model.cluster_ids.tolist() if number not in view.cluster_ids]
+    return [f"{number} {model.names.get(number, '')}".strip() for number in empty]
 
 
 def _shortened(text: str) -> str:

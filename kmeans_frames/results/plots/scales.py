@@ -99,6 +99,6 @@ def _set_date_ticks(side: "Side", zone: str | None) -> float:
 
 def _loadings_text(loadings: Sequence[tuple[str, float]]) -> str:
     """Return text such as "+0.7 income, -0.5 age", wrapped only between terms."""
-    terms = (f"{loading:+.1f} {printing.clipped(name, 24)}" for name, loading in loadings)
+    terms = (f"{loading:+.1f} {printing.clipped(name, 34)}" for name, loading in loadings)
     unbroken = ", ".join(term.replace(" ", "\0") for term in terms)
     return textwrap.fill(unbroken, LONGEST_LOADINGS, break_on_hyphens=False).replace("\0", " ")
