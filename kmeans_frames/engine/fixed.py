@@ -19,6 +19,11 @@ class Fixed(NamedTuple):
     """(m,) ascending, among all the clusters."""
     centroids: Array = np.empty((0, 0))
 
+    def joined(self, free: Array) -> Array:
+        """Return all the centroids: these at their positions, and the free ones in between."""
+        order = fixed_first(self.positions, len(self.positions) + len(free))
+        return np.array([*self.centroids, *free])[order.argsort()]
+
 
 NONE_FIXED = Fixed()
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 
+MetricName = Literal["euclidean", "manhattan", "cosine", "haversine"]
 Center = Literal["mean", "median"]
 
 EARTH_RADIUS = 6371.0088

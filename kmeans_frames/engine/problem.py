@@ -111,7 +111,7 @@ class Problem:
         if sample.size < free:
             raise TooFewRows(sample.size + len(positions))
         seeds = SEEDERS[plan.init](self.rule.seed_candidates(sample, free), free, random, placed)
-        return np.array([*placed, *seeds])[fixed_first(positions, plan.k).argsort()]
+        return self.fixed.joined(seeds)
 
     def searched_start(self, plan: Plan, random: np.random.Generator) -> Array:
         """Return the best centroids that the search finds on the sample."""

@@ -22,8 +22,11 @@ class AssignmentRule:
     """Whether rows that tie may go different ways, so that their order must be set by value."""
     pass_cost = 1
     """How many plain passes of the search one of its passes is worth."""
-    patience = 1.0
-    """The share of the usual failed trials after which the search ends."""
+
+    @property
+    def patience(self) -> float:
+        """The share of the usual failed trials after which the search ends."""
+        return 1.0
 
     def rows(self, source: InMemorySource, k: int) -> CostedRows:
         """Return the rows as Lloyd sees them, assigned by this rule."""
@@ -52,7 +55,7 @@ class AssignmentRule:
         return np.zeros(k, np.intp)
 
     def arranged(self, points: Points, centroids: Array) -> Array:
-        """Return a trial's centroids in the order that best suits the clusters' kinds."""
+        """Return a trial's centroids in an order that suits the clusters' kinds."""
         return centroids
 
     def seed_candidates(self, sample: Points, k: int) -> Points:

@@ -17,13 +17,18 @@ from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.rows.in_memory import InMemorySource, presorted
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
-from kmeans_frames.engine.state import MASS, WEIGHT_ROUNDING
+from kmeans_frames.engine.state import COUNT, MASS, WEIGHT_ROUNDING
 from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
 PIECE = 2 / SAMPLE_ROWS
 # The solver keeps k by k arrays, and the borders take k cubed steps.
 MOST_CLUSTERS = 10_000
+SWAPPED_TRIALS = 2 / 3
+
+
+class NotPacked(KMeansError):
+    """Arithmetic allows the bounds, but no way was found to meet them with whole rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,11 @@ class Sized(AssignmentRule):
 
     splits_ties = True
     pass_cost = 16
-    patience = 0.25  # limits leave fewer optima to choose from
+
+    @property
+    def patience(self) -> float:
+        # Limits leave fewer optima to choose from, unless there is a choice of who has which.
+        return 2.0 if self._has_unlike_free_clusters else 0.25
 
     def __str__(self) -> str:
         if self._is_by_cluster:
@@ -60,6 +69,23 @@ class Sized(AssignmentRule):
         if not self.equal and (fault := self._too_heavy(points) or self._shortfall(points, k)):
             raise KMeansError(fault)
 
+    def possible_ks(self, points: Points) -> range:
+        """Return each k that arithmetic allows under one pair of bounds, or else one to refuse."""
+        fixed = len(self.fixed)
+        if self._too_heavy(points):
+            return range(max(fixed, 1), max(fixed, 1) + 1)
+        total, weights = total_weight(points), np.sort(points.masses())[::-1]
+        (least,), (most,) = self._bounds(points, 1)
+        most *= 1 + WEIGHT_ROUNDING
+        # A cluster can hold only so many of the heaviest i rows, each as heavy as the i-th.
+        for_heaviest = np.arange(1, points.size + 1) / np.floor(most / weights)
+        fewest = max(math.ceil(total / most), math.ceil(for_heaviest.max()), fixed)
+        self.check_k(fewest)
+        greatest = points.size + fixed
+        if least:
+            greatest = min(greatest, math.floor(total / least * (1 + WEIGHT_ROUNDING)))
+        return range(fewest, max(fewest, greatest) + 1)
+
     def check_k(self, k: int) -> None:
         if k > MOST_CLUSTERS:
             problem = f"k={k:,} is over the limit of {MOST_CLUSTERS:,} under sizes=."
@@ -72,7 +98,7 @@ class Sized(AssignmentRule):
                 f"from {_shown(masses.min())} to {_shown(masses.max())}, and the heaviest row "
                 f"weighs {_shown(points.masses().max())}."
             )
-            raise KMeansError(Fault(problem, 'widen the bounds, or pass sizes="equal".'))
+            raise NotPacked(Fault(problem, 'widen the bounds, or pass sizes="equal".'))
 
     @property
     def may_not_bind(self) -> bool:
@@ -87,13 +113,20 @@ class Sized(AssignmentRule):
         return np.unique(np.column_stack(self._stated(k)), axis=0, return_inverse=True)[1].ravel()
 
     def arranged(self, points: Points, centroids: Array) -> Array:
-        """Give each free centroid the bounds that the rows nearest to it would break least."""
-        if not self._is_by_cluster:
+        """Give each free centroid the bounds that the rows nearest to it would break least.
+
+        A worse match often ends better, so most trials then have two of them change places.
+        """
+        if not self._has_unlike_free_clusters:
             return centroids
         k, first = len(centroids), len(self.fixed)
-        masses = assigned(points, centroids).sums()[first:, MASS]
-        outside = violations(masses, self._targets(points, k), np.arange(first, k)[:, None])
+        sums = assigned(points, centroids).sums()[first:]
+        outside = violations(sums[:, MASS], self._targets(points, k), np.arange(first, k)[:, None])
         _, order = import_module("scipy.optimize").linear_sum_assignment(np.square(outside))
+        random = np.random.default_rng(sums[:, COUNT].astype(int))  # counts, which cannot round
+        if random.random() < SWAPPED_TRIALS:
+            pair = random.choice(len(order), 2, replace=False)
+            order[pair] = order[pair[::-1]]
         return np.vstack([centroids[:first], centroids[first + order]])
 
     def for_search(self, source: InMemorySource, sample: Points) -> tuple[Points, AssignmentRule]:
@@ -114,6 +147,12 @@ class Sized(AssignmentRule):
     @property
     def _is_by_cluster(self) -> bool:
         return isinstance(self.least, np.ndarray)
+
+    @property
+    def _has_unlike_free_clusters(self) -> bool:
+        if not isinstance(self.least, np.ndarray):
+            return False
+        return len(set(np.delete(self.kinds(len(self.least)), self.fixed))) > 1
 
     def _stated(self, k: int) -> tuple[Array, Array]:
         """Return each cluster's bounds as they were given."""
