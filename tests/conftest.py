@@ -66,7 +66,7 @@ def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
     settings = {
-        "spark.master": "local[1]",
+        "spark.master": "local[1,2]",  # one thread, and two attempts at each task
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # starts fast

@@ -48,7 +48,9 @@ def say(message: str) -> None:
 
 
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    # That ipykernel is imported would say nothing, as PySpark imports it wherever it is installed.
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
 def step() -> None:

@@ -16,13 +16,13 @@ CentroidFrame = pd.DataFrame | pl.DataFrame
 
 # How to make a frame of a table from elsewhere, by a method that it has. The first that fits holds.
 CONVERSIONS = {
-    "pl": "df.pl(lazy=True)",  # this and the next stream, so the table need not fit in memory
+    "pl": "df.pl(lazy=True)",  # the first three stream, so the table need not fit in memory
     "scanner": "pl.scan_pyarrow_dataset(df)",
+    "to_spark": "df.to_spark()",
     "to_frame": "df.to_frame()",
     "toarray": "pd.DataFrame.sparse.from_spmatrix(df).fillna(0)",
     "to_pandas": "df.to_pandas()",
     "to_df": "df.to_df()",
-    "toPandas": "df.toPandas()",
     "__arrow_c_stream__": "pl.DataFrame(df)",
     "__len__": "pd.DataFrame(df)",
 }
@@ -43,6 +43,11 @@ def adapt(df: object) -> Frame:
         from kmeans_frames.frames.dask_frame import DaskFrame
 
         return DaskFrame(df)
+    spark = sys.modules.get("pyspark.sql")
+    if spark and isinstance(df, spark.DataFrame):
+        from kmeans_frames.frames.spark_frame import SparkFrame
+
+        return SparkFrame(df)
     raise KMeansError(_not_a_frame(df))
 
 
@@ -54,7 +59,7 @@ def register_accessor(accessor: type) -> None:
 
 
 def _not_a_frame(df: object) -> Fault:
-    problem = f"Expected a pandas, Polars or Dask frame, not {type(df).__name__}."
+    problem = f"Expected a pandas, Polars, Dask or Spark frame, not {type(df).__name__}."
     if isinstance(df, str | PathLike):
         return Fault(problem, "if it names a file, read that first, as with pd.read_csv.")
     if type(df).__name__.endswith("GroupBy"):

@@ -97,6 +97,11 @@ class Frame(ABC):
         """Return the same rows, which no later edit of the user's frame can reach."""
         return self
 
+    def clashing(self, added: Collection[str]) -> list[Name]:
+        """Return those of its columns whose names these new ones would take."""
+        present = set(self.names)
+        return [name for name in added if name in present]
+
 
 class Stream(Frame):
     """A frame that is read in batches."""
@@ -116,6 +121,11 @@ class Stream(Frame):
     def held(self, names: Sequence[Name]) -> "InMemoryFrame | None":
         """Return these columns in memory if they prove small, or else None."""
         return None
+
+    @property
+    def _spare_name(self) -> str:
+        """A name that no column has."""
+        return "_" * (1 + max((len(str(name)) for name in self.names), default=0))
 
 
 class InMemoryFrame(Frame):

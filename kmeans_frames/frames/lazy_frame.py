@@ -90,11 +90,6 @@ class LazyFrame(Stream):
         kept = cs.all() - _by_name(dropped)
         return self.native.select(kept, labels.alias(self._spare_name)).unnest(self._spare_name)
 
-    @property
-    def _spare_name(self) -> str:
-        """A name that no column has."""
-        return "_" * (1 + max((len(str(name)) for name in self.names), default=0))
-
     def _batches(self, names: Sequence[Name]) -> Iterator[pl.DataFrame]:
         query = self.native.select(_by_name(names))
         end = self._spare_name

@@ -20,6 +20,8 @@ class Remedies(NamedTuple):
     statements: Mapping[str, str]
     reader_options: str
     """How to tell `read_csv` the way that numbers and gaps are written."""
+    date_format: str = "%d/%m/%Y"
+    """The pattern of 31/12/2024."""
 
     def change(self, name: Name, how: str) -> str:
         """Return a statement that replaces a column of `df`."""
@@ -30,6 +32,12 @@ class Remedies(NamedTuple):
 def _polars_column(name: Name) -> str:
     is_pattern = re.fullmatch(r"\*|\^.*\$", str(name), re.DOTALL)
     return f"pl.selectors.by_name({name!r}).as_expr()" if is_pattern else f"pl.col({name!r})"
+
+
+def spark_name(name: Name) -> str:
+    """Return a name as Spark takes it: in backticks, if a dot might stand for a field."""
+    text = str(name)
+    return text if text.isidentifier() else "`{}`".format(text.replace("`", "``"))
 
 
 _INFINITIES = '[float("inf"), float("-inf")]'
@@ -88,4 +96,22 @@ POLARS = Remedies(
     reader_options=(
         "decimal_comma=True for 0,5 but not for 1,000, or null_values= for words that mark a gap"
     ),
+)
+
+SPARK = Remedies(
+    library="polars",  # in which its batches are read
+    column=lambda name: f"F.col({spark_name(name)!r})",
+    assignment="df = df.withColumn({name!r}, {value})",
+    expressions={
+        "parse": 'F.nullif(F.trim({x}), F.lit("")).cast("double")',
+        "dates": "F.to_date({x}, date_format)",
+        "datetimes": "F.to_timestamp({x}, date_format)",
+        "finite": 'F.when(F.abs({x}) != float("inf"), {x})',
+        "times of day": "F.hour({x}) + F.minute({x}) / 60 + F.second({x}) / 3600",
+    },
+    statements={
+        "separator": "df = spark.read.csv(path, sep={!r}, header=True, inferSchema=True)",
+    },
+    reader_options="nullValue= for a word that marks a gap",
+    date_format="dd/MM/yyyy",
 )

@@ -81,9 +81,8 @@ class Outputs:
 
     def name_faults(self, frame: Frame, recipe: Recipe, added: list[str]) -> Iterator[Fault]:
         """Yield a fault if adding these columns would replace one that must stay."""
-        present = set(frame.names)
         read = set(recipe.names)
-        taken = [name for name in added if name in present]
+        taken = frame.clashing(added)
         if not taken:
             return
         free = free_prefix(frame)
@@ -114,7 +113,7 @@ class Outputs:
         """Return the columns that `overwrite` removes: those added anew, and an earlier fit's."""
         if not self.overwrite:
             return ()
-        stale = set(frame.names).intersection(added)
+        stale = set(frame.clashing(added))
         if self.cluster in frame.names:  # or else there was no earlier fit
             stale = self._with_earlier_outputs(frame.names, stale)
         return stale - set(recipe.names)

@@ -44,12 +44,13 @@ def _title_as_header(preview: InMemoryFrame, absent: list[Name]) -> Fault | None
     for position, texts in enumerate(preview.texts()):
         separators = list(filter(None, (_separator_in(text, plain) for text in texts)))
         if text_names and (separators or text_names <= set(map(_plain, texts))):
-            code = preview.remedies.statements["title and separator" if separators else "title"]
+            how = "title and separator" if separators else "title"
+            code = preview.remedies.statements.get(how, "")  # Spark cannot skip lines
             return Fault(
                 f"There is no column {listed(absent)}, but the row at position {position} "
                 f"looks like the header: a title above it, {quoted(preview.names[0])}, "
                 "was read in its place.",
-                "read the file again from its real header:",
+                "read the file again from its real header:" if code else "take the title out.",
                 code.format(position + 1, *separators),
             )
     return None

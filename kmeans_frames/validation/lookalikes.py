@@ -25,8 +25,11 @@ def lookalike_faults(
                 f"Column {quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, "
                 "which differ only in letter case, spaces or type."
             )
-            fix = "if they are the same, spell them alike; if not, make the column a Categorical:"
-            yield name, Fault(problem, fix, frame.remedies.change(name, "declare"))
+            fix, code = _keep_apart(frame, name)
+            yield (
+                name,
+                Fault(problem, f"if they are the same, spell them alike; if not, {fix}", code),
+            )
 
 
 def unknown_group_fault(report: Report, by: Sequence[Name], groups: Lookup) -> Fault:
@@ -62,5 +65,12 @@ def respelt_group_faults(
     if not kept:
         yield Fault(problem, "spell the keys that way, or fit without the model.")
     elif not frame.template.declares_levels(name):
-        fix = "spell the key that way; or, if it is a new group, make the column a Categorical:"
-        yield Fault(problem, fix, frame.template.remedies.change(name, "declare"))
+        fix, code = _keep_apart(frame.template, name)
+        yield Fault(problem, f"spell the key that way; or, if it is a new group, {fix}", code)
+
+
+def _keep_apart(frame: InMemoryFrame, name: Name) -> tuple[str, str]:
+    """Return the words, and any code, by which a column's lookalikes are told apart."""
+    if "declare" not in frame.remedies.expressions:  # Spark has no type for categories
+        return "rename one of them.", ""
+    return "make the column a Categorical:", frame.remedies.change(name, "declare")

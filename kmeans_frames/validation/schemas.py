@@ -1,6 +1,7 @@
 """The pandera schema of a call, made of its features' Columns."""
 
 import copy
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -43,6 +44,9 @@ class Field(NamedTuple):
 
 
 Parsed = tuple[Field, ColumnValues]
+
+# Wherever PySpark is installed, pandera tries to import pandas-on-Spark, which we never use.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support", module="pyspark.pandas")
 
 
 def import_pandera(library: Library) -> ModuleType:

@@ -185,7 +185,8 @@ def _text_fault(
     if takes_dates and all(map(DATE.fullmatch, text.values)):
         # The format is the user's to give, since 01/02/03 reads in several ways.
         kind = f"{time}, which the model has" if time else "dates"
-        fix = f'parse them as {kind}, with a date_format such as "%d/%m/%Y" for 31/12/2024:'
+        example = f'"{remedies.date_format}" for 31/12/2024'
+        fix = f"parse them as {kind}, with a date_format such as {example}:"
         how = "datetimes" if ":" in text.values[0] else "dates"
         return Fault(problem, fix, remedies.change(field.name, how))
     if time:
