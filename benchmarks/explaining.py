@@ -56,6 +56,23 @@ def speed():
         target(f"{name}, over the fit's time", seconds[name] / seconds["fit"], at_most=most)
 
 
+def new_rows():
+    heading("new rows under a model, 1M x 8, k=8")
+    df = frame_of(mixture(1_000_000, 8, 8))
+    model = kf.fit(df, df.columns, 8, progress=False).model
+    unchecked = kf.Model.from_centroids(model.centroids)  # it has seen no distances
+    calls = {
+        "predict": lambda: kf.predict(df, model),
+        "unchecked": lambda: kf.predict(df, unchecked),
+        "evaluate": lambda: kf.evaluate(df, model, progress=False).drift,
+    }
+    seconds, _ = in_turns(calls)
+    print("  " + ", ".join(f"{name} {1000 * taken:,.0f} ms" for name, taken in seconds.items()))
+    target("predict, over one unchecked", seconds["predict"] / seconds["unchecked"], at_most=1.05)
+    target("evaluate, over predict", seconds["evaluate"] / seconds["predict"], at_most=2)
+
+
 def main():
     faithfulness()
     speed()
+    new_rows()

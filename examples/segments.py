@@ -1,4 +1,4 @@
-"""The monthly round: build segments, name them, report, save, score in SQL, and refit."""
+"""The monthly round: build segments, report, save, score in SQL, evaluate, and refit."""
 
 import sqlite3
 from pathlib import Path
@@ -10,15 +10,27 @@ import kmeans_frames as kf
 loans = pd.read_csv(Path(__file__).parents[1] / "data/synthetic_loans.csv")
 this_month, next_month = loans[:400], loans[400:]
 
+# The first month: fit, name, report and save.
 columns = ["ApplicantIncome", "CoapplicantIncome", "LoanAmount"]
-result = this_month.kmeans.fit(columns, k="auto", scale="log", trim=0.02)
-result = result.named({1: "Joint", 2: "Sole"})
-result.report("segments.html")
+result = this_month.kmeans.fit(columns, k=4, scale="log", trim=0.02)
+result = result.named({1: "Sole, small", 2: "Joint, small", 3: "Sole, large", 4: "Joint, large"})
+result.report("segments.html", title="Loan segments", columns=["Property_Area"])
 result.model.save("segments.json")
 print(result, end="\n\n")
 
+# The month after: score the new rows where they are, and see whether the segments still suit them.
 model, warehouse = kf.load("segments.json"), sqlite3.connect(":memory:")
 next_month.to_sql("loans", warehouse)
 scored = pd.read_sql(model.to_sql("loans", dialect="sqlite"), warehouse)
 print(scored.groupby("ClusterName").size(), end="\n\n")
-print(next_month.kmeans.fit(init=model).drift.round(2))
+
+evaluation = next_month.kmeans.evaluate(model)
+evaluation.report("next_month.html", title="Loan segments, a month on")
+print(evaluation, evaluation.drift.round(2).to_string(), sep="\n\n", end="\n\n")
+
+# A refit keeps the numbers and names, so a crosstab shows who it would move.
+refit = next_month.kmeans.fit(init=model)
+before, after = (
+    each.frame["ClusterName"].astype(object).fillna("Outlier") for each in (evaluation, refit)
+)
+print(pd.crosstab(before, after, rownames=["Saved model"], colnames=["Refit"]))

@@ -11,8 +11,8 @@ from tests.helpers import DATA, PANDAS, ROOT, python
 EXPECTED = {
     "loans": (["600 rows, 3 clusters", "shape: (3, 4)"], []),
     "segments": (
-        ['auto" took 2', "8 outliers", "Joint    117", "ShareAfter"],
-        ["segments.html", "segments.json"],
+        ["8 outliers", "Joint, large    71", "on new rows: 195 rows", "ShareAfter", "Saved model"],
+        ["next_month.html", "segments.html", "segments.json"],
     ),
     "elbow": (["no clear clusters", "The elbow is at 3"], ["loans.png"]),
     "sixteen_points": (["4.0361", "4.6222", "cost 187.182", "cost 133.52"], []),

@@ -25,6 +25,8 @@ def on_pandas(df: pd.DataFrame) -> None:
     assert_type(centroids, pd.DataFrame)
     assert_type(kf.fit(df, init=result.model, scale=None).frame, pd.DataFrame)
     assert_type(kf.predict(df, result.model, missing="skip"), pd.DataFrame)
+    assert_type(kf.evaluate(df, result.model).drift, pd.DataFrame | None)
+    assert_type(result.model.centroids, pd.DataFrame)
     assert_type(kf.choose_k(df, ["x", "y"], k=range(1, 5)).table, pd.DataFrame)
     assert_type(kf.compare_inits(df, "x", k=3).summary(), pd.DataFrame)
 
@@ -52,6 +54,7 @@ def on_a_lazy_frame(df: pl.LazyFrame) -> None:
     assert_type(result.stability(), pl.DataFrame)
     assert_type(result.rules(), pl.DataFrame)
     assert_type(kf.predict(df, result.model), pl.LazyFrame)
+    assert_type(kf.evaluate(df, result.model).frame, pl.LazyFrame)
     assert_type(kf.choose_k(df, "x").table, pl.DataFrame)
 
 

@@ -34,11 +34,14 @@ class _FarRow(NamedTuple):
     cluster: int
 
 
-def feed_warnings(groups: GroupTables, report: Report) -> list[str]:
-    """Return a message for each sign that a frame's checked rows are not what the model expects."""
+def feed_warnings(groups: GroupTables, report: Report, distances: Array | None = None) -> list[str]:
+    """Return a message for each sign that a frame's checked rows are not what the model expects.
+
+    The frame's `distances`, if they are at hand, usually show at once that its rows are not far.
+    """
     placed = sum(table.size for _, table in groups)
     # A column that says nothing would put the rows far away too, and is the better explanation.
-    of_columns = list(_unused_columns(groups, report, placed)) or _far_rows(groups, placed)
+    of_columns = list(_unused_columns(groups, report, placed)) or _far_rows(groups, distances)
     advice = "Check where the rows came from."
     if report.unplaceable:
         advice = 'Pass missing="raise" to see which.'
@@ -61,12 +64,13 @@ def _is_far(group: GroupModel, assignment: Assignment) -> Array:
     return np.asarray(distances > group.reaches[assignment.clusters])
 
 
-def _far_rows(groups: GroupTables, placed: int) -> Iterator[str]:
+def _far_rows(groups: GroupTables, distances: Array | None) -> Iterator[str]:
     """Yield a sentence if most of the rows lie beyond the distances that the fit saw."""
+    placed = sum(table.size for _, table in groups)
     if placed < FEWEST_TO_WARN:
         return
     probed: list[_FarRow] = []
-    for group, table in _probe(groups, placed):
+    for group, table in _probe(groups, distances):
         points = group.encoder.points(table)
         assignment = group.borders.assign(points)
         for row in np.flatnonzero(_is_far(group, assignment)).tolist():
@@ -80,19 +84,25 @@ def _far_rows(groups: GroupTables, placed: int) -> Iterator[str]:
     )
     if 2 * count > placed:
         yield (
-            f"{count:,} of {placed:,} rows lie farther from their centroid than the fit's rows "
-            f"did, because of {listed(_blamed_columns(probed))}. The units may have changed."
+            f"{count:,} of {placed:,} rows lie farther from their centroid than its rows did "
+            f"at the fit, because of {listed(_blamed_columns(probed))}. The units may have changed."
         )
 
 
-def _probe(groups: GroupTables, placed: int) -> Iterator[tuple[GroupModel, Table]]:
-    """Yield a few of all the rows, by group."""
-    positions = (PROBE * placed).astype(int)
+def _probe(groups: GroupTables, distances: Array | None) -> GroupTables:
+    """Return a few of all the rows, by group; or none, if too few of them can be far."""
     starts = np.cumsum([0, *(table.size for _, table in groups)])
+    positions = (PROBE * starts[-1]).astype(int)
     owners = starts.searchsorted(positions, side="right") - 1
+    probe, possibly_far = [], 0
     for owner in np.unique(owners).tolist():
         group, table = groups[owner]
-        yield group, table.take(positions[owners == owner] - starts[owner])
+        if group.reaches is not None:
+            rows = table.take(positions[owners == owner] - starts[owner])
+            probe.append((group, rows))
+            if distances is not None:
+                possibly_far += int(np.count_nonzero(distances[rows.rows] > group.reaches.min()))
+    return probe if distances is None or possibly_far >= SUSPICIOUS * len(PROBE) else []
 
 
 def _count_far(group: GroupModel, _: Table, __: Points, assignment: Assignment) -> int:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import DataWarning, Fault, refuse, warn
 from kmeans_frames.fitting.feed_checks import feed_warnings
 from kmeans_frames.fitting.labelling import Labeller
@@ -33,6 +34,8 @@ def _checked_columns(
     """Return the output columns for a frame in memory, or for one batch of a stream."""
     batch = checked(frame, labeller.reader, faults)
     groups = labeller.split(batch)
-    for warning in feed_warnings(groups, batch.report):
+    columns = labeller.columns(frame.size, groups)
+    distances = cast(Array | None, columns.get(labeller.outputs.distance))
+    for warning in feed_warnings(groups, batch.report, distances):
         warn(warning, DataWarning)
-    return labeller.columns(frame.size, groups)
+    return columns
