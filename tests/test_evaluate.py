@@ -171,10 +171,7 @@ def test_a_stream_is_evaluated_as_a_frame_is(kind, options, monkeypatch):
         assert stream.rows_read == len(after) * (2 if "metric" in options else 1)
     assert clusters(loaded(stream, result.frame)) == clusters(expected)
     assert values(result.examples(2), "x") == values(expected.examples(2), "x")
-    if "by" in options:
-        assert f"df.{stream.collect}()" in refusal(result.profile)
-    else:
-        assert_allclose(*(values(each.profile(), "Median") for each in (result, expected)))
+    assert_allclose(*(values(each.profile(), "Median") for each in (result, expected)))
 
 
 @pytest.mark.parametrize(("distances", "by"), [("none", None), ("all", "shop")])

@@ -121,7 +121,8 @@ def _with_centers(state: FitState) -> FitState:
     """Return the state with each cluster's centre among its rows. Medians read them again."""
     medians = {}
     if state.recipe.metric.center == "median" and state.has_clustered_rows:
-        medians = {fit.model.key: _medians(fit, group.rows) for fit, group in state.groups()}
+        found = state.map_groups(lambda _, fit, group: (group.key, _medians(fit, group.rows)))
+        medians = dict(found)
     fits = []
     for fit in state.all_fits:
         tally, centers = fit.tally, fit.model.borders.centroids.copy()

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -18,13 +18,15 @@ from kmeans_frames.features.recipe import Name, Recipe
 from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.fitting.labelling import Labeller, Outcome, map_assigned
 from kmeans_frames.fitting.loading import Group, Loaded
-from kmeans_frames.frames.frame import Frame, Stream
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, Stream
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.header_faults import header_faults
+from kmeans_frames.validation.reader import Batch
 from kmeans_frames.validation.report import Report
-from kmeans_frames.validation.streamed import Fingerprint, Streamed
+from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan_groups, source_changed
+from kmeans_frames.validation.value_faults import checked
 
 
 class ChosenK(NamedTuple):
@@ -63,6 +65,10 @@ class GroupFit(NamedTuple):
             tally=tally._replace(**{name: getattr(tally, name)[kept] for name in by_cluster}),
             centers=None if self.centers is None else self.centers[kept],
         )
+
+    def group_of(self, rows: Tables) -> Group:
+        """Return the group that was fitted, given its rows."""
+        return Group(self.model.key, rows, self.model.encoder, self.tally.rows_with_outliers)
 
     def map_assigned(
         self, work: Callable[[Table, Points, Assignment], Outcome], table: Table
@@ -134,8 +140,17 @@ class FitState:
             raise KMeansError(Fault(problem, "check where the rows came from, or fit afresh."))
         return [fit.without_empty_clusters() for fit in self.all_fits if fit.tally.rows.any()]
 
-    def groups(self, extras: tuple[Name, ...] = ()) -> list[tuple[GroupFit, Group]]:
-        """Return each of the `fits` with its rows, read again with these extra columns."""
+    def map_groups(
+        self,
+        work: Callable[["FitState", GroupFit, Group], Outcome],
+        extras: tuple[Name, ...] = (),
+        only: Sequence[int] | None = None,
+    ) -> list[Outcome]:
+        """Return `work` of each of the `fits`, or of those at the positions `only`, with its rows.
+
+        The rows are read again, with these extra columns. With `by` on a stream, `work` runs where
+        each group's rows land, so it must use the state that it is given, whose frame holds them.
+        """
         added = set(self.labeller.added)
         if outputs := [name for name in extras if name in added]:
             problem = f"{listed(outputs)} comes from this fit, and is not a column of its input."
@@ -143,20 +158,22 @@ class FitState:
         refuse(header_faults(self.frame, extras))
 
         reader = replace(self.labeller.reader, extras=extras)
-        tables: dict[Key, Tables]
-        if not isinstance(self.frame, Stream):
-            labeller = replace(self.labeller, reader=reader)
-            tables = {group.key: table for group, table in labeller.read(self.frame.template)}
-        elif self.recipe.by:
-            raise KMeansError(self.frame.cannot_stream("This reads each group of by= apart"))
+        chosen = self.fits if only is None else [self.fits[at] for at in only]
+        if self.fingerprint and not self.recipe.by:
+            rows = Streamed(self.frame, reader, self.fingerprint)
+            return [work(self, fit, fit.group_of(rows)) for fit in chosen]
+
+        fits = {fit.model.key: fit for fit in chosen}
+        template = self.frame.template
+        on_batch = partial(replace(self, frame=template)._map_batch, work, fits)
+        if self.fingerprint:
+            sizes = {fit.model.key: fit.tally.rows_with_outliers for fit in self.all_fits}
+            found = scan_groups(cast(Stream, self.frame), reader, sizes, self.fingerprint, on_batch)
         else:
-            assert self.fingerprint
-            tables = {(): Streamed(self.frame, reader, self.fingerprint)}
-        groups = []
-        for fit in self.fits:
-            key, encoder = fit.model.key, fit.model.encoder
-            groups.append((fit, Group(key, tables[key], encoder, fit.tally.rows_with_outliers)))
-        return groups
+            found = on_batch(template, checked(template, reader))
+        if len(found) < len(fits):
+            raise source_changed()
+        return [found[key] for key in fits]
 
     def named(self, names: Mapping[Any, str | None]) -> Self:
         """Return the same fit, with these clusters named."""
@@ -169,3 +186,18 @@ class FitState:
     def labelled(self) -> Any:
         """Return the native frame with its output columns, worked out anew."""
         return self.labeller.attach_by_batch(self.frame, self.labeller.columns_of)
+
+    def _map_batch(
+        self,
+        work: Callable[["FitState", GroupFit, Group], Outcome],
+        fits: Mapping[Key, GroupFit],
+        frame: InMemoryFrame,
+        batch: Batch,
+    ) -> dict[Key, Outcome]:
+        """Return `work` of each of these fits whose rows are in the frame."""
+        state = replace(self, frame=frame, fingerprint=None)
+        return {
+            group.key: work(state, fits[group.key], fits[group.key].group_of(table))
+            for group, table in self.labeller.split(batch)
+            if group.key in fits
+        }

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import pandas as pd
+from dask.base import compute
 from dask.dataframe.extensions import register_dataframe_accessor
 from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
@@ -56,17 +57,22 @@ class DaskFrame(Stream):
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
         progress.step()
-        # Dask cannot select by other names, such as tuples.
-        can_select = all(isinstance(name, str | int) for name in self.native.columns)
-        frame = self.native[list(names)] if can_select else self.native
-        # As one node of the graph, the work is sent to each worker once, not with each task.
-        work = delayed(_Opaque(summarise), traverse=False)
-        parts = [delayed(_summarise)(work, partition) for partition in frame.to_delayed()]
+        parts = _summaries(self._selected(names), summarise)
         while len(parts) > 1:
             firsts = range(0, len(parts), FAN_IN)
             parts = [delayed(_merge)(_Opaque(merge), *parts[at : at + FAN_IN]) for at in firsts]
         summary: Summary = parts[0].compute().value
         return summary
+
+    def map_groups(
+        self, names: Sequence[Name], by: Sequence[Name], work: Callable[[InMemoryFrame], Summary]
+    ) -> list[Summary]:
+        frame = self._selected(names).copy()
+        for name in by:
+            if self.template.dtype(name).kind == "f":
+                frame[name] += 0.0  # or Dask would part -0.0 from 0.0
+        parts = _summaries(frame.shuffle(list(by), ignore_index=True), work)
+        return [part.value for part in compute(*parts)]
 
     def labelled(
         self,
@@ -76,6 +82,11 @@ class DaskFrame(Stream):
     ) -> Any:
         work = partial(_label, label, dropped)
         return self.native.map_partitions(work, meta=work(self.template.native))
+
+    def _selected(self, names: Sequence[Name]) -> Any:
+        """Return a frame with at least these columns. Dask cannot select by tuples and the like."""
+        can_select = all(isinstance(name, str | int) for name in self.native.columns)
+        return self.native[list(names)] if can_select else self.native
 
 
 def register_accessor(accessor: type) -> None:
@@ -87,6 +98,13 @@ class _Opaque:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _summaries(frame: Any, summarise: Callable[[InMemoryFrame], Summary]) -> list[Any]:
+    """Return a delayed summary of each partition."""
+    # As one node of the graph, the work is sent to each worker once, not with each task.
+    work = delayed(_Opaque(summarise), traverse=False)
+    return [delayed(_summarise)(work, partition) for partition in frame.to_delayed()]
 
 
 def _summarise(work: _Opaque, partition: pd.DataFrame) -> _Opaque:

@@ -118,6 +118,12 @@ class Stream(Frame):
         fix = "filter or sample the frame until it fits in memory, and load it:"
         return Fault(f"{reason}, so it cannot stream.", fix, f"df = df.{self.collect}()")
 
+    @abstractmethod
+    def map_groups(
+        self, names: Sequence[Name], by: Sequence[Name], work: Callable[["InMemoryFrame"], Summary]
+    ) -> list[Summary]:
+        """Return `work` of batches that each hold whole groups, in no particular order."""
+
     def held(self, names: Sequence[Name]) -> "InMemoryFrame | None":
         """Return these columns in memory if they prove small, or else None."""
         return None

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 import polars as pl
@@ -19,6 +21,8 @@ HELD_BYTES = 64 * 2**20
 BATCH_CELLS = 2**21
 # A List's length is not in the schema, so its batches are sized for an embedding.
 LIST_CELLS = 256
+# Polars holds one write's rows for every temporary file, so each write must be small.
+WRITES_PER_BATCH = 64
 
 
 class PolarsBatch(PolarsFrame):
@@ -70,6 +74,27 @@ class LazyFrame(Stream):
             progress.step()
         return summary
 
+    def map_groups(
+        self, names: Sequence[Name], by: Sequence[Name], work: Callable[[InMemoryFrame], Summary]
+    ) -> list[Summary]:
+        """Polars sorts the rows into temporary files, which are then read a batch at a time."""
+        keys, part = _by_name(by), self._spare_name
+        # NaN and null are one key.
+        query = self.native.select(_by_name(names)).with_columns((keys & cs.float()).fill_nan(None))
+        batch_rows = _batch_rows(query.collect_schema())
+        sizes = query.group_by(keys).len(part).collect(engine="streaming")
+        parts = sizes.with_columns(pl.col(part).cast(pl.Int64).cum_sum() // batch_rows)
+        if parts[part].n_unique() <= 1:
+            return [work(PolarsBatch(query.collect()))]
+        query = query.join(parts.lazy(), list(map(str, by)), how="left", nulls_equal=True)
+        with TemporaryDirectory(prefix="kmeans_frames_") as folder:
+            files = pl.PartitionBy(folder, key=part, include_key=False)
+            query.sink_ipc(files, record_batch_size=max(batch_rows // WRITES_PER_BATCH, 1))
+            return [
+                work(PolarsBatch(pl.scan_ipc(sorted(each.iterdir()), glob=False).collect()))
+                for each in sorted(Path(folder).iterdir())
+            ]
+
     def labelled(
         self,
         names: Sequence[Name],
@@ -94,11 +119,10 @@ class LazyFrame(Stream):
         query = self.native.select(_by_name(names))
         end = self._spare_name
         schema = query.collect_schema()
-        cells = sum(map(_cells_per_row, schema.dtypes()))
         yield pl.DataFrame(schema=schema)  # an empty query gives no batch of its own
         # The batches simply stop if a reader panics, so a last row marks the true end.
         marked = pl.concat([query, pl.LazyFrame({end: [True]})], how="diagonal")
-        for batch in marked.collect_batches(chunk_size=max(BATCH_CELLS // cells, 1)):
+        for batch in marked.collect_batches(chunk_size=_batch_rows(schema)):
             if len(batch) and batch[end][-1]:
                 yield batch.drop(end).head(-1)
                 return
@@ -107,8 +131,10 @@ class LazyFrame(Stream):
         raise KMeansError(Fault(problem, "check the files, and scan them again."))
 
 
-def _cells_per_row(dtype: pl.DataType) -> int:
-    return getattr(dtype, "size", LIST_CELLS) if dtype.is_nested() else 1
+def _batch_rows(schema: pl.Schema) -> int:
+    """Return how many rows of these columns make a batch."""
+    cells = (getattr(x, "size", LIST_CELLS) if x.is_nested() else 1 for x in schema.dtypes())
+    return max(BATCH_CELLS // sum(cells), 1)
 
 
 def _by_name(names: Collection[Name]) -> cs.Selector:

@@ -91,6 +91,20 @@ class SparkFrame(Stream):
             return merge(summaries)
         return summarise(self.template.select(names))
 
+    def map_groups(
+        self, names: Sequence[Name], by: Sequence[Name], work: Callable[[InMemoryFrame], Summary]
+    ) -> list[Summary]:
+        def on_group(group: pa.Table) -> pa.Table:
+            return _outcome(0, lambda: work(_as_batch(group, names)))
+
+        rows = self._numbered(names)
+        keys = []
+        for name in by:
+            key = rows[names.index(name)]
+            is_float = self.template.dtype(name).is_float()  # then NaN and null are one key
+            keys.append(functions.nanvl(key, functions.lit(None)) if is_float else key)
+        return _unpickled(rows.groupBy(keys).applyInArrow(on_group, OUTCOME).toArrow())
+
     def labelled(
         self,
         names: Sequence[Name],

@@ -1,6 +1,6 @@
 """One group's clusters with their rows, as tables, plots and the report all see them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.features.levels import group_name
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Table, Tables
+from kmeans_frames.fitting.labelling import Outcome
+from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
 
 PLOTTED_ROWS = 10_000
@@ -81,15 +83,21 @@ class GroupView:
         return stability(self.fit, self.rows, self.fitted.options, runs)
 
 
-def views_of(fitted: FitState, extras: tuple[Name, ...] = ()) -> list[GroupView]:
-    """Return a view of each group, whose rows hold these columns too."""
+def map_views(
+    fitted: FitState,
+    work: Callable[[GroupView], Outcome],
+    extras: tuple[Name, ...] = (),
+    only: Sequence[int] | None = None,
+) -> list[Outcome]:
+    """Return `work` of a view of each group. The other arguments are as in `map_groups`."""
+
+    def on_group(state: FitState, fit: GroupFit, group: Group) -> Outcome:
+        rows = group.rows.with_weight() if isinstance(group.rows, Table) else group.rows
+        return work(GroupView(state, fit, rows))
+
     model = fitted.model
     backend.expect(fitted.report.size, model.groups[0].encoder.row_width, model.k, passes=2)
-    views = []
-    for fit, group in fitted.groups(extras):
-        rows = group.rows.with_weight() if isinstance(group.rows, Table) else group.rows
-        views.append(GroupView(fitted, fit, rows))
-    return views
+    return fitted.map_groups(on_group, extras, only)
 
 
 @contextmanager

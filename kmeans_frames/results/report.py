@@ -28,7 +28,7 @@ from kmeans_frames.results.figures import (
     most_telling,
     place_figure,
 )
-from kmeans_frames.results.group_view import GroupView, resampling, views_of
+from kmeans_frames.results.group_view import GroupView, map_views, resampling
 from kmeans_frames.results.notes import row_notes
 from kmeans_frames.results.plots import charts, clusters
 from kmeans_frames.results.plots.style import as_svg, colour_of
@@ -74,21 +74,20 @@ def report_page(
     with resampling(fitted, STABILITY_RUNS * len(groups)):
         texts = free_text_columns(fitted.frame, added)
         measured = tuple(name for name in added if name not in texts)
-        all_views = views_of(fitted, measured)
+        sections = map_views(fitted, partial(_section, added=measured), measured, only=groups)
         typical_rows = typical_texts(fitted, texts)
-        views = [replace(all_views[index], noun="Segment") for index in groups]
-        sections = [
-            _section(view, measured, typical_rows[index])
-            for view, index in zip(views, groups, strict=True)
-        ]
+    for section, index in zip(sections, groups, strict=True):
+        for segment, rows in zip(section["segments"], typical_rows[index], strict=True):
+            segment["typical_rows"] = [[_shortened(text) for text in row] for row in rows]
+    tallies = [fitted.fits[index].tally for index in groups]
     listed = [str(name) for name in recipe.columns[:MOST_LISTED_COLUMNS]]
     if len(listed) < len(recipe.columns):
         listed.append(counted(len(recipe.columns) - len(listed), "other"))
     page = printing.render(
         "report.html",
         title=title,
-        row_count=int(sum(view.fit.tally.rows.sum() for view in views)),
-        segment_count=sum(view.k for view in views),
+        row_count=int(sum(tally.rows.sum() for tally in tallies)),
+        segment_count=sum(len(tally.rows) for tally in tallies),
         columns=listed,
         unclustered=[str(name) for name in unclustered],
         texts=[str(name) for name in texts],
@@ -98,7 +97,7 @@ def report_page(
         is_cosine=recipe.metric is COSINE,
         is_sized=bool(fitted.model.recipe.sizes),
         notes=list(row_notes(fitted)),
-        omits_groups=len(views) < len(all_views),
+        omits_groups=len(groups) < len(fitted.fits),
         sections=sections,
         runs=STABILITY_RUNS,
         firm=FIRM,
@@ -107,10 +106,9 @@ def report_page(
     return ReportPage(page.encode("ascii", "xmlcharrefreplace").decode())
 
 
-def _section(
-    view: GroupView, added: Sequence[Name], typical_rows: Sequence[list[tuple[str, ...]]]
-) -> dict[str, Any]:
+def _section(view: GroupView, added: Sequence[Name]) -> dict[str, Any]:
     """Return what the template shows of one group."""
+    view = replace(view, noun="Segment")
     scatter_plot = as_svg(partial(clusters.draw, view, ()))  # first, as Matplotlib may be missing
     encoder = view.fit.model.encoder
     # A vector's components mean nothing to a reader, and sparse columns are too many.
@@ -123,13 +121,10 @@ def _section(
         shown += most_telling(list(of_column), MOST_ADDED_FIGURES)
     shown += most_telling(figures, MOST_FIGURES)
 
-    segments = _segments(view, figures, added_figures)
-    for segment, rows in zip(segments, typical_rows, strict=True):
-        segment["typical_rows"] = [[_shortened(text) for text in row] for row in rows]
     section: dict[str, Any] = {
         "title": view.title,
         "are_bands": view.fit.chosen and view.fit.chosen.verdict == "none",
-        "segments": segments,
+        "segments": _segments(view, figures, added_figures),
         "has_fitted_shares": view.fitted.is_evaluation and view.fit.model.shares is not None,
         "empty_segments": _empty_segments(view),
         "side_by_side": np.array_split(np.arange(view.k), math.ceil(view.k / MOST_SIDE_BY_SIDE)),

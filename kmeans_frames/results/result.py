@@ -20,7 +20,7 @@ from kmeans_frames.model.model import Model
 from kmeans_frames.results import arguments, notes, tables
 from kmeans_frames.results.arguments import NO_GROUP
 from kmeans_frames.results.drift import drift
-from kmeans_frames.results.group_view import GroupView, resampling, views_of
+from kmeans_frames.results.group_view import GroupView, map_views, resampling
 from kmeans_frames.results.plots import charts, clusters
 from kmeans_frames.results.plots.style import axes_or_new
 from kmeans_frames.results.profile_table import ProfileTable
@@ -112,8 +112,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         The silhouette is exact up to 10,000 rows, and from a sample of every cluster above that.
         """
         with thread_pool():
-            groups = self._fitted.groups()
-            return self._table(tables.scores(self._fitted, fit, group) for fit, group in groups)
+            return self._table(self._fitted.map_groups(tables.scores))
 
     def profile(self, columns: Any = None) -> TableT:
         """Return a row for each cluster and column or level, the most distinctive first.
@@ -125,10 +124,10 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         names = arguments.names(self._fitted, columns)
         if self._fitted.recipe.is_sparse and not names:
             with thread_pool():
-                return self._table(tables.term_profiles(self._fitted))
+                return self._table(self._fitted.map_groups(tables.terms))
         names = names or self._fitted.recipe.columns
         with thread_pool():
-            by_group = [view.traits(names) for view in views_of(self._fitted, names)]
+            by_group = map_views(self._fitted, lambda view: view.traits(names), names)
         all_traits = [trait for traits in by_group for trait in traits]
         table = ProfileTable(all_traits, self._fitted.frame.template)
         parts = []
@@ -157,7 +156,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         """Return each cluster's mean Jaccard overlap with its best match, over bootstrap refits."""
         runs = arguments.positive_integer(self._fitted, "runs", runs, example=50)
         with resampling(self._fitted, runs * len(self._fitted.fits)):
-            overlaps = [view.stability(runs) for view in views_of(self._fitted)]
+            overlaps = map_views(self._fitted, lambda view: view.stability(runs))
         return self._cluster_table(self._fitted.fits, ({"Stability": means} for means in overlaps))
 
     def rules(self, n: int | None = None) -> TableT:
@@ -168,10 +167,10 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         """
         most = arguments.rule_count(self._fitted, n)
         with thread_pool():
-            views = views_of(self._fitted)
+            by_group = map_views(self._fitted, lambda view: view.rules(most))
             table = self._table(
-                tables.rules(self._fitted, view.fit, view.rules(most), query.condition)
-                for view in views
+                tables.rules(self._fitted, fit, rules, query.condition)
+                for fit, rules in zip(self._fitted.fits, by_group, strict=True)
             )
         show_in_full(table)
         return table
@@ -275,7 +274,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     def _view(self, group: Any, extras: tuple[Name, ...] = ()) -> GroupView:
         """Return the view of the group with this key, whose rows hold these columns too."""
         index = arguments.group(self._fitted, group)
-        return views_of(self._fitted, extras)[index]
+        return map_views(self._fitted, lambda view: view, extras, only=[index])[0]
 
     def _page(self) -> printing.Page:
         table = tables.printed(self._fitted)

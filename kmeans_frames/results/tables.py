@@ -90,29 +90,34 @@ def summary(fitted: FitState, fit: GroupFit) -> Part:
     }
 
 
-def term_profiles(fitted: FitState) -> Iterator[Part]:
-    """Yield each group's profile of its clusters' top terms."""
-    for fit, group in fitted.groups():
-        positions, part = term_profile(fit, cast(Table, group.rows).with_weight())
-        yield cluster_columns(fitted, fit, positions) | part
+def terms(fitted: FitState, fit: GroupFit, group: Group) -> Part:
+    """Return the group's profile of its clusters' top terms."""
+    positions, part = term_profile(fit, cast(Table, group.rows).with_weight())
+    return cluster_columns(fitted, fit, positions) | part
 
 
 def histories(fitted: FitState) -> Iterator[Part]:
     """Yield each group's cost and moved rows by iteration. Rows are read only if they must be."""
-    groups = fitted.groups() if any(fit.clustering.path for fit in fitted.fits) else []
+    with_paths = [index for index, fit in enumerate(fitted.fits) if fit.clustering.path]
+    found = fitted.map_groups(_costs_on_path, only=with_paths) if with_paths else []
+    measured = dict(zip(with_paths, found, strict=True))
     for index, fit in enumerate(fitted.fits):
         clustering = fit.clustering
         steps = np.arange(1, len(clustering.moved) + 1)
         if clustering.path:
-            _, group = groups[index]
-            backend.expect(group.size, group.encoder.row_width, len(fit.tally.rows), len(steps))
-            tallies = tallies_of(Encoded(group.rows, group.encoder), clustering.path)
-            costs = np.array([tally.cost for tally in tallies])
+            costs = measured[index]
         else:
             # Counting back from the final cost keeps its precision, which a poor start would swamp.
             later_savings = np.append(clustering.saved[1:], 0.0)[::-1].cumsum()[::-1]
             costs = fit.tally.cost + fit.model.encoder.metric.objective(later_savings[: len(steps)])
         yield {"Iteration": steps, "Cost": costs, "Moved": np.array(clustering.moved, np.int64)}
+
+
+def _costs_on_path(_: FitState, fit: GroupFit, group: Group) -> Array:
+    """Return the cost of the group's rows at each iteration's centroids."""
+    path = fit.clustering.path
+    backend.expect(group.size, group.encoder.row_width, len(fit.tally.rows), len(path))
+    return np.array([tally.cost for tally in tallies_of(Encoded(group.rows, group.encoder), path)])
 
 
 def rules(

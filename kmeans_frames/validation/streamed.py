@@ -1,6 +1,6 @@
 """A streamed frame as a source of checked tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -9,18 +9,21 @@ import numpy as np
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.rows.in_memory import Summary
-from kmeans_frames.errors import Fault, KMeansError, refuse
+from kmeans_frames.errors import Fault, KMeansError, counted, refuse
+from kmeans_frames.features.levels import Key, group_name
 from kmeans_frames.features.recipe import Name, Recipe
-from kmeans_frames.features.table import Table
-from kmeans_frames.frames.frame import Frame, InMemoryFrame
+from kmeans_frames.features.table import ColumnType, Table
+from kmeans_frames.frames.frame import Frame, InMemoryFrame, Stream
 from kmeans_frames.validation.reader import Batch, Reader
 from kmeans_frames.validation.report import Report
-from kmeans_frames.validation.value_faults import value_faults
+from kmeans_frames.validation.value_faults import checked, value_faults
 
 # Checking and summarising a batch gains about as much from kernels as this many plain passes.
 SCAN_PASSES = 20
 TOLERANCE = 1e-9
 FLOAT32_TOLERANCE = 1e-6
+# Each group of `by` must fit in the memory of one process. This many values are 800 MB.
+MOST_GROUP_VALUES = 10**8
 
 
 class Fingerprint(NamedTuple):
@@ -116,6 +119,26 @@ def scan_batches(
     return found
 
 
+def scan_groups(
+    frame: Stream,
+    reader: Reader,
+    sizes: Mapping[Key, int],
+    fingerprint: Fingerprint,
+    work: Callable[[InMemoryFrame, Batch], dict[Key, Summary]],
+) -> dict[Key, Summary]:
+    """Bring each group's rows together, and return what `work` finds in batches of whole groups.
+
+    The groups' `sizes` and the `fingerprint` are from an earlier pass.
+    """
+    refuse(_large_group_faults(reader, sizes))
+    on_batch = partial(_scan_whole_groups, backend.kernels is not None, reader, work)
+    parts = frame.map_groups(reader.names, reader.recipe.by, on_batch)
+    seen = [part.fingerprint for part in parts if part.fingerprint]
+    if not (seen and fingerprint.matches(Fingerprint.merged(seen))):
+        raise source_changed()
+    return {key: found for part in parts for key, found in part.summary.items()}
+
+
 def source_changed() -> KMeansError:
     """Return the error for a stream whose rows differ from one pass to the next."""
     problem = "The source no longer gives the rows that it gave when the fit first read it."
@@ -131,7 +154,7 @@ def _fold_blocks(
 def _scan_batch(
     uses_kernels: bool, reader: Reader, summarise: Callable[[Batch], Summary], frame: InMemoryFrame
 ) -> Scan:
-    if uses_kernels:  # a Dask worker has seen nothing else of the call
+    if uses_kernels:  # a worker has seen nothing else of the call
         backend.load_kernels()
     batch = reader.read(frame)
     table, report = batch.table.with_weight(), batch.report
@@ -140,6 +163,35 @@ def _scan_batch(
     width = len(table.categorical) + sum(values.shape[1] for values in table.numeric.values())
     backend.expect(table.size, width, 1, SCAN_PASSES)  # the first pass comes before any choice
     return Scan(report, Fingerprint.of(reader.recipe, table), summarise(batch))
+
+
+def _scan_whole_groups(
+    uses_kernels: bool,
+    reader: Reader,
+    work: Callable[[InMemoryFrame, Batch], Summary],
+    frame: InMemoryFrame,
+) -> Scan:
+    if uses_kernels:
+        backend.load_kernels()
+    batch = checked(frame, reader)
+    table = batch.table.with_weight()
+    fingerprint = Fingerprint.of(reader.recipe, table) if table.size else None
+    return Scan(batch.report, fingerprint, work(frame, batch) if batch.table.size else {})
+
+
+def _large_group_faults(reader: Reader, sizes: Mapping[Key, int]) -> Iterator[Fault]:
+    """Yield a fault if any group is too large to be held in memory."""
+    recipe = reader.recipe
+    width = sum(reader.column_types.get(name, ColumnType()).width for name in recipe.names)
+    most = MOST_GROUP_VALUES // width
+    if large := [key for key, size in sizes.items() if size > most]:
+        largest = max(large, key=sizes.__getitem__)
+        yield Fault(
+            f"Each group of a stream is held in memory, which allows {most:,} rows of these "
+            f"columns. That is too few for {counted(len(large), 'group')}, such as "
+            f"{group_name(recipe.by, largest)}, with {sizes[largest]:,}.",
+            "filter those groups out, and fit each alone without by=, which takes any size.",
+        )
 
 
 def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -> Scan:
