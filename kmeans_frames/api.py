@@ -6,7 +6,7 @@ those tables. `**unknown` lets a misspelt option be listed, with a fix, among th
 
 from typing import TYPE_CHECKING, Any, Literal, Never, TypeVar, overload
 
-from kmeans_frames.engine.metrics import Center
+from kmeans_frames.engine.metrics import Center, MetricName
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.progress import progress_bar
 from kmeans_frames.engine.seeding import Init
@@ -26,7 +26,6 @@ from kmeans_frames.options.types import (
     UNSET,
     ColumnNames,
     Distances,
-    MetricName,
     NumberByColumn,
     Ordinal,
     Scale,
@@ -62,6 +61,7 @@ def fit(
     by: ColumnNames = UNSET,
     sizes: Sizes = UNSET,
     trim: float | None = UNSET,
+    fixed: CentroidFrame | None = UNSET,
     init: Init | Model | CentroidFrame = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = Plan.max_iter,
@@ -91,6 +91,7 @@ def fit(
     by: ColumnNames = UNSET,
     sizes: Sizes = UNSET,
     trim: float | None = UNSET,
+    fixed: CentroidFrame | None = UNSET,
     init: Init | Model | CentroidFrame = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = Plan.max_iter,
@@ -119,6 +120,7 @@ def fit(
     by: ColumnNames = UNSET,
     sizes: Sizes = UNSET,
     trim: float | None = UNSET,
+    fixed: CentroidFrame | None = UNSET,
     init: Init | Model | CentroidFrame = "k-means++",
     n_init: int | Literal["auto"] = "auto",
     max_iter: int = Plan.max_iter,
@@ -147,7 +149,8 @@ def fit(
         columns: A name, a sequence of names, a pandas Index or a Polars selector. None is all but
             `weights` and `by`. Times count as days, and a column of equal-length vectors as its
             components. An earlier fit's outputs are refused, unless they are named.
-        k: The number of clusters. "auto" takes that of `choose_k`, plus clusters for strays.
+        k: The number of clusters. "auto" takes that of `choose_k`, plus clusters for strays;
+            or under an upper bound in `sizes`, the fewest that hold the rows.
         scale: "standard", "minmax", "robust" or "log", or a dict from column to one of those or to
             a divisor. None keeps the columns' own units. Under "log", a centroid is the mean of
             sign(x) log(1 + |x|), taken back through the log.
@@ -165,7 +168,11 @@ def fit(
         weights: A column that says how many times each row counts.
         by: A column or columns, each of whose groups is clustered apart.
         sizes: "equal", or (least, most) for each cluster's rows or weight; either may be None.
+            A dict from cluster number to (least, most) bounds those clusters alone.
         trim: The share of the rows, or of their weight, to set aside as outliers: up to 0.5.
+        fixed: A frame of centroids, in the columns' own units, that never move and may get no row.
+            They are numbered first, by their order or their `Cluster`, and keep any `ClusterName`.
+            k counts them too, and is their number if left out.
         init: "k-means++", "plain-k-means++", "sample" or "uniform"; or a centroid frame or a Model
             to continue from, whose numbers and names are kept.
         n_init: "auto" is one start and then a search for a better clustering. An integer is the

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Never, overload
 
 from kmeans_frames.analysis.choosing import recommend_k
-from kmeans_frames.engine.metrics import Center
+from kmeans_frames.engine.metrics import Center, MetricName
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.progress import progress_bar
 from kmeans_frames.engine.threads import thread_pool
@@ -15,7 +15,6 @@ from kmeans_frames.options import call
 from kmeans_frames.options.recipe import note_not_sparse
 from kmeans_frames.options.types import (
     ColumnNames,
-    MetricName,
     NumberByColumn,
     Ordinal,
     Scale,

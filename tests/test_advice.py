@@ -22,6 +22,7 @@ from tests.streams import Dask
 X = [1, 2, 50, 51]
 HALVES = [1, 1, 2, 2]
 FIRST_SKIPPED = [None, 1, 2, 2]
+SITE = pd.DataFrame({"x": [0]})
 GRADES = ["low", "high"]
 PLACES = {"columns": XY, "metric": "haversine"}
 COSINE = {"columns": XY, "metric": "cosine"}
@@ -90,10 +91,12 @@ OFFERED_OPTIONS = [
     ({}, {**COSINE, "scale": "standard"}, [HALVES]),
     ({}, {**COSINE, "categorical": "x"}, [HALVES]),
     ({}, {"metric": "manhattan", "cyclic": {"x": 100}}, [HALVES]),
-    ({}, {"sizes": [3, 1]}, [HALVES]),
+    ({}, {"sizes": [3, 1]}, [HALVES, [1, 1, 1, 2]]),
     ({}, {"sizes": (None, 1)}, [[1, 2, 3, 4]]),
     ({}, {"sizes": (3, None)}, [[1] * 4]),
-    ({}, {"sizes": (1, 3), "k": "auto"}, [HALVES]),
+    ({}, {"sizes": (1, None), "k": "auto"}, [HALVES]),
+    ({}, {"fixed": pd.DataFrame({"x": [1, 2, 50]})}, [[1, 2, 3, 3]]),
+    ({}, {"fixed": SITE, "k": "auto"}, [HALVES]),
     ({"w": [3, 3, 3, 1]}, {"weights": "w", "sizes": (5, 5)}, [HALVES]),
     ({"w": [0] * 4}, {"weights": "w"}, [HALVES]),
     ({"w": [None, 1, 1, 1]}, {"weights": "w"}, [FIRST_SKIPPED]),
@@ -159,6 +162,31 @@ OFFERED_IN_WORDS = [
         "raise the upper bound",
         {},
         {"sizes": (None, 4)},
+    ),
+    ({}, {"sizes": {1: 2}}, "write (None, 2)", {}, {"sizes": {1: (None, 2)}}),
+    ({}, {"sizes": {1: (3, 2)}}, "write (2, 3)", {}, {"sizes": {1: (2, 3)}}),
+    ({}, {"sizes": {0: (2, 2)}}, "under its number", {}, {"sizes": {1: (2, 2)}}),
+    ({}, {"sizes": {3: (2, 2)}}, "choose from 1, 2", {}, {"sizes": {2: (2, 2)}}),
+    ({}, {"sizes": {1: (1.2, 1.8)}}, "widen them", {}, {"sizes": {1: (1, 2)}}),
+    ({}, {"sizes": {1: (0, 2), 2: (0, 1)}}, "by 1 in all", {}, {"sizes": {1: (0, 2), 2: (0, 2)}}),
+    ({}, {"sizes": {1: (5, None)}}, "by 2 in all", {}, {"sizes": {1: (2, None)}}),
+    ({}, {"fixed": SITE, "k": "auto"}, "give sizes one", {}, {"sizes": (None, 2)}),
+    ({}, {"fixed": SITE, "k": "auto"}, "a number for k", {}, {"k": 2}),
+    ({}, {"fixed": "depots.csv"}, "a row for each site", {}, {"fixed": SITE}),
+    ({}, {"fixed": SITE, "init": SITE + 50}, "a row for every", {}, {"init": table(PANDAS)[1:3]}),
+    (
+        {},
+        {"fixed": SITE.assign(Cluster=5), "init": table(PANDAS)[1:3]},
+        "as align_to",
+        {},
+        {"init": "k-means++", "align_to": table(PANDAS)[1:3]},
+    ),
+    (
+        {"x": list("aabb")},
+        {"categorical": "x", "fixed": pd.DataFrame({"x": ["c"]})},
+        "as the rows do",
+        {},
+        {"fixed": pd.DataFrame({"x": ["a"]})},
     ),
     ({"w": [-1, 1, 1, 1]}, {"weights": "w"}, "weigh them 0", {"w": [0, 1, 1, 1]}, {}),
     ({"x": [1, 2, 50, 1e99]}, {}, "correct or drop", {"x": X}, {}),
@@ -273,7 +301,7 @@ def test_one_word_among_many_numbers_is_found(lib):
 def test_sizes_in_falling_order_have_both_readings_named(lib):
     fix = fix_of(refusal(table(lib).kmeans.fit, "x", 2, sizes=[70, 30]))
     assert "every cluster between those two" in fix
-    assert "a size for each cluster" in fix
+    assert "a limit on each" in fix
 
 
 def test_a_flag_is_not_guessed(lib):

@@ -150,7 +150,9 @@ def test_a_file_is_written_as_it_was_released_but_in_the_current_version(tmp_pat
         for group in document["groups"]:
             group["centroids"] = [entry["column"] for entry in group["centroids"]]
     if then["version"] == 2:
-        then["groups"] = [group | {"radii": None, "reaches": None} for group in then["groups"]]
+        then["groups"] = [
+            group | {"radii": None, "reaches": None, "sites": []} for group in then["groups"]
+        ]
     assert now == {**then, "version": 3}
 
 

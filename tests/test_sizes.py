@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.optimize import linprog
+from scipy.optimize import LinearConstraint, linprog, milp
 
 import kmeans_frames as kf
 from kmeans_frames.engine.assignment import balanced, sized
@@ -48,13 +48,16 @@ def costs_of(result, metric="euclidean"):
 
 
 def cheapest(costs, least, most):
-    """The least cost of any assignment within the bounds."""
+    """The least cost of any assignment within the bounds, which are shared or by cluster."""
     size, k = costs.shape
     by_row, by_cluster = (
         sparse.kron(sparse.eye(size), np.ones((1, k))),
         sparse.hstack([sparse.eye(k)] * size),
     )
-    limits = sparse.vstack([by_cluster, -by_cluster]), [most] * k + [-least] * k
+    limits = (
+        sparse.vstack([by_cluster, -by_cluster]),
+        np.append(np.full(k, most), -np.full(k, least)),
+    )
     return linprog(costs.ravel(), *limits, by_row, np.ones(size)).fun
 
 
@@ -92,6 +95,88 @@ def test_the_search_finds_the_best_equal_partition(lib, seed):
     members = members[(members.sum(axis=2) == 3).all(axis=1)]
     best = np.square(points).sum() - (np.square(members @ points).sum(axis=(1, 2)) / 3).max()
     assert lib.points(points).kmeans.fit(XY, 3, sizes="equal").cost == pytest.approx(best)
+
+
+@pytest.mark.usefixtures("either_solver")
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_each_cluster_keeps_its_own_bounds_at_the_least_cost(metric):
+    df, sizes = PANDAS.points(skewed(120)), {1: (None, 8), 3: (60, None), 4: (20, 25)}
+    result = df.kmeans.fit(XY, 5, sizes=sizes, metric=metric, n_init=2)
+    least, most = [1, 1, 60, 20, 1], [8, 120, 120, 25, 120]
+    assert ((least <= sizes_of(result)) & (sizes_of(result) <= most)).all()
+    assert result.cost == pytest.approx(cheapest(costs_of(result, metric), least, most))
+    centroids = values(result.centroids, "x")
+    assert centroids[1] < centroids[4]  # those with the same bounds are numbered as usual
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_search_finds_which_cluster_should_have_which_bounds(seed):
+    points, sizes = skewed(9, seed), np.array([4, 2, 3])
+    partitions = np.array(list(itertools.product(range(3), repeat=9)))
+    members = partitions[:, None, :] == np.arange(3)[:, None]
+    members = members[(members.sum(axis=2) == sizes).all(axis=1)]
+    best = np.square(points).sum() - (np.square(members @ points).sum(axis=2) @ (1 / sizes)).max()
+    result = PANDAS.points(points).kmeans.fit(XY, 3, sizes={1: (4, 4), 2: (2, 2), 3: (3, 3)})
+    assert (sizes_of(result).tolist(), result.cost) == ([4, 2, 3], pytest.approx(best))
+
+
+def test_bounds_by_cluster_hold_with_weights_groups_and_refits(lib, tmp_path):
+    df = lib.points(skewed(120), w=skewed(120, 1)[:, 0], shop=[1, 2] * 60)
+    options = {"weights": "w", "by": "shop", "n_init": 1}
+    result = df.kmeans.fit(XY, 3, sizes={1: (None, 9.5), 3: (40, 50)}, **options)
+    result.model.save(tmp_path / "model.json")
+    refit = rows(df, slice(10, None)).kmeans.fit(init=kf.load(tmp_path / "model.json"))
+    for first, _, third in np.append(sizes_of(result), sizes_of(refit)).reshape(4, 3):
+        assert first <= 9.5
+        assert 40 <= third <= 50
+
+
+def test_bounds_by_cluster_that_do_not_bind_give_the_plain_fit(lib):
+    plain = (df := lib.points(skewed(100))).kmeans.fit(XY, 4)
+    sizes = {number: (size, size) for number, size in enumerate(sizes_of(plain), 1)}
+    assert clusters(df.kmeans.fit(XY, 4, sizes=sizes)) == clusters(plain)
+
+
+def test_auto_takes_the_fewest_clusters_that_hold_the_rows(lib):
+    df = lib.points(skewed(101), shop=["a"] * 76 + ["b"] * 25)
+    options = {"k": "auto", "sizes": (None, 25), "n_init": 1}
+    result = df.kmeans.fit(XY, **options)
+    assert (result.model.k, sizes_of(result).max()) == (5, 25)
+    assert 'k="auto" took 5, the fewest' in repr(result)
+    grouped = df.kmeans.fit(XY, by="shop", **options)
+    assert values(grouped.centroids, "Cluster") == [1, 2, 3, 4, 1]
+    for count, k in (2, 5), (6, 6):
+        assert df.kmeans.fit(XY, fixed=rows(df, slice(count)), **options).model.k == k
+    assert "no k would do" in refusal(df.kmeans.fit, XY, "auto", sizes=(24, 25))
+    assert "one row alone" in refusal(df.kmeans.fit, XY, "auto", sizes=(None, 0))
+    many = lib.frame(x=np.arange(30_000))
+    assert "limit of" in refusal(many.kmeans.fit, "x", "auto", sizes=(None, 1))
+
+
+@pytest.mark.parametrize(
+    "weights", [[6] * 5, [7, 7, 7, 4, 4], [7] * 6 + [4] * 6, [5, 4, 4, 3, 2, 2], [2.5] * 9]
+)
+def test_auto_takes_the_fewest_that_whole_rows_can_be_packed_in(weights):
+    size = len(weights)
+    # The variables say which row is in which cluster, and then which clusters are used.
+    placed = np.hstack([np.kron(np.eye(size), np.ones(size)), np.zeros((size, size))])
+    loads = np.hstack([np.kron(weights, np.eye(size)), -10 * np.eye(size)])
+    constraints = LinearConstraint(placed, 1, 1), LinearConstraint(loads, ub=0)
+    used = np.arange(size**2 + size) >= size**2
+    fewest = milp(used, integrality=1, bounds=(0, 1), constraints=constraints).fun
+    df = PANDAS.points(skewed(size), w=weights)
+    result = df.kmeans.fit(XY, "auto", sizes=(None, 10), weights="w", n_init=1)
+    assert result.model.k == round(fewest)
+    assert sizes_of(result).max() <= 10
+    assert f"took {result.model.k}," in repr(result)
+
+
+@pytest.mark.parametrize("options", [{"metric": "haversine"}, {"trim": 0.1}])
+def test_choose_k_gives_the_greatest_distance_at_each_k(lib, options):
+    df = lib.points(blobs(each=30))
+    table = df.kmeans.choose_k(XY, [1, 3], **options).table
+    fits = [df.kmeans.fit(XY, k, **options).summary() for k in (1, 3)]
+    assert_allclose(values(table, "MaxDistance"), [max(values(x, "MaxDistance")) for x in fits])
 
 
 @pytest.mark.parametrize("table", [skewed, on_a_grid])

@@ -76,7 +76,7 @@ def fit_each_k(group: Group, options: Options, ks: Sequence[int]) -> FitsByK:
     problem = group.problem(options.seed, rule_of(options.recipe))
     points = problem.sample(ks[-1])
     if points.size < ks[0]:
-        raise too_few_rows(options.recipe, ks[0], points.size)
+        raise too_few_rows(options, ks[0], points.size)
     ks = [k for k in ks if k <= points.size]
     fitted_ks = sorted({1, max(ks[0] - 1, 1), *ks, min(ks[-1] + 1, points.size)})
     progress.expect(len(fitted_ks) + 2, "steps")
@@ -103,6 +103,7 @@ def fit_each_k(group: Group, options: Options, ks: Sequence[int]) -> FitsByK:
         "Bend": bend,
         "Merit": merit,
         "Smallest": np.array([tallies[k].rows.min() for k in ks], np.int64),
+        "MaxDistance": np.array([tallies[k].farthest.max() for k in ks]),
     }
     return FitsByK(table, divides, clusterings, tallies, sample)
 

@@ -11,6 +11,7 @@ from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.assignment.rule import AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
 from kmeans_frames.engine.finish import TooFewRows
+from kmeans_frames.engine.fixed import Fixed, fixed_first
 from kmeans_frames.engine.numbering import by_position
 from kmeans_frames.engine.problem import InMemoryProblem, Plan
 from kmeans_frames.engine.threads import parallel_map
@@ -34,14 +35,20 @@ def stability(fit: GroupFit, rows: Tables, options: Options, runs: int) -> Array
     plan = replace(options.plan, k=k)
     whole_mass = fit.tally.masses.sum()
     plan.expect(points.size, points.cells, fits=runs)
+    # Fixed clusters go first, where they can stay if a refit must make do with fewer clusters.
+    (positions,) = fit.model.is_fixed.nonzero()
+    fixed = Fixed(np.arange(len(positions)), fit.model.borders.centroids[positions])
+    cluster_ids = fit.model.cluster_ids[fixed_first(positions, k)]
+    whole_rule = rule_of(options.recipe, cluster_ids, fixed.positions)
 
     def overlaps_in(run: int) -> Array:
         random = np.random.default_rng([seed, run])
         # A row that is drawn twice counts once, as in Hennig's own clusterboot.
         drawn = np.unique(random.integers(points.size, size=points.size))
         resample = points.take(drawn)
-        rule = _scaled_rule(rule_of(options.recipe), resample.weights, whole_mass)
-        labels = _refit(InMemoryProblem(resample, seed, rule), plan, random).assign(resample).labels
+        rule = _scaled_rule(whole_rule, resample.weights, whole_mass)
+        problem = InMemoryProblem(resample, seed, rule).around(fixed)
+        labels = _refit(problem, plan, random).assign(resample).labels
         progress.finish_one()
         return _best_overlaps(sample.labels[drawn], labels, resample.weights, k)
 
@@ -67,7 +74,7 @@ def _refit(problem: InMemoryProblem, plan: Plan, random: np.random.Generator) ->
         return problem.solve(plan, by_position, random).borders
     except TooFewRows as shortage:
         if isinstance(problem.rule, Sized):  # fewer clusters must hold the same rows
-            problem.rule = replace(problem.rule, most=None)
+            problem.rule = replace(problem.rule, least=None, most=None)
         return problem.solve(replace(plan, k=shortage.distinct), by_position, random).borders
 
 

@@ -10,7 +10,8 @@ from kmeans_frames.engine.metrics import EUCLIDEAN, Metric
 Name = Hashable
 Scaling = Literal["standard", "minmax", "robust", "log"]
 Missing = Literal["raise", "skip", "impute"]
-Sizes = Literal["equal"] | tuple[float | None, float | None] | None
+Bounds = tuple[float | None, float | None]
+Sizes = Literal["equal"] | Bounds | dict[int, Bounds] | None
 
 # Within these, no weighted square of a scaled value overflows or vanishes in float64.
 LARGEST, SMALLEST = 1e60, 1e-60

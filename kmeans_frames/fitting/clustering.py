@@ -13,8 +13,8 @@ from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.assignment.sized import Sized
 from kmeans_frames.engine.assignment.trimmed import Trimmed
 from kmeans_frames.engine.finish import Clustering, TooFewRows
+from kmeans_frames.engine.fixed import NONE_FIXED
 from kmeans_frames.engine.metrics import COSINE
-from kmeans_frames.engine.numbering import Numbering, by_match
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.sampling import SAMPLE_ROWS
 from kmeans_frames.engine.search import has_compiled_trials
@@ -24,7 +24,9 @@ from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, l
 from kmeans_frames.features.levels import Key, group_name
 from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.table import Table
+from kmeans_frames.fitting.capacity import with_fewest_clusters
 from kmeans_frames.fitting.loading import Group, Loaded
+from kmeans_frames.fitting.numbers import NO_IDS, cluster_numbers, free_centroids, sites_of
 from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
@@ -44,11 +46,13 @@ def cluster(
 
     `chosen` has an entry for each group, which is None unless k is "auto".
     """
-    for earlier in (options.start, options.align_to):
+    for earlier in (options.start, options.align_to, options.fixed):
         if earlier and earlier.recipe.by:
             _refuse_respelt_keys(earlier, loaded)
     groups = loaded.groups
     plans = [_plan(options, group, k) for group, k in zip(groups, chosen, strict=True)]
+    refuse(options.outputs.size_faults(loaded.frame, max(plan.k for plan in plans)))
+    _refuse_bounds_of_no_cluster(options, groups, plans)
     for group, plan in zip(groups, plans, strict=True):
         likely = Plan(plan.k, runs=1, max_iter=REFIT_ITERATIONS) if options.start else plan
         likely.expect(group.size, group.encoder.row_width)
@@ -59,14 +63,16 @@ def cluster(
 
     has_own_ks = options.recipe.by and (options.chooses_k or options.ks_from)
     group_models = tuple(map(partial(_group_model, options), groups, clusterings))
-    model = FittedModel(options.recipe, "auto" if has_own_ks else plans[0].k, group_models)
+    k = len(group_models[0].cluster_ids) if options.chooses_k else plans[0].k
+    model = FittedModel(options.recipe, "auto" if has_own_ks else k, group_models)
     return model, clusterings
 
 
 def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
     """Return the call's plan, with the group's own k if it has one."""
     if options.ks_from and (old := options.ks_from.find(group.key)):
-        return replace(options.plan, k=len(old.cluster_ids))
+        sites = sites_of(options, group)
+        return replace(options.plan, k=max(len(old.cluster_ids), len(sites.sites) if sites else 0))
     if chosen is None:
         return options.plan
     return replace(options.plan, k=chosen.k if chosen.start is None else len(chosen.start))
@@ -91,7 +97,13 @@ def _cluster_group(
 ) -> Clustering:
     """Return one group's clustering, with any tied rows by their positions in the frame."""
     try:
-        clustering = _run_engine(options, group, plan, chosen)
+        if chosen and options.recipe.sizes:
+            clustering = with_fewest_clusters(
+                lambda k: _run_engine(options, group, replace(plan, k=k), None),
+                ks_that_hold(options, group),
+            )
+        else:
+            clustering = _run_engine(options, group, plan, chosen)
     except KMeansError as error:
         if not group.key:
             raise
@@ -107,70 +119,105 @@ def _cluster_group(
 
 def _run_engine(options: Options, group: Group, plan: Plan, chosen: ChosenK | None) -> Clustering:
     """Cluster the group from the centroids given as `init`, or else as the plan says."""
-    problem = group.problem(options.seed, rule_of(options.recipe))
-    start = _earlier_centroids(options.start, group)
-    aligned = _earlier_centroids(options.align_to, group)
-    numbering: Numbering = group.encoder.number
-    if to_match := aligned or start:
-        numbering = partial(by_match, *to_match, group.encoder.metric, numbering)
+    numbers = cluster_numbers(options, group, plan.k)
+    cluster_ids, fixed = numbers.cluster_ids, numbers.fixed
+    rule = rule_of(options.recipe, cluster_ids, fixed.positions)
+    problem = group.problem(options.seed, rule).around(fixed)
+    numbering = partial(numbers.number, group.encoder)
+    free, _ = free_centroids(options.start, group, cluster_ids[fixed.positions])
+    has_start = options.start is not None and len(free) + len(fixed.positions) == plan.k
     try:
-        if start and len(start[0]) == plan.k:
-            centroids, cluster_ids = start
-            return problem.descend(
-                centroids, plan.max_iter, numbering if aligned else lambda _: cluster_ids
-            )
+        if has_start and options.align_to and options.align_to.find(group.key):
+            start = fixed.joined(free)
+            if isinstance(options.recipe.sizes, dict):  # bounds go by the numbers of `align_to`
+                start = start[numbering(start).argsort()]
+            return problem.descend(start, plan.max_iter, numbering)
+        if has_start:
+            return problem.descend(fixed.joined(free), plan.max_iter, lambda _: cluster_ids)
         if chosen and chosen.start is not None:
             # A search might spend the strays' clusters on the other rows.
             return problem.descend(chosen.start, plan.max_iter, numbering)
         return problem.solve(plan, numbering, np.random.default_rng(options.seed))
     except TooFewRows as shortage:
         if not group.key:
-            raise too_few_rows(options.recipe, plan.k, shortage.distinct, bool(start)) from None
+            raise too_few_rows(options, plan.k, shortage.distinct) from None
         # One small group should not stop the others, so it gets a cluster for each distinct row.
         return _run_engine(options, group, replace(plan, k=shortage.distinct), None)
 
 
-def _earlier_centroids(model: FittedModel | None, group: Group) -> tuple[Array, Array] | None:
-    """Return the model's centroids for a group, in its new scaling, and their numbers."""
-    old = model.find(group.key) if model else None
-    if old is None:
-        return None
-    return group.encoder.adopt(old.encoder, old.borders.centroids), old.cluster_ids
-
-
 def _group_model(options: Options, group: Group, clustering: Clustering) -> GroupModel:
-    """Return what `predict` needs of a clustering, with the names that a refit keeps."""
+    """Return what `predict` needs of a clustering, with the names and sites that it was given."""
     cluster_ids = clustering.cluster_ids
     old = options.earlier.find(group.key) if options.earlier else None
-    old_names = old.names if old else {}
+    names = dict(old.names) if old else {}
+    modes = group.encoder.modes(clustering.sums)
+    if fixed := sites_of(options, group):
+        names |= {number: name for number, name in fixed.names.items() if number in fixed.sites}
+        positions = cluster_ids.searchsorted(fixed.cluster_ids)
+        modes[positions] = group.encoder.modes(clustering.centroids[positions])
     masses = clustering.sums[:, MASS]
     return GroupModel(
         key=group.key,
         encoder=group.encoder,
         cluster_ids=cluster_ids,
         borders=clustering.borders._replace(centroids=clustering.centroids.copy()),
-        modes=group.encoder.modes(clustering.sums),
+        modes=modes,
         shares=masses / masses.sum(),
-        names={number: name for number, name in old_names.items() if number in cluster_ids},
+        names={number: name for number, name in names.items() if number in cluster_ids},
+        sites=fixed.sites if fixed else {},
     )
 
 
-def rule_of(recipe: Recipe) -> AssignmentRule:
-    """Return the rule by which rows go to clusters: under sizes, with a trim, or the nearest."""
-    if recipe.sizes == "equal":
-        return Sized(equal=True)
-    if recipe.sizes:
-        return Sized(*recipe.sizes)
-    return Trimmed(recipe.trim) if recipe.trim else NEAREST
+def rule_of(
+    recipe: Recipe, cluster_ids: Array = NO_IDS, fixed: Array = NONE_FIXED.positions
+) -> AssignmentRule:
+    """Return the rule by which rows go to clusters: under sizes, with a trim, or the nearest.
+
+    Sizes need the clusters' numbers, and the positions of the fixed ones.
+    """
+    sizes = recipe.sizes
+    if sizes is None:
+        return Trimmed(recipe.trim) if recipe.trim else NEAREST
+    if sizes == "equal":
+        return Sized(equal=True, fixed=fixed)
+    if isinstance(sizes, tuple):
+        return Sized(*sizes, fixed=fixed)
+    bounds = [sizes.get(number, (None, None)) for number in cluster_ids.tolist()]
+    least = np.array([least or 0.0 for least, _ in bounds])
+    most = np.array([np.inf if most is None else most for _, most in bounds])
+    return Sized(least, most, fixed=fixed)
 
 
-def too_few_rows(recipe: Recipe, k: int, distinct: int, has_start: bool = False) -> KMeansError:
+def ks_that_hold(options: Options, group: Group) -> range:
+    """Return each k at which the group's rows could meet the sizes, by arithmetic alone."""
+    sites = sites_of(options, group)
+    fixed = np.arange(len(sites.cluster_ids) if sites else 0)
+    points = group.encoder.points(cast(Table, group.rows).with_weight())
+    return cast(Sized, rule_of(options.recipe, fixed=fixed)).possible_ks(points)
+
+
+def too_few_rows(options: Options, k: int, distinct: int) -> KMeansError:
     """Return the error for a k above the number of distinct rows."""
+    recipe = options.recipe
     kind = "direction" if recipe.metric is COSINE else "row"
     have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
-    fix = f"leave init out, and pass k={distinct}." if has_start else f"pass k={distinct}."
+    if options.fixed:
+        have += ", with the fixed sites"
+    fix = f"leave init out, and pass k={distinct}." if options.start else f"pass k={distinct}."
     fault = Fault(f"k={k:,} is more than the {have}.", fix)
     return TooManyClusters(fault, distinct)
+
+
+def _refuse_bounds_of_no_cluster(options: Options, groups: list[Group], plans: list[Plan]) -> None:
+    """Raise if `sizes` has a number that no group's clusters will have."""
+    if not isinstance(options.recipe.sizes, dict):
+        return
+    numbers: set[int] = set()
+    for group, plan in zip(groups, plans, strict=True):
+        numbers.update(cluster_numbers(options, group, plan.k).cluster_ids.tolist())
+    if unknown := sorted(options.recipe.sizes.keys() - numbers):
+        problem = f"sizes has bounds for cluster {listed(unknown)}, which the fit will not have."
+        raise KMeansError(Fault(problem, f"choose from {listed(sorted(numbers))}."))
 
 
 def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:

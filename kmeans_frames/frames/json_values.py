@@ -42,6 +42,8 @@ def to_json(value: Any) -> Any:
         return tag | {name: to_json(part) for name, part in msgspec.structs.asdict(value).items()}
     if isinstance(value, tuple | list):
         return list(map(to_json, value))
+    if isinstance(value, dict):
+        return {str(key): to_json(part) for key, part in value.items()}
     for kind, (write, _) in TYPES.items():
         if isinstance(value, kind):
             return {kind.__name__: write(value)}

@@ -8,12 +8,14 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
+from kmeans_frames.engine.metrics import COSINE, HAVERSINE, METRICS, metric_named
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted, refuse
 from kmeans_frames.features.column_stats import column_stats
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import groups_of
 from kmeans_frames.features.names import respelt
+from kmeans_frames.features.place import look_swapped
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.frames import adapt
@@ -39,18 +41,35 @@ def centroid_frame(
     if isinstance(given, list | np.ndarray):
         code = f"{option} = pd.DataFrame({option}, columns=columns)"
         raise KMeansError(Fault(problem, "name the columns:", code))
+    if option == "fixed":
+        raise KMeansError(Fault(problem, "pass a row for each site, as in model.centroids."))
     is_path = isinstance(given, str | PathLike)
     fix = "pass kmeans_frames.load(path)." if is_path else "pass result.model."
     raise KMeansError(Fault(problem, fix))
 
 
-def plain_recipe(frame: InMemoryFrame, prefix: str) -> Recipe:
-    """Return a recipe of Euclidean distance on all but the clusters' numbers and names."""
+def plain_recipe(frame: InMemoryFrame, metric_name: Any, prefix: str) -> Recipe:
+    """Return a recipe of unscaled distance on all but the clusters' numbers and names."""
+    known = list(dict.fromkeys(metric.name for metric in METRICS))
+    if not (isinstance(metric_name, str) and metric_name in known):
+        problem = f"metric={quoted(metric_name)} is not one of {listed(known)}."
+        raise KMeansError(Fault(problem, "pass one, or leave it out."))
+    metric = metric_named(metric_name)
     labels = respelt([f"{prefix}Cluster", f"{prefix}ClusterName"], frame.names).values()
-    return Recipe(tuple(FeatureSpec((name,)) for name in frame.names if name not in labels))
+    columns = tuple(name for name in frame.names if name not in labels)
+    if metric is not HAVERSINE:
+        return Recipe(tuple(FeatureSpec((name,)) for name in columns), metric)
+    if len(columns) != 2 or look_swapped(*columns):
+        problem = (
+            f'metric="haversine" takes a latitude and then a longitude, not {listed(columns)}.'
+        )
+        raise KMeansError(Fault(problem, "select those two columns, in that order."))
+    return Recipe((FeatureSpec(columns, "place"),), metric)
 
 
-def read_centroids(frame: InMemoryFrame, like: Recipe, prefix: str) -> FittedModel:
+def read_centroids(
+    frame: InMemoryFrame, like: Recipe, prefix: str, are_fixed: bool = False
+) -> FittedModel:
     """Return an unscaled model with the frame's rows as centroids, of a recipe's kinds."""
     spelt = respelt(like.names, frame.names)
     by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
@@ -73,17 +92,36 @@ def read_centroids(frame: InMemoryFrame, like: Recipe, prefix: str) -> FittedMod
 
     stats = column_stats(table._replace(all_weights=None), stats_requests(reader.recipe))
     encoder = Encoder.learn(reader.recipe, stats, report.column_types)
-    ours = encoder.renamed({theirs: name for name, theirs in spelt.items()})
+    ours = {theirs: name for name, theirs in spelt.items()}
     names = _names(frame, _first_of([f"{prefix}ClusterName", "ClusterName"], unread))
     groups = []
     for key, rows in groups_of(table, keys):
         ids = _cluster_ids(rows, number)
-        centers = encoder.points(rows.take(ids.argsort())).coordinates().copy()
+        in_order = rows.take(ids.argsort())
+        centers = encoder.points(in_order).coordinates().copy()
         numbered = zip(ids.tolist(), rows.positions().tolist(), strict=True)
         named = {cluster: names[row] for cluster, row in numbered if names.get(row)}
         modes = encoder.modes(centers)
-        groups.append(GroupModel(key, ours, np.sort(ids), Borders(centers), modes, names=named))
+        sites = _sites(in_order, np.sort(ids), encoder) if are_fixed else {}
+        group = GroupModel(
+            key, encoder, np.sort(ids), Borders(centers), modes, names=named, sites=sites
+        )
+        groups.append(group.renamed(ours))
     return FittedModel(recipe, max(len(group.cluster_ids) for group in groups), tuple(groups))
+
+
+def _sites(rows: Table, cluster_ids: Array, encoder: Encoder) -> dict[int, dict[Name, Any]]:
+    """Return each row's numbers by column, for `GroupModel.sites`."""
+    sites: dict[int, dict[Name, Any]] = {number: {} for number in cluster_ids.tolist()}
+    if encoder.is_sparse or encoder.metric is COSINE:  # never scaled; or only a direction
+        return sites
+    for name, feature in encoder.by_column.items():
+        if not feature.has_levels:
+            for site, values in zip(
+                sites.values(), rows.numbers(name).astype(float).tolist(), strict=True
+            ):
+                site[name] = tuple(values) if feature.column_type.is_vector else values[0]
+    return sites
 
 
 def _first_of(names: list[str], present: list[Name]) -> Name:

@@ -50,6 +50,11 @@ class FittedModel(PicklesFieldsOnly):
         return any(group.names for group in self.groups)
 
     @property
+    def most_fixed(self) -> int:
+        """The number of fixed clusters, in the group that has most."""
+        return max(len(group.sites) for group in self.groups)
+
+    @property
     def column_types(self) -> dict[Name, ColumnType]:
         """What each clustered column held at the fit."""
         types: dict[Name, ColumnType] = {}
@@ -67,7 +72,7 @@ class FittedModel(PicklesFieldsOnly):
         new = respelt(self.recipe.names, present)
         if list(new) == list(new.values()):
             return self
-        groups = tuple(replace(group, encoder=group.encoder.renamed(new)) for group in self.groups)
+        groups = tuple(group.renamed(new) for group in self.groups)
         return replace(self, recipe=self.recipe.renamed(new), groups=groups)
 
     def find(self, key: Key) -> GroupModel | None:

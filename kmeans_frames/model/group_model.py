@@ -45,6 +45,8 @@ class GroupModel:
     """(k,) at the fit, as `Tally.radii` gives them. Files before version 3 have none."""
     reaches: Array | None = None
     """(k,) the distances beyond which a row is unlike any that the fit saw, if it saw enough."""
+    sites: Mapping[int, Mapping[Name, Any]] = field(default_factory=dict)
+    """By number, each fixed cluster's values as given, which decoding might round."""
 
     def __post_init__(self) -> None:
         for array in (self.cluster_ids, self.borders.centroids, self.modes):
@@ -63,8 +65,16 @@ class GroupModel:
         # The last bits of a sum follow the order of the rows, which a model does not.
         return replace(self, radii=round_to_bits(radii), reaches=reaches)
 
+    def renamed(self, new: Mapping[Name, Name]) -> Self:
+        """Return the same clusters, for columns of new names."""
+        sites = {
+            number: {new[name]: value for name, value in site.items()}
+            for number, site in self.sites.items()
+        }
+        return replace(self, encoder=self.encoder.renamed(new), sites=sites)
+
     def only(self, kept: Array) -> Self:
-        """Return the clusters that a mask keeps."""
+        """Return the clusters that a mask, or a list of positions, keeps."""
         centroids, prices, cutoff = self.borders
         return replace(
             self,
@@ -75,6 +85,11 @@ class GroupModel:
             radii=None if self.radii is None else self.radii[kept],
             reaches=None if self.reaches is None else self.reaches[kept],
         )
+
+    @property
+    def is_fixed(self) -> Array:
+        """(k,) which clusters were given as `fixed`."""
+        return np.isin(self.cluster_ids, list(self.sites))
 
     def points(self, table: Table) -> Points:
         """Return the rows encoded, and laid out as is quickest for one assignment."""
@@ -100,7 +115,12 @@ class GroupModel:
         """The centroids by column, as a table would hold them."""
         categories = (category.name for category, _ in self.encoder.categories)
         modes = dict(zip(categories, self.modes.T, strict=True))
-        return self.encoder.decode(self.borders.centroids) | modes
+        centroids = self.borders.centroids
+        decoded = self.encoder.decode(centroids.copy() if self.sites else centroids)
+        for at, number in enumerate(self.cluster_ids.tolist()):
+            for name, value in self.sites.get(number, {}).items():
+                decoded[name][at] = value
+        return decoded | modes
 
     @property
     def centroids(self) -> dict[Name, Any]:

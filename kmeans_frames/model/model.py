@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from kmeans_frames import files, printing
+from kmeans_frames.engine.metrics import MetricName
 from kmeans_frames.errors import Fault, KMeansError, counted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames import CentroidFrame
@@ -30,14 +31,17 @@ class Model(printing.Printable):
     _fitted: FittedModel
 
     @classmethod
-    def from_centroids(cls, frame: CentroidFrame, *, prefix: str = "") -> Self:
-        """Return a model of plain Euclidean distance from these centroids, in their own units.
+    def from_centroids(
+        cls, frame: CentroidFrame, *, metric: MetricName = "euclidean", prefix: str = ""
+    ) -> Self:
+        """Return a model of distance from these centroids, in their own units.
 
         A `Cluster` column gives their numbers, and a `ClusterName` column their names, each after
         any `prefix`. For the centroids of a fit, use `result.model`, which knows their scale.
         """
         given = centroids.centroid_frame("frame", frame)
-        return cls(centroids.read_centroids(given, centroids.plain_recipe(given, prefix), prefix))
+        recipe = centroids.plain_recipe(given, metric, prefix)
+        return cls(centroids.read_centroids(given, recipe, prefix))
 
     @property
     def k(self) -> int:

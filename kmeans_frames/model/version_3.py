@@ -30,7 +30,12 @@ class SavedOptions(msgspec.Struct, forbid_unknown_fields=True):
     missing: Literal["raise", "skip", "impute"]
     weights: Any
     by: tuple[Any, ...]
-    sizes: Literal["equal"] | tuple[float | None, float | None] | None
+    sizes: (
+        Literal["equal"]
+        | tuple[float | None, float | None]
+        | dict[int, tuple[float | None, float | None]]
+        | None
+    )
     trim: float
 
 
@@ -41,6 +46,14 @@ class SavedCentroids(msgspec.Struct, forbid_unknown_fields=True):
     values: Any
 
 
+class SavedSite(msgspec.Struct, forbid_unknown_fields=True):
+    """A fixed cluster, with its values in those columns whose coordinates might round them."""
+
+    number: int
+    columns: tuple[Any, ...]
+    values: tuple[float | tuple[float, ...], ...]
+
+
 class SavedGroup(msgspec.Struct, forbid_unknown_fields=True):
     key: tuple[Any, ...]
     numbers: tuple[int, ...]
@@ -48,6 +61,7 @@ class SavedGroup(msgspec.Struct, forbid_unknown_fields=True):
     shares: tuple[float, ...] | None
     radii: tuple[float, ...] | None
     reaches: tuple[float, ...] | None
+    sites: tuple[SavedSite, ...]
     centroids: tuple[SavedCentroids, ...]
     features: tuple[Any, ...]
     """Each feature writes and reads its own."""
@@ -82,7 +96,7 @@ def to_record(model: FittedModel) -> SavedModel:
 
 def from_document(document: dict[str, Any]) -> FittedModel:
     """Return the model that a file's contents describe, once their types are checked."""
-    record = msgspec.convert(document, SavedModel)
+    record = msgspec.convert(document, SavedModel, str_keys=True)
     options = record.options
     recipe = Recipe(
         specs=tuple(FeatureSpec(**msgspec.structs.asdict(spec)) for spec in options.features),
@@ -108,6 +122,10 @@ def _group_record(group: GroupModel) -> SavedGroup:
         shares=_listed(group.shares),
         radii=_listed(group.radii),
         reaches=_listed(group.reaches),
+        sites=tuple(
+            SavedSite(number, tuple(site), tuple(site.values()))
+            for number, site in group.sites.items()
+        ),
         centroids=tuple(SavedCentroids(name, _listed(values)) for name, values in printed),
         features=tuple(feature.record() for feature in group.encoder.features),
         coordinates=_listed(centroids[:, _axes_by_column(group.encoder)]),
@@ -138,6 +156,9 @@ def _group_model(record: SavedGroup, recipe: Recipe) -> GroupModel:
         names={number: name for number, name in names if name},
         radii=_by_cluster(record.radii, k),
         reaches=_by_cluster(record.reaches, k),
+        sites={
+            site.number: dict(zip(site.columns, site.values, strict=True)) for site in record.sites
+        },
     )
 
 

@@ -20,7 +20,7 @@ from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
-from kmeans_frames.options.checker import Checker
+from kmeans_frames.options.checker import Checker, is_number
 from kmeans_frames.options.outputs import Outputs, earlier_outputs
 from kmeans_frames.options.recipe import note_not_sparse, recipe_from
 from kmeans_frames.options.types import UNSET, Distances
@@ -50,6 +50,8 @@ class Options:
     start: FittedModel | None = None
     """The centroids given as `init`."""
     align_to: FittedModel | None = None
+    fixed: FittedModel | None = None
+    """A model whose fixed clusters are this fit's too."""
 
     @property
     def earlier(self) -> FittedModel | None:
@@ -106,7 +108,14 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     common = _common_options(check, columns, given)
     start_model = refit.earlier_model(check, "init", start, common.recipe, outputs.prefix)
     align_model = refit.earlier_model(check, "align_to", align_to, common.recipe, outputs.prefix)
+    parent_model = start_model if parent is start else align_model
+    fixed = refit.fixed_model(
+        check, given.get("fixed", UNSET), common.recipe, outputs.prefix, parent_model
+    )
 
+    if k is None and start is None and given.get("fixed") is not None:
+        k = fixed.k if fixed else 1
+        ks_from = fixed if fixed and fixed.recipe.by else None
     chooses_k = _is_auto(k)
     if chooses_k and start is not None:
         check.note('k="auto" cannot apply, as init sets k.', "pass its model as align_to instead.")
@@ -120,6 +129,7 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
         ks_from=ks_from,
         start=start_model,
         align_to=align_model,
+        fixed=fixed,
     )
     _check_conflicts(check, options, k)
     has_names = options.earlier is not None and options.earlier.has_names
@@ -255,14 +265,33 @@ def _is_auto(value: Any) -> bool:
 def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
     """Add a fault for each pair of options that cannot go together."""
     plan, start, align_to = options.plan, options.start, options.align_to
-    if options.chooses_k and options.recipe.sizes:
-        problem = 'k="auto" follows the data\'s own clusters, which sizes= would cut across.'
-        check.note(problem, "pass a number for k, or sizes=None.")
+    sizes, fixed = options.recipe.sizes, options.fixed
+    if options.chooses_k and not (isinstance(sizes, tuple) and sizes[1] is not None):
+        for option, value in {"sizes": sizes, "fixed": fixed}.items():
+            if value:
+                problem = (
+                    f'With {option}=, k="auto" takes the fewest clusters that hold the rows, '
+                    "and so needs one upper bound on all their sizes."
+                )
+                check.note(problem, f"give sizes one, pass a number for k, or pass {option}=None.")
+    is_stated = (
+        is_number(given_k) and given_k == plan.k and not (options.chooses_k or options.ks_from)
+    )
+    if fixed and is_stated and plan.k < fixed.most_fixed:
+        problem = f"k={plan.k} counts the fixed clusters too, and there are {fixed.most_fixed:,}."
+        check.note(problem, f"pass k={fixed.most_fixed}, or more to add others.")
+    if fixed and start and any(group.sites.keys() - start.cluster_ids for group in fixed.groups):
+        problem = (
+            "A fixed site takes the place of init's cluster of its number, but some have none."
+        )
+        check.note(problem, "pass those centroids as align_to instead.")
     if options.recipe.is_sparse and plan.init == "uniform":
         note_not_sparse(check, 'init="uniform" draws a value for every column', "leave init out")
     if start and start.k != plan.k:
         problem = f"k={quoted(given_k)}, but init has {counted(start.k, 'centroid')}."
         fix = f"ask for {counted(start.k, 'cluster')}, or leave init out to fit afresh."
+        if fixed:
+            fix = "give init a row for every cluster, fixed or not, or leave init out."
         check.note(problem, fix)
     if start and plan.runs not in (None, 1):
         problem = f"n_init={plan.runs} would repeat one run, as init is given."

@@ -1,19 +1,20 @@
 """Build a `Recipe` from the options that describe columns and rows."""
 
-import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from kmeans_frames.engine.metrics import HAVERSINE, Center, Metric, metric_named
+from kmeans_frames.engine.metrics import HAVERSINE, Center, Metric, MetricName, metric_named
 from kmeans_frames.errors import listed, quoted
 from kmeans_frames.features.kinds import KINDS
+from kmeans_frames.features.place import look_swapped
 from kmeans_frames.features.recipe import (
     LARGEST,
     MOST_LEVELS,
     SMALLEST,
+    Bounds,
     FeatureSpec,
     Missing,
     Name,
@@ -23,13 +24,10 @@ from kmeans_frames.features.recipe import (
 )
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.options.checker import Checker, is_number
-from kmeans_frames.options.types import MetricName
 
 # The kinds of column that have an option of their name, which lists their columns.
 DECLARED_KINDS = ("categorical", "ordinal", "cyclic")
 MOST_IMPORTANCE = 1e6
-LATITUDES = {"lat", "latitude"}
-LONGITUDES = {"lon", "lng", "long", "longitude"}
 # Why sparse columns cannot have each of these, and what to do instead.
 NOT_SPARSE = {
     "scale": ("scale= rewrites each column in full", "scale them first, and pass scale=None"),
@@ -212,24 +210,52 @@ def _trim(check: Checker, given: Any) -> float:
 
 
 def _sizes(check: Checker, given: Any) -> Sizes:
-    """Return "equal", (least, most), or None where nothing is bounded."""
+    """Return "equal", (least, most), a dict of those by cluster, or None if nothing is bounded."""
     if given is None:
         return None
     if isinstance(given, str) and given == "equal":
         return "equal"
-    if not (isinstance(given, tuple | list) and len(given) == 2):
-        problem = f'sizes takes "equal" or (least, most), not {quoted(given)}.'
+    if isinstance(given, Mapping):
+        return _sizes_by_cluster(check, given) or None
+    if not _is_pair(given):
+        problem = f'sizes takes "equal", (least, most) or a dict of those, not {quoted(given)}.'
         check.note(problem, 'pass sizes="equal", or sizes=(50, None) for at least 50.')
         return None
     least, most = (_size_bound(check, bound) for bound in given)
     if least is not None and most is not None and least > most:
         problem = f"sizes={quoted(given)} has a least size above its greatest."
         fix = (
-            f"to keep every cluster between those two, pass sizes=({most:.12g}, {least:.12g}). "
-            "If you meant a size for each cluster, that is not offered: all share one range."
+            f"to keep every cluster between those two, pass sizes=({most:.12g}, {least:.12g}). For "
+            f"a limit on each, pass sizes={{1: (None, {least:.12g}), 2: (None, {most:.12g})}}."
         )
         check.note(problem, fix)
     return None if least is None and most is None else (least, most)
+
+
+def _sizes_by_cluster(check: Checker, given: Mapping[Any, Any]) -> dict[int, Bounds]:
+    """Return the bounds of each cluster that has any."""
+    sizes = {}
+    for number, pair in given.items():
+        entry = f"sizes[{quoted(number)}]"
+        if not (is_number(number) and number >= 1 and number % 1 == 0):
+            problem = f"{entry} names no cluster: their numbers count from 1."
+            check.note(problem, "give each cluster's bounds under its number.")
+        elif not _is_pair(pair):
+            limit = f"{pair:.12g}" if is_number(pair) else "50"
+            problem = f"{entry} takes (least, most), not {quoted(pair)}."
+            check.note(problem, f"write (None, {limit}) for at most {limit}.")
+        else:
+            least, most = (_size_bound(check, bound) for bound in pair)
+            if least is not None and most is not None and least > most:
+                problem = f"{entry}={quoted(pair)} has a least size above its greatest."
+                check.note(problem, f"write ({most:.12g}, {least:.12g}).")
+            if (least, most) != (None, None):
+                sizes[int(number)] = (least, most)
+    return dict(sorted(sizes.items()))
+
+
+def _is_pair(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2
 
 
 def _size_bound(check: Checker, bound: Any) -> float | None:
@@ -284,13 +310,7 @@ def _place_spec(check: Checker, columns: tuple[Name, ...]) -> FeatureSpec:
     if len(columns) != 2:
         problem = f'metric="haversine" takes two columns, not {len(columns)}.'
         raise check.fatal(problem, "name the latitude and then the longitude, in degrees.")
-    # Within 90 degrees of Greenwich, only the names can show that the columns are swapped.
-    if _is_named_as_longitude(columns[0]) and not _is_named_as_longitude(columns[1]):
+    if look_swapped(*columns):
         problem = f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
         check.note(problem, f"pass columns={list(columns[::-1])}.")
     return FeatureSpec(columns, "place")
-
-
-def _is_named_as_longitude(name: Name) -> bool:
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))}
-    return bool(words & LONGITUDES) and not words & LATITUDES

@@ -1,4 +1,4 @@
-"""What a fit takes from earlier centroids, which are given as `init` or `align_to`."""
+"""What a fit takes from earlier centroids, which are given as `init`, `align_to` or `fixed`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +13,7 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.recipe import DECLARED_KINDS, options_of
+from kmeans_frames.options.types import UNSET
 
 
 def model_or_centroids(check: Checker, option: str, given: Any) -> FittedModel | InMemoryFrame:
@@ -52,7 +53,7 @@ def earlier_model(
         return None
     if isinstance(given, InMemoryFrame):
         try:
-            return read_centroids(given, recipe, prefix)
+            return read_centroids(given, recipe, prefix, are_fixed=option == "fixed")
         except KMeansError as error:
             check.faults.extend(error.args)
             return None
@@ -61,6 +62,21 @@ def earlier_model(
         problem = f"The model given as {option} was fitted with {setting}={quoted(value)}."
         check.note(problem, f"leave {setting} out, or pass {setting}={value!r}.")
     return None if mismatches else given
+
+
+def fixed_model(
+    check: Checker, given: Any, recipe: Recipe, prefix: str, parent: FittedModel | None
+) -> FittedModel | None:
+    """Return a model that has the fixed sites: those of a frame, or if UNSET the parent's."""
+    if given is UNSET:
+        return parent if parent and parent.most_fixed else None
+    if given is None:
+        return None
+    try:
+        frame = centroid_frame("fixed", given)
+    except KMeansError as error:  # fatal, since k might have come from it
+        raise KMeansError(*check.faults, *error.args) from None
+    return earlier_model(check, "fixed", frame, recipe, prefix)
 
 
 def _mismatches(option: str, old: Recipe, new: Recipe) -> Iterator[tuple[str, Any]]:

@@ -11,7 +11,6 @@ ColumnNames = Name | Iterable[Name]
 Scale = Scaling | Mapping[Any, Scaling | float | None] | None
 Ordinal = ColumnNames | Mapping[Any, Sequence[Any]]
 NumberByColumn = Mapping[Any, float] | None
-MetricName = Literal["euclidean", "manhattan", "cosine", "haversine"]
 Distances = Literal["all", "nearest", "none"]
 
 

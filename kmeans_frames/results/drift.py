@@ -39,6 +39,8 @@ def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
         if before.shares is not None:
             shares_before[new] = before.shares[old]
     moved[tally.rows == 0] = np.nan
+    if fit.centers is not None:  # a fixed centroid does not tell where the fit's own rows lay
+        moved[now.is_fixed] = np.nan
     with np.errstate(divide="ignore", invalid="ignore"):  # a cluster may be a point, or be empty
         radii = tally.radii(now.encoder.metric)
         shares = tally.masses / tally.masses.sum()

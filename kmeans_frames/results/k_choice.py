@@ -10,6 +10,7 @@ from kmeans_frames.analysis.choosing import Recommendation, Verdict, recommend_k
 from kmeans_frames.analysis.reference import gap_statistic
 from kmeans_frames.analysis.valleys import Z_FOR_ALL
 from kmeans_frames.errors import counted
+from kmeans_frames.fitting.clustering import ks_that_hold
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.options.call import Options
@@ -43,7 +44,7 @@ class KChoice(printing.Printable, Generic[TableT]):
     elbow: int | None
     """The bend of the cost curve, if it has one. Data without clusters has one too."""
     table: TableT
-    """A row for each k: its scores, its Separation and Merit, and its Smallest cluster's rows."""
+    """A row for each k: its scores, Separation, Merit, Smallest cluster and MaxDistance."""
 
     def __init__(self, choice: Recommendation, loaded: Loaded, seed: int) -> None:
         self.k = choice.shortlist[0]
@@ -78,7 +79,12 @@ class KChoice(printing.Printable, Generic[TableT]):
 
 
 def chosen_k(group: Group, options: Options) -> ChosenK:
-    """Return what k="auto" takes: the recommended k, and clusters for strays on top of it."""
+    """Return what k="auto" takes: the recommended k, and clusters for strays on top of it.
+
+    Under an upper bound on sizes, it starts from the fewest clusters that could hold the rows.
+    """
+    if options.recipe.sizes:
+        return ChosenK(ks_that_hold(options, group)[0], "capacity", None)
     choice = recommend_k(group, options, None)
     k = choice.shortlist[0]
     if choice.strays is None:

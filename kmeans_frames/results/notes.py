@@ -32,6 +32,7 @@ AUTO_REASONS = {
     "separate": "as choose_k found that many separate clusters",
     "overlapping": "which scores best, though no clear gaps part them all. choose_k has runners-up",
     "none": "to cut the rows into bands: they show no evidence of clusters",
+    "capacity": "the fewest clusters that were found to hold the rows within the upper bound",
 }
 
 
@@ -60,6 +61,7 @@ def notes_on(fitted: FitState) -> Iterator[str]:
     if reason := why_unconverged(fitted):
         yield reason
     yield from _choice_of_k(fitted)
+    yield from _fixed_clusters(fitted)
     yield from row_notes(fitted)
     yield from _tied_rows(fitted)
     yield from _fewer_clusters(fitted)
@@ -102,10 +104,11 @@ def row_notes(fitted: FitState) -> Iterator[str]:
 
 def _choice_of_k(fitted: FitState) -> Iterator[str]:
     """Yield what k="auto" took and why, and what it did about stray rows."""
-    choices = [fit.chosen for fit in fitted.fits if fit.chosen]
+    choices = [fit.chosen for fit in fitted.all_fits if fit.chosen]
     ks_by_reason = defaultdict(list)
-    for choice in choices:
-        ks_by_reason[AUTO_REASONS[choice.verdict]].append(choice.k)
+    for fit, choice in zip(fitted.all_fits, choices, strict=False):
+        k = len(fit.tally.rows) if choice.start is None else choice.k
+        ks_by_reason[AUTO_REASONS[choice.verdict]].append(k)
     for reason, ks in ks_by_reason.items():
         span = f"{min(ks)} to {max(ks)}" if min(ks) < max(ks) else ks[0]
         note = f'k="auto" took {span}, {reason}.'
@@ -115,6 +118,20 @@ def _choice_of_k(fitted: FitState) -> Iterator[str]:
         yield f"Stray rows have clusters of their own on top of that{_where(fitted, with_strays)}."
     if beyond := [choice.beyond for choice in choices if choice.beyond]:
         yield f"There may be more clusters than it tries: a quick look suggests {max(beyond)}."
+
+
+def _fixed_clusters(fitted: FitState) -> Iterator[str]:
+    """Yield notes on which clusters are fixed, and on any of those that have no rows."""
+    if fits := [fit for fit in fitted.all_fits if fit.model.sites]:
+        yield f"{_clusters_are(fits[0], fits[0].model.is_fixed)} fixed{_where(fitted, fits)}."
+    if fits := [fit for fit in fits if not fit.tally.rows.all()]:
+        yield f"{_clusters_are(fits[0], fits[0].tally.rows == 0)} empty{_where(fitted, fits)}."
+
+
+def _clusters_are(fit: GroupFit, chosen: Array) -> str:
+    """Return "Cluster 1 is", or "Clusters 1 and 2 are", for those that a mask chooses."""
+    labels = [_label(fit, at) for at in np.flatnonzero(chosen).tolist()]
+    return f"Clusters {_first_few(labels)} are" if labels[1:] else f"Cluster {labels[0]} is"
 
 
 def _tied_rows(fitted: FitState) -> Iterator[str]:
@@ -269,6 +286,7 @@ def _trim_to_hold(fits: list[GroupFit]) -> float:
 def _is_tiny(fit: GroupFit) -> Array:
     relative = fit.tally.masses / fit.tally.masses.mean()
     is_tiny: Array = (relative < TINY) | ((relative < SMALL) & (fit.tally.rows < FEW_ROWS))
+    is_tiny &= ~fit.model.is_fixed  # no odd row has drawn those to it
     return is_tiny
 
 

@@ -12,6 +12,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.errors import counted
 from kmeans_frames.features.recipe import Name
+from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.results.group_view import GroupView
 from kmeans_frames.results.plots import style
 from kmeans_frames.results.plots.scales import set_named_ticks, set_up_axis
@@ -36,7 +37,8 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 def draw(view: GroupView, columns: Sequence[Name], get_axes: style.GetAxes) -> "Axes":
     """Draw the rows by these columns, or by default ones. One column gives a strip plot."""
-    plotted = scatter(view.fit.model, view.sample, columns, view.fitted.frame.template)
+    model = _with_empty_sites(view)
+    plotted = scatter(model, view.sample, columns, view.fitted.frame.template)
     labels = plotted.labels
     legend_columns = math.ceil(view.k / MOST_IN_LEGEND_COLUMN) if view.k <= MOST_IN_LEGEND else 0
     legend_width = legend_columns * (0.5 + 0.075 * max(map(len, style.names_with_sizes(view))))
@@ -65,13 +67,23 @@ def draw(view: GroupView, columns: Sequence[Name], get_axes: style.GetAxes) -> "
         else:
             set_named_ticks(ax.yaxis, view.short_names)
     _draw_rows(ax, view, rows[0], rows[1], labels)
-    _draw_centroids(ax, view, centroids[0], centroids[1])
+    _draw_centroids(ax, model, centroids[0], centroids[1])
     if plotted.aspect:
         ax.set_aspect(plotted.aspect, adjustable="datalim")
     style.set_labels(ax, style.sample_title(view, *notes), *axis_labels)
     if legend_columns:
         _add_legend(ax, style.size_heading(view), legend_columns)
     return ax
+
+
+def _with_empty_sites(view: GroupView) -> GroupModel:
+    """Return the view's clusters, followed by any fixed ones that have no rows."""
+    whole = view.fitted.model.find(view.fit.model.key)
+    assert whole is not None
+    has_rows = np.isin(whole.cluster_ids, view.cluster_ids)
+    return whole.only(
+        np.append(np.flatnonzero(has_rows), np.flatnonzero(whole.is_fixed & ~has_rows))
+    )
 
 
 def _draw_rows(ax: "Axes", view: GroupView, x: Array, y: Array, labels: Array) -> None:
@@ -104,9 +116,23 @@ def _draw_rows(ax: "Axes", view: GroupView, x: Array, y: Array, labels: Array) -
         )
 
 
-def _draw_centroids(ax: "Axes", view: GroupView, x: Array, y: Array) -> None:
-    ax.scatter(x, y, 90, "black", marker="X", edgecolors="white", zorder=3, label="Centroid")
-    for cluster_id, point in zip(view.cluster_ids, zip(x, y, strict=True), strict=True):
+def _draw_centroids(ax: "Axes", model: GroupModel, x: Array, y: Array) -> None:
+    # An empty cluster has no strip, and no place on an axis that shows the means of rows.
+    count = min(len(x), len(y))
+    x, y, is_fixed = x[:count], y[:count], model.is_fixed[:count]
+    for label, marker, chosen in ("Centroid", "X", ~is_fixed), ("Fixed", "s", is_fixed):
+        if chosen.any():
+            ax.scatter(
+                x[chosen],
+                y[chosen],
+                90,
+                "black",
+                marker=marker,
+                edgecolors="white",
+                zorder=3,
+                label=label,
+            )
+    for cluster_id, point in zip(model.cluster_ids[:count], zip(x, y, strict=True), strict=True):
         ax.annotate(str(cluster_id), point, (7, 7), textcoords="offset points", **NUMBER_STYLE)
 
 
@@ -123,8 +149,10 @@ def _add_legend(ax: "Axes", title: str, columns: int) -> None:
         columnspacing=0.6,
         labelspacing=0.4,
     )
-    for handle in legend.legend_handles[:-1]:  # the last is the centroids'
-        handle.set_sizes([40])
+    for handle in legend.legend_handles:
+        handle.set_sizes(
+            np.maximum(handle.get_sizes(), 40)
+        )  # rows' markers may be too small to see
     for text in (legend.get_title(), *legend.get_texts()):
         text.set(**style.PLAIN_TEXT)
 
