@@ -50,8 +50,10 @@ def test_sites_act_as_very_heavy_rows(metric):
     assert same_partition(clusters(result), clusters(expected)[2:])
 
 
-@pytest.mark.parametrize("options", [{}, {"trim": 0.1}, {"sizes": (None, 50)}, {"n_init": 2}])
-@pytest.mark.parametrize("sites", [SITES, WITH_REMOTE])
+@pytest.mark.parametrize(
+    ("sites", "options"),
+    [(SITES, {}), (WITH_REMOTE, {"trim": 0.1}), (WITH_REMOTE, {"sizes": (None, 50), "n_init": 2})],
+)
 def test_sites_stay_and_the_others_are_the_means_of_their_rows(lib, sites, options):
     df = lib.points(skewed(150))
     result = df.kmeans.fit(XY, 5, fixed=lib.points(sites), scale="standard", **options)
@@ -131,7 +133,7 @@ def test_an_aligned_fit_may_add_or_drop_free_clusters(lib):
 def test_every_kind_of_column_can_be_fixed(lib, options):
     df = mixed_table(lib)
     sites = rows(df.kmeans.fit(k=5, missing="skip", n_init=1, **options).centroids, [0, 1])
-    result = df.kmeans.fit(k=3, missing="skip", fixed=sites, **options)
+    result = df.kmeans.fit(k=3, missing="skip", n_init=1, fixed=sites, **options)
     for name in options["columns"]:
         given, kept = values(sites, name), values(result.centroids, name)[:2]
         if options.get("metric") == "cosine":

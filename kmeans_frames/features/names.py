@@ -1,9 +1,13 @@
 """Column names as people type them, and as files spell them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from kmeans_frames.features.recipe import Name
+
+LATITUDES = {"lat", "latitude"}
+LONGITUDES = {"lon", "lng", "long", "longitude"}
 
 
 def spellings_of(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, list[Name]]:
@@ -31,3 +35,13 @@ def _folded(name: Name) -> Name:
         return tuple(map(_folded, name))
     # The year 2024 in a pivot's header is "2024" in a file, and in Polars.
     return str(name).strip().casefold() if isinstance(name, str | int) else name
+
+
+def look_swapped(latitude: Name, longitude: Name) -> bool:
+    """Return whether the names say so. Within 90 degrees of Greenwich, the values cannot."""
+    return _is_named_as_longitude(latitude) and not _is_named_as_longitude(longitude)
+
+
+def _is_named_as_longitude(name: Name) -> bool:
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))}
+    return bool(words & LONGITUDES) and not words & LATITUDES

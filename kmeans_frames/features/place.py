@@ -1,7 +1,6 @@
 """Latitude and longitude in degrees, as a point on the unit sphere."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
 
 LONGITUDES = Circle(period=360, start=-180)
-LATITUDE_WORDS = {"lat", "latitude"}
-LONGITUDE_WORDS = {"lon", "lng", "long", "longitude"}
 
 
 @dataclass(frozen=True)
@@ -127,13 +124,3 @@ class PlaceFeature(Feature):
 
     def _degrees(self, name: Name, table: Table) -> Array:
         return table.filled(name, self._fill_of(name))[:, 0]
-
-
-def look_swapped(latitude: Name, longitude: Name) -> bool:
-    """Return whether the names say so. Within 90 degrees of Greenwich, the values cannot."""
-    return _is_named_as_longitude(latitude) and not _is_named_as_longitude(longitude)
-
-
-def _is_named_as_longitude(name: Name) -> bool:
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(name))}
-    return bool(words & LONGITUDE_WORDS) and not words & LATITUDE_WORDS

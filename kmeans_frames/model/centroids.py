@@ -14,8 +14,7 @@ from kmeans_frames.features.column_stats import column_stats
 from kmeans_frames.features.encoder import Encoder
 from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import groups_of
-from kmeans_frames.features.names import respelt
-from kmeans_frames.features.place import look_swapped
+from kmeans_frames.features.names import look_swapped, respelt
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import GAP, Table
 from kmeans_frames.frames import adapt

@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_frames.engine.metrics import HAVERSINE, Center, Metric, MetricName, metric_named
 from kmeans_frames.errors import listed, quoted
 from kmeans_frames.features.kinds import KINDS
-from kmeans_frames.features.place import look_swapped
+from kmeans_frames.features.names import look_swapped
 from kmeans_frames.features.recipe import (
     LARGEST,
     MOST_LEVELS,

@@ -61,7 +61,7 @@ def init_comparison(loaded: Loaded, options: Options, k: int, runs: int) -> Init
     try:
         table = _run_each_init(group, options, k, runs)
     except TooFewRows as shortage:
-        raise too_few_rows(options.recipe, k, shortage.distinct) from None
+        raise too_few_rows(options, k, shortage.distinct) from None
     return InitComparison(table, loaded.frame.template)
 
 
