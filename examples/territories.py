@@ -1,4 +1,4 @@
-"""Eight sales territories with equal numbers of customers, drawn on made-up towns."""
+"""Equal sales territories, new depots and a day's delivery rounds, drawn on made-up towns."""
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,9 @@ places = random.normal(cities[random.choice(5, 600, p=[0.2, 0.1, 0.15, 0.4, 0.15
 towns = pd.DataFrame(places, columns=["lat", "lon"])
 towns["customers"] = random.lognormal(4, 0.7, len(towns)).round()
 
-options = {"k": 8, "metric": "haversine", "weights": "customers"}
-plain = kf.fit(towns, ["lat", "lon"], **options)
-equal = kf.fit(towns, ["lat", "lon"], sizes="equal", **options)
+options = {"metric": "haversine", "weights": "customers"}
+plain = kf.fit(towns, ["lat", "lon"], k=8, **options)
+equal = kf.fit(towns, ["lat", "lon"], k=8, sizes="equal", **options)
 for name, result in {"Nearest centre": plain, "Equal sizes": equal}.items():
     sizes = result.summary()["Size"]
     kilometres = np.average(result.frame["Distance"], weights=towns["customers"])
@@ -22,3 +22,21 @@ for name, result in {"Nearest centre": plain, "Equal sizes": equal}.items():
 # The model keeps the territories' borders, so a new town goes to whoever serves its neighbours.
 new_towns = pd.DataFrame({"lat": [51.0, 49.0], "lon": [7.2, 12.1]})
 print(kf.predict(new_towns, equal.model, distances="nearest"))
+
+# Open two depots beside the three that exist, of which two can serve only so many customers.
+depots = pd.DataFrame(
+    {
+        "ClusterName": ["Berlin", "Essen", "Munich"],
+        "lat": [52.5, 51.5, 48.1],
+        "lon": [13.4, 7.0, 11.6],
+    }
+)
+limits = {1: (None, 6_000), 2: (None, 12_000)}
+print(kf.fit(towns, ["lat", "lon"], k=5, fixed=depots, sizes=limits, **options))
+
+# With every site open to choice, how many would bring each town within 200 km?
+table = kf.choose_k(towns, ["lat", "lon"], **options).table
+print(f"At k={table.query('MaxDistance <= 200')['k'].min()}, all are within 200 km of a depot.")
+
+# How many vans does a day of 110 stops take, at 25 stops each?
+print(kf.fit(towns[:110], ["lat", "lon"], k="auto", sizes=(None, 25), metric="haversine"))

@@ -169,7 +169,7 @@ OFFERED_IN_WORDS = [
     ({}, {"sizes": {3: (2, 2)}}, "choose from 1, 2", {}, {"sizes": {2: (2, 2)}}),
     ({}, {"sizes": {1: (1.2, 1.8)}}, "widen them", {}, {"sizes": {1: (1, 2)}}),
     ({}, {"sizes": {1: (0, 2), 2: (0, 1)}}, "by 1 in all", {}, {"sizes": {1: (0, 2), 2: (0, 2)}}),
-    ({}, {"sizes": {1: (4, None)}}, "by 1 in all", {}, {"sizes": {1: (2, None)}}),
+    ({}, {"sizes": {1: (5, None)}}, "by 2 in all", {}, {"sizes": {1: (2, None)}}),
     ({}, {"fixed": SITE, "k": "auto"}, "give sizes one", {}, {"sizes": (None, 2)}),
     ({}, {"fixed": SITE, "k": "auto"}, "a number for k", {}, {"k": 2}),
     ({}, {"fixed": "depots.csv"}, "a row for each site", {}, {"fixed": SITE}),

@@ -17,7 +17,10 @@ EXPECTED = {
     "elbow": (["no clear clusters", "The elbow is at 3"], ["loans.png"]),
     "sixteen_points": (["4.0361", "4.6222", "cost 187.182", "cost 133.52"], []),
     "manhattan": (["3.6667  4.3333", "3.5000"], []),
-    "territories": (["Nearest centre", "Equal sizes"], []),
+    "territories": (
+        ["Nearest centre", "Equal sizes", "are fixed", "km of a depot", "the fewest"],
+        [],
+    ),
     "rfm": (["Lapsed   304  2025-04-01", "Loyal   301"], []),
     "topics": (["600 rows, 3 clusters", "Term_6", "password", "invoice", "parcel"], []),
     "starts": (["300 runs", "plain-k-means++"], ["starts.png"]),

@@ -393,6 +393,7 @@ def test_a_shortage_of_rows_is_counted_in_distinct_ones(lib):
     result = df.kmeans.fit("x", 3, by="g", sizes="equal")
     assert sorted(sizes_of(result)[:3]) == [1, 1, 2]
     assert sizes_of(result)[3:].tolist() == [2]
+    assert df.kmeans.fit("x", 3, by="g", sizes={1: (None, 2)}).model.k == 3
     assert "2 distinct rows" in refusal(lib.frame(x=[1, 1, 2]).kmeans.fit, "x", 4, sizes="equal")
 
 

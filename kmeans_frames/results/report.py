@@ -95,6 +95,7 @@ def report_page(
         weights=recipe.weights,
         is_evaluation=fitted.is_evaluation,
         is_cosine=recipe.metric is COSINE,
+        has_sites=fitted.model.most_fixed > 0,
         is_sized=bool(fitted.model.recipe.sizes),
         notes=list(row_notes(fitted)),
         omits_groups=len(groups) < len(fitted.fits),

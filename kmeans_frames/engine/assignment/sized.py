@@ -201,9 +201,11 @@ class Sized(AssignmentRule):
     def _shortfall(self, points: Points, k: int) -> Fault | None:
         """Return why arithmetic rules these bounds out, if it does."""
         total, (least, most) = total_weight(points), self._bounds(points, k)
-        if self._is_by_cluster:
-            return _shortfall_of_each(self._targets(points, k), total)
-        return self._shortfall_of_all(points, k, least[0], most[0])
+        if not self._is_by_cluster:
+            return self._shortfall_of_all(points, k, least[0], most[0])
+        if points.size < k - len(self.fixed):
+            return None  # too few rows for any bounds, which the caller reports
+        return _shortfall_of_each(self._targets(points, k), total)
 
     def _shortfall_of_all(self, points: Points, k: int, least: float, most: float) -> Fault | None:
         total = total_weight(points)
@@ -228,14 +230,15 @@ class Sized(AssignmentRule):
 
 def _shortfall_of_each(targets: Limits, total: float) -> Fault | None:
     least, most, slack = targets
-    if (least > most).any():
-        need, fix = "no size lies between a cluster's bounds", "widen them."
-    elif most.sum() < total - slack:
+    if most.sum() < total - slack:
         need = f"the clusters can hold {_shown(most.sum())} of {_shown(total)}"
         fix = f"raise the upper bounds by {_shown(total - most.sum())} in all."
     elif least.sum() > total + slack:
         need = f"the clusters would need {_shown(least.sum())}, but there are {_shown(total)}"
         fix = f"lower the lower bounds by {_shown(least.sum() - total)} in all."
+    elif (least > most).any():
+        need = "no size lies between one cluster's bounds, and only a fixed one may be empty"
+        fix = "widen them."
     else:
         return None
     return Fault(f"sizes= cannot be met: {need}.", fix)
