@@ -16,9 +16,10 @@ from kmeans_frames.features.recipe import Missing, Name, Sizes
 from kmeans_frames.fitting.clustering import cluster
 from kmeans_frames.fitting.evaluating import evaluate_rows
 from kmeans_frames.fitting.labelling import Labeller, label
-from kmeans_frames.fitting.loading import load
+from kmeans_frames.fitting.loading import Loaded, load
 from kmeans_frames.fitting.predicting import label_new_rows
 from kmeans_frames.fitting.state import FitState
+from kmeans_frames.fitting.streamed_groups import fit_streamed_groups
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.model.model import Model
 from kmeans_frames.options import call
@@ -38,9 +39,10 @@ if TYPE_CHECKING:
     import dask.dataframe as dd
     import pandas as pd
     import polars as pl
+    import pyspark.sql
 
 PolarsT = TypeVar("PolarsT", bound="pl.DataFrame | pl.LazyFrame")
-PandasT = TypeVar("PandasT", bound="pd.DataFrame | dd.DataFrame")
+PandasT = TypeVar("PandasT", bound="pd.DataFrame | dd.DataFrame | pyspark.sql.DataFrame")
 
 
 @overload
@@ -145,7 +147,7 @@ def fit(
     is the model's, as are `columns` and `k`, and passing None switches it off.
 
     Args:
-        df: A pandas, Polars or Dask frame. It is never changed.
+        df: A pandas, Polars, Dask or Spark frame. It is never changed.
         columns: A name, a sequence of names, a pandas Index or a Polars selector. None is all but
             `weights` and `by`. Times count as days, and a column of equal-length vectors as its
             components. An earlier fit's outputs are refused, unless they are named.
@@ -194,15 +196,21 @@ def fit(
     options = call.fit_options(check, given)
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
-        chosen = [
-            chosen_k(group, options) if options.chooses_k else None for group in loaded.groups
-        ]
-        model, clusterings = cluster(loaded, options, chosen)
-        labelled, labeller, tallies = label(loaded, model, clusterings, options.outputs)
-    state = FitState.of(loaded, options, chosen, clusterings, labeller, tallies)
+        if loaded.group_sizes:
+            labelled, state = fit_streamed_groups(loaded, options, _cluster_and_label)
+        else:
+            labelled, state = _cluster_and_label(loaded, options)
     if reason := why_unconverged(state):
         warn(reason, ConvergenceWarning)
     return Result(labelled, state)
+
+
+def _cluster_and_label(loaded: Loaded, options: call.Options) -> tuple[Any, FitState]:
+    """Return the labelled native frame, and what a Result keeps of the fit."""
+    chosen = [chosen_k(group, options) if options.chooses_k else None for group in loaded.groups]
+    model, clusterings = cluster(loaded, options, chosen)
+    labelled, labeller, tallies = label(loaded, model, clusterings, options.outputs)
+    return labelled, FitState.of(loaded, options, chosen, clusterings, labeller, tallies)
 
 
 def predict(
@@ -226,7 +234,7 @@ def predict(
     1      3        1       1.5
 
     Args:
-        df: A pandas, Polars or Dask frame. Its columns are matched to the model's by name.
+        df: A pandas, Polars, Dask or Spark frame. Columns are matched to the model's by name.
         model: From `result.model` or `kmeans_frames.load`.
         missing: As in `fit`; None is the model's own choice. A row that the model cannot place,
             such as one with an infinity or of an unseen group, is an error unless this is "skip".

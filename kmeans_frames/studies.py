@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import dask.dataframe as dd
     import pandas as pd
     import polars as pl
+    import pyspark.sql
 
 
 @overload
@@ -50,7 +51,7 @@ def choose_k(
 ) -> "KChoice[pl.DataFrame]": ...
 @overload
 def choose_k(
-    df: "pd.DataFrame | dd.DataFrame",
+    df: "pd.DataFrame | dd.DataFrame | pyspark.sql.DataFrame",
     columns: ColumnNames,
     k: Iterable[int] | None = None,
     *,

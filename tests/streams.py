@@ -2,6 +2,8 @@
 
 import dask
 import dask.dataframe as dd
+import pandas as pd
+import polars as pl
 
 import kmeans_frames.dask  # noqa: F401
 from kmeans_frames.frames import lazy_frame
@@ -50,3 +52,8 @@ class Dask:
 
 def loaded(stream, frame):
     return getattr(frame, stream.collect)()
+
+
+def assert_alike(*tables):
+    first, second = (x.to_pandas() if isinstance(x, pl.DataFrame) else x for x in tables)
+    pd.testing.assert_frame_equal(first, second, check_dtype=False)

@@ -1,23 +1,17 @@
 """A streamed fit is explained as the same rows in memory are."""
 
-import pandas as pd
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from tests.helpers import MIXED_OPTIONS, XY, blobs, mixed_table, overlapping, refusal
-from tests.streams import Dask, Lazy, loaded
+from tests.streams import Dask, Lazy, assert_alike, loaded
 
 
 @pytest.fixture(params=[Lazy, Dask])
 def stream(request, monkeypatch):
     return request.param(monkeypatch)
-
-
-def assert_alike(*tables):
-    first, second = (x.to_pandas() if isinstance(x, pl.DataFrame) else x for x in tables)
-    pd.testing.assert_frame_equal(first, second, check_dtype=False)
 
 
 @pytest.mark.parametrize("options", MIXED_OPTIONS[4::2], ids=["places", "all kinds"])

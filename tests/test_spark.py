@@ -24,8 +24,7 @@ from tests.helpers import (
     overlapping,
     refusal,
 )
-
-pytestmark = pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+from tests.streams import assert_alike
 
 
 @pytest.fixture
@@ -37,11 +36,6 @@ def on_spark(spark, monkeypatch):
 
 def collected(frame):
     return pl.DataFrame(frame.toArrow()).sort("id").drop("id")
-
-
-def assert_alike(ours, theirs):
-    ours, theirs = (x.to_pandas() if isinstance(x, pl.DataFrame) else x for x in (ours, theirs))
-    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False)
 
 
 def test_any_partitioning_and_a_failed_task_give_the_fit_in_memory(
@@ -91,6 +85,19 @@ def test_choose_k_scores_and_plots(on_spark):
     ours, held = (x.kmeans.fit(XY, 3) for x in (on_spark(df), df))
     assert_alike(ours.scores(), held.scores())
     assert len(ours.plot(ax=Figure().subplots()).collections[0].get_offsets())
+
+
+def test_groups_are_fitted_and_explained_where_they_land(on_spark):
+    df = POLARS.points(blobs(each=20), shop=[1.0, np.nan, None, 2.0] * 15, w=[1, 1, 1, 0] * 15)
+    ours, held = (x.kmeans.fit(XY, 3, by="shop", trim=0.1) for x in (on_spark(df), df))
+    assert ours.model == held.model
+    assert_alike(collected(ours.frame), held.frame)
+    assert_alike(ours.profile(), held.profile())
+    assert len(ours.plot(group=2, ax=Figure().subplots()).collections[0].get_offsets())
+    # Only the worker that has this group can find the fault.
+    assert "every row where shop=2.0" in refusal(
+        kf.fit, on_spark(df), XY, by="shop", k=1, weights="w"
+    )
 
 
 def test_evaluate(on_spark):

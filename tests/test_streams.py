@@ -125,7 +125,9 @@ def test_blank_rows_and_no_rows(stream):
     assert "has no rows" in refusal(stream.of(df.head(0)).kmeans.fit, "x", 2)
 
 
-@pytest.mark.parametrize("options", [{"by": "kind"}, {"metric": "manhattan"}, {"schema": object()}])
+@pytest.mark.parametrize(
+    "options", [{"by": "kind", "sizes": "equal"}, {"metric": "manhattan"}, {"schema": object()}]
+)
 def test_what_cannot_stream_is_refused_unread(stream, table, options):
     message = refusal(stream.watched(table).kmeans.fit, XY, 4, **options)
     assert f"df = df.{stream.collect}()" in message

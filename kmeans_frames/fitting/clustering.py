@@ -21,7 +21,7 @@ from kmeans_frames.engine.search import has_compiled_trials
 from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed, refuse
-from kmeans_frames.features.levels import Key, group_name
+from kmeans_frames.features.levels import group_name
 from kmeans_frames.features.recipe import Recipe
 from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.capacity import with_fewest_clusters
@@ -31,7 +31,6 @@ from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.call import Options
-from kmeans_frames.validation.lookalikes import respelt_group_faults
 
 # With fewer small groups than this, threads are better spent within each.
 FEWEST_SHARED_GROUPS = 8
@@ -46,9 +45,6 @@ def cluster(
 
     `chosen` has an entry for each group, which is None unless k is "auto".
     """
-    for earlier in (options.start, options.align_to, options.fixed):
-        if earlier and earlier.recipe.by:
-            _refuse_respelt_keys(earlier, loaded)
     groups = loaded.groups
     plans = [_plan(options, group, k) for group, k in zip(groups, chosen, strict=True)]
     refuse(options.outputs.size_faults(loaded.frame, max(plan.k for plan in plans)))
@@ -57,15 +53,20 @@ def cluster(
         likely = Plan(plan.k, runs=1, max_iter=REFIT_ITERATIONS) if options.start else plan
         likely.expect(group.size, group.encoder.row_width)
 
+    if len(groups) > 1 and not loaded.frame.template.is_batch:  # a batch has only some of them
+        progress.expect(len(groups), "groups")
     clusterings = _map_groups(
         lambda at: _cluster_group(options, groups[at], plans[at], chosen[at]), groups
     )
+    group_models = list(map(partial(_group_model, options), groups, clusterings))
+    return model_of(options, group_models), clusterings
 
+
+def model_of(options: Options, groups: Sequence[GroupModel]) -> FittedModel:
+    """Return the model that has these groups' clusters."""
     has_own_ks = options.recipe.by and (options.chooses_k or options.ks_from)
-    group_models = tuple(map(partial(_group_model, options), groups, clusterings))
-    k = len(group_models[0].cluster_ids) if options.chooses_k else plans[0].k
-    model = FittedModel(options.recipe, "auto" if has_own_ks else k, group_models)
-    return model, clusterings
+    k = len(groups[0].cluster_ids) if options.chooses_k else options.plan.k
+    return FittedModel(options.recipe, "auto" if has_own_ks else k, tuple(groups))
 
 
 def _plan(options: Options, group: Group, chosen: ChosenK | None) -> Plan:
@@ -83,8 +84,6 @@ def _map_groups(work: Callable[[int], Clustering], groups: list[Group]) -> list[
 
     Many small groups are shared out among the threads. A large one has all of them to itself.
     """
-    if len(groups) > 1:
-        progress.expect(len(groups), "groups")
     small = [at for at, group in enumerate(groups) if group.size <= SAMPLE_ROWS]
     done = {at: work(at) for at in small[:1]}  # it loads the compiled trials, if they pay
     if has_compiled_trials() and len(small) >= FEWEST_SHARED_GROUPS:
@@ -218,18 +217,3 @@ def _refuse_bounds_of_no_cluster(options: Options, groups: list[Group], plans: l
     if unknown := sorted(options.recipe.sizes.keys() - numbers):
         problem = f"sizes has bounds for cluster {listed(unknown)}, which the fit will not have."
         raise KMeansError(Fault(problem, f"choose from {listed(sorted(numbers))}."))
-
-
-def _refuse_respelt_keys(earlier: FittedModel, loaded: Loaded) -> None:
-    """Raise if one of the model's groups seems to be here under another spelling."""
-    lost, gained = lost_and_gained(earlier, [group.key for group in loaded.groups])
-    kept = len(loaded.groups) - len(gained)
-    refuse(respelt_group_faults(loaded.frame, earlier.recipe.by, lost, gained, kept))
-
-
-def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
-    """Return the model's keys that are not among these, and those of these that it lacks."""
-    found = list(map(earlier.find, keys))
-    kept = set(found)
-    lost = [group.key for group in earlier.groups if group not in kept]
-    return lost, [key for key, group in zip(keys, found, strict=True) if group is None]

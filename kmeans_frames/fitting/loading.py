@@ -1,7 +1,8 @@
 """The first step of a fit: check the frame, split it into groups, and learn each one's encoder."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -13,16 +14,18 @@ from kmeans_frames.features.column_stats import Stats, column_stats, measure, me
 from kmeans_frames.features.encoder import Encoded, Encoder, stats_faults
 from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import Key, group_name, groups_of
-from kmeans_frames.features.recipe import Recipe
-from kmeans_frames.features.table import Table, Tables
+from kmeans_frames.features.recipe import Name, Recipe
+from kmeans_frames.features.table import ColumnType, Table, Tables
 from kmeans_frames.frames.frame import Frame, InMemoryFrame, Stream
+from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.options.call import Options
 from kmeans_frames.validation.fit_faults import fit_faults
 from kmeans_frames.validation.header_faults import header_faults
-from kmeans_frames.validation.reader import Reader
+from kmeans_frames.validation.lookalikes import respelt_group_faults
+from kmeans_frames.validation.reader import Batch, Reader
 from kmeans_frames.validation.report import Report
 from kmeans_frames.validation.schemas import own_schema_faults
-from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan
+from kmeans_frames.validation.streamed import Fingerprint, Streamed, scan, scan_batches
 
 # Thousands of groups may share a fault.
 MOST_GROUP_FAULTS = 20
@@ -56,34 +59,30 @@ class Loaded:
     groups: list[Group]
     fingerprint: Fingerprint | None
     """Of a stream's rows, which analyses will read again."""
+    group_sizes: Mapping[Key, int] = field(default_factory=dict)
+    """In place of `groups`, if they are a stream's and have yet to be brought together."""
 
 
 def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
     """Return the frame's checked groups. The `faults` already known are raised with its own."""
-    recipe = options.recipe
-    faults = [*faults, *header_faults(frame, recipe.names)]
-    frame = frame.snapshot()
-    if not isinstance(frame, Stream):
-        if options.schema is not None:
-            faults.extend(own_schema_faults(options.schema, frame.template))
-        return _load_in_memory(frame, frame.template, recipe, faults)
-    refuse([*faults, *_unstreamable(frame, options)])
-    if collected := frame.held(recipe.names):
-        return _load_in_memory(frame, collected, recipe, [])
-    return _load_stream(frame, recipe, options.seed)
+    faults = [*faults, *header_faults(frame, options.recipe.names)]
+    loaded = _load(frame.snapshot(), options, faults)
+    keys = [*loaded.group_sizes, *(group.key for group in loaded.groups)]
+    for earlier in (options.start, options.align_to, options.fixed):
+        if earlier and earlier.recipe.by:
+            lost, gained = lost_and_gained(earlier, keys)
+            kept = len(keys) - len(gained)
+            refuse(respelt_group_faults(frame, earlier.recipe.by, lost, gained, kept))
+    return loaded
 
 
-def _load_in_memory(
-    frame: Frame, held: InMemoryFrame, recipe: Recipe, faults: list[Fault]
-) -> Loaded:
-    """Load from `held`, which is the frame itself or the columns of a small stream."""
-    reader = Reader(recipe)
-    table, keys, report = reader.read(held)
-    refuse([*faults, *fit_faults(frame, reader, report, keys)])
-
+def learnt_groups(
+    batch: Batch, recipe: Recipe, column_types: Mapping[Name, ColumnType]
+) -> list[Group]:
+    """Return each group of some checked rows, with an encoder learnt from its own."""
     requests = stats_requests(recipe)
-    groups = []
-    for key, rows in groups_of(table, keys):
+    groups, faults = [], []
+    for key, rows in groups_of(batch.table, batch.keys):
         where = f" where {group_name(recipe.by, key)}" if key else ""
         weighted_rows = rows.with_weight()
         if weighted_rows.size == 0:
@@ -92,11 +91,63 @@ def _load_in_memory(
         stats = column_stats(weighted_rows, requests)
         faults.extend(stats_faults(stats, where))
         if not faults:
-            encoder = Encoder.learn(recipe, stats, report.column_types)
+            encoder = Encoder.learn(recipe, stats, column_types)
             groups.append(Group(key, rows, encoder, weighted_rows.size))
     refuse(faults[:MOST_GROUP_FAULTS])
+    return groups
+
+
+def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key], list[Key]]:
+    """Return the model's keys that are not among these, and those of these that it lacks."""
+    found = list(map(earlier.find, keys))
+    kept = set(found)
+    lost = [group.key for group in earlier.groups if group not in kept]
+    return lost, [key for key, group in zip(keys, found, strict=True) if group is None]
+
+
+def _load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
+    recipe = options.recipe
+    if not isinstance(frame, Stream):
+        if options.schema is not None:
+            faults.extend(own_schema_faults(options.schema, frame.template))
+        return _load_in_memory(frame, frame.template, recipe, faults)
+    refuse([*faults, *_unstreamable(frame, options)])
+    if collected := frame.held(recipe.names):
+        return _load_in_memory(frame, collected, recipe, [])
+    if recipe.by:
+        return _count_groups(frame, recipe)
+    return _load_stream(frame, recipe, options.seed)
+
+
+def _load_in_memory(
+    frame: Frame, held: InMemoryFrame, recipe: Recipe, faults: list[Fault]
+) -> Loaded:
+    """Load from `held`, which is the frame itself or the columns of a small stream."""
+    reader = Reader(recipe)
+    table, keys, report = batch = reader.read(held)
+    refuse([*faults, *fit_faults(frame, reader, report, [key.levels for key in keys])])
+    groups = learnt_groups(batch, recipe, report.column_types)
     fingerprint = None if frame is held else Fingerprint.of(recipe, table.with_weight())
     return Loaded(frame, report, groups, fingerprint)
+
+
+def _count_groups(frame: Stream, recipe: Recipe) -> Loaded:
+    """Check a stream, and count the rows of each of its groups."""
+    reader = Reader(recipe)
+    report, fingerprint, sizes = scan_batches(frame, reader, _group_sizes, _add_sizes)
+    key_levels = [set(column) - {None} for column in zip(*sizes or (), strict=True)]
+    refuse(fit_faults(frame, reader, report, key_levels))
+    if fingerprint is None:
+        raise KMeansError(_no_weight(recipe, ""))
+    return Loaded(frame, report, [], fingerprint, sizes)
+
+
+def _group_sizes(batch: Batch) -> Counter[Key]:
+    return Counter({key: rows.size for key, rows in groups_of(batch.table, batch.keys)})
+
+
+def _add_sizes(parts: list[Counter[Key]]) -> Counter[Key]:
+    return sum(parts, Counter())
 
 
 def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
@@ -131,14 +182,12 @@ def _merge(parts: list[tuple[Stats, PilotSample | None]]) -> tuple[Stats, PilotS
 def _unstreamable(frame: Stream, options: Options) -> Iterator[Fault]:
     """Yield a fault for each option that needs the rows in memory."""
     recipe = options.recipe
-    if recipe.by:
-        yield frame.cannot_stream("by= fits each group apart")
-    if not recipe.metric.squared:
+    if not (recipe.metric.squared or recipe.by):  # a group is in memory when it is fitted
         yield frame.cannot_stream('metric="manhattan" needs all the rows at every step')
-    if recipe.sizes:
-        yield frame.cannot_stream("sizes= needs all the rows at every step")
-    if recipe.trim:
+    if recipe.trim and not recipe.by:
         yield frame.cannot_stream("trim= needs all the rows at every step")
+    if recipe.sizes:
+        yield frame.cannot_stream("sizes= shares out tied rows by their positions")
     if options.schema is not None:
         yield frame.cannot_stream("schema= checks a whole frame")
 

@@ -12,7 +12,7 @@ from kmeans_frames import printing
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.errors import counted, quoted
 from kmeans_frames.features.levels import Key, group_name, lookalikes
-from kmeans_frames.fitting.clustering import lost_and_gained
+from kmeans_frames.fitting.loading import lost_and_gained
 from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.results.column_notes import column_notes

@@ -1,11 +1,11 @@
 """Why a fit cannot start. Some of it shows only once every row has been seen."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from kmeans_frames.errors import Fault, counted
-from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import Frame, InMemoryFrame, Stream
 from kmeans_frames.validation.lookalikes import lookalike_faults
 from kmeans_frames.validation.reader import Reader
@@ -16,9 +16,9 @@ from kmeans_frames.validation.value_faults import title, value_faults, without_r
 
 
 def fit_faults(
-    frame: Frame, reader: Reader, report: Report, keys: Sequence[Coded] = ()
+    frame: Frame, reader: Reader, report: Report, keys: Sequence[Collection[Any]] = ()
 ) -> list[Fault]:
-    """Return the faults of the whole frame, given the report and the keys of its `reader`."""
+    """Return the faults of the whole frame, given its report and the levels of each key."""
     if report.size == 0:
         return [Fault("The frame has no rows.", "check the filter or the file that it came from.")]
     has_unread_columns = isinstance(frame, Stream) and len(frame.names) > len(reader.names)

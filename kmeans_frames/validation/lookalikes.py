@@ -1,23 +1,23 @@
 """Levels and group keys that differ only in letter case, spaces or type, and so may be one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from kmeans_frames.errors import Fault, counted, quoted
 from kmeans_frames.features.levels import Key, Lookup, group_name, lookalikes
 from kmeans_frames.features.recipe import MOST_LEVELS, Name, Recipe
-from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import Frame, InMemoryFrame
 from kmeans_frames.validation.report import Report
 
 
 def lookalike_faults(
-    frame: InMemoryFrame, recipe: Recipe, report: Report, keys: Sequence[Coded]
+    frame: InMemoryFrame, recipe: Recipe, report: Report, keys: Sequence[Collection[Any]]
 ) -> Iterator[tuple[Name, Fault]]:
     """Yield each column of a fit that has two such values, unless its type tells them apart."""
     # A column with more levels is refused as an identifier.
     columns = {name: levels for name, levels in report.levels.items() if len(levels) <= MOST_LEVELS}
     if len(keys) == len(recipe.by):
-        columns |= {name: set(key.levels) for name, key in zip(recipe.by, keys, strict=True)}
+        columns |= {name: set(levels) for name, levels in zip(recipe.by, keys, strict=True)}
     for name, levels in columns.items():
         pair = () if frame.declares_levels(name) else lookalikes(levels, cased=name in recipe.by)
         if pair:
