@@ -421,6 +421,18 @@ def test_options_offered_by_a_result_and_a_model(lib):
         method(**arguments | expected)
 
 
+def test_fixes_offered_for_new_rows(lib):
+    df = table(lib, shop=["a", "a", "b", "b"])
+    model = df.kmeans.fit("x", 1, by="shop").model
+    assert "df.kmeans.predict(model), or fit one group" in refusal(KMeans.from_model, model)
+    assert clusters(df.kmeans.predict(model)) == [1] * 4
+    assert KMeans.from_model(df[:2].kmeans.fit("x", 1).model).cluster_centers_.tolist() == [[1.5]]
+    result = df[2:].kmeans.evaluate(model)
+    (offer,) = options_in(fix_of(refusal(result.report, group="a")))
+    assert offer == {"group": "b"}
+    assert "shop=" in result.report(**offer)
+
+
 def printed(result):
     return " ".join(repr(result).split())
 

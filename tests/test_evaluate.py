@@ -132,8 +132,8 @@ def test_the_printed_form_names_what_shifted_in_its_own_units(lib):
     after = lib.frame(spend=[100, 140, 120, 1100], kind=["a", "a", "a", "b"], age=[30, 32, 31, 61])
     text = printed(after.kmeans.evaluate(model))
     assert "Cluster 1 ('Low') has changed most in share: 75.0%, against 50.0% at the fit." in text
-    assert "Cluster 1 ('Low') shifted in 'spend', from 20 to 120." in text
-    assert "Cluster 2 shifted in 'kind', from 50.0% to 100.0% 'b'." in text
+    assert "Cluster 1 ('Low') shifted in 'spend', from 20 to 120 (Ratio" in text
+    assert "Cluster 2 shifted in 'kind', from 50.0% to 100.0% 'b' (Ratio" in text
 
 
 @pytest.mark.parametrize("factor", [100, 0.01])
@@ -145,7 +145,7 @@ def test_a_refit_shows_a_change_of_units(lib, factor):
     smaller_deviations = before.std(axis=0) * [min(factor, 1), 1]
     assert_allclose(values(refit.drift, "Moved"), np.hypot(*((new - old) / smaller_deviations).T))
     assert_allclose(*np.sort(matrix(refit.drift, ["Radius", "RadiusBefore"]).T))
-    assert f"shifted in 'x', from {old[1, 0]:,.6g} to {new[1, 0]:,.6g}." in printed(refit)
+    assert f"shifted in 'x', from {old[1, 0]:,.6g} to {new[1, 0]:,.6g} (Ratio" in printed(refit)
 
 
 def test_a_refit_under_another_scale_has_not_moved(lib, model):

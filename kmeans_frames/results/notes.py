@@ -228,12 +228,14 @@ def _greatest_shifts(fitted: FitState, earlier: FittedModel, count: int) -> Iter
         # A few rows have a centre of their own by chance, so they must move farther to rank.
         ranks = ratios * np.sqrt(fit.tally.rows)
         ranks[np.isinf(ratios)] = 0.0
-        shifts += [(ranks[at], fit, at) for at in np.flatnonzero(ratios >= NOTABLE_RATIO).tolist()]
-    if not shifts:
+        notable = np.flatnonzero(ratios >= NOTABLE_RATIO).tolist()
+        shifts += [(ranks[at], fit, at, ratios[at]) for at in notable]
+    if not shifts and not any(fit.model.sites for fit in fitted.fits):  # those have no Ratio
         yield f"No cluster's centre has moved by {NOTABLE_RATIO:.0%} of its radius."
-    for _, fit, cluster in heapq.nlargest(count, shifts, key=itemgetter(0)):
+    for _, fit, cluster, ratio in heapq.nlargest(count, shifts, key=itemgetter(0)):
         changes = "; ".join(shifted_columns(fit, earlier, cluster))
-        yield f"Cluster {_label(fit, cluster)}{_in_group(fitted, fit)} shifted in {changes}."
+        subject = f"Cluster {_label(fit, cluster)}{_in_group(fitted, fit)}"
+        yield f"{subject} shifted in {changes} (Ratio {ratio:,.2f})."
 
 
 def _label(fit: GroupFit, cluster: int) -> str:
