@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import duckdb
 import numpy as np
+import pyarrow as pa
 import pytest
 
 TYPES = {
@@ -56,6 +57,15 @@ class Database:
         cursor = self.connection.execute(query)
         return [column[0] for column in cursor.description], cursor.fetchall()
 
+    def run_for_added(self, query, count):
+        """The result's names, and its rows with only the first column and those after `count`."""
+        names = self.run(f"SELECT * FROM ({query}) AS q WHERE 1 = 0")[0]
+        kept = ", ".join(map(quote, [names[0], *names[count:]]))
+        return names, self.run(f"SELECT {kept} FROM ({query}) AS q")[1]
+
+    def close(self):
+        self.connection.close()
+
     @property
     def schema(self):
         return "pg_temp" if self.dialect == "postgres" else "temp"
@@ -79,3 +89,43 @@ class Database:
         import psycopg
 
         return psycopg.connect(address, autocommit=True, options="-c TimeZone=Asia/Kolkata")
+
+
+class Spark:
+    """The same, on a shared session, whose settings `close` puts back."""
+
+    dialect, schema = "spark", "global_temp"
+
+    def __init__(self, session, ansi=True):
+        self.session = session
+        settings = {"spark.sql.ansi.enabled": ansi, "spark.sql.session.timeZone": "Asia/Kolkata"}
+        self.before = {name: session.conf.get(name) for name in settings}
+        for name, value in settings.items():
+            session.conf.set(name, value)
+
+    def create(self, table, columns):
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        cells = pa.table({name: list(map(_in_utc, each)) for name, each in columns.items()})
+        schema = from_arrow_schema(cells.schema, prefer_timestamp_ntz=True)
+        rows = self.session.createDataFrame(cells, schema)
+        name = "`" + table.replace("`", "``") + "`"
+        rows.createOrReplaceTempView(name)
+        rows.createOrReplaceGlobalTempView(name)
+
+    def run(self, query):
+        result = self.session.sql(query)
+        return result.columns, list(map(tuple, result.collect()))
+
+    def run_for_added(self, query, count):
+        names, rows = self.run(query)
+        return names, [(row[0], *row[count:]) for row in rows]
+
+    def close(self):
+        for name, value in self.before.items():
+            self.session.conf.set(name, value)
+
+
+def _in_utc(value):
+    """PySpark would take an Arrow time in another zone by its wall clock."""
+    return value.astimezone(dt.UTC) if getattr(value, "tzinfo", None) else value

@@ -1,7 +1,9 @@
 """The SQL of a model, run on real engines beside `predict`."""
 
 import datetime as dt
+import re
 import sys
+from contextlib import closing
 from decimal import Decimal
 
 import numpy as np
@@ -10,32 +12,37 @@ import sqlglot
 from numpy.testing import assert_allclose
 
 import kmeans_frames as kf
-from tests.databases import Database, quote
+from tests.databases import Database, Spark, quote
 from tests.generated import NEW_YORK, random_options, random_rows
 from tests.helpers import PANDAS, PENGUIN_COLUMNS, POLARS, XY, refusal, values
 
 pytestmark = pytest.mark.filterwarnings("ignore::kmeans_frames.DataWarning")
 
+QUICK = ["duckdb", "sqlite", "postgres"]
+DIALECTS = [*QUICK, "spark", "bigquery", "snowflake"]
+# Spark takes up to seconds to plan a query, so it is spared the longest runs of like cases.
+not_on_spark = pytest.mark.parametrize("database", QUICK, indirect=True)
 
-@pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres"])
+
+@pytest.fixture(scope="module", params=[*QUICK, "spark"])
 def database(request):
-    database = Database(request.param)
-    yield database
-    database.connection.close()
+    if request.param == "spark":
+        database = Spark(request.getfixturevalue("spark"))
+    else:
+        database = Database(request.param)
+    with closing(database):
+        yield database
 
 
 def labelled(database, model, columns):
     """The columns that the query adds, in the order of the rows."""
     size = len(next(iter(columns.values())))
     database.create("rows", {"position": list(range(size)), **columns})
-    query = model.to_sql("rows", database.dialect)
-    names = database.run(f"SELECT * FROM ({query}) AS q WHERE 1 = 0")[0]
-    assert names[: len(columns) + 1] == ["position", *columns]
-    added = names[len(columns) + 1 :]
-    _, rows = database.run(
-        f"SELECT {', '.join(map(quote, added))} FROM ({query}) AS q ORDER BY position"
-    )
-    return dict(zip(added, map(list, zip(*rows, strict=True)), strict=True))
+    count = len(columns) + 1
+    names, rows = database.run_for_added(model.to_sql("rows", database.dialect), count)
+    assert names[:count] == ["position", *columns]
+    _, *added = zip(*sorted(rows), strict=True)
+    return dict(zip(names[count:], map(list, added), strict=True))
 
 
 def assert_as_predict(database, model, columns, lib=POLARS, **options):
@@ -48,9 +55,7 @@ def assert_as_predict(database, model, columns, lib=POLARS, **options):
     return found["Cluster"]
 
 
-@pytest.mark.filterwarnings("ignore::kmeans_frames.ConvergenceWarning")
-@pytest.mark.parametrize("seed", range(30))
-def test_any_options_label_as_predict_does(database, seed):
+def assert_random_options_as_predict(database, seed):
     random, lib = np.random.default_rng(seed), POLARS
     options, fitted = random_options(random), random_rows(random, 150, gaps=0.05)
     try:
@@ -61,6 +66,20 @@ def test_any_options_label_as_predict_does(database, seed):
     later["kind"][:3], later["code"][3] = ["new", " b\t", " "], 404
     model = model.named({1: "It's first"}) if seed % 3 == 0 else model
     assert_as_predict(database, model, {name: fitted[name] + later[name] for name in fitted})
+
+
+@not_on_spark
+@pytest.mark.filterwarnings("ignore::kmeans_frames.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(30))
+def test_any_options_label_as_predict_does(database, seed):
+    assert_random_options_as_predict(database, seed)
+
+
+@pytest.mark.filterwarnings("ignore::kmeans_frames.ConvergenceWarning")
+@pytest.mark.parametrize(("seed", "ansi"), [(2, True), (9, True), (19, False), (27, False)])
+def test_any_options_label_as_predict_does_on_spark(spark, seed, ansi):
+    with closing(Spark(spark, ansi)) as database:
+        assert_random_options_as_predict(database, seed)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
@@ -82,6 +101,7 @@ def test_real_rows(database, lib, penguins):
         assert found[name] == values(result.frame, name)
 
 
+@not_on_spark
 def test_floats_keep_every_digit(database):
     """A row on a centroid is at no distance from it."""
     random = np.random.default_rng(0)
@@ -156,15 +176,40 @@ def test_what_predict_refuses_has_no_cluster(database, options, bad):
     rows = {name: [value, bad.get(name, value)] for name, value in good.items()}
     refusal(POLARS.frame(rows).kmeans.predict, model)
     assert_as_predict(database, model, rows, missing="skip")
-    for first, second in labelled(database, model, rows).values():
-        assert first is not None
-        assert second is None
+    expected = POLARS.frame(rows).kmeans.predict(model, distances="nearest", missing="skip")
+    for name in ("Cluster", "Distance"):
+        assert expected[name].is_null().to_list() == [False, True]
+
+
+def assert_unreadable_text_is_not_filled(database):
+    model = POLARS.frame(x=[0, 1, 50, 51, 52], day=DAYS[0]).kmeans.fit(k=2, missing="impute").model
+    days = [None, *["2026-01-01"] * 4, "2026-13-45"]
+    rows = {"x": ["1.5", "n/a", "50 kg", "", "52", "1"], "day": days}
+    assert labelled(database, model, rows)["Cluster"] == [1, None, None, 2, 2, None]
 
 
 def test_sqlite_takes_no_text_for_zero():
-    model = POLARS.frame(x=[0, 1, 50, 51, 52]).kmeans.fit("x", 2, missing="impute").model
-    rows = {"x": ["1.5", "n/a", "50 kg", "", "52"], "y": [1] * 5}
-    assert labelled(Database("sqlite"), model, rows)["Cluster"] == [1, None, None, None, 2]
+    with closing(Database("sqlite")) as database:
+        assert_unreadable_text_is_not_filled(database)
+
+
+@pytest.mark.parametrize("ansi", [True, False])
+def test_spark_takes_no_text_for_a_gap(spark, ansi):
+    with closing(Spark(spark, ansi)) as database:
+        assert_unreadable_text_is_not_filled(database)
+
+
+def test_spark_filters_without_copying_the_costs(spark, tmp_path):
+    """A filter on the table's own columns still reaches the file, which gives only those in use."""
+    POLARS.frame(x=[1.0, 9, 9], y=[1, 2, 3], unused=0).write_parquet(tmp_path / "rows.parquet")
+    spark.read.parquet(str(tmp_path)).createOrReplaceTempView("rows")
+    query = kf.Model.from_centroids(POLARS.frame(x=[0, 10.125])).to_sql("rows", "spark")
+    filtered = spark.sql(f"SELECT y FROM ({query}) WHERE Cluster = 2 AND y > 2")
+    assert [row.y for row in filtered.collect()] == [3]
+    (plan,) = spark.sql(f"EXPLAIN SELECT y FROM ({query}) WHERE Cluster = 2 AND y > 2").first()
+    assert plan.count("10.125") == query.count("10.125")
+    assert "GreaterThan(y,2)" in plan
+    assert "unused" not in plan
 
 
 EASTERN = [dt.datetime(2024, 11, 3, hour, tzinfo=dt.UTC).astimezone(NEW_YORK) for hour in (5, 6)]
@@ -222,15 +267,34 @@ ODD = [
     "%s ? :a",
     "日本",
     "*",
+    "*/ `a`.b",
 ]
 
 
 def test_names_and_levels_stay_text(database):
-    rows = {name: [float(place), 9.0] * 4 for place, name in enumerate(ODD)}
-    rows |= {"select": ODD, "from": [ODD[3], ODD[4]] * 4}
+    odd = [*ODD, "${x} \\${env:HOME}"]
+    rows = {name: [float(place), 9.0] * 5 for place, name in enumerate(odd)}
+    rows |= {"select": odd, "from": [odd[3], odd[4], odd[-1]] * 3 + [odd[3]]}
     options = {"categorical": "select", "by": "from"}
-    model = POLARS.frame(rows).kmeans.fit([*ODD, "select"], 4, **options).model
-    assert_as_predict(database, model.named(dict(enumerate(ODD[1:5], 1))), rows)
+    model = POLARS.frame(rows).kmeans.fit([*odd, "select"], 3, **options).model
+    assert all(assert_as_predict(database, model.named({1: odd[2], 2: odd[4], 3: odd[-1]}), rows))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_comments_explain_each_guard_once_in_words_of_our_own(dialect):
+    def comments(x, day, kind, shop, table):
+        rows = {x: [1, 2] * 2, day: DAYS * 2, kind: [x, day] * 2, shop: [kind, kind, shop, shop]}
+        options = {"categorical": kind, "by": shop, "missing": "impute"}
+        model = POLARS.frame(rows).kmeans.fit([x, day, kind], 2, **options).model.named({1: x})
+        tokens = sqlglot.tokenize(model.to_sql(quote(table), dialect, prefix=x), dialect)
+        return [" ".join(comment.split()) for token in tokens for comment in token.comments]
+
+    plain = comments(*"abcde")
+    assert comments("*/ a /*", "-- b", "c /* d */", "e\n-- f", "/* g") == plain
+    assert len(set(plain)) == len(plain)
+    for guard in ("1e300", "16/11/07", "out of range", "A gap is -1", "ambiguous", "no-break"):
+        assert guard in " ".join(plain)
+    assert not re.search("['\"`;:%?{$]", "".join(plain))
 
 
 @pytest.mark.parametrize(
@@ -280,12 +344,24 @@ def test_a_query_is_labelled_as_the_refusal_says(database):
     assert database.run(eval(code))[1] == [(9, 2, 1)]
 
 
-@pytest.mark.parametrize(("k", "width"), [(100, 30), (2, 300)])
-def test_large_models_run(database, k, width):
+def assert_large_model_runs(database, k, width):
     random = np.random.default_rng(0)
     model = kf.Model.from_centroids(centres := POLARS.points(random.normal(size=(k, width))))
     rows = dict(zip(centres.columns, random.normal(size=(width, 20)).tolist(), strict=True))
     assert_as_predict(database, model, rows)
+
+
+@not_on_spark
+@pytest.mark.parametrize(("k", "width"), [(100, 30), (2, 300)])
+def test_large_models_run(database, k, width):
+    assert_large_model_runs(database, k, width)
+
+
+def test_spark_runs_as_many_columns_as_it_is_offered(spark):
+    with closing(Spark(spark)) as database:
+        assert_large_model_runs(database, 1, 300)
+    model = kf.Model.from_centroids(POLARS.points(np.zeros((1, 301))))
+    assert "too large for spark" in refusal(model.to_sql, "rows", "spark")
 
 
 def test_many_groups(database):
@@ -300,7 +376,7 @@ def test_a_model_too_large_is_refused(k, width):
     assert "too large for postgres" in refusal(model.to_sql, "rows", "postgres")
 
 
-@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "spark"])
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_other_dialects_are_generated(dialect):
     rows = random_rows(np.random.default_rng(0), 60)
     rows["kind"] = (ODD * 8)[:60]
@@ -311,6 +387,14 @@ def test_other_dialects_are_generated(dialect):
     assert query.named_selects == ["*", "Cluster", "Outlier", "Distance"]
     texts = {each.this for each in query.find_all(sqlglot.exp.Literal)}
     assert texts >= {level.lower() for level in ODD}
+
+
+def test_snowflake_reads_plain_names_in_upper_case_and_booleans_through_a_variant():
+    df = POLARS.frame({"spend": [1, 2], "isNew": [True, False], "net pay": [1, 2], "été": [1, 2]})
+    query = df.kmeans.fit(k=2).model.to_sql("shop.rows", "snowflake")
+    assert 'FROM "SHOP"."ROWS"' in query
+    read = re.findall(r'TO_DOUBLE\(TO_VARIANT\(source\."(.*?)"', query)
+    assert read == ["SPEND", "ISNEW", "net pay", "été"]
 
 
 def test_refusals(monkeypatch):
@@ -324,6 +408,9 @@ def test_refusals(monkeypatch):
     assert 'prefix="km_"' in sql_of("distance")
     assert "a character that SQL cannot" in sql_of("kind", categorical="kind")
     assert "'duckdb'" in sql_of("distance", "rows", "oracle")
+    assert "read a variable" in refusal(
+        df.kmeans.fit("distance", 2).model.to_sql, "t", "spark", prefix="${x}"
+    )
     assert "must be text" in sql_of("distance", df)
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     assert "pip install sqlglot" in sql_of("distance")

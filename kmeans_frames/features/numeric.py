@@ -157,12 +157,14 @@ class NumericFeature(Feature):
         logs = [int(feature.log) for feature in by_group]
         if any(logs):
             log = "LN(1 + ABS(x))"
+            comment = ""
             if min(divisors) < FINE_DIVISOR:
+                comment = "-- The term after LN restores what adding 1 rounds away."
                 log = f"({log} + (ABS(x) - (1 + ABS(x) - 1)) / (1 + ABS(x)))"
             log = f"SIGN(x) * {log}"
             if not all(logs):
                 log = f"CASE is_logged WHEN 1 THEN {log} ELSE x END"
-            value = row.formula(log, x=value, is_logged=row.constant(name, "log", logs))
+            value = row.formula(log + comment, x=value, is_logged=row.constant(name, "log", logs))
         if any(origins):
             origin = row.constant(name, "origin", origins)
             value = row.formula("x - origin", x=value, origin=origin)

@@ -1,4 +1,8 @@
-"""A model as one SELECT, which labels a table as `predict` labels a frame."""
+"""A model as one SELECT, which labels a table as `predict` labels a frame.
+
+`select` is the place to start. Each feature adds its coordinates to a `SqlRow`, `SqlClusters` turns
+them into labels, and a `Query` collects the working columns of both and lays them out.
+"""
 
 import re
 
@@ -13,8 +17,6 @@ from kmeans_frames.model.sql.expressions import identifier
 from kmeans_frames.model.sql.matching import join_groups
 from kmeans_frames.model.sql.query import Query
 
-# Engines take expressions 1,000 deep, and a cost is one deeper for each of its terms.
-MOST_AXES = 900
 # A query with more takes an engine minutes to plan, and gigabytes.
 MOST_TERMS = 50_000
 MOST_CONSTANTS = 1_000_000
@@ -32,18 +34,20 @@ def select(model: FittedModel, table: str, dialect: str, prefix: str) -> str:
     recipe, groups = model.recipe, model.groups
     k = max(len(group.cluster_ids) for group in groups)
     widths = [group.encoder.width for group in groups]
-    _check_limit("axes", groups[0].encoder.row_width, MOST_AXES, engine)
+    _check_limit("axes", groups[0].encoder.row_width, engine.most_axes, engine)
     _check_limit("terms", k * max(widths), MOST_TERMS, engine)
     _check_limit("constants", k * sum(widths), MOST_CONSTANTS, engine)
 
     query = Query(engine, _table_named(table, engine))
-    found = [join_groups(query, recipe.by, [group.key for group in groups])] if recipe.by else []
+    conditions = []
+    if recipe.by:
+        conditions.append(join_groups(query, recipe.by, [group.key for group in groups]))
     row = SqlRow(query, recipe)
     for by_group in zip(*(group.encoder.features for group in groups), strict=True):
         by_group[0].add_sql(by_group, row)
     if recipe.metric.spherical:
         row.normalise()
-    labels = SqlClusters(query, groups, recipe).outputs(row, [*found, *row.conditions()])
+    labels = SqlClusters(query, groups, recipe).outputs(row, conditions + row.conditions())
     outputs = {prefix + name: value for name, value in labels.items()}
     added = {name.lower() for name in outputs}
     if taken := [name for name in recipe.names if str(name).lower() in added]:

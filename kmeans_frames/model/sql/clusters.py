@@ -17,6 +17,7 @@ from kmeans_frames.model.sql.expressions import (
     Sql,
     all_of,
     case,
+    explained,
     least,
     literal,
     minus,
@@ -32,9 +33,9 @@ DISTANCES = {
     "euclidean": "SQRT(cost)",
     "manhattan": "cost",
     "cosine": "cost * 0.5",
-    "haversine": f"ASIN(CASE WHEN cost > 4 THEN 1 ELSE SQRT(cost) / 2 END) * {2 * EARTH_RADIUS}",
+    "haversine": f"""ASIN(CASE WHEN cost > 4 THEN 1 ELSE SQRT(cost) / 2 END) * {2 * EARTH_RADIUS}
+        -- From a squared chord of the unit sphere to kilometres. Rounding may take it past 4.""",
 }
-# Stands for the cutoff of a group that has none, since SQL has no infinity.
 NO_CUTOFF = 1e308
 
 
@@ -53,31 +54,44 @@ class SqlClusters:
         query, groups = self.query, self.groups
         # Outside a CASE, DuckDB would also take many seconds to plan the costs of a large model.
         is_usable = query.let("usable", "is_usable", all_of(conditions))
-        costs = priced_costs = [
+        costs = [
             query.let("costs", f"cost{number}", provided(is_usable, cost))
             for number, cost in enumerate(self._costs(row), 1)
         ]
-        if any(len(group.borders.prices) for group in groups):
-            prices = [group.borders.prices.tolist() or [0.0] for group in groups]
-            priced_costs = list(map(plus, costs, self._by_cluster("price", prices)))
-        cost = best = query.let("minimum", "least", least(query.dialect.least, priced_costs))
+        has_prices = any(len(group.borders.prices) for group in groups)
+        priced_costs = self._with_prices(costs) if has_prices else costs
+        minimum = query.let("minimum", "least", least(query.dialect.least, priced_costs))
 
         def of_nearest(values: Sequence[Sql]) -> Sql:
-            return case(best, zip(priced_costs, values, strict=True))
+            chosen = case(minimum, zip(priced_costs, values, strict=True))
+            return explained(chosen, "The cluster of least cost. A tie goes to the first.")
 
         ids = [group.cluster_ids.tolist() for group in groups]
         outputs = {"Cluster": of_nearest(self._by_cluster("cluster", ids))}
         if any(group.names for group in groups):
             named = [group.cluster_names for group in groups]
             outputs["ClusterName"] = of_nearest(self._by_cluster("name", named))
-        if priced_costs is not costs:
-            cost = query.let("nearest", "cost", of_nearest(costs))
+        cost = query.let("nearest", "cost", of_nearest(costs)) if has_prices else minimum
         if self.trims:
-            cutoffs = [min(float(group.borders.cutoff), NO_CUTOFF) for group in groups]
-            cutoff = query.by_group("cutoff", cutoffs)
+            cutoff = self._cutoff()
             outputs = {name: provided(cost <= cutoff, value) for name, value in outputs.items()}
             outputs["Outlier"] = cost > cutoff
         return outputs | {"Distance": snippet(DISTANCES[self.metric.name], cost=cost)}
+
+    def _with_prices(self, costs: Sequence[Sql]) -> list[Sql]:
+        prices = [group.borders.prices.tolist() or [0.0] for group in self.groups]
+        comment = "A price is added to each cost. In the fit, the prices kept the sizes in bounds."
+        return [
+            explained(plus(cost, price), comment)
+            for cost, price in zip(costs, self._by_cluster("price", prices), strict=True)
+        ]
+
+    def _cutoff(self) -> Sql:
+        cutoffs = [min(float(group.borders.cutoff), NO_CUTOFF) for group in self.groups]
+        cutoff = self.query.by_group("cutoff", cutoffs)
+        if NO_CUTOFF in cutoffs:
+            explained(cutoff, "A cutoff of 1e308 stands for none, since SQL has no infinity.")
+        return explained(cutoff, "A row whose cost is past the cutoff is an outlier.")
 
     def _costs(self, row: SqlRow) -> Iterator[Sql]:
         """Yield each cluster's cost: the numeric axes in order, and then each category."""
@@ -118,6 +132,7 @@ class SqlClusters:
         return terms
 
     def _cost_table(self, group: GroupModel) -> Array:
+        """Return the centroids, with each level's axis replaced by what that level costs."""
         categories = group.encoder.categories
         spans = np.array([(axes.start, axes.stop) for _, axes in categories], np.int32)
         heights = np.array([category.height for category, _ in categories])

@@ -14,6 +14,7 @@ from kmeans_frames.model.sql.expressions import (
     all_of,
     arithmetic,
     case,
+    explained,
     literal,
     over,
     provided,
@@ -100,6 +101,7 @@ class SqlRow:
         length = self._query.let("lengths", "length", exp.Sqrt(this=squares))
         has_direction = length >= literal(SMALLEST**2)
         shrink = provided(has_direction, over(literal(1.0), length))
+        explained(shrink, "A row of zeros has no direction, and gets no cluster.")
         self.axes = [
             self._query.let("directions", f"unit{number}", times(axis, shrink))
             for number, axis in enumerate(self.axes, 1)
@@ -109,19 +111,22 @@ class SqlRow:
         """Return what must hold for the row to get a cluster."""
         measured = [snippet("x IS NOT NULL", x=axis) for axis in self.axes]
         if self._imputes:
-            return [*measured, exp.not_(all_of(self._gaps))]
+            has_value = exp.not_(all_of(self._gaps))
+            return [*measured, explained(has_value, "A row of gaps alone gets no cluster.")]
         return measured + [code.neq(literal(GAP)) for code, _ in self.categories]
 
     def _checked(
         self, name: Name, value: Sql, is_gap: Sql, fills: Sequence[Any], bounds: tuple[float, float]
     ) -> Sql:
+        """Return the value if it is in bounds, or its fill, and note when it is a gap."""
         least, most = bounds
         is_within: Sql = value.between(literal(float(least)), literal(float(most)))
         branches = [(is_within, value)]
         if self._imputes:
             branches.append((is_gap, self.constant(name, "fill", fills)))
         self._gaps.append(is_gap)
-        return case(None, branches)
+        comment = "A value out of range, such as an infinity, becomes null and gets no cluster."
+        return explained(case(None, branches), comment)
 
 
 def _sort_of(time: TimeType) -> TimeSort:

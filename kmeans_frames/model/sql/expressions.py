@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cache, reduce
+from typing import LiteralString, TypeVar
 
 import sqlglot
 from sqlglot import exp
@@ -11,6 +12,7 @@ from sqlglot import exp
 from kmeans_frames.errors import Fault, KMeansError, quoted
 
 Sql = exp.Expr
+Tree = TypeVar("Tree", bound=Sql)
 
 # SQLite takes no more than 127.
 MOST_ARGUMENTS = 100
@@ -38,12 +40,27 @@ def identifier(name: str) -> exp.Identifier:
 
 
 def snippet(text: str, dialect: str = "", /, **values: Sql) -> Sql:
-    """Parse our own SQL, with trees in the place of the columns that `values` names."""
+    """Parse our own SQL, with trees in the place of the columns that `values` names.
+
+    What follows `--` is a comment for the query, as in `explained`.
+    """
 
     def filled(node: Sql) -> Sql:
         return values[node.name].copy() if type(node) is exp.Column else node
 
-    return _parsed(text, dialect).transform(filled)
+    code, _, comment = text.partition("--")
+    tree = _parsed(code, dialect).transform(filled)
+    return explained(tree, comment) if comment else tree
+
+
+def explained(value: Tree, comment: LiteralString) -> Tree:
+    """Return the value with a comment, which the query shows once, above its first use.
+
+    A comment is never text from outside. It has no quote, semicolon or parameter mark either,
+    since some clients look for those without parsing.
+    """
+    value.add_comments([" ".join(comment.split())])
+    return value
 
 
 def arithmetic(text: str, /, **values: Sql) -> Sql:
@@ -110,34 +127,30 @@ def first_of(values: Sequence[Sql]) -> Sql:
     return exp.Coalesce(this=first, expressions=others) if others else first
 
 
-def compact(value: Sql, dialect: str) -> Sql:
-    """Return the value with a line for each term or branch, which reads better than sqlglot's."""
-    return exp.Var(this=_lines(value, dialect)) if may_be_indented(value) else value
-
-
 def may_be_indented(value: Sql) -> bool:
     """Return whether no name or level has a line break, which indenting would change."""
     return not any("\n" in node.this for node in value.find_all(exp.Literal, exp.Identifier))
 
 
-def _lines(value: Sql, dialect: str) -> str:
+def in_lines(value: Sql, dialect: str) -> str:
+    """Return the text with a line for each term or branch, which reads better than sqlglot's."""
     if isinstance(value, exp.Case):
         subject, branches, otherwise = map(value.args.get, ("this", "ifs", "default"))
-        start = f"CASE {subject.sql(dialect)}" if subject else "CASE"
+        start = f"CASE {in_lines(subject, dialect)}" if subject else "CASE"
         end = ["END"]
-        parts = [
-            f"WHEN {_lines(branch.this, dialect)} THEN {_lines(branch.args['true'], dialect)}"
-            for branch in branches or ()
-        ]
+        parts = []
+        for branch in branches or ():
+            when, then = in_lines(branch.this, dialect), in_lines(branch.args["true"], dialect)
+            parts.append(f"WHEN {when} THEN {then}")
         if otherwise:
-            parts.append(f"ELSE {_lines(otherwise, dialect)}")
+            parts.append(f"ELSE {in_lines(otherwise, dialect)}")
     elif isinstance(value, exp.Add | exp.And):
         sign = "+" if isinstance(value, exp.Add) else "AND"
         end = []
-        start, *terms = (_lines(term, dialect) for term in value.flatten(unnest=False))
+        start, *terms = (in_lines(term, dialect) for term in value.flatten(unnest=False))
         parts = [f"{sign} {term}" for term in terms]
     else:
-        return value.sql(dialect)
+        return value.sql(dialect, comments=False)
     line = " ".join([start, *parts, *end])
     if len(line) <= LINE_WIDTH:
         return line

@@ -5,7 +5,7 @@ could take, and the `Lookup` itself says what each spelling in that form stands 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any, NamedTuple
@@ -22,23 +22,28 @@ from kmeans_frames.model.sql.expressions import (
     Sql,
     all_of,
     case,
+    explained,
     first_of,
     literal,
     provided,
     snippet,
 )
-from kmeans_frames.model.sql.query import GROUPS, OURS, Query, working
+from kmeans_frames.model.sql.query import Query, working
 
 # Beyond this, neighbouring integers are one double.
 EXACT_INTEGERS = 2**53
 TEXT = "CAST(x AS TEXT)"
 TRIMMED = f"TRIM({TEXT}, ' ' || CHR(9) || CHR(10) || CHR(13) || CHR(160))"
+TRIMMING = "Spaces, tabs, line breaks and no-break spaces around a level or key do not count."
+
+Form = tuple[str, Sql, dict[Any, Any]]
+"""A form's name, the cell read in it, and the level that each spelling in it stands for."""
 
 
 class Comparison(NamedTuple):
     """A cell read in one form, such as a number or lowered text, and what it may equal."""
 
-    name: str
+    form: str
     value: Sql
     codes: dict[Any, int]
     """The position of the known level that each spelling stands for."""
@@ -54,90 +59,97 @@ def code_of(query: Query, name: Name, alias: str, levels: Sequence[Any]) -> Sql:
     """Return a cell's position in the levels; or one past the last if it is unknown; or GAP."""
     cell = query.cell(name)
     comparisons = _comparisons(query.dialect, cell, Lookup(levels))
-    is_blank = snippet(f"COALESCE({TRIMMED}, '') = ''", x=cell)
+    is_blank = snippet(f"COALESCE({TRIMMED}, '') = '' -- {TRIMMING}", x=cell)
     is_gap = query.let("inputs", f"{alias}_gap", _or_nan(query.dialect, is_blank, comparisons))
-    found = [
-        case(
-            query.let("inputs", f"{alias}_{column_type}", value),
-            [(literal(spelling), literal(code)) for spelling, code in codes.items()],
-        )
-        for column_type, value, codes in comparisons
-    ]
+    found = []
+    for form, value, codes in comparisons:
+        branches = [(literal(spelling), literal(code)) for spelling, code in codes.items()]
+        found.append(case(query.let("inputs", f"{alias}_{form}", value), branches))
     code = case(None, [(is_gap, literal(GAP))], first_of([*found, literal(len(levels))]))
-    return query.let("codes", f"{alias}_code", code)
+    comment = "Levels are numbered from 0. A gap is -1, and an unseen level comes after the last."
+    return query.let("codes", f"{alias}_code", explained(code, comment))
 
 
 def join_groups(query: Query, by: Sequence[Name], keys: Sequence[tuple[Any, ...]]) -> Sql:
     """Join each row to its group's constants, and return whether it has a group."""
-    conditions = []
+    key_codes, conditions = {}, []
     for position, name in enumerate(by):
         alias = f"key{position + 1}"
         levels = [key[position] for key in keys]
         lookup = Lookup(distinct(levels), cased=True)
+        key_codes[alias] = [GAP if level is None else lookup.find(level) for level in levels]
+
         cell = query.cell(name)
         comparisons = _comparisons(query.dialect, cell, lookup)
-        found = [_joined(query, alias, comparison) for comparison in comparisons]
+        found = [
+            query.look_up(f"{alias}_{form}", value, codes) for form, value, codes in comparisons
+        ]
         is_null = _or_nan(query.dialect, snippet("x IS NULL", x=cell), comparisons)
-        code = first_of([*found, provided(is_null, literal(GAP))])
-        codes = [GAP if level is None else lookup.find(level) for level in levels]
-        query.groups[OURS + alias] = codes
-        conditions.append(working(alias).eq(code))
-    query.joins.append((GROUPS, query.groups, all_of(conditions)))
+        conditions.append(working(alias).eq(first_of([*found, provided(is_null, literal(GAP))])))
+    comment = "Keys are numbered from 0, and a null key is -1. An unseen key joins no group."
+    query.join_groups(key_codes, explained(all_of(conditions), comment))
     return snippet("x IS NOT NULL", x=working("key1"))
 
 
-def _joined(query: Query, alias: str, comparison: Comparison) -> Sql:
-    """Return a key's code, by a join: a CASE would try thousands of groups one by one."""
-    column_type, value, codes = comparison
-    name = f"{alias}_{column_type}"
-    columns = {OURS + name: list(codes), f"{OURS}{name}_code": list(codes.values())}
-    query.joins.append((f"{OURS}{name}s", columns, working(name).eq(value)))
-    return working(f"{name}_code")
-
-
 def _or_nan(dialect: Dialect, is_null: Sql, comparisons: Sequence[Comparison]) -> Sql:
-    return dialect.or_nan(
-        is_null, *(value for column_type, value, _ in comparisons if column_type == "number")
-    )
+    numbers = [each.value for each in comparisons if each.form == "number"]
+    return dialect.or_nan(is_null, *numbers)
 
 
 def _comparisons(dialect: Dialect, cell: Sql, lookup: Lookup) -> list[Comparison]:
     """Return the comparisons that these levels need, in the order in which to try them."""
-    texts = [level for level in lookup.known if isinstance(level, str)]
-    others = [level for level in lookup.known if not isinstance(level, str)]
-    if odd := [level for level in others if isinstance(level, tuple | bytes)]:
+    if odd := [level for level in lookup.known if isinstance(level, tuple | bytes)]:
         problem = f"The model has the level {quoted(odd[0])}, which SQL cannot compare."
         raise KMeansError(Fault(problem, "turn that column into text, and fit again."))
+    forms = [
+        *_as_numbers(dialect, cell, lookup),
+        *_as_times(dialect, cell, lookup),
+        *_as_text(cell, lookup),
+    ]
     comparisons = []
-
-    def add(name: str, value: Sql, spellings: dict[Any, Any]) -> None:
-        found = {spelling: lookup.find(meaning) for spelling, meaning in spellings.items()}
+    for form, value, spellings in forms:
+        found = {spelling: lookup.find(level) for spelling, level in spellings.items()}
         codes = {spelling: code for spelling, code in found.items() if code < len(lookup.known)}
         if codes:
-            comparisons.append(Comparison(name, value, codes))
+            comparisons.append(Comparison(form, value, codes))
+    return comparisons
 
-    number = dialect.read(dialect.code, cell)
-    add("number", number, _numbers(others))
-    # Two texts are never compared as numbers.
+
+def _as_numbers(dialect: Dialect, cell: Sql, lookup: Lookup) -> Iterator[Form]:
+    """Yield the cell as a number, for levels that are numbers and then for those that spell one."""
+    number = dialect.read(dialect.level_as_number, cell)
+    yield "number", number, _numbers([each for each in lookup.known if not isinstance(each, str)])
     numeral = provided(exp.not_(dialect.read(dialect.is_text, cell)), number)
-    add("numeral", numeral, _numbers(texts))
+    explained(numeral, "Two texts are never compared as numbers, so 007 is not 7.")
+    yield "numeral", numeral, _numbers([each for each in lookup.known if isinstance(each, str)])
 
+
+def _as_times(dialect: Dialect, cell: Sql, lookup: Lookup) -> Iterator[Form]:
+    """Yield the cell in microseconds, for each sort of time among the levels."""
     by_sort: dict[Any, dict[float, Any]] = {}
-    words = {}
-    for level in others:
+    for level in lookup.known:
         if isinstance(level, date | timedelta):
             sort, nanoseconds = time_value(level)
             microseconds = by_sort.setdefault(sort, {})
             if nanoseconds % 1000 == 0:
                 microseconds[float(nanoseconds // 1000)] = level
-        elif not _numbers([level]):
-            words[str(level).strip()] = level
     for sort, microseconds in by_sort.items():
-        add(sort, dialect.time(sort, cell), microseconds)
+        yield sort, dialect.time(sort, cell), microseconds
 
-    words |= {text.strip(): text.strip() for text in texts}
+
+def _as_text(cell: Sql, lookup: Lookup) -> Iterator[Form]:
+    """Yield the cell as text: as it is, then trimmed, and then in lower case."""
+    texts = [level for level in lookup.known if isinstance(level, str)]
     padded = {text: text for text in texts if lookup.find(text) != lookup.find(text.strip())}
-    add("exact", snippet(TEXT, x=cell), padded)
+    yield "exact", snippet(TEXT, x=cell), padded
+
+    # Levels such as huge integers, which no other form can tell apart, also match as text.
+    words = {
+        str(level).strip(): level
+        for level in lookup.known
+        if not isinstance(level, str | date | timedelta) and not _numbers([level])
+    }
+    words |= {text.strip(): text.strip() for text in texts}
     by_case = Counter(word.casefold() for word in words)
     as_spelt: dict[str, Any] = {}
     lowered: dict[str, Any] = {}
@@ -148,9 +160,8 @@ def _comparisons(dialect: Dialect, cell: Sql, lookup: Lookup) -> list[Comparison
         # Engines differ in which letters beyond ASCII they can lower.
         if not (ignores_case and word.isascii()):
             as_spelt[word] = level
-    add("text", snippet(TRIMMED, x=cell), as_spelt)
-    add("lowered", snippet(f"LOWER({TRIMMED})", x=cell), lowered)
-    return comparisons
+    yield "text", snippet(f"{TRIMMED} -- {TRIMMING}", x=cell), as_spelt
+    yield "lowered", snippet(f"LOWER({TRIMMED})", x=cell), lowered
 
 
 def _numbers(levels: Sequence[Any]) -> dict[float, float]:
