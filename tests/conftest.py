@@ -2,12 +2,13 @@ import math
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from kmeans_frames.engine import backend
+from tests.databases import Database, Spark
 from tests.helpers import DATA, PANDAS, POLARS
 
 KERNEL_TESTS = {"test_interrupts.py", "test_kernels.py"}
@@ -80,6 +81,16 @@ def spark(tmp_path_factory):
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         with SparkSession.builder.config(map=settings).getOrCreate() as session:
             yield session
+
+
+@pytest.fixture(scope="module", params=["duckdb", "sqlite", "postgres", "spark"])
+def database(request):
+    if request.param == "spark":
+        database = Spark(request.getfixturevalue("spark"))
+    else:
+        database = Database(request.param)
+    with closing(database):
+        yield database
 
 
 @pytest.fixture

@@ -24,16 +24,6 @@ DIALECTS = [*QUICK, "spark", "bigquery", "snowflake"]
 not_on_spark = pytest.mark.parametrize("database", QUICK, indirect=True)
 
 
-@pytest.fixture(scope="module", params=[*QUICK, "spark"])
-def database(request):
-    if request.param == "spark":
-        database = Spark(request.getfixturevalue("spark"))
-    else:
-        database = Database(request.param)
-    with closing(database):
-        yield database
-
-
 def labelled(database, model, columns):
     """The columns that the query adds, in the order of the rows."""
     size = len(next(iter(columns.values())))

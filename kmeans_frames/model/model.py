@@ -80,8 +80,7 @@ class Model(printing.Printable):
             dialect: "duckdb", "sqlite", "postgres", "bigquery", "snowflake" or "spark".
             prefix: Goes before the name of every added column.
         """
-        if find_spec("sqlglot") is None:
-            raise KMeansError(Fault("to_sql needs sqlglot.", "install it:", "pip install sqlglot"))
+        require_sqlglot("to_sql")
         from kmeans_frames.model import sql
 
         return sql.select(self._fitted, table, dialect, prefix)
@@ -113,6 +112,12 @@ class Model(printing.Printable):
             }
             parts.append((group.key, labels | centroids))
         return stacked(fitted.recipe.by, parts)
+
+
+def require_sqlglot(call: str) -> None:
+    """Raise unless sqlglot, which this call needs, is installed."""
+    if find_spec("sqlglot") is None:
+        raise KMeansError(Fault(f"{call} needs sqlglot.", "install it:", "pip install sqlglot"))
 
 
 def unwrap(model: Model) -> FittedModel:

@@ -1,12 +1,16 @@
 """Checks on what is passed to a result's methods."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any
 
+from kmeans_frames.analysis.rules import query
 from kmeans_frames.analysis.rules.rules import MOST_RULES
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
+from kmeans_frames.features.clauses import Clause
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState
+from kmeans_frames.model.model import require_sqlglot
 from kmeans_frames.options.checker import Checker
 
 NO_GROUP: Any = ...
@@ -68,6 +72,16 @@ def rule_count(fitted: FitState, n: Any) -> int | None:
         problem = f"n={number:,} is over the limit of {MOST_RULES} rules."
         raise KMeansError(Fault(problem, f"pass n={MOST_RULES} or less."))
     return number
+
+
+def rule_writer(dialect: Any) -> Callable[[Sequence[Clause]], str]:
+    """Return what writes a rule's clauses: for pandas, or in this dialect of SQL."""
+    if dialect is None:
+        return query.condition
+    require_sqlglot("rules(dialect=)")
+    from kmeans_frames.model.sql import conditions, dialects
+
+    return partial(conditions.condition, dialects.dialect_named(dialect))
 
 
 def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> int:

@@ -11,7 +11,6 @@ from typing_extensions import TypeVar
 from kmeans_frames import files, printing
 from kmeans_frames.analysis.confidence import with_margins
 from kmeans_frames.analysis.examples import examples
-from kmeans_frames.analysis.rules import query
 from kmeans_frames.engine.threads import thread_pool
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.fitting.state import FitState, GroupFit
@@ -159,17 +158,18 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
             overlaps = map_views(self._fitted, lambda view: view.stability(runs))
         return self._cluster_table(self._fitted.fits, ({"Stability": means} for means in overlaps))
 
-    def rules(self, n: int | None = None) -> TableT:
+    def rules(self, n: int | None = None, *, dialect: str | None = None) -> TableT:
         """Return at most `n` rules, by default 2k, that divide the rows and reach every cluster.
 
-        Each runs in pandas' `query`. Purity is the share of its rows that are in its cluster, and
-        Coverage the share of the cluster that it takes in.
+        Each runs in pandas' `query`; or in SQL, given one of `Model.to_sql`'s dialects. Purity is
+        the share of its rows that are in its cluster, and Coverage its share of the cluster.
         """
         most = arguments.rule_count(self._fitted, n)
+        write = arguments.rule_writer(dialect)
         with thread_pool():
             by_group = map_views(self._fitted, lambda view: view.rules(most))
             table = self._table(
-                tables.rules(self._fitted, fit, rules, query.condition)
+                tables.rules(self._fitted, fit, rules, write)
                 for fit, rules in zip(self._fitted.fits, by_group, strict=True)
             )
         show_in_full(table)

@@ -59,7 +59,7 @@ class SqlRow:
         if time is None:
             value = dialect.read(dialect.number, cell)
         else:
-            microseconds = dialect.time(_sort_of(time), cell)
+            microseconds = dialect.time(sort_of(time), cell)
             value = over(microseconds, literal(float(DAY)))
         value = query.let("inputs", f"{self.alias(name)}_input", value)
         is_gap = dialect.or_nan(snippet("x IS NULL", x=value), value)
@@ -129,7 +129,7 @@ class SqlRow:
         return explained(case(None, branches), comment)
 
 
-def _sort_of(time: TimeType) -> TimeSort:
+def sort_of(time: TimeType) -> TimeSort:
     if time.kind == "duration":
         return "duration"
     return "instant" if time.zone else "datetime"

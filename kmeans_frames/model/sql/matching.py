@@ -58,7 +58,7 @@ def distinct(levels: Sequence[Any]) -> list[Any]:
 def code_of(query: Query, name: Name, alias: str, levels: Sequence[Any]) -> Sql:
     """Return a cell's position in the levels; or one past the last if it is unknown; or GAP."""
     cell = query.cell(name)
-    comparisons = _comparisons(query.dialect, cell, Lookup(levels))
+    comparisons = comparisons_of(query.dialect, cell, Lookup(levels))
     is_blank = snippet(f"COALESCE({TRIMMED}, '') = '' -- {TRIMMING}", x=cell)
     is_gap = query.let("inputs", f"{alias}_gap", _or_nan(query.dialect, is_blank, comparisons))
     found = []
@@ -80,7 +80,7 @@ def join_groups(query: Query, by: Sequence[Name], keys: Sequence[tuple[Any, ...]
         key_codes[alias] = [GAP if level is None else lookup.find(level) for level in levels]
 
         cell = query.cell(name)
-        comparisons = _comparisons(query.dialect, cell, lookup)
+        comparisons = comparisons_of(query.dialect, cell, lookup)
         found = [
             query.look_up(f"{alias}_{form}", value, codes) for form, value, codes in comparisons
         ]
@@ -96,7 +96,7 @@ def _or_nan(dialect: Dialect, is_null: Sql, comparisons: Sequence[Comparison]) -
     return dialect.or_nan(is_null, *numbers)
 
 
-def _comparisons(dialect: Dialect, cell: Sql, lookup: Lookup) -> list[Comparison]:
+def comparisons_of(dialect: Dialect, cell: Sql, lookup: Lookup) -> list[Comparison]:
     """Return the comparisons that these levels need, in the order in which to try them."""
     if odd := [level for level in lookup.known if isinstance(level, tuple | bytes)]:
         problem = f"The model has the level {quoted(odd[0])}, which SQL cannot compare."
