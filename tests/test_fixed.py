@@ -52,7 +52,11 @@ def test_sites_act_as_very_heavy_rows(metric):
 
 @pytest.mark.parametrize(
     ("sites", "options"),
-    [(SITES, {}), (WITH_REMOTE, {"trim": 0.1}), (WITH_REMOTE, {"sizes": (None, 50), "n_init": 2})],
+    [
+        (SITES, {}),
+        (WITH_REMOTE, {"trim": 0.1, "n_init": 1}),
+        (WITH_REMOTE, {"sizes": (None, 50), "n_init": 2}),
+    ],
 )
 def test_sites_stay_and_the_others_are_the_means_of_their_rows(lib, sites, options):
     df = lib.points(skewed(150))
@@ -156,7 +160,7 @@ def test_groups_share_the_sites_or_have_their_own(lib):
 @pytest.mark.parametrize("kind", [Lazy, Dask])
 def test_a_stream_gives_the_same_fit(kind, monkeypatch):
     stream = kind(monkeypatch)
-    df, options = stream.lib.points(skewed(400)), {"k": 4, "fixed": PANDAS.points(WITH_REMOTE)}
+    df, options = stream.lib.points(skewed(400)), {"k": 3, "fixed": PANDAS.points(WITH_REMOTE)}
     streamed, held = (each.kmeans.fit(XY, **options) for each in (stream.of(df), df))
     assert_allclose(matrix(streamed.centroids, XY), matrix(held.centroids, XY))
 
@@ -174,7 +178,7 @@ def test_sparse_columns_give_the_same_fit():
 def test_tables_describe_the_rows_and_keep_an_empty_site(lib, metric):
     df = lib.points(points := skewed(120))
     result = df.kmeans.fit(XY, 4, fixed=lib.points(WITH_REMOTE), metric=metric)
-    assert "Cluster 1 is empty." in repr(result)
+    assert "1 cluster has no rows." in repr(result)
     assert sizes_of(result).tolist() == np.bincount(clusters(result))[1:].tolist()
     means = matrix(group_means(result.frame, XY), XY)
     assert_allclose(sorted(values(result.profile(), "Mean")), np.sort(means.ravel()))

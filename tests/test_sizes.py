@@ -149,6 +149,9 @@ def test_auto_takes_the_fewest_clusters_that_hold_the_rows(lib):
         assert df.kmeans.fit(XY, fixed=rows(df, slice(count)), **options).model.k == k
     assert "no k would do" in refusal(df.kmeans.fit, XY, "auto", sizes=(24, 25))
     assert "one row alone" in refusal(df.kmeans.fit, XY, "auto", sizes=(None, 0))
+    copies = lib.frame(x=[1] * 4 + [2] * 2).kmeans
+    assert "raise the upper bound" in refusal(copies.fit, "x", "auto", sizes=(None, 2))
+    assert copies.fit("x", "auto", sizes=(None, 3)).model.k == 2
     many = lib.frame(x=np.arange(30_000))
     assert "limit of" in refusal(many.kmeans.fit, "x", "auto", sizes=(None, 1))
 

@@ -75,9 +75,10 @@ def finish(
         if len(recorder.moved) == iterations and _ascending(cluster_ids):
             break
     sums = rows.sums().copy()
-    free_counts = np.delete(sums[:, COUNT], fixed)
-    if not free_counts.all():
-        raise TooFewRows(len(fixed) + int(np.count_nonzero(free_counts)))
+    is_cluster = sums[:, COUNT] > 0
+    is_cluster[fixed] = True
+    if not is_cluster.all():
+        raise TooFewRows(int(is_cluster.sum()))
     return Clustering(
         rows.borders() if isinstance(rows, ConstrainedRows) else Borders(recorder.centroids),
         np.sort(cluster_ids),

@@ -22,7 +22,7 @@ class Fixed(NamedTuple):
     def joined(self, free: Array) -> Array:
         """Return all the centroids: these at their positions, and the free ones in between."""
         order = fixed_first(self.positions, len(self.positions) + len(free))
-        return np.array([*self.centroids, *free])[order.argsort()]
+        return np.concatenate([self.centroids.reshape(-1, free.shape[1]), free])[order.argsort()]
 
 
 NONE_FIXED = Fixed()
@@ -30,7 +30,9 @@ NONE_FIXED = Fixed()
 
 def fixed_first(fixed: Array, k: int) -> Array:
     """Return the positions of k clusters: the fixed ones, and then the free."""
-    return np.append(fixed, np.delete(np.arange(k), fixed))
+    is_free = np.ones(k, bool)
+    is_free[fixed] = False
+    return is_free.argsort(kind="stable")
 
 
 @jittable

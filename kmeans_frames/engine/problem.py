@@ -96,10 +96,9 @@ class Problem:
         return self._finish(self.rows(k), start, max_iter, self._keeping_kinds(number, k))
 
     def around(self, fixed: Fixed) -> Self:
-        """Return the same problem with these centroids fixed. A given start must have them too."""
-        problem = copy.copy(self)
-        problem.fixed = fixed
-        return problem
+        """Fix these centroids in every fit, and return the problem. A start must hold them too."""
+        self.fixed = fixed
+        return self
 
     def start(self, plan: Plan, random: np.random.Generator) -> Array:
         """Return starting centroids, drawn from the sample as `plan.init` says."""
@@ -140,7 +139,7 @@ class Problem:
         """Return a numbering under which fixed centroids, and bounds, keep their positions."""
         kinds, positions = self.rule.kinds(k), self.fixed.positions
         kinds[positions] = -1 - positions
-        return partial(within_kinds, kinds, number)
+        return partial(within_kinds, kinds, number) if kinds.any() else number
 
     def _draw(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.pilot_sample, size, self.seed)

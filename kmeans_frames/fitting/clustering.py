@@ -204,6 +204,9 @@ def too_few_rows(options: Options, k: int, distinct: int) -> KMeansError:
         have += ", with the fixed sites"
     fix = f"leave init out, and pass k={distinct}." if options.start else f"pass k={distinct}."
     fault = Fault(f"k={k:,} is more than the {have}.", fix)
+    if options.chooses_k and recipe.sizes:
+        problem = f"It takes {k:,} clusters to hold the rows, which is more than the {have}."
+        fault = Fault(problem, "raise the upper bound.")
     return TooManyClusters(fault, distinct)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.fixed import NONE_FIXED, Fixed
 from kmeans_frames.engine.numbering import Numbering, by_match
 from kmeans_frames.errors import Fault, KMeansError, quoted
@@ -35,6 +35,8 @@ class ClusterNumbers(NamedTuple):
     def number(self, encoder: Encoder, centroids: Array) -> Array:
         """Return the centroids' numbers. Free ones go by any earlier model, or else in order."""
         rank: Numbering = encoder.number
+        if len(self.earlier) == len(self.fixed.positions) == 0:
+            return rank(centroids)
         if len(self.earlier):
             ranks = np.arange(1, len(self.earlier) + 1)
             rank = partial(by_match, self.earlier, ranks, encoder.metric, rank)
@@ -47,6 +49,9 @@ class ClusterNumbers(NamedTuple):
 
 def cluster_numbers(options: Options, group: Group, k: int) -> ClusterNumbers:
     """Return the numbers of a group's k clusters. Fixed ones have their own."""
+    if not (options.fixed or options.earlier):  # the usual case, which many small groups repeat
+        cluster_ids = np.arange(1, k + 1)
+        return ClusterNumbers(cluster_ids, NONE_FIXED, cluster_ids, ABSENT)
     sites = sites_of(options, group)
     fixed_ids = sites.cluster_ids if sites else NO_IDS
     earlier, earlier_ids = free_centroids(options.align_to, group, fixed_ids)

@@ -121,17 +121,11 @@ def _choice_of_k(fitted: FitState) -> Iterator[str]:
 
 
 def _fixed_clusters(fitted: FitState) -> Iterator[str]:
-    """Yield notes on which clusters are fixed, and on any of those that have no rows."""
+    """Yield a note on which clusters are fixed."""
     if fits := [fit for fit in fitted.all_fits if fit.model.sites]:
-        yield f"{_clusters_are(fits[0], fits[0].model.is_fixed)} fixed{_where(fitted, fits)}."
-    if fits := [fit for fit in fits if not fit.tally.rows.all()]:
-        yield f"{_clusters_are(fits[0], fits[0].tally.rows == 0)} empty{_where(fitted, fits)}."
-
-
-def _clusters_are(fit: GroupFit, chosen: Array) -> str:
-    """Return "Cluster 1 is", or "Clusters 1 and 2 are", for those that a mask chooses."""
-    labels = [_label(fit, at) for at in np.flatnonzero(chosen).tolist()]
-    return f"Clusters {_first_few(labels)} are" if labels[1:] else f"Cluster {labels[0]} is"
+        labels = [_label(fits[0], at) for at in np.flatnonzero(fits[0].model.is_fixed).tolist()]
+        subject = f"Clusters {_first_few(labels)} are" if labels[1:] else f"Cluster {labels[0]} is"
+        yield f"{subject} fixed{_where(fitted, fits)}."
 
 
 def _tied_rows(fitted: FitState) -> Iterator[str]:
