@@ -172,6 +172,7 @@ OFFERED_IN_WORDS = [
     ({}, {"sizes": {1: (5, None)}}, "by 2 in all", {}, {"sizes": {1: (2, None)}}),
     ({}, {"fixed": SITE, "k": "auto"}, "give sizes one", {}, {"sizes": (None, 2)}),
     ({}, {"fixed": SITE, "k": "auto"}, "a number for k", {}, {"k": 2}),
+    ({}, {"fixed": SITE.assign(x=DAYS[0])}, "and fixed, to fit afresh", {}, {"fixed": None}),
     ({}, {"fixed": "depots.csv"}, "a row for each site", {}, {"fixed": SITE}),
     ({}, {"fixed": SITE, "init": SITE + 50}, "a row for every", {}, {"init": table(PANDAS)[1:3]}),
     (

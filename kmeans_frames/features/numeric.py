@@ -133,7 +133,7 @@ class NumericFeature(Feature):
         else:
             return self._scaled(centers)
         problem = f"The centroids given for {quoted(self.name)} {problem}."
-        raise KMeansError(Fault(problem, "leave out init and align_to, to fit afresh."))
+        raise KMeansError(Fault(problem, "leave out init, align_to and fixed, to fit afresh."))
 
     @property
     def is_identity(self) -> bool:
