@@ -199,6 +199,7 @@ def test_each_clusters_margins_are_drawn_in_order(lib):
 
 def test_without_matplotlib(lib, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     message = refusal(lib.frame(x=[1, 2]).kmeans.fit("x", 2).plot)
     monkeypatch.undo()
     assert "pip install matplotlib" in message

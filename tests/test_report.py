@@ -346,6 +346,7 @@ def test_refusals_leave_no_file(lib, tmp_path, monkeypatch):
     )
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "matplotlib", None)
+        patch.setitem(sys.modules, "matplotlib.figure", None)
         assert "pip install matplotlib" in refusal(result.report, path)
     assert not path.exists()
 
