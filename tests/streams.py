@@ -15,6 +15,7 @@ class Lazy:
 
     def __init__(self, monkeypatch):
         monkeypatch.setattr(lazy_frame, "HELD_BYTES", -1)
+        monkeypatch.setattr(lazy_frame, "LIST_CELLS", 1)  # or each row would be a batch
         self.monkeypatch, self.rows_read = monkeypatch, 0
 
     def of(self, df, parts=4):

@@ -305,14 +305,15 @@ def test_ragged_and_missing_vectors(lib):
 @pytest.mark.parametrize(
     ("options", "copies"), [({}, 0), ({"metric": "cosine"}, 0), ({"scale": "robust"}, 1)], ids=str
 )
-def test_float32_embeddings_are_not_doubled(lib, options, copies):
+def test_float32_embeddings_are_not_doubled(lib, form, options, copies):
     embeddings = blobs(np.eye(2, 256) * 50, each=150_000).astype(np.float32)
     df = lib.frame(v=embeddings)
-    df.head(20_000).kmeans.fit("v", 2, **options)  # compiling has its own needs
-    tracemalloc.start()
-    df.kmeans.fit("v", 2, distances="nearest", **options)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    with form("numba"):
+        df.head(20_000).kmeans.fit("v", 2, **options)  # compiling has its own needs
+        tracemalloc.start()
+        df.kmeans.fit("v", 2, distances="nearest", **options)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
     gathered = lib.name == "pandas"  # whose rows are separate arrays
     assert peak < (copies + gathered + 0.75) * embeddings.nbytes
 

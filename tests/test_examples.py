@@ -14,7 +14,7 @@ EXPECTED = {
         ["8 outliers", "Joint, large    71", "on new rows: 195 rows", "ShareAfter", "Saved model"],
         ["next_month.html", "segments.html", "segments.json"],
     ),
-    "elbow": (["no clear clusters", "The elbow is at 3"], ["loans.png"]),
+    "elbow": (["no evidence of clusters", "By the elbow: 3"], ["loans.png"]),
     "sixteen_points": (["4.0361", "4.6222", "cost 187.182", "cost 133.52"], []),
     "manhattan": (["3.6667  4.3333", "3.5000"], []),
     "territories": (

@@ -83,6 +83,7 @@ def test_an_interrupted_import_or_compile_leaves_the_kernels_working(tmp_path):
     script = """
 import warnings
 warnings.simplefilter("error")
+warnings.filterwarnings("ignore", module="pyspark")  # which pandera imports
 df = PANDAS.frame(x=[1, 9])
 model = kf.Model.from_centroids(PANDAS.frame(x=[8, 0]))
 backend.LOAD_SECONDS = backend.COMPILE_SECONDS = -1

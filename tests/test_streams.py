@@ -28,7 +28,7 @@ def table(stream):
     points = blobs([(5, 5), (5, 10), (10, 7), (14, 14)], each=SIZE // 4)
     gappy = np.where(np.arange(SIZE) % 50 == 0, np.nan, points[:, 0].round(2))
     kinds = np.array(["a", "b", "c"])[np.arange(SIZE) * 3 // SIZE]
-    return stream.lib.points(points, gappy=gappy, kind=kinds, w=np.arange(SIZE) % 3, v=points)
+    return stream.lib.points(points, gappy=gappy, kind=kinds, w=np.arange(SIZE) % 3)
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,11 @@ def table(stream):
     ids=str,
 )
 def test_the_answer_is_that_in_memory(stream, table, columns, options):
-    expected = table.kmeans.fit(columns, 4, **options)
-    result = stream.of(table).kmeans.fit(columns, 4, **options)
-    assert type(result.frame) is type(stream.of(table))
+    if columns == ["v"]:  # only here, as Dask takes seconds to hash a column of vectors
+        table = stream.lib.frame(v=matrix(table, XY))
+    source = stream.of(table)
+    expected, result = (each.kmeans.fit(columns, 4, **options) for each in (table, source))
+    assert type(result.frame) is type(source)
     assert type(result.centroids) is type(table)
     assert result.converged
     assert result.cost == pytest.approx(expected.cost, rel=1e-9)

@@ -34,7 +34,7 @@ kernels: ModuleType | None = None
 _expected_seconds = 0.0
 """What the current call should take in NumPy."""
 _spent_seconds = 0.0
-"""What passes have taken in NumPy, since the last call that compiled."""
+"""The processor time that passes have taken in NumPy, since the last call that compiled."""
 _has_compiled = False
 """Whether the current call has."""
 _numba_is_off = threading.Lock()
@@ -63,9 +63,9 @@ def has_kernel(numpy_form: F) -> F:
                     raise
                 fall_back_to_numpy(error)
         # Set, not added to, so that passes within this one or beside it do not count twice.
-        spent_before, started = _spent_seconds, time.perf_counter()
+        spent_before, started = _spent_seconds, time.thread_time()
         result = numpy_form(*arguments)
-        _spent_seconds = spent_before + time.perf_counter() - started
+        _spent_seconds = spent_before + time.thread_time() - started
         _load_if_it_pays()
         return result
 

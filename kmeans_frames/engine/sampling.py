@@ -16,7 +16,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.hashing import mix
-from kmeans_frames.engine.passes import hashes
+from kmeans_frames.engine.passes import hashes, nearest_labels, own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.rows.in_memory import Source
@@ -161,7 +161,7 @@ def priority_sample(
 
 
 def _evenly_and_by_cost(centroids: Array, points: Points) -> list[Array]:
-    return [np.ones(1), assigned(points, centroids).costs()]
+    return [np.ones(1), own_costs(points, nearest_labels(points, centroids), centroids)]
 
 
 def _heavy_buckets(pilot_sample: PilotSample) -> Array | None:

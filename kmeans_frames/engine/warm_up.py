@@ -51,10 +51,8 @@ def _run_every_pass(values: Array) -> None:
     _fit(points, Plan(MANY_CLUSTERS, runs=1), NEAREST)
     wide = Points.of(np.tile(values, MANY_CLUSTERS), np.ones(ROWS), EUCLIDEAN)
     _fit(wide, Plan(MANY_CLUSTERS, runs=1), NEAREST)
-    wide_block = assigned(wide, wide.coordinates()[:2])
-    moves.hartigan_moves(
-        wide, wide_block.state.labels, wide.coordinates()[:2].copy(), wide_block.sums()
-    )
+    block = assigned(wide, wide.coordinates()[:MANY_CLUSTERS])
+    moves.hartigan_moves(wide, block.state.labels, block.state.centroids, block.sums())
 
     # Large tables reach these outside the compiled trials, or with narrower labels.
     block = assigned(points._replace(weights=points.masses()), points.coordinates()[:2])

@@ -19,13 +19,17 @@ from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, rough_cost, two_costs
 from kmeans_frames.engine.kernels.elkan import prune_by_elkan
-from kmeans_frames.engine.kernels.integer_screen import AnyScreen, IntegerScreen, screen_for
+from kmeans_frames.engine.kernels.integer_screen import (
+    AnyScreen,
+    IntegerScreen,
+    screen_for,
+    screen_for_one_pass,
+)
 from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
 from kmeans_frames.engine.kernels.rows import PADDING, all_rows, level_axis, or_one
 from kmeans_frames.engine.kernels.screen import (
     ROUND_DOWN,
     nearest_exact,
-    new_screen,
     score_tile,
     two_best,
 )
@@ -54,13 +58,11 @@ BATCH = 256
 FAR_STEP = 1 / 8
 # In screened centroids: what it costs to fetch a row, measure it, and see it again sooner.
 PRUNING_COST = 128
-# With fewer centroids, a single pass does not repay rounding wide rows to integers.
-FEWEST_TO_QUANTIZE = 64
 
 
 def nearest_labels(points: Points, centroids: Array) -> Array:
     table = cost_table(points, centroids)
-    screen = (screen_for if len(table) >= FEWEST_TO_QUANTIZE else new_screen)(points, table)
+    screen = screen_for_one_pass(points, table)
     labels = np.empty(points.size + TILE, np.int32)
     margins, bounds = np.empty(BATCH, np.float64), np.empty(TILE, np.float32)
     _nearest_labels(points, screen, all_rows(points)[: points.size], labels, margins, bounds)

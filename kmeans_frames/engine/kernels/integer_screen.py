@@ -46,6 +46,8 @@ from kmeans_frames.engine.points import Points
 
 # The widths for which it is faster than the float32 screen, and precise enough.
 WIDTHS = range(64, 2**14)
+# With fewer, the time saved does not repay making a rounded copy of the rows, nor its memory.
+FEWEST_CLUSTERS, FEWEST_CLUSTERS_FOR_ONE_PASS = 8, 64
 # Rounding lengthens a direction by under 64, and a component must stay below 2**15.
 RADIUS = 32_700
 ORIGIN_ROWS = 63
@@ -105,9 +107,21 @@ def is_wide(points: Points) -> bool:
 
 
 def screen_for(points: Points, table: Array) -> AnyScreen:
-    """Return the faster screen for these points and the centroids of this cost table."""
-    if not is_wide(points):
-        return new_screen(points, table)
+    """Return the screen for one of many passes, with the centroids of this cost table."""
+    is_repaid = len(table) >= FEWEST_CLUSTERS or id(points.values) in _quantized_rows
+    if is_wide(points) and is_repaid:
+        return _integer_screen(points, table)
+    return new_screen(points, table)
+
+
+def screen_for_one_pass(points: Points, table: Array) -> AnyScreen:
+    """Return the screen for rows that will not be seen again."""
+    if is_wide(points) and len(table) >= FEWEST_CLUSTERS_FOR_ONE_PASS:
+        return _integer_screen(points, table)
+    return new_screen(points, table)
+
+
+def _integer_screen(points: Points, table: Array) -> IntegerScreen:
     rows = _quantize_once(points)
     centroids = _quantize(read_only(table), ABSENT, rows.origin)
     farthest = max(float(centroids.lengths.max()), 1e-100)
@@ -134,7 +148,7 @@ def rows_maybe_below(points: Points, centroids: Array, caps: Array) -> Array | N
         return None
     rows = all_rows(points)
     listed = np.empty(len(rows), np.uint32)
-    return listed[: _list_below(points, screen_for(points, centroids), rows, caps, listed)]
+    return listed[: _list_below(points, _integer_screen(points, centroids), rows, caps, listed)]
 
 
 @kernel

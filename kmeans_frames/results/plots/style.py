@@ -88,7 +88,7 @@ def as_svg(draw: Callable[[GetAxes], "Axes"]) -> bytes:
 
         def get_axes(width: float, height: float) -> "Axes":
             sheet.set_size_inches(width, height)
-            return sheet.subplots()
+            return cast("Axes", sheet.subplots())
 
         draw(get_axes)
         return to_svg(sheet)
