@@ -10,12 +10,12 @@ from kmeans_frames.engine.passes import means, medians
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, is_presorted, new_block, with_modes
 from kmeans_frames.engine.state import MASS
-from kmeans_frames.engine.threads import BLOCK_CELLS, WAVE, block_slices, fold, parallel_map
+from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 
 Summary = TypeVar("Summary")
 
-# Past this many columns, blocks grow no shorter once there is a wave of them for threads to share.
-WIDE = 128
+# Past this many columns blocks grow no shorter, since each must prepare all the centroids.
+WIDE = 256
 
 
 class Source(Protocol):
@@ -32,8 +32,7 @@ class InMemorySource:
 
     def __init__(self, points: Points) -> None:
         self.points = points
-        # Every block works through all the centroids, so wide rows go in long blocks.
-        width = min(points.cells, max(WIDE, WAVE * BLOCK_CELLS // max(points.size, 1)))
+        width = min(points.cells, WIDE)
         self.parts = [points.take(rows) for rows in block_slices(points.size, width)]
 
     def fold(
