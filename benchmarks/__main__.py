@@ -20,6 +20,8 @@ NAMES = [
     "choosing",
     "explaining",
     "streams",
+    "groups",
+    "spark",
 ]
 
 if __name__ == "__main__":
