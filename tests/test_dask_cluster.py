@@ -63,3 +63,9 @@ def test_workers_use_kernels_where_the_caller_does(client, form):
     with form("numba"):
         kf.fit(dd.from_pandas(TABLE[:800], npartitions=8), XY, 2, n_init=1)
     assert any(client.run(had_kernels).values())
+
+
+def test_groups_are_shuffled_to_the_workers(client):
+    df = TABLE[:600].assign(shop=[1, 2, 3] * 200)
+    result = kf.fit(dd.from_pandas(df, npartitions=4), XY, 2, by="shop", n_init=1)
+    assert result.model == kf.fit(df, XY, 2, by="shop", n_init=1).model
