@@ -173,6 +173,13 @@ OFFERED_IN_WORDS = [
     ({}, {"fixed": SITE, "k": "auto"}, "give sizes one", {}, {"sizes": (None, 2)}),
     ({}, {"fixed": SITE, "k": "auto"}, "a number for k", {}, {"k": 2}),
     ({}, {"fixed": SITE.assign(x=DAYS[0])}, "and fixed, to fit afresh", {}, {"fixed": None}),
+    (
+        {},
+        {"fixed": SITE.assign(Cluster="Leeds")},
+        "call the column ClusterName",
+        {},
+        {"fixed": SITE.assign(ClusterName="Leeds")},
+    ),
     ({}, {"fixed": "depots.csv"}, "a row for each site", {}, {"fixed": SITE}),
     ({}, {"fixed": SITE, "init": SITE + 50}, "a row for every", {}, {"init": table(PANDAS)[1:3]}),
     (
@@ -338,9 +345,27 @@ def test_a_k_that_does_not_suit_init(lib):
     for call in KMeans(init=model, n_clusters=3).fit, lambda df: df.kmeans.fit(k=3, init=model):
         assert fix_of(refusal(call, df)).startswith("ask for 2 clusters, or leave init out")
     assert KMeans(2, init=model).fit_predict(df).tolist() == [0, 0, 1, 1]
-    fix = fix_of(refusal(df.kmeans.fit, "x", init=lib.frame(x=[1, 2, 3, 4, 5])))
-    assert "leave init out" in fix
-    assert clusters(df.kmeans.fit("x", **options_in(fix)[0])) == [1, 2, 3, 4]
+
+
+def test_a_refit_that_needs_another_k_is_offered_align_to(lib):
+    df = table(lib)
+    outgrown = lib.frame(x=[1, 50]).kmeans.fit(k=1, sizes=(None, 2)).model
+    for init, k in (lib.frame(x=[1, 2, 3, 4, 5]), 4), (outgrown, 2):
+        fix = fix_of(refusal(df.kmeans.fit, "x", init=init))
+        assert fix.startswith(f"pass align_to in place of init, and k={k}")
+        assert df.kmeans.fit("x", k, align_to=init).model.k == k
+    with_site = df.kmeans.fit("x", 2, fixed=SITE).model
+    assert "as align_to" in fix_of(refusal(df.kmeans.fit, k=3, init=with_site))
+    assert values(df.kmeans.fit(k=3, align_to=with_site).centroids, "x")[0] == 0
+
+
+@pytest.mark.parametrize("option", ["init", "align_to"])
+@pytest.mark.parametrize("cells", [list("aabb"), list("1299"), [dt.time(1)] * 4], ids=str)
+def test_a_refit_is_not_offered_another_kind_of_column(lib, option, cells):
+    earlier = {option: table(lib).kmeans.fit("x", 2).model}
+    fix = fix_of(refusal(table(lib, x=cells).kmeans.fit, **earlier))
+    assert not re.search("categorical=|ordinal=|cyclic=|leave it out", fix)
+    assert f"leave {option} out" in refusal(table(lib).kmeans.fit, categorical="x", **earlier)
 
 
 @pytest.mark.filterwarnings("ignore::kmeans_frames.DataWarning")
@@ -401,9 +426,7 @@ def test_tables_that_can_stream_are_offered_a_stream(make, monkeypatch):
     assert clusters(df.kmeans.fit("x", 2).frame.collect()) == HALVES
 
 
-@pytest.mark.parametrize(
-    "options", [{"by": "w"}, {"metric": "manhattan"}, {"sizes": "equal"}], ids=str
-)
+@pytest.mark.parametrize("options", [{"metric": "manhattan"}, {"sizes": "equal"}], ids=str)
 def test_what_cannot_stream_is_loaded(lib, options):
     df = dd.from_pandas(table(lib), 2) if lib is PANDAS else table(lib).lazy()
     df = after_code(refusal(kf.fit, df, "x", 2, **options), df=df)["df"]

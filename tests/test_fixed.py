@@ -157,6 +157,21 @@ def test_groups_share_the_sites_or_have_their_own(lib):
     assert clusters(df.kmeans.fit("x", by="shop", fixed=own)) == [1, 1, 1, 1, 2, 2, 1, 1]
 
 
+def test_sites_of_a_group_with_no_rows_are_not_dropped_in_silence(lib):
+    df = lib.frame(x=[0, 2, 10, 12], shop=list("aabb"))
+    with pytest.warns(kf.DataWarning, match="sites of 1 group with no rows, such as shop='c'"):
+        df.kmeans.fit("x", 2, by="shop", fixed=lib.frame(shop=["a", "c"], x=[1, 2]))
+
+
+def test_aligned_clusters_keep_their_numbers_and_so_their_bounds(lib):
+    df = lib.points(blobs([(0, 0), (30, 0)], each=20))
+    model = df.kmeans.fit(XY, 2).model
+    # Left to itself, the search would give the tight bound to the group that has shrunk.
+    later = rows(df, slice(30)).kmeans.fit(align_to=model, sizes={1: (None, 18)})
+    assert sizes_of(later).tolist() == [18, 12]
+    assert clusters(later)[-1] == 2
+
+
 @pytest.mark.parametrize("kind", [Lazy, Dask])
 def test_a_stream_gives_the_same_fit(kind, monkeypatch):
     stream = kind(monkeypatch)

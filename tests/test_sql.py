@@ -387,6 +387,20 @@ def test_snowflake_reads_plain_names_in_upper_case_and_booleans_through_a_varian
     assert read == ["SPEND", "ISNEW", "net pay", "été"]
 
 
+@pytest.mark.parametrize(
+    ("names", "told_apart"),
+    [(["pay", "Pay"], ["postgres"]), (["net pay", "Net pay"], ["postgres", "snowflake"])],
+)
+def test_names_that_an_engine_takes_for_one_column_are_refused(names, told_apart):
+    df = POLARS.frame(dict.fromkeys(names, (1, 2)))
+    for model in df.kmeans.fit(k=1).model, df.kmeans.fit(k=1, by=names[0]).model:
+        for dialect in DIALECTS:
+            if dialect in told_apart:
+                assert all(f'"{name}"' in model.to_sql("rows", dialect) for name in names)
+            else:
+                assert "rename one of them" in refusal(model.to_sql, "rows", dialect)
+
+
 def test_refusals(monkeypatch):
     df = POLARS.frame(distance=[1, 2], v=np.eye(2), kind=["a\0", "b"])
 

@@ -104,6 +104,12 @@ def _cluster_group(
         else:
             clustering = _run_engine(options, group, plan, chosen)
     except KMeansError as error:
+        if options.start:  # which sets k, so that a fix cannot change k alone
+            instead = "pass align_to in place of init, and k="
+            faults = (
+                each._replace(fix=each.fix.replace("pass k=", instead)) for each in error.args
+            )
+            error.args = tuple(faults)
         if not group.key:
             raise
         raise error.within(f"Where {group_name(options.recipe.by, group.key)}") from None
@@ -125,18 +131,23 @@ def _run_engine(options: Options, group: Group, plan: Plan, chosen: ChosenK | No
     numbering = partial(numbers.number, group.encoder)
     free, _ = free_centroids(options.start, group, cluster_ids[fixed.positions])
     has_start = options.start is not None and len(free) + len(fixed.positions) == plan.k
+    is_aligned = options.align_to is not None and options.align_to.find(group.key) is not None
+    has_own_bounds = isinstance(options.recipe.sizes, dict)
     try:
-        if has_start and options.align_to and options.align_to.find(group.key):
-            start = fixed.joined(free)
-            if isinstance(options.recipe.sizes, dict):  # bounds go by the numbers of `align_to`
-                start = start[numbering(start).argsort()]
-            return problem.descend(start, plan.max_iter, numbering)
-        if has_start:
+        if has_start and not is_aligned:
             return problem.descend(fixed.joined(free), plan.max_iter, lambda _: cluster_ids)
-        if chosen and chosen.start is not None:
-            # A search might spend the strays' clusters on the other rows.
-            return problem.descend(chosen.start, plan.max_iter, numbering)
-        return problem.solve(plan, numbering, np.random.default_rng(options.seed))
+        if has_start:
+            start = fixed.joined(free)
+        elif chosen and chosen.start is not None:
+            start = chosen.start  # a search might spend the strays' clusters on the other rows
+        else:
+            clustering = problem.solve(plan, numbering, np.random.default_rng(options.seed))
+            start = clustering.centroids
+            if not (is_aligned and has_own_bounds):
+                return clustering
+        if has_own_bounds:  # they go by position, so each centroid moves to that of its number
+            start = start[numbering(start).argsort()]
+        return problem.descend(start, plan.max_iter, numbering)
     except TooFewRows as shortage:
         if not group.key:
             raise too_few_rows(options, plan.k, shortage.distinct) from None
@@ -202,8 +213,7 @@ def too_few_rows(options: Options, k: int, distinct: int) -> KMeansError:
     have = f"{counted(distinct, f'distinct {kind}')} in {listed(recipe.columns)}"
     if options.fixed:
         have += ", with the fixed sites"
-    fix = f"leave init out, and pass k={distinct}." if options.start else f"pass k={distinct}."
-    fault = Fault(f"k={k:,} is more than the {have}.", fix)
+    fault = Fault(f"k={k:,} is more than the {have}.", f"pass k={distinct}.")
     if options.chooses_k and recipe.sizes:
         problem = f"It takes {k:,} clusters to hold the rows, which is more than the {have}."
         fault = Fault(problem, "raise the upper bound.")

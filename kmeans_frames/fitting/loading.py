@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
 from kmeans_frames.engine.problem import InMemoryProblem, Problem
 from kmeans_frames.engine.sampling import PilotSample, merge_pilots, pilot_of_block, salt_from
-from kmeans_frames.errors import Fault, KMeansError, quoted, refuse
+from kmeans_frames.errors import DataWarning, Fault, KMeansError, counted, quoted, refuse, warn
 from kmeans_frames.features.column_stats import Stats, column_stats, measure, merge_stats
 from kmeans_frames.features.encoder import Encoded, Encoder, stats_faults
 from kmeans_frames.features.kinds import stats_requests
@@ -73,6 +73,10 @@ def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
             lost, gained = lost_and_gained(earlier, keys)
             kept = len(keys) - len(gained)
             refuse(respelt_group_faults(frame, earlier.recipe.by, lost, gained, kept))
+            if lost and earlier is options.fixed and earlier is not options.parent:
+                groups = f"{counted(len(lost), 'group')} with no rows"
+                example = group_name(earlier.recipe.by, lost[0])
+                warn(f"Left out the fixed sites of {groups}, such as {example}.", DataWarning)
     return loaded
 
 
@@ -107,23 +111,24 @@ def lost_and_gained(earlier: FittedModel, keys: Sequence[Key]) -> tuple[list[Key
 
 def _load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
     recipe = options.recipe
+    reader = Reader(recipe, earlier_types=options.parent.column_types if options.parent else {})
     if not isinstance(frame, Stream):
         if options.schema is not None:
             faults.extend(own_schema_faults(options.schema, frame.template))
-        return _load_in_memory(frame, frame.template, recipe, faults)
+        return _load_in_memory(frame, frame.template, reader, faults)
     refuse([*faults, *_unstreamable(frame, options)])
     if collected := frame.held(recipe.names):
-        return _load_in_memory(frame, collected, recipe, [])
+        return _load_in_memory(frame, collected, reader, [])
     if recipe.by:
-        return _count_groups(frame, recipe)
-    return _load_stream(frame, recipe, options.seed)
+        return _count_groups(frame, reader)
+    return _load_stream(frame, reader, options.seed)
 
 
 def _load_in_memory(
-    frame: Frame, held: InMemoryFrame, recipe: Recipe, faults: list[Fault]
+    frame: Frame, held: InMemoryFrame, reader: Reader, faults: list[Fault]
 ) -> Loaded:
     """Load from `held`, which is the frame itself or the columns of a small stream."""
-    reader = Reader(recipe)
+    recipe = reader.recipe
     table, keys, report = batch = reader.read(held)
     refuse([*faults, *fit_faults(frame, reader, report, [key.levels for key in keys])])
     groups = learnt_groups(batch, recipe, report.column_types)
@@ -131,14 +136,13 @@ def _load_in_memory(
     return Loaded(frame, report, groups, fingerprint)
 
 
-def _count_groups(frame: Stream, recipe: Recipe) -> Loaded:
+def _count_groups(frame: Stream, reader: Reader) -> Loaded:
     """Check a stream, and count the rows of each of its groups."""
-    reader = Reader(recipe)
     report, fingerprint, sizes = scan_batches(frame, reader, _group_sizes, _add_sizes)
     key_levels = [set(column) - {None} for column in zip(*sizes or (), strict=True)]
     refuse(fit_faults(frame, reader, report, key_levels))
     if fingerprint is None:
-        raise KMeansError(_no_weight(recipe, ""))
+        raise KMeansError(_no_weight(reader.recipe, ""))
     return Loaded(frame, report, [], fingerprint, sizes)
 
 
@@ -150,9 +154,9 @@ def _add_sizes(parts: list[Counter[Key]]) -> Counter[Key]:
     return sum(parts, Counter())
 
 
-def _load_stream(frame: Stream, recipe: Recipe, seed: int) -> Loaded:
+def _load_stream(frame: Stream, reader: Reader, seed: int) -> Loaded:
     """Load a stream as one group, of which only summaries are kept."""
-    reader = Reader(recipe)
+    recipe = reader.recipe
     report, fingerprint, found = scan(frame, reader, partial(_measure, recipe, seed), _merge)
     refuse(fit_faults(frame, reader, report))
     if fingerprint is None:

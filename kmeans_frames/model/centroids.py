@@ -1,6 +1,7 @@
 """Centroids that the user supplies as a bare frame."""
 
-from dataclasses import replace
+from decimal import Decimal
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -16,7 +17,7 @@ from kmeans_frames.features.kinds import stats_requests
 from kmeans_frames.features.levels import groups_of
 from kmeans_frames.features.names import look_swapped, respelt
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import GAP, Table
+from kmeans_frames.features.table import Table
 from kmeans_frames.frames import adapt
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
@@ -26,9 +27,7 @@ from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import value_faults
 
 
-def centroid_frame(
-    option: str, given: Any, takes: str = "an eager frame of centroids"
-) -> InMemoryFrame:
+def centroid_frame(option: str, given: Any) -> InMemoryFrame:
     """Return what an option was given as a frame in memory, or raise a KMeansError."""
     try:
         frame = adapt(given)
@@ -36,7 +35,8 @@ def centroid_frame(
         frame = None
     if isinstance(frame, InMemoryFrame):
         return frame.with_index()
-    problem = f"{option} takes {takes}, not {type(given).__name__}."
+    or_model = "a Model or " if option in ("init", "align_to") else ""
+    problem = f"{option} takes {or_model}an eager frame of centroids, not {type(given).__name__}."
     if isinstance(given, list | np.ndarray):
         code = f"{option} = pd.DataFrame({option}, columns=columns)"
         raise KMeansError(Fault(problem, "name the columns:", code))
@@ -69,16 +69,13 @@ def plain_recipe(frame: InMemoryFrame, metric_name: Any, prefix: str) -> Recipe:
 def read_centroids(
     frame: InMemoryFrame, like: Recipe, prefix: str, are_fixed: bool = False
 ) -> FittedModel:
-    """Return an unscaled model with the frame's rows as centroids, of a recipe's kinds."""
+    """Return an unscaled model whose centroids are the frame's rows, read as `like` reads rows."""
     spelt = respelt(like.names, frame.names)
     by = like.by if all(spelt[name] in frame.names for name in like.by) else ()
     specs = tuple(FeatureSpec(spec.columns, spec.kind, spec.detail) for spec in like.specs)
     recipe = Recipe(specs, like.metric, by=by)
-    unread = [name for name in frame.names if name not in spelt.values()]
-    number = _first_of([f"{prefix}Cluster", "Cluster"], unread)
 
-    # The numbers are read as if they were weights: one column of numbers that has no gaps.
-    reader = Reader(replace(recipe.renamed(spelt), weights=number))
+    reader = Reader(recipe.renamed(spelt))
     table, keys, report = reader.read(frame)
     faults = [*header_faults(frame, reader.names), *value_faults(report, reader, frame.remedies)]
     if not (faults or (table.size and specs)):
@@ -89,66 +86,65 @@ def read_centroids(
         for problem, fix, _ in faults
     )
 
-    stats = column_stats(table._replace(all_weights=None), stats_requests(reader.recipe))
+    stats = column_stats(table, stats_requests(reader.recipe))
     encoder = Encoder.learn(reader.recipe, stats, report.column_types)
     ours = {theirs: name for name, theirs in spelt.items()}
-    names = _names(frame, _first_of([f"{prefix}ClusterName", "ClusterName"], unread))
+    unread = [name for name in frame.names if name not in spelt.values()]
+    all_numbers = _cells(frame, unread, prefix, "Cluster")
+    all_names = _cells(frame, unread, prefix, "ClusterName") or [None] * frame.size
     groups = []
     for key, rows in groups_of(table, keys):
-        ids = _cluster_ids(rows, number)
-        in_order = rows.take(ids.argsort())
-        centers = encoder.points(in_order).coordinates().copy()
-        numbered = zip(ids.tolist(), rows.positions().tolist(), strict=True)
-        named = {cluster: names[row] for cluster, row in numbered if names.get(row)}
+        ids = _cluster_ids(rows, all_numbers)
+        rows, ids = rows.take(ids.argsort()), np.sort(ids)
+        centers = encoder.points(rows).coordinates().copy()
+        cells = zip(ids.tolist(), (all_names[row] for row in rows.positions()), strict=True)
+        names = {number: str(name) for number, name in cells if name not in (None, "")}
+        sites = _sites(rows, ids, encoder) if are_fixed else {}
         modes = encoder.modes(centers)
-        sites = _sites(in_order, np.sort(ids), encoder) if are_fixed else {}
-        group = GroupModel(
-            key, encoder, np.sort(ids), Borders(centers), modes, names=named, sites=sites
-        )
+        group = GroupModel(key, encoder, ids, Borders(centers), modes, names=names, sites=sites)
         groups.append(group.renamed(ours))
     return FittedModel(recipe, max(len(group.cluster_ids) for group in groups), tuple(groups))
 
 
 def _sites(rows: Table, cluster_ids: Array, encoder: Encoder) -> dict[int, dict[Name, Any]]:
-    """Return each row's numbers by column, for `GroupModel.sites`."""
+    """Return each row's numeric values by column, for `GroupModel.sites`."""
     sites: dict[int, dict[Name, Any]] = {number: {} for number in cluster_ids.tolist()}
     if encoder.is_sparse or encoder.metric is COSINE:  # never scaled; or only a direction
         return sites
     for name, feature in encoder.by_column.items():
         if not feature.has_levels:
-            for site, values in zip(
-                sites.values(), rows.numbers(name).astype(float).tolist(), strict=True
-            ):
+            by_row = rows.numbers(name).astype(float).tolist()
+            for site, values in zip(sites.values(), by_row, strict=True):
                 site[name] = tuple(values) if feature.column_type.is_vector else values[0]
     return sites
 
 
-def _first_of(names: list[str], present: list[Name]) -> Name:
-    """Return the first of the names that is present, as it is spelt there; or None."""
-    return next((name for name in respelt(names, present).values() if name in present), None)
+def _cells(frame: InMemoryFrame, among: list[Name], prefix: str, name: str) -> list[Any] | None:
+    """Return the values in the column of this name, with the prefix or else without; or None."""
+    for column in respelt([prefix + name, name], among).values():
+        if column in among and (coded := frame.coded(column)):
+            levels = [*coded.levels, None]  # GAP indexes the last
+            return [levels[code] for code in coded.codes.tolist()]
+    return None
 
 
-def _names(frame: InMemoryFrame, column: Name) -> dict[int, str]:
-    """Return the name in each row that has one, by the row's position."""
-    coded = None if column is None else frame.coded(column)
-    if coded is None:
-        return {}
-    codes = enumerate(coded.codes.tolist())
-    return {row: str(coded.levels[code]) for row, code in codes if code != GAP}
-
-
-def _cluster_ids(rows: Table, column: Name) -> Array:
-    """Return the rows' cluster numbers, which were read as weights; or count from 1."""
-    given = rows.weights
-    if given is None:
+def _cluster_ids(rows: Table, all_numbers: list[Any] | None) -> Array:
+    """Return the rows' cluster numbers, from those of the whole frame; or count from 1."""
+    if all_numbers is None:
         return np.arange(1, rows.size + 1)
-    are_valid = all(1 <= number < 2**53 and number.is_integer() for number in given)
-    if len(set(given)) < len(given) or not are_valid:
-        shown = [int(number) if number.is_integer() else number for number in given.tolist()]
+    given = [all_numbers[row] for row in rows.positions()]
+    valid = {
+        number
+        for number in given
+        if isinstance(number, Real | Decimal) and 1 <= float(number) < 2**53 and number % 1 == 0
+    }
+    if len(valid) < len(given):
         problem = (
-            f"In the centroid frame, {quoted(column)} must hold distinct integers from 1 up, "
-            f"not {listed(shown)}."
+            "In the centroid frame, 'Cluster' must hold distinct integers from 1 up, "
+            f"not {listed(given)}."
         )
         fix = "pass by= if they are of several groups, or drop that column to count from 1."
+        if any(isinstance(number, str) for number in given):
+            fix = "convert them to integers; or, if they are names, call the column ClusterName."
         raise KMeansError(Fault(problem, fix))
-    return given.astype(np.int64)
+    return np.array(given, np.int64)

@@ -6,6 +6,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from os import PathLike
 from typing import Any
@@ -16,7 +17,6 @@ from kmeans_frames.engine.seeding import Init
 from kmeans_frames.errors import Fault, KMeansError, counted, listed, quoted, refuse
 from kmeans_frames.features.recipe import Missing, Name, Recipe
 from kmeans_frames.frames import CentroidFrame, adapt
-from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
@@ -52,6 +52,8 @@ class Options:
     align_to: FittedModel | None = None
     fixed: FittedModel | None = None
     """A model whose fixed clusters are this fit's too."""
+    parent: FittedModel | None = None
+    """In a refit, the Model in `start` or `align_to` whose options are inherited."""
 
     @property
     def earlier(self) -> FittedModel | None:
@@ -81,8 +83,7 @@ def begin(verb: str, arguments: dict[str, Any]) -> tuple[Checker, dict[str, Any]
 def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     """Return the options of `fit`. Those left out come from any model in `init` or `align_to`."""
     # Earlier centroids come first, since the columns, k and the recipe may depend on them.
-    init = Plan.init
-    start = align_to = ks_from = None
+    init, start, align_to = Plan.init, None, None
     if isinstance(given["init"], str):
         init = check.choice("init", given["init"], Init)
     else:
@@ -90,48 +91,35 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     if given["align_to"] is not None:
         align_to = refit.model_or_centroids(check, "align_to", given["align_to"])
 
-    k = given["k"]
-    parent = start if isinstance(start, FittedModel) else align_to
-    if isinstance(parent, FittedModel) and given["columns"] is None:
+    parent = next((each for each in (start, align_to) if isinstance(each, FittedModel)), None)
+    if parent and given["columns"] is None:
         columns = parent.recipe.columns
     else:
         columns = _columns(check, given)
-    if isinstance(parent, FittedModel):
+    if parent:
         given = refit.with_inherited(check, given, parent.recipe, columns)
-        if k is None and not isinstance(start, InMemoryFrame):
-            k = parent.k
-            ks_from = parent if parent.requested_k == "auto" else None
 
     n_init = given["n_init"]
     runs = None if _is_auto(n_init) else check.integer("n_init", n_init, example=10)
     outputs = _outputs(check, given)
     common = _common_options(check, columns, given)
-    start_model = refit.earlier_model(check, "init", start, common.recipe, outputs.prefix)
-    align_model = refit.earlier_model(check, "align_to", align_to, common.recipe, outputs.prefix)
-    parent_model = start_model if parent is start else align_model
-    fixed = refit.fixed_model(
-        check, given.get("fixed", UNSET), common.recipe, outputs.prefix, parent_model
-    )
-
-    if k is None and start is None and given.get("fixed") is not None:
-        k = fixed.k if fixed else 1
-        ks_from = fixed if fixed and fixed.recipe.by else None
-    chooses_k = _is_auto(k)
-    if chooses_k and start is not None:
-        check.note('k="auto" cannot apply, as init sets k.', "pass its model as align_to instead.")
-    if chooses_k or (k is None and start is not None):
-        k = start_model.k if start_model else 1
+    as_model = partial(refit.earlier_model, check, common.recipe, outputs.prefix)
     options = replace(
         common,
-        plan=replace(common.plan, k=checked_k(check, k), init=init, runs=runs),
+        plan=replace(common.plan, init=init, runs=runs),
         outputs=outputs,
-        chooses_k=chooses_k,
-        ks_from=ks_from,
-        start=start_model,
-        align_to=align_model,
-        fixed=fixed,
+        start=as_model("init", start),
+        align_to=as_model("align_to", align_to),
+        parent=parent,
     )
-    _check_conflicts(check, options, k)
+    if given.get("fixed") is not None:
+        sites = refit.centroids(check, "fixed", given["fixed"])
+        options = replace(options, fixed=as_model("fixed", sites))
+    elif "fixed" not in given and parent in (options.start, options.align_to):
+        options = replace(options, fixed=parent if parent and parent.most_fixed else None)
+
+    options = _with_k(check, options, given)
+    _check_conflicts(check, options, given["k"])
     has_names = options.earlier is not None and options.earlier.has_names
     _check_outputs_fit(check, outputs, options.recipe, options.cluster_ids, has_names)
     return options
@@ -201,6 +189,27 @@ def checked_ks(check: Checker, ks: Any) -> list[int]:
         check.note(problem, f"pass k=range(1, {last + 1}).")
         return [1]
     return sorted({checked_k(check, k) for k in values})
+
+
+def _with_k(check: Checker, options: Options, given: Mapping[str, Any]) -> Options:
+    """Return the options with k. If it is left out, it comes from `init`, a model or `fixed`."""
+    k, parent, fixed = given["k"], options.parent, options.fixed
+    has_init = not isinstance(given["init"], str)
+    chooses_k, ks_from = _is_auto(k), None
+    if chooses_k and has_init:
+        check.note('k="auto" cannot apply, as init sets k.', "pass its model as align_to instead.")
+
+    # A k of 1 stands in where it is yet to be chosen, or its source has been refused.
+    if k is None and parent and (isinstance(given["init"], Model) or not has_init):
+        k = parent.k
+        ks_from = parent if parent.requested_k == "auto" else None
+    elif chooses_k or (k is None and has_init):
+        k = options.start.k if options.start else 1
+    elif k is None and given.get("fixed") is not None:
+        k = fixed.k if fixed else 1
+        ks_from = fixed if fixed and fixed.recipe.by else None
+    plan = replace(options.plan, k=checked_k(check, k))
+    return replace(options, plan=plan, chooses_k=chooses_k, ks_from=ks_from)
 
 
 def _columns(check: Checker, given: Mapping[str, Any]) -> tuple[Name, ...]:
@@ -274,10 +283,10 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
                     "and so needs one upper bound on all their sizes."
                 )
                 check.note(problem, f"give sizes one, pass a number for k, or pass {option}=None.")
-    is_stated = (
-        is_number(given_k) and given_k == plan.k and not (options.chooses_k or options.ks_from)
+    is_final = (given_k is None and not options.ks_from) or (
+        is_number(given_k) and given_k == plan.k
     )
-    if fixed and is_stated and plan.k < fixed.most_fixed:
+    if fixed and is_final and plan.k < fixed.most_fixed:
         problem = f"k={plan.k} counts the fixed clusters too, and there are {fixed.most_fixed:,}."
         check.note(problem, f"pass k={fixed.most_fixed}, or more to add others.")
     if fixed and start and any(group.sites.keys() - start.cluster_ids for group in fixed.groups):
@@ -290,7 +299,9 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
     if start and start.k != plan.k:
         problem = f"k={quoted(given_k)}, but init has {counted(start.k, 'centroid')}."
         fix = f"ask for {counted(start.k, 'cluster')}, or leave init out to fit afresh."
-        if fixed:
+        if fixed is start:
+            fix = "pass the model as align_to instead, which keeps its sites and takes any k."
+        elif fixed:
             fix = "give init a row for every cluster, fixed or not, or leave init out."
         check.note(problem, fix)
     if start and plan.runs not in (None, 1):

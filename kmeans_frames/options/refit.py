@@ -13,16 +13,20 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.checker import Checker
 from kmeans_frames.options.recipe import DECLARED_KINDS, options_of
-from kmeans_frames.options.types import UNSET
 
 
 def model_or_centroids(check: Checker, option: str, given: Any) -> FittedModel | InMemoryFrame:
     """Return a model with its columns spelt as the frame has them, or a frame of centroids."""
     if isinstance(given, Model):
         return unwrap(given).respelt(check.frame.names)
+    return centroids(check, option, given)
+
+
+def centroids(check: Checker, option: str, given: Any) -> InMemoryFrame:
+    """Return a frame of centroids. Anything else is fatal, as k might have come from it."""
     try:
-        return centroid_frame(option, given, "a Model or an eager frame of centroids")
-    except KMeansError as error:  # fatal, since the columns and k might have come from it
+        return centroid_frame(option, given)
+    except KMeansError as error:
         raise KMeansError(*check.faults, *error.args) from None
 
 
@@ -43,10 +47,10 @@ def with_inherited(
 
 def earlier_model(
     check: Checker,
-    option: str,
-    given: FittedModel | InMemoryFrame | None,
     recipe: Recipe,
     prefix: str,
+    option: str,
+    given: FittedModel | InMemoryFrame | None,
 ) -> FittedModel | None:
     """Return the centroids as a model, or None if there are none that suit the new recipe."""
     if given is None:
@@ -60,23 +64,9 @@ def earlier_model(
     mismatches = dict(_mismatches(option, given.recipe, recipe))
     for setting, value in mismatches.items():
         problem = f"The model given as {option} was fitted with {setting}={quoted(value)}."
-        check.note(problem, f"leave {setting} out, or pass {setting}={value!r}.")
+        fix = f"leave {setting} out, or pass {setting}={value!r}."
+        check.note(problem, f"{fix} To change it, leave {option} out.")
     return None if mismatches else given
-
-
-def fixed_model(
-    check: Checker, given: Any, recipe: Recipe, prefix: str, parent: FittedModel | None
-) -> FittedModel | None:
-    """Return a model that has the fixed sites: those of a frame, or if UNSET the parent's."""
-    if given is UNSET:
-        return parent if parent and parent.most_fixed else None
-    if given is None:
-        return None
-    try:
-        frame = centroid_frame("fixed", given)
-    except KMeansError as error:  # fatal, since k might have come from it
-        raise KMeansError(*check.faults, *error.args) from None
-    return earlier_model(check, "fixed", frame, recipe, prefix)
 
 
 def _mismatches(option: str, old: Recipe, new: Recipe) -> Iterator[tuple[str, Any]]:

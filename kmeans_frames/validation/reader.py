@@ -44,6 +44,8 @@ class Reader:
     """More columns, read as whatever they hold. Their gaps cost no row."""
     groups: Lookup | None = None
     """The keys that a model has clusters for."""
+    earlier_types: Mapping[Name, ColumnType] = dataclasses.field(default_factory=dict)
+    """In a refit, what each column held before. Its kind cannot change, so no fix offers that."""
 
     @property
     def names(self) -> list[Name]:

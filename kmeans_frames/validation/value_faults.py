@@ -84,16 +84,17 @@ def _column_faults(
     field: Field, report: Report, reader: Reader, remedies: Remedies
 ) -> Iterator[tuple[Hashable, Fault]]:
     failures = report.failures.get((field.name, field.role), {})
+    as_fitted = field._replace(column_type=reader.earlier_types.get(field.name, field.column_type))
     for reason, cases in sorted(failures.items()):
         if reason == "gap":
             yield reason, _gap_fault(field, cases)
         elif reason == "text":
             distinct = len(report.texts.get(field.name, ()))
-            fault = _text_fault(field, cases, failures.get("words"), distinct, remedies)
+            fault = _text_fault(as_fitted, cases, failures.get("words"), distinct, remedies)
             yield (reason, _looks_like_identifier(cases, distinct), bool(fault.code)), fault
         elif reason == "type":
             for holds, time in cases.values:
-                yield (holds, time), _type_fault(field, holds, time, remedies)
+                yield (holds, time), _type_fault(as_fitted, holds, time, remedies)
         elif reason != "words":
             yield reason, _of_rows(_bad_value_fault(field, reason, cases, remedies), reader)
     lengths = report.lengths.get(field.name, {})
@@ -262,7 +263,7 @@ def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: R
 
 def _is_undeclared(field: Field) -> bool:
     """Return whether it is a clustered column whose kind no option and no model has settled."""
-    return field.role == "feature" and len(DTYPES[field.dtype]) > 1
+    return field.role == "feature" and field.column_type is None and len(DTYPES[field.dtype]) > 1
 
 
 def _takes_categories(field: Field) -> bool:

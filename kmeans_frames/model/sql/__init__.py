@@ -32,6 +32,7 @@ def select(model: FittedModel, table: str, dialect: str, prefix: str) -> str:
         raise KMeansError(Fault(problem, 'pass the name of a table, such as "shop.customers".'))
     engine = dialect_named(dialect)
     recipe, groups = model.recipe, model.groups
+    engine.check_distinct([*recipe.columns, *recipe.by])
     k = max(len(group.cluster_ids) for group in groups)
     widths = [group.encoder.width for group in groups]
     _check_limit("axes", groups[0].encoder.row_width, engine.most_axes, engine)

@@ -1,13 +1,14 @@
 """What differs between engines, beyond the spelling that sqlglot translates."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from sqlglot import exp
 
 from kmeans_frames.errors import Fault, KMeansError, listed, quoted
+from kmeans_frames.features.recipe import Name
 from kmeans_frames.model.sql.expressions import Sql, explained, identifier, literal, snippet
 
 TimeSort = Literal["datetime", "instant", "duration"]
@@ -40,16 +41,28 @@ class Dialect:
     """What becomes of a table's name that is not quoted. Engines fold only ASCII, as bytes do."""
     time_text: str = "TRIM(CAST(x AS STRING))"
     """A time as text, where `is_text` holds of it."""
+    is_case_sensitive: bool = False
+    """Whether letter case tells two quoted names of columns apart."""
 
     def column(self, name: str, table: str | None = None) -> Sql:
         """Return a reference to a column of the user's table."""
-        if self.name == "snowflake" and re.fullmatch(PLAIN_NAME, name):
-            name = name.upper()  # as it is stored, though clients show it in lower case
-        column = exp.column(identifier(name), table)
+        column = exp.column(identifier(self._as_stored(name)), table)
         if self.name == "spark" and VARIABLE in name:
             # A name has no escapes, but a string has.
             return exp.Anonymous(this="IDENTIFIER", expressions=[literal(column.sql(self.name))])
         return column
+
+    def check_distinct(self, names: Iterable[Name]) -> None:
+        """Raise if the engine would read two of these names as one column."""
+        first_with: dict[str, Name] = {}
+        for name in names:
+            stored = self._as_stored(str(name))
+            first = first_with.setdefault(
+                stored if self.is_case_sensitive else stored.lower(), name
+            )
+            if first != name:
+                problem = f"In {self.name}, {listed([first, name])} would be the same column."
+                raise KMeansError(Fault(problem, "rename one of them, and fit again."))
 
     def write(self, tree: Sql, comments: bool = False, **options: Any) -> str:
         """Return the text to send to the engine. The options are those of sqlglot's generator."""
@@ -87,6 +100,12 @@ class Dialect:
             snippet(text, self.name, x=value, ticks=ticks),
             "Text is a time only if it starts as 2007-11-16 does. A cast would guess at 16/11/07.",
         )
+
+    def _as_stored(self, name: str) -> str:
+        """Return a column's name. Snowflake stores a plain one in capitals, which clients hide."""
+        if self.name == "snowflake" and re.fullmatch(PLAIN_NAME, name):
+            return name.upper()
+        return name
 
 
 def _or_out_of_range(number: str, text: str) -> str:
@@ -144,6 +163,7 @@ DIALECTS = (
         layout="lateral",
         fold_case=bytes.lower,
         time_text="TRIM(TO_JSON(x)::TEXT, '\" ')",  # which is ISO under any DateStyle
+        is_case_sensitive=True,
     ),
     Dialect(
         "sqlite",
@@ -182,6 +202,7 @@ DIALECTS = (
         },
         most_characters=10**6,
         fold_case=bytes.upper,
+        is_case_sensitive=True,
     ),
     # Unlike CAST, TRY_CAST does the same with and without ANSI mode.
     Dialect(
