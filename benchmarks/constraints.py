@@ -10,11 +10,16 @@ from pathlib import Path
 import numpy as np
 
 import kmeans_frames as kf
-from benchmarks.measuring import heading, in_turns, memory_status, python, target
-from benchmarks.tables import frame_of, mixture, real
+from benchmarks.measuring import heading, in_turns, memory_status, python, target, timed
+from benchmarks.tables import frame_of, measurements, mixture, real
+from kmeans_frames.engine.assignment.sized import MOST_CLUSTERS
 
 WIDTH, K, ITERATIONS, SEEDS = 8, 16, 10, range(5)
 RULES = {"plain": {}, "equal sizes": {"sizes": "equal"}, "trim=0.05": {"trim": 0.05}}
+LABELLED = ["ecoli", "penguins", "seeds", "statlog", "thyroid", "wdbc", "wine"]
+UNLISTED = ["Mall_Customers", "gr202", "pcb3038", *(f"labelled/{name}" for name in LABELLED)]
+# What `rounds` cost when every row was offered every cluster, and no Hartigan moves were made.
+ROUNDS_COST = 168.299
 
 
 def listed(name):
@@ -30,6 +35,10 @@ def listed(name):
             yield case, df, {"sizes": (case.min_size, case.max_size and int(case.max_size))}
 
 
+def has_peer():
+    return importlib.util.find_spec("k_means_constrained") is not None
+
+
 def peer(df, k, sizes, **options):
     from k_means_constrained import KMeansConstrained
 
@@ -42,6 +51,65 @@ def costs():
         for case, df, rule in listed(name):
             worst = max(kf.fit(df, df.columns, case.k, seed=seed, **rule).cost for seed in SEEDS)
             target(case.dataset, 100 * (worst / case.wcss - 1), at_most=0.1, unit="%")
+
+
+def unlisted():
+    """Two problems of sizes and two of trimming on each of ten tables, standardised."""
+    for name in UNLISTED:
+        if (df := measurements(name)) is not None:
+            df = (df - df.mean()) / df.std().replace(0, 1)
+            yield name, df, 5, {"sizes": (int(0.8 * len(df) / 5), int(1.2 * len(df) / 5))}
+            yield name, df, 10, {"sizes": (len(df) // 10, -(-len(df) // 10))}
+            yield name, df, 5, {"trim": 0.1}
+            yield name, df, 10, {"trim": 0.05}
+
+
+def dependability():
+    heading("20 more problems of each rule, seeds 0 to 9, over the lowest cost that any run finds")
+    excess = {"sizes": [], "trim": []}
+    for name, df, k, rule in unlisted():
+        found = np.array([kf.fit(df, df.columns, k, seed=seed, **rule).cost for seed in range(10)])
+        rivals = [kf.fit(df, df.columns, k, n_init=30, **rule).cost]
+        if "sizes" in rule and has_peer():
+            rivals.append(peer(df, k, random_state=0, **rule).inertia_)
+        over = 100 * (found / min(*found, *rivals) - 1)
+        excess[next(iter(rule))].extend(over)
+        if over.max() > 0.1:
+            print(f"  {name}, k={k}, {rule}: {np.sum(over > 0.1)} over, by up to {over.max():.2f}%")
+    for rule, over in excess.items():
+        if over:
+            share = 100 * np.mean(np.less_equal(over, 0.1))
+            target(f"{rule}, runs within 0.1%", share, at_least=95, unit="%")
+
+
+def small_clusters(k):
+    """The fit of ten rows for each of k clusters, and its frame."""
+    df = frame_of(mixture(10 * k, 2, K))
+    return partial(kf.fit, df, df.columns, k, distances="nearest"), df
+
+
+def rounds():
+    heading("10,000 x 2, k=1,000, equal sizes")
+    fit, _ = small_clusters(1000)
+    seconds, found = in_turns({"plain": fit, "equal": partial(fit, sizes="equal")}, runs=1)
+    print(f"  {seconds['equal']:.1f} s against {seconds['plain']:.2f} s for the plain fit")
+    target("time", seconds["equal"] / seconds["plain"], at_most=20)
+    target("cost", 100 * (found["equal"].cost / ROUNDS_COST - 1), at_most=0.1, unit="%")
+
+
+def rounds_beside_peer(k=1000):
+    heading(f"{10 * k:,} x 2, k={k:,}, equal sizes, beside one start of k-means-constrained")
+    fit, df = small_clusters(k)
+    seconds, ours = timed(partial(fit, sizes="equal"))
+    their_seconds, theirs = timed(partial(peer, df, k, (10, 10), n_init=1, random_state=0))
+    share = ours.cost / theirs.inertia_
+    print(f"  {seconds:.1f} s against {their_seconds:.1f} s, at {share:.4f} of its cost")
+
+
+def most_clusters():
+    heading(f"{10 * MOST_CLUSTERS:,} x 2, k={MOST_CLUSTERS:,}, equal sizes")
+    seconds, _ = timed(partial(small_clusters(MOST_CLUSTERS)[0], sizes="equal"))
+    target("time at the limit of k", seconds / 60, at_most=10, unit=" min")
 
 
 def default_calls():
@@ -118,10 +186,14 @@ def california():
 
 def main():
     costs()
-    if importlib.util.find_spec("k_means_constrained"):
+    dependability()
+    rounds()
+    if has_peer():
         default_calls()
         same_start()
+        rounds_beside_peer()
     else:
         print("\nskipped the comparisons: k-means-constrained is absent")
     million_rows()
     california()
+    most_clusters()

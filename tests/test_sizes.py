@@ -87,6 +87,51 @@ def test_every_assignment_is_the_cheapest_within_the_bounds(metric, table, sizes
         assert result.cost == pytest.approx(cheapest(costs_of(result, metric), least, most), 1e-7)
 
 
+def in_towns(size, seed=0):
+    """Towns so far apart that a row's nearest clusters are all in its own."""
+    random = np.random.default_rng(seed)
+    return random.normal(size=(size, 2)) + 300 * random.choice(3, (size, 1), p=[0.6, 0.3, 0.1])
+
+
+@unconverged
+@pytest.mark.usefixtures("either_solver")
+@pytest.mark.parametrize("table", [skewed, in_towns, lambda size: skewed(size).round(1)])
+@pytest.mark.parametrize(
+    ("sizes", "least", "most", "metric"),
+    [
+        ("equal", 8, 8, "euclidean"),
+        ((None, 9), 1, 9, "manhattan"),
+        ((7, None), 7, 320, "euclidean"),
+    ],
+)
+def test_among_many_clusters_it_is_still_the_cheapest(table, sizes, least, most, metric):
+    df = PANDAS.points(table(320))
+    options = {"metric": metric, "n_init": 1, "max_iter": 1, "distances": "all"}
+    result = df.kmeans.fit(XY, 40, sizes=sizes, **options)
+    assert least <= sizes_of(result).min() <= sizes_of(result).max() <= most
+    assert result.cost == pytest.approx(cheapest(costs_of(result, metric), least, most), 1e-7)
+
+
+def test_many_weighted_clusters_keep_their_sizes_and_their_borders():
+    weights = np.random.default_rng(0).uniform(1, 2, 320)
+    df = PANDAS.points(in_towns(320), w=weights)
+    result = df.kmeans.fit(XY, 40, sizes="equal", weights="w", n_init=1)
+    assert_allclose(sizes_of(result), weights.sum() / 40, atol=weights.max())
+    assert np.mean(np.equal(clusters(df.kmeans.predict(result.model)), clusters(result))) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_swap_of_two_rows_would_gain_once_the_means_had_followed(seed):
+    points = np.random.default_rng(seed).normal(size=(24, 12))
+    df = PANDAS.frame(**{f"x{axis}": column for axis, column in enumerate(points.T)})
+    result = df.kmeans.fit(df.columns, 4, sizes="equal")
+    for first, second in itertools.combinations(range(24), 2):
+        labels = np.array(clusters(result))
+        labels[[first, second]] = labels[[second, first]]
+        swapped = sum(6 * points[labels == cluster].var(axis=0).sum() for cluster in range(1, 5))
+        assert swapped >= result.cost * (1 - 1e-9)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_the_search_finds_the_best_equal_partition(lib, seed):
     points = skewed(9, seed)
@@ -250,13 +295,13 @@ def test_a_large_table_of_few_distinct_rows_is_cut_where_it_costs_least():
 
 
 @pytest.mark.usefixtures("either_solver")
-@pytest.mark.parametrize("weights", [None, "w"])
-def test_kernels_give_the_same_bits(form, weights):
+@pytest.mark.parametrize(("weights", "k", "runs"), [(None, 5, 2), ("w", 5, 2), (None, 40, 1)])
+def test_kernels_give_the_same_bits(form, weights, k, runs):
     df = PANDAS.points(skewed(500).round(1), w=skewed(500, 1)[:, 0])
     results = []
     for name in ("numpy", "numba"):
         with form(name):
-            results.append(df.kmeans.fit(XY, 5, sizes="equal", weights=weights, n_init=2))
+            results.append(df.kmeans.fit(XY, k, sizes="equal", weights=weights, n_init=runs))
     assert results[0].frame.equals(results[1].frame)
     assert results[0].model == results[1].model
 
@@ -412,7 +457,7 @@ def test_a_resample_may_have_fewer_distinct_rows_than_clusters(lib, x, k, sizes)
 
 def test_too_many_clusters_are_refused_unless_the_bounds_do_not_bind(lib, monkeypatch):
     fit = lib.frame(x=np.arange(30_000)).kmeans.fit
-    assert "limit of 10,000" in refusal(fit, "x", 10_001, sizes="equal", distances="none")
+    assert "limit of 3,000" in refusal(fit, "x", 3_001, sizes="equal", distances="none")
     monkeypatch.setattr(sized, "MOST_CLUSTERS", 2)
     fit = lib.frame(x=[0, 1, 2, 3, 50, 90]).kmeans.fit
     assert sizes_of(fit("x", 2, sizes="equal")).tolist() == [3, 3]

@@ -15,6 +15,7 @@ from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.constrained import ConstrainedRows
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
+from kmeans_frames.engine.fixed import put_back, with_heavy_fixed
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import InMemorySource
@@ -23,6 +24,9 @@ from kmeans_frames.engine.sparse import SparsePoints
 from kmeans_frames.engine.threads import parallel_map, threads_for
 from kmeans_frames.engine.trial import (
     DESCENT_ITERATIONS,
+    HARTIGAN_ROUNDS,
+    PROMISING,
+    SETTLED,
     Candidate,
     Run,
     pruned,
@@ -71,7 +75,7 @@ def budget_for(points: Points, k: int, random: np.random.Generator, rule: Assign
         work_per_pass = SPARSE_WORK * k * (points.matrix.nnz + points.width)
         effort = SPARSE_COSINE_EFFORT if points.metric.spherical else 1
     passes = effort * max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
-    patience = max(math.ceil(_patience(k) * rule.patience), LEAST_PATIENCE)
+    patience = max(math.ceil(_patience(k) * rule.patience(points.size / k)), LEAST_PATIENCE)
     return Budget(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
 
 
@@ -104,9 +108,8 @@ def search(
         ahead = min(budget.patience - failures, len(budget.uniforms) - number, most_ahead)
         if ahead == 0:
             break
-        starts, counts = _trial_starts(
-            points, best, fixed, budget.uniforms[number : number + ahead], number
-        )
+        uniforms = budget.uniforms[number : number + ahead]
+        starts, counts = _trial_starts(points, best, fixed, uniforms, number, rule)
         for found, trials in _runs(points, best, starts, counts, fixed, spare_passes, rule):
             number, spare_passes = number + trials, spare_passes - found.passes
             failures = 0 if found.cost < best.cost * (1 - PROGRESS / k) else failures + trials
@@ -119,7 +122,12 @@ def search(
 
 
 def _trial_starts(
-    points: Points, best: Candidate, fixed: Array, uniforms: Array, number: int
+    points: Points,
+    best: Candidate,
+    fixed: Array,
+    uniforms: Array,
+    number: int,
+    rule: AssignmentRule,
 ) -> tuple[Array, Array]:
     """Return a list of centroids for each trial from `number` on, and how many each uses."""
     k, slots = len(best.centroids), np.arange(len(best.centroids) + MOST_ADDED)
@@ -132,6 +140,9 @@ def _trial_starts(
     chosen = slots + one_leaves * (slots >= len(fixed) + turns % free)
     chosen += (chosen >= k) * trials * MOST_ADDED
     starts = np.concatenate([best.centroids, drawn]).take(chosen, axis=0, mode="clip")
+    if rule is not NEAREST:
+        # Pruning knows nothing of the rule, and keeps leading back to the same few clusterings.
+        added[one_leaves[:, 0] == 1] = 1
     return starts, k + added - one_leaves[:, 0]
 
 
@@ -198,11 +209,30 @@ def _trial_under(
     rule: AssignmentRule, points: Points, start: Array, k: int, fixed: Array, to_beat: float
 ) -> Candidate:
     """Return what `trial` does, under a rule for sizes or outliers."""
-    if to_beat < np.inf:
+    if len(start) > k:
         inliers, cutoff = rule.inliers(points, start)
         start = pruned(inliers, start, k, fixed, cutoff).state.centroids
     start = rule.arranged(points, start)
     rows = cast(ConstrainedRows, rule.rows(InMemorySource(points), k))
-    tolerance = tolerance_for(to_beat, k)
+    best = _descend_under(rows, start, fixed, to_beat)
+    # The more rows a cluster has, the less its mean follows one of them.
+    promising = to_beat * (1 + min(PROMISING, k / points.size))
+    for _ in range(HARTIGAN_ROUNDS if points.squared else 0):
+        if best.cost > promising or math.isclose(best.cost, to_beat, rel_tol=1e-12):
+            break
+        refined = rows.hartigan_centroids(with_heavy_fixed(rows.sums(), best.centroids, fixed))
+        if refined is None:
+            break
+        put_back(refined, best.centroids, fixed)
+        found = _descend_under(rows, refined, fixed, to_beat)
+        passes = best.passes + 3 + found.passes
+        if found.cost > best.cost * (1 - SETTLED / k):
+            return best._replace(passes=passes)
+        best = found._replace(passes=passes)
+    return best
+
+
+def _descend_under(rows: ConstrainedRows, start: Array, fixed: Array, to_beat: float) -> Candidate:
+    tolerance = tolerance_for(to_beat, len(start))
     centroids, iterations, _ = lloyd(rows, start, DESCENT_ITERATIONS, tolerance, fixed)
     return Candidate(centroids, rows.chances().cumsum(), rows.cost(), iterations + 2)

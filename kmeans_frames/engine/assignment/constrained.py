@@ -31,6 +31,10 @@ class ConstrainedRows(ABC):
         """Return the borders that the current assignment keeps to."""
 
     @abstractmethod
+    def hartigan_centroids(self, sums: Array) -> Array | None:
+        """Return the means after Hartigan's moves among clusters of these sums, or None if none."""
+
+    @abstractmethod
     def costliest(self) -> tuple[float, Array]: ...
 
     def assign(self, centroids: Array) -> tuple[int, float]:

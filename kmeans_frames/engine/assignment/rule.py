@@ -23,9 +23,8 @@ class AssignmentRule:
     pass_cost = 1
     """How many plain passes of the search one of its passes is worth."""
 
-    @property
-    def patience(self) -> float:
-        """The share of the usual failed trials after which the search ends."""
+    def patience(self, rows_per_cluster: float) -> float:
+        """Return the share of the usual failed trials after which the search ends."""
         return 1.0
 
     def rows(self, source: InMemorySource, k: int) -> CostedRows:

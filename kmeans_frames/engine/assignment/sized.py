@@ -22,8 +22,10 @@ from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
 PIECE = 2 / SAMPLE_ROWS
-# The solver keeps k by k arrays, and the borders take k cubed steps.
-MOST_CLUSTERS = 10_000
+# In clusters of about this many rows, single rows sway the means, which makes for many optima.
+FEW_ROWS = 32
+# Each iteration prices every cluster for every row, so time grows as k squared at the least.
+MOST_CLUSTERS = 3_000
 SWAPPED_TRIALS = 2 / 3
 
 
@@ -45,10 +47,11 @@ class Sized(AssignmentRule):
     splits_ties = True
     pass_cost = 16
 
-    @property
-    def patience(self) -> float:
-        # Limits leave fewer optima to choose from, unless there is a choice of who has which.
-        return 2.0 if self._has_unlike_free_clusters else 0.25
+    def patience(self, rows_per_cluster: float) -> float:
+        """Limits leave few optima, unless there is a choice of who has which, or rows are few."""
+        if self._has_unlike_free_clusters:
+            return 2.0
+        return min(max(FEW_ROWS / rows_per_cluster, 0.25), 0.75)
 
     def __str__(self) -> str:
         if self._is_by_cluster:

@@ -8,7 +8,9 @@ from kmeans_frames.engine.assignment.borders import Borders, TiedRows
 from kmeans_frames.engine.assignment.constrained import ConstrainedRows
 from kmeans_frames.engine.assignment.transport import TIED, Limits
 from kmeans_frames.engine.assignment.whole_rows import pack_greedily, repair, violations
+from kmeans_frames.engine.passes import add_up, means, own_costs
 from kmeans_frames.engine.points import Points
+from kmeans_frames.engine.state import MASS
 from kmeans_frames.engine.threads import parallel_map
 
 # The most that a border is shifted to clear the rows on it, as a share of their cost.
@@ -37,6 +39,15 @@ class SizedRows(ConstrainedRows):
         if np.array_equal(self.centroids[order], centroids):
             self._renumber(order)
         super().recount(centroids)
+
+    def hartigan_centroids(self, sums: Array) -> Array | None:
+        """Make the moves all at once, since under limits a row can seldom move alone."""
+        self.assignment.make_hartigan_moves(sums[:, MASS], self.targets)
+        if np.array_equal(self.assignment.labels, self.labels):
+            return None
+        sums = np.zeros(sums.shape)
+        add_up(self.points, self.assignment.labels, sums)
+        return means(self.points, sums, self.centroids)
 
     def costliest(self) -> tuple[float, Array]:
         """Return no row: the limits leave no cluster empty, so none needs one."""
@@ -79,16 +90,18 @@ class SizedRows(ConstrainedRows):
         assignment = self.assignment
         assignment.move_to(self.centroids)
         assignment.assign_all()
-        rows, costs, _ = assignment.near_borders(BORDER_ROWS_PER_CLUSTER * self.k)
-        labels, places = self.labels[rows], np.arange(len(rows))
-        priced = costs + assignment.prices[:, None]
-        most = (
-            MOST_SHIFT * np.median(costs[labels, places]) + TIED * np.abs(assignment.prices).max()
-        )
+        rows, _ = assignment.near_borders(BORDER_ROWS_PER_CLUSTER * self.k)
+        labels, prices = self.labels[rows], assignment.prices
+        own = own_costs(self.points.take(rows), labels, self.centroids)
+        most = MOST_SHIFT * np.median(own) + TIED * np.abs(prices).max()
+        places, clusters, costs = assignment.choices(rows, np.arange(len(rows)), most)
+        losses = costs + prices[clusters] - (own + prices[labels])[places]
         margins = np.full((self.k, self.k), most)
-        np.minimum.at(margins, labels, np.maximum(priced - priced[labels, places], 0.0).T)
+        np.fill_diagonal(margins, 0.0)
+        np.minimum.at(margins, (labels[places], clusters), np.maximum(losses, 0.0))
         for via in range(self.k):
-            np.minimum(margins, margins[:, via, None] + margins[via], out=margins)
+            near = np.ix_(margins[:, via] < most, margins[via] < most)
+            margins[near] = np.minimum(margins[near], margins[near[0], via] + margins[via, near[1]])
         shifts: Array = margins.mean(axis=1) - margins.mean()
         return shifts
 
@@ -121,6 +134,10 @@ class WeightedSizedRows(SizedRows):
         if self.is_settled or (self._violates(labels) and not self._violates(self.labels)):
             return self.labels
         return labels
+
+    def hartigan_centroids(self, sums: Array) -> Array | None:
+        self.seen, self.is_settled = set(), False  # Lloyd is about to start again
+        return super().hartigan_centroids(sums)
 
     def _within_limits(self, centroids: Array) -> Array:
         assignment, limits = self.assignment, self.limits

@@ -18,6 +18,7 @@ from kmeans_frames.engine.assignment.constrained import (
     total_weight,
 )
 from kmeans_frames.engine.assignment.rule import AssignmentRule
+from kmeans_frames.engine.moves import hartigan_moves
 from kmeans_frames.engine.passes import add_up, means, own_costs
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, assigned
@@ -181,6 +182,12 @@ class TrimmedRows(ConstrainedRows):
         """Return the rows' chances. Outliers may be a cluster, but count as if at the cutoff."""
         at_cutoff = self.points.masses() * self.cutoff
         return np.where(self.labels == self.k, at_cutoff, super().chances())
+
+    def hartigan_centroids(self, sums: Array) -> Array | None:
+        kept = np.flatnonzero(self.labels < self.k)
+        centroids = means(self.points, sums, self.centroids)
+        saved = hartigan_moves(self.points.take(kept), self.labels[kept], centroids, sums)
+        return centroids if saved > 0 else None
 
     def costliest(self) -> tuple[float, Array]:
         """Return the costliest row that is kept, unless they all lie on their centroids."""

@@ -1,9 +1,11 @@
 """Weighted rows are never split, though the cheapest way to meet size limits splits a few."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.assignment.transport import Limits
+from kmeans_frames.engine.assignment.transport import Choices, Limits
 from kmeans_frames.engine.passes import cost_matrix, own_costs
 from kmeans_frames.engine.points import Points
 
@@ -12,22 +14,26 @@ CANDIDATES = 128
 EXCHANGES_PER_CLUSTER = 16
 
 
-def round_shares(shares: Array, labels: Array) -> None:
+def round_shares(choices: Choices, shares: Array, labels: Array) -> None:
     """Give each split row one of its clusters, in place.
 
     Ties aside, split rows join the clusters in a forest. Going down it, each cluster keeps or gives
     up its split rows so as to stay nearest its size, and so ends within one row's weight of it.
     """
-    (split,) = (np.count_nonzero(shares, axis=1) > 1).nonzero()
-    parts = {
-        row: {cluster: share for cluster, share in enumerate(by_cluster) if share}
-        for row, by_cluster in zip(split.tolist(), shares[split].tolist(), strict=True)
-    }
-    gained = [0.0] * shares.shape[1]
+    (held,) = shares.nonzero()
+    rows = choices.rows[held]
+    split = held[np.bincount(rows)[rows] > 1]
+    parts: defaultdict[int, dict[int, float]] = defaultdict(dict)
+    rows_in: defaultdict[int, list[int]] = defaultdict(list)
+    fields = (field[split].tolist() for field in (choices.rows, choices.clusters, shares))
+    for row, cluster, share in zip(*fields, strict=True):
+        parts[row][cluster] = share
+        rows_in[cluster].append(row)
+    gained: defaultdict[int, float] = defaultdict(float)
     waiting: list[int] = []
     while parts:
         cluster = waiting.pop() if waiting else min(next(iter(parts.values())))
-        for row in [row for row, part in parts.items() if cluster in part]:
+        for row in [row for row in rows_in[cluster] if row in parts]:
             part = parts.pop(row)
             weight = sum(part.values())
             for holder, share in part.items():

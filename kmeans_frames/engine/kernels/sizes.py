@@ -9,19 +9,21 @@ from kmeans_frames.engine.kernels.jit import Kernel, allow_in_kernels, kernel
 from kmeans_frames.engine.kernels.undocumented import NO_REFERENCE_COUNTS
 
 allow_in_kernels(
-    solver.shortest_path,
+    solver.distance_through,
     solver.capacity,
+    solver.arc_between,
     solver.set_quota,
     solver.loss_of,
+    solver.cheapest_choice,
     solver.add_weight,
     forceinline=True,
     **NO_REFERENCE_COUNTS,
 )
 allow_in_kernels(
-    solver.make_arcs_exact,
+    solver.new_network,
+    solver.shortest_path,
     solver.augment,
     solver.refresh_arc,
-    solver.remove_weight,
     solver.build_heap,
 )
 
