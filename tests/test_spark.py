@@ -124,20 +124,45 @@ def test_bad_data_raises_as_in_memory(on_spark):
         lazy.collect()
 
 
-def test_the_code_in_messages_is_spark_s(on_spark):
+def after_fixes(df, columns, **names):
+    """The frame, once all the code has run that the refusal of a fit offers."""
+    names |= {"df": df, "F": F}
+    for line in refusal(kf.fit, df, columns, 2).splitlines():
+        if line.startswith("    df = "):
+            exec(line.strip(), names)
+    return names["df"]
+
+
+def test_the_code_that_mends_columns_is_spark_s(spark, on_spark, request):
+    spark.conf.set("spark.sql.timeType.enabled", "true")
+    request.addfinalizer(lambda: spark.conf.unset("spark.sql.timeType.enabled"))
+    days = ["31/12/2020", "30/12/2020", "01/06/2024", "02/06/2024"]
     columns = {
         "a.b": [" 1", "2", "50", "51"],
         "x": [np.inf, 2, 50, 51],
-        "day": ["31/12/2020", "30/12/2020", "01/06/2024", "02/06/2024"],
+        "day": days,
+        "moment": [f"{day} 10:30" for day in days],
     }
-    names = {"df": on_spark(POLARS.frame(columns)), "F": F, "date_format": "dd/MM/yyyy"}
-    message = refusal(kf.fit, names["df"], list(columns), 2)
-    assert '"dd/MM/yyyy"' in message
-    for line in message.splitlines():
-        if line.startswith("    df = "):
-            exec(line.strip(), names)
-    result = kf.fit(names["df"], list(columns), 2, missing="skip")
+    df = on_spark(POLARS.frame(columns)).withColumn("time", F.expr("TIME '10:30:00'"))
+    assert '"dd/MM/yyyy"' in refusal(kf.fit, df, "day", 2)
+    df = after_fixes(df, [*columns, "time"], date_format="dd/MM/yyyy[ HH:mm]")
+    result = kf.fit(df, [*columns, "time"], 2, missing="skip")
     assert clusters(collected(result.frame)) == [None, 1, 2, 2]
+    assert result.centroids["time"].tolist() == [10.5, 10.5]
+
+
+def test_files_that_were_read_wrongly(spark, tmp_path):
+    path = str(tmp_path / "rows.csv")
+    POLARS.frame(x=[1, 2], y=[3, 4]).write_csv(path, separator=";")
+    df = after_fixes(spark.read.csv(path, header=True), XY, spark=spark, path=path)
+    assert df.dtypes == [("x", "int"), ("y", "int")]
+    assert "take the title out" in refusal(kf.fit, spark.read.csv(path, sep=";"), XY, 2)
+
+
+def test_spark_s_own_ways_to_name_columns_and_groups_are_refused(on_spark):
+    df = on_spark(POLARS.frame(x=[1, 2]))
+    assert "takes column names" in refusal(kf.fit, df, df.x, 2)
+    assert "its keys as by=" in refusal(kf.fit, df.groupBy("id"), "x", 2)
 
 
 def test_names_that_spark_cannot_tell_apart(on_spark):

@@ -62,7 +62,7 @@ def _not_a_frame(df: object) -> Fault:
     problem = f"Expected a pandas, Polars, Dask or Spark frame, not {type(df).__name__}."
     if isinstance(df, str | PathLike):
         return Fault(problem, "if it names a file, read that first, as with pd.read_csv.")
-    if type(df).__name__.endswith("GroupBy"):
+    if type(df).__name__.endswith(("GroupBy", "GroupedData")):
         return Fault(problem, "pass the frame itself, and its keys as by=.")
     for method, code in CONVERSIONS.items():
         if hasattr(type(df), method):

@@ -124,8 +124,9 @@ class SparkFrame(Stream):
                     raise error.within("In one batch of the Spark frame") from None
                 yield pl.DataFrame(output_series(labels)).to_struct().to_arrow()
 
-        # Or Spark would label rows twice to filter them, and label rows that a join then drops.
-        udf = functions.arrow_udf(label_batches, outputs).asNondeterministic()
+        udf = functions.arrow_udf(label_batches, outputs)  # type: ignore[attr-defined]
+        # Or Spark may label rows twice to filter them, and label rows that a join then drops.
+        udf = udf.asNondeterministic()
         spare = self._spare_name
         rows = functions.struct(*(spark_name(name) for name in names))
         packed = self.native.withColumn(spare, udf(rows))
@@ -168,12 +169,12 @@ def _summarise_partition(
     summarise: Callable[[InMemoryFrame], Summary],
     merge: Callable[[list[Summary]], Summary],
     batches: Iterable[pa.RecordBatch],
-) -> Iterable[pa.RecordBatch]:
-    """Return the outcome of a partition, unless it is empty."""
+) -> Iterator[pa.RecordBatch]:
+    """Yield the outcome of a partition, unless it is empty."""
     frames = (_as_batch(rows, names) for rows in _joined(batches))
     first = next(frames, None)
     if first is None:
-        return []
+        return
 
     def merged() -> Summary:
         summary = summarise(first)
@@ -183,8 +184,7 @@ def _summarise_partition(
 
     task = TaskContext.get()
     assert task is not None
-    outcome: list[pa.RecordBatch] = _outcome(task.partitionId(), merged).to_batches()
-    return outcome
+    yield from _outcome(task.partitionId(), merged).to_batches()
 
 
 def _merge_run(merge: Callable[[list[Summary]], Summary], outcomes: pa.Table) -> pa.Table:

@@ -141,7 +141,8 @@ class Checker:
     def _expand_collection(self, option: str, value: Any) -> list[Name]:
         """Return the names that the items of a collection stand for."""
         template = self.frame.template
-        is_collection = isinstance(value, Iterable) and getattr(value, "ndim", 1) == 1
+        ndim = getattr(value, "ndim", 1)  # any attribute of a Spark Column is another Column
+        is_collection = isinstance(value, Iterable) and isinstance(ndim, int) and ndim == 1
         items = list(value) if is_collection else [value]
 
         # Other libraries take a column's values where we take its name.
