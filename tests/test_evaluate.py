@@ -96,6 +96,19 @@ def test_a_cluster_with_no_new_rows_is_counted_but_not_described(lib, model):
     assert "1 cluster has no rows" in printed(result)
 
 
+@pytest.mark.parametrize(("metric", "center"), [("euclidean", 5), ("manhattan", 8)])
+def test_a_fixed_clusters_rows_have_a_centre_too(lib, metric, center):
+    before, sites = lib.frame(x=[0, 0, 8, 8, 9, 100, 102]), lib.frame(x=[0, -90])
+    model = before.kmeans.fit("x", 3, fixed=sites, metric=metric).model
+    same = before.kmeans.evaluate(model)
+    assert values(same.drift, "Moved") == [center, None, 0]
+    assert "shifted" not in printed(same)
+    later = lib.frame(x=[30, 40, -80, -70, 101]).kmeans.evaluate(model)
+    assert values(later.drift, "Moved") == [35, 15, 0]
+    assert values(later.drift, "RadiusBefore")[1] is None  # it had no rows
+    assert "Cluster 1 shifted in 'x', from 0 to 35" in printed(later)
+
+
 def test_groups_may_be_absent_or_unseen(lib):
     df = lib.frame(x=[0, 10, 100, 110], shop=["a", "a", "b", "b"])
     model = df.kmeans.fit("x", 2, by="shop").model
@@ -134,6 +147,12 @@ def test_the_printed_form_names_what_shifted_in_its_own_units(lib):
     assert "Cluster 1 ('Low') has changed most in share: 75.0%, against 50.0% at the fit." in text
     assert "Cluster 1 ('Low') shifted in 'spend', from 20 to 120 (Ratio" in text
     assert "Cluster 2 shifted in 'kind', from 50.0% to 100.0% 'b' (Ratio" in text
+
+
+def test_a_cluster_with_no_radius_can_have_shifted_most(lib):
+    model = lib.frame(x=[1, 1, 9, 14]).kmeans.fit("x", 2).model
+    text = printed(lib.frame(x=[-500, -400, 9, 15]).kmeans.evaluate(model))
+    assert text.index("Cluster 1 shifted") < text.index("Cluster 2 shifted")
 
 
 @pytest.mark.parametrize("factor", [100, 0.01])

@@ -372,6 +372,7 @@ def test_a_search_never_refits_a_saved_model(lib):
     assert search.best_estimator_[0].cluster_centers_.tolist() == [[-1, -1], [1, 9], [9, 1]]
     assert search.best_estimator_[0].transform(X).shape == (60, 3)
     assert frozen.model_ == blind
+    assert frozen.get_feature_names_out()[0] == "kmeans0"
     with pytest.raises(ValueError, match="n_clusters"):
         frozen.set_params(n_clusters=5)
 

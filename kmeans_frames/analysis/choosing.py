@@ -7,17 +7,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.fits_by_k import FitsByK, fit_each_k
+from kmeans_frames.analysis.larger_k import sharp_bend_beyond
 from kmeans_frames.analysis.left_out import Strays, complete_rows, find_strays, without
-from kmeans_frames.analysis.probe import sharp_bend_beyond
 from kmeans_frames.analysis.reference import beats_unimodal
-from kmeans_frames.analysis.valleys import FEWEST_ROWS, Z_FOR_ALL, Z_FOR_ANY
+from kmeans_frames.analysis.valleys import SEPARATE_Z, SMALLEST_CLUSTER, STRUCTURE_Z
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.options.call import Options
 
 Verdict = Literal["separate", "overlapping", "none"]
 
-# With k left out, these are tried, and also any k up to MOST_K that the probe points to.
+# With k left out, these are tried, and also any k up to MOST_K that Ward's method suggests.
 DEFAULT_KS = range(1, 11)
 MOST_K = 60
 # One stray can hide a nearer one, but a long tail has no end of them.
@@ -35,7 +35,7 @@ class Recommendation(NamedTuple):
     """Up to three values of k, of which the first is the one to fit."""
     elbow: int | None
     beyond: int | None
-    """A k past those that were tried, at which the probe saw a sharp bend."""
+    """A k past those that were tried, at which Ward's method saw a sharp bend."""
     strays: Strays | None = None
     incomplete: int = 0
     """The number of rows that were left out for their gaps."""
@@ -43,9 +43,10 @@ class Recommendation(NamedTuple):
 
 def recommend_k(group: Group, options: Options, ks: Sequence[int] | None) -> Recommendation:
     """Return the best of `ks`, which ascend, for the rows that are neither strays nor filled."""
+    enough = SMALLEST_CLUSTER * max(ks or DEFAULT_KS)
     strays = None
     for rounds_left in range(STRAY_ROUNDS, -1, -1):
-        rows = complete_rows(group, options.recipe, enough=FEWEST_ROWS * max(ks or DEFAULT_KS))
+        rows = complete_rows(group, options.recipe, enough)
         choice = _recommend(rows, options, ks)
         k = choice.shortlist[0]
         # A fit has the rows with gaps too, and a stray may be among them.
@@ -70,7 +71,7 @@ def _recommend(group: Group, options: Options, ks: Sequence[int] | None) -> Reco
     if not (fits.by_merit and _has_structure(fits, options.seed)):
         return Recommendation(fits, "none", by_sag[:3], elbow, beyond)
     shortlist = list(dict.fromkeys(fits.by_merit + by_sag))[:3]
-    is_separate = fits.value("Separation", shortlist[0]) > Z_FOR_ALL
+    is_separate = fits.value("Separation", shortlist[0]) > SEPARATE_Z
     verdict: Verdict = "separate" if is_separate else "overlapping"
     return Recommendation(fits, verdict, shortlist, elbow, beyond)
 
@@ -95,6 +96,7 @@ def _rank_by_sag(ks: Array, costs: Array) -> tuple[list[int], int | None]:
 
 def _has_structure(fits: FitsByK, seed: int) -> bool:
     """Return whether a valley divides the rows, or they cluster better than one mode would."""
-    if (fits.table["Separation"] > Z_FOR_ALL).any() or (fits.divides > Z_FOR_ANY).any():
+    is_separate = fits.table["Separation"] > SEPARATE_Z
+    if is_separate.any() or (fits.deepest_valleys > STRUCTURE_Z).any():
         return True
-    return beats_unimodal(fits.inliers(1), Z_FOR_ANY, np.random.default_rng(seed))
+    return beats_unimodal(fits.inliers(1), STRUCTURE_Z, np.random.default_rng(seed))

@@ -18,12 +18,12 @@ from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.options.outputs import free_prefix
 
 
-def with_margins(fitted: FitState) -> Any:
+def with_margins(state: FitState) -> Any:
     """Return the labelled native frame, with RunnerUp and Margin. A stream stays lazy."""
-    frame = fitted.frame
-    labeller = fitted.labeller
-    dropped = labeller.outputs.dropped(frame, fitted.recipe, labeller.added)
-    # The fit's overwrite= was not said of these, so only an earlier fit's make way.
+    frame = state.frame
+    labeller = state.labeller
+    dropped = labeller.outputs.dropped(frame, state.recipe, labeller.added)
+    # The fit's overwrite= did not cover these two names, so it replaces only an earlier fit's.
     names = labeller.outputs.confidence
     if taken := [name for name in names if name in frame.names and name not in dropped]:
         fix = f'fit again, and pass prefix="{free_prefix(frame)}" to keep both.'
@@ -56,7 +56,7 @@ def _output_columns(labeller: Labeller, frame: InMemoryFrame) -> OutputColumns:
 
     def write(group: GroupModel, block: Table, points: Points, assignment: Assignment) -> None:
         runners_up, values[block.rows] = margins(points, assignment.labels, group.borders.centroids)
-        # OUTLIER takes the last, and 0 becomes a null.
+        # OUTLIER indexes the appended 0, which becomes a null.
         runner_up_ids[block.rows] = np.append(group.cluster_ids, 0).take(runners_up)
 
     groups = labeller.read(frame)

@@ -3,8 +3,6 @@
 Against the whole, a cluster that is most of it would never stand out.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from kmeans_frames.analysis.profile import Trait
@@ -12,20 +10,16 @@ from kmeans_frames.engine.arrays import Array
 
 # A difference under this share of the means is the rounding of a constant's sums.
 ROUNDING = 1e-12
-# What a difference counts as where neither side varies.
-GREATEST = 10.0
+# Differences are capped at this, since neither side may vary.
+GREATEST_DIFFERENCE = 10.0
 
 
-class Contrast(NamedTuple):
-    """Each array has an entry for each cluster, which is NaN if either side has only gaps."""
+def contrast(trait: Trait) -> tuple[Array, Array]:
+    """Return, for each cluster, the other rows' mean or share, and its own difference from that.
 
-    other_means: Array
-    differences: Array
-    """Standardised mean differences: over the root of the average of both sides' variances."""
-
-
-def contrast(trait: Trait) -> Contrast:
-    """Return how each cluster's mean or share differs from that of the other clusters' rows."""
+    Differences are standardised by the root of the average of both sides' variances. They are NaN
+    where either side has only gaps.
+    """
     assert trait.masses is not None
     assert trait.deviations is not None
     masses, means, deviations = np.nan_to_num([trait.masses, trait.means, trait.deviations])
@@ -37,5 +31,6 @@ def contrast(trait: Trait) -> Contrast:
 
     gaps = trait.means - other_means
     gaps[np.abs(gaps) <= ROUNDING * np.abs(means)] = 0.0
-    spreads = np.maximum(np.sqrt((deviations**2 + other_variances) / 2), np.abs(gaps) / GREATEST)
-    return Contrast(other_means, gaps / np.where(spreads > 0, spreads, 1.0))
+    spreads = np.sqrt((deviations**2 + other_variances) / 2)
+    spreads = np.maximum(spreads, np.abs(gaps) / GREATEST_DIFFERENCE)
+    return other_means, gaps / np.where(spreads > 0, spreads, 1.0)

@@ -14,7 +14,7 @@ from kmeans_frames.features.encoder import Encoder
 
 # An axis with fewer distinct values is discrete, and does not hold rounded measurements.
 FEWEST_ROUNDED = 5
-# If each of this many distinct rows is repeated, a join has copied them.
+# If all of this many distinct rows are repeated, they are taken for copies made by a join.
 MANY_ROWS = 100
 # The places at which a circle may be cut open.
 CUTS = 36
@@ -26,7 +26,7 @@ class DensitySample(NamedTuple):
     points: Points
     """Distinct weighted rows."""
     unrolled: Points
-    """The same with circles cut open. Seen along a chord, even rows on a curve seem to bunch."""
+    """The same rows with angles in place of circles, along whose chords even rows seem to bunch."""
     unit_weights: Array
     """(n,) the weight of one observation: all of a row's, unless it is many that coincide."""
     steps: Array
@@ -36,7 +36,7 @@ class DensitySample(NamedTuple):
 
     @classmethod
     def of(cls, points: Points, encoder: Encoder, weighted: bool) -> Self:
-        """Return the points, prepared. `weighted` is whether the user gave weights."""
+        """Return a sample of these points. `weighted` is whether the user gave weights."""
         unit_weights = np.minimum(points.weights, _observation_weight(points, weighted))
         if isinstance(points, SparsePoints):  # no valleys are sought among them
             return cls(points, points, unit_weights, np.empty((points.size, 0)), np.empty(0, bool))

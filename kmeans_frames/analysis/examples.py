@@ -37,27 +37,30 @@ class _Candidates(NamedTuple):
     costs: Array
     """Rounded, and so only for comparing."""
     fingerprints: list[Fingerprint]
-    """Of a stream's rows that were searched."""
+    """One for each batch of a stream that was searched, to tell whether the stream has changed."""
 
 
-def examples(fitted: FitState, n: int) -> Any:
+def examples(state: FitState, n: int) -> Any:
     """Return the `n` rows nearest each centroid, as a labelled native frame."""
-    labeller = fitted.labeller
-    frame, clusters = nearest_rows(fitted, n)
+    labeller = state.labeller
+    frame, clusters = nearest_rows(state, n)
     # Under `sizes`, these rows might not be given the same clusters if they were assigned again.
-    labels = np.concatenate([np.flatnonzero(fit.tally.rows) for fit in fitted.all_fits])[clusters]
-    tied_rows = TiedRows(np.arange(frame.size), labels)
+    labels = np.concatenate([np.flatnonzero(fit.tally.rows) for fit in state.all_fits])
+    tied_rows = TiedRows(np.arange(frame.size), labels[clusters])
     return labeller.attach(frame, replace(labeller, tied_rows=tied_rows).columns_of(frame))
 
 
-def nearest_rows(fitted: FitState, n: int) -> tuple[InMemoryFrame, Array]:
-    """Return the `n` rows nearest each centroid, and their clusters counted through the `fits`."""
-    is_streamed = fitted.fingerprint is not None
-    work = partial(_nearest_in_batch, fitted.labeller, fitted.all_fits, n, is_streamed)
-    frame, clusters, _, seen = fitted.frame.fold(fitted.frame.names, work, partial(_merge, n))
-    if fitted.fingerprint and not (seen and fitted.fingerprint.matches(Fingerprint.merged(seen))):
+def nearest_rows(state: FitState, n: int) -> tuple[InMemoryFrame, Array]:
+    """Return the `n` rows nearest each centroid, and their clusters' indices in `state.fits`.
+
+    The indices run on from one group to the next.
+    """
+    is_streamed = state.fingerprint is not None
+    work = partial(_nearest_in_batch, state.labeller, state.all_fits, n, is_streamed)
+    frame, clusters, _, seen = state.frame.fold(state.frame.names, work, partial(_merge, n))
+    if state.fingerprint and not (seen and state.fingerprint.matches(Fingerprint.merged(seen))):
         raise source_changed()
-    has_rows = np.concatenate([fit.tally.rows > 0 for fit in fitted.all_fits])
+    has_rows = np.concatenate([fit.tally.rows > 0 for fit in state.all_fits])
     (kept,) = np.nonzero(has_rows[clusters])  # rows of no weight may lie in an empty cluster
     return frame.take(kept), (has_rows.cumsum() - 1)[clusters[kept]]
 
@@ -93,10 +96,11 @@ def _nearest_in_batch(
 def _merge(n: int, parts: list[_Candidates]) -> _Candidates:
     """Return the `n` rows nearest each centroid, among several batches' candidates."""
     filled = [part for part in parts if part.frame.size] or parts[:1]
-    (first, *others), clusters, costs, _ = zip(*filled, strict=True)
+    frame = filled[0].frame.concat([part.frame for part in filled[1:]])
+    clusters = np.concatenate([part.clusters for part in filled])
+    costs = np.concatenate([part.costs for part in filled])
     seen = [fingerprint for part in parts for fingerprint in part.fingerprints]
-    whole = _Candidates(first.concat(others), np.concatenate(clusters), np.concatenate(costs), seen)
-    return _keep_nearest(whole, n)
+    return _keep_nearest(_Candidates(frame, clusters, costs, seen), n)
 
 
 def _keep_nearest(candidates: _Candidates, n: int) -> _Candidates:
@@ -123,8 +127,9 @@ def _keep_nearest(candidates: _Candidates, n: int) -> _Candidates:
 def _ranks(first: Array, second: Array) -> Array:
     """Return how many rows come strictly before each, by the first key and then by the second."""
     order = np.lexsort((second, first))
+    first, second = first[order], second[order]
     is_new = np.ones(len(order), bool)
-    is_new[1:] = (first[order][1:] != first[order][:-1]) | (second[order][1:] != second[order][:-1])
+    is_new[1:] = (first[1:] != first[:-1]) | (second[1:] != second[:-1])
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.maximum.accumulate(np.arange(len(order)) * is_new)
     return ranks

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmeans_frames.analysis.density import DensitySample
 from kmeans_frames.analysis.scores import score
-from kmeans_frames.analysis.valleys import FEWEST_ROWS, Z_FOR_ALL, is_minor, valley_depths
+from kmeans_frames.analysis.valleys import SEPARATE_Z, SMALLEST_CLUSTER, is_minor, valley_depths
 from kmeans_frames.engine import progress
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER, Borders
@@ -30,11 +30,11 @@ class FitsByK(NamedTuple):
 
     table: dict[str, Array]
     """A row for each k that was asked for."""
-    divides: Array
+    deepest_valleys: Array
     """For each of those, the depth of the deepest valley that runs right through the data."""
     clusterings: dict[int, Borders]
     tallies: dict[int, Tally]
-    """These two also hold k=1, and the k on either side of those asked for."""
+    """Like `clusterings`, it also has k=1, and the k on either side of those asked for."""
     sample: DensitySample
 
     @property
@@ -61,7 +61,7 @@ class FitsByK(NamedTuple):
         """Return these fits, followed by those of the same rows at larger k."""
         return FitsByK(
             {name: np.append(column, larger.table[name]) for name, column in self.table.items()},
-            np.append(self.divides, larger.divides),
+            np.append(self.deepest_valleys, larger.deepest_valleys),
             larger.clusterings | self.clusterings,
             larger.tallies | self.tallies,
             self.sample,
@@ -85,14 +85,15 @@ def fit_each_k(group: Group, options: Options, ks: Sequence[int]) -> FitsByK:
     progress.finish_one()
 
     sample = DensitySample.of(points, group.encoder, options.recipe.weights is not None)
-    separation, divides = np.transpose([valley_depths(sample, clusterings[k]) for k in ks])
+    depths = [valley_depths(sample, clusterings[k]) for k in ks]
+    separation, deepest_valleys = np.transpose(depths)
     costs = np.array([tallies[k].cost for k in fitted_ks])
     bend = bends(np.array(fitted_ks), costs)[np.isin(fitted_ks, ks)]
-    is_separate = separation > Z_FOR_ALL
+    is_separate = separation > SEPARATE_Z
     # A cluster for each distinct row is a perfect fit, which counts only if gaps part them.
     bend[np.equal(ks, points.size) & is_separate] = np.inf
     merit = scores["Explained"] * scores["Silhouette"] * bend / np.sqrt(ks)
-    has_rows = np.multiply(ks, FEWEST_ROWS) <= sample.observations.sum()
+    has_rows = np.multiply(ks, SMALLEST_CLUSTER) <= sample.observations.sum()
     # Cutting off a thin tail earns a high silhouette, but leaves the table all but whole.
     divides_bulk = [np.count_nonzero(~is_minor(tallies[k].masses)) > 1 for k in ks]
     merit[~(has_rows & (is_separate | divides_bulk))] = np.nan
@@ -105,11 +106,11 @@ def fit_each_k(group: Group, options: Options, ks: Sequence[int]) -> FitsByK:
         "Smallest": np.array([tallies[k].rows.min() for k in ks], np.int64),
         "MaxDistance": np.array([tallies[k].farthest.max() for k in ks]),
     }
-    return FitsByK(table, divides, clusterings, tallies, sample)
+    return FitsByK(table, deepest_valleys, clusterings, tallies, sample)
 
 
 def bends(ks: Array, costs: Array) -> Array:
-    """Return the fall in log cost for each cluster added before each k, over the fall after it."""
+    """Return each k's Bend: the slope of the log cost before it, over the slope after it."""
     ratios = np.full(len(ks), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         falls = -np.diff(np.log(costs)) / np.diff(ks)

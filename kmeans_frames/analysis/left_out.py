@@ -1,4 +1,4 @@
-"""The rows that k is chosen without, as they would pass for clusters: strays and filled rows."""
+"""Strays and imputed rows, which `choose_k` leaves out because they would pass for clusters."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeans_frames.analysis.fits_by_k import FitsByK
-from kmeans_frames.analysis.valleys import FEWEST_ROWS
+from kmeans_frames.analysis.valleys import SMALLEST_CLUSTER
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.engine.passes import cost_matrix, hashes
@@ -30,7 +30,7 @@ Mask = Callable[[Table], Array]
 
 
 class Strays(NamedTuple):
-    """Far rows, and the clusters that they take to themselves."""
+    """A few rows far from all others, and the centroids of the tiny clusters that they form."""
 
     points: Points
     centroids: Array
@@ -59,8 +59,8 @@ def find_strays(fits: FitsByK, k: int, least_k: int) -> Strays | None:
     masses = fits.tallies[k].masses
     labels = borders.assign(points).labels
     kept = labels != OUTLIER
-    has_few_rows = np.bincount(labels[kept], fits.sample.observations[kept], k) < FEWEST_ROWS
-    (tiny,) = np.nonzero(has_few_rows & (masses < STRAY_SHARE * masses.max()))
+    sizes = np.bincount(labels[kept], fits.sample.observations[kept], k)
+    (tiny,) = np.nonzero((sizes < SMALLEST_CLUSTER) & (masses < STRAY_SHARE * masses.max()))
     others = kept & ~np.isin(labels, tiny)
     if len(tiny) == 0 or others.sum() < max(least_k, 2):
         return None

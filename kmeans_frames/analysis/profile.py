@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kmeans_frames.analysis.sample import detached
+from kmeans_frames.analysis.sample import compacted
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.features.column_stats import ColumnStats, StatsRequest, stats_by_cluster
@@ -21,9 +21,11 @@ from kmeans_frames.frames.frame import InMemoryFrame
 # A deviation under this share of the mean is the rounding of a constant's sums.
 ROUNDING = 1e-9
 
+Item = TypeVar("Item")
+
 
 class Trait(NamedTuple):
-    """A line of a profile: a numeric column, a vector's component, or one level of a column.
+    """The statistics of a numeric column, a vector's component, or one level of a column.
 
     Each array has an entry for each cluster.
     """
@@ -40,7 +42,7 @@ class Trait(NamedTuple):
     medians: Array | None = None
     """None for a level."""
     column_differences: Array | None = None
-    """Of an ordered level's whole column, by which its levels are ranked together."""
+    """For an ordered level, the differences of its column, which keep its levels together."""
     overall_median: float = math.nan
     masses: Array | None = None
     """The weight of the rows that have a value. None for a column that wraps around."""
@@ -53,7 +55,7 @@ class Trait(NamedTuple):
 
     @property
     def prominence(self) -> Array:
-        """What each cluster's traits are ranked by."""
+        """The absolute differences, by which each cluster's traits are ranked."""
         ranked = self.differences if self.column_differences is None else self.column_differences
         return np.asarray(np.abs(ranked))
 
@@ -77,7 +79,7 @@ class ClusterMeans(NamedTuple):
 
     @property
     def circular_differences(self) -> Array:
-        """(k,) the same on a circle's two axes together: positive if a cluster is farther round."""
+        """(k,) the z-score on a circle's two axes together: positive if farther round."""
         cosines, sines = self.means.T
         signs = np.where(self.overall[0] * sines < self.overall[1] * cosines, -1, 1)
         distances = np.hypot(*(self.means - self.overall).T)
@@ -112,14 +114,15 @@ def traits_of(
     return [trait for name in names for trait in traits[name]]
 
 
-def most_distinctive(traits: Sequence[Trait], most: int) -> list[Trait]:
-    """Return the traits in which some cluster stands out most, in their own order."""
-    greatest = np.array([np.nan_to_num(np.abs(trait.differences)).max() for trait in traits])
-    return [traits[position] for position in np.sort(np.argsort(-greatest, kind="stable")[:most])]
+def most_distinctive(items: Sequence[Item], differences: Sequence[Array], most: int) -> list[Item]:
+    """Return the items in which some cluster's difference is greatest, in their own order."""
+    greatest = np.array([np.abs(np.nan_to_num(each)).max() for each in differences])
+    chosen = np.argsort(-greatest, kind="stable")[:most]
+    return [items[position] for position in np.sort(chosen)]
 
 
 def encoded_means(fit: GroupFit) -> dict[Name, ClusterMeans]:
-    """Return each clustered column's part of `axis_means`.
+    """Return `axis_means` split by clustered column.
 
     A place has none, since its axes mix its two columns.
     """
@@ -160,9 +163,9 @@ def _stats_by_column(
 
 
 def _clusters_and_whole(fit: GroupFit, table: Table) -> Iterator[tuple[int, Table]]:
-    """Yield each cluster's rows, and then all of them as cluster k. Ranks are levels again."""
+    """Yield each cluster's rows, and then all of them as cluster k, with ordinals as levels."""
     labels = fit.labels(table)
-    table = detached(table)
+    table = compacted(table)
     categorical = dict(table.categorical)
     for feature in fit.model.encoder.features:
         if feature.ranked_levels:
@@ -224,9 +227,9 @@ def _level_traits(
         return [trait._replace(column_differences=of_column) for trait in traits]
     if encoded:
         category: Any = feature  # it was clustered, and has no order
-        by_axis = encoded.differences.T
+        by_code = encoded.differences.T
         return [
-            trait._replace(differences=by_axis[category.code_of(trait.level)]) for trait in traits
+            trait._replace(differences=by_code[category.code_of(trait.level)]) for trait in traits
         ]
     return traits
 
@@ -245,7 +248,8 @@ def _shares(name: Name, stats: list[ColumnStats], order: Sequence[Any]) -> Itera
             name, str(name), level, differences, shares, overall, masses=masses, deviations=within
         )
     if not whole:
-        yield Trait(name, str(name), None, masses, masses, np.nan, masses=masses, deviations=masses)
+        nans = np.full(len(clusters), np.nan)
+        yield Trait(name, str(name), None, nans, nans, np.nan, masses=nans, deviations=nans)
 
 
 def _circular_traits(
@@ -280,7 +284,7 @@ def _unwrapped(
 ) -> Iterator[tuple[int, Table]]:
     """Yield each cluster's rows, with their values moved to within half a turn of its mean."""
     labels = fit.labels(table)
-    table = detached(table)
+    table = compacted(table)
     numeric = {}
     for name, (period, _) in circles.items():
         values = table.numbers(name)

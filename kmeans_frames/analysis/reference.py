@@ -1,6 +1,6 @@
-"""How tables like the data would cluster if they had no clusters.
+"""Tests against reference tables, which are like the data but have no clusters.
 
-Each reference table has new numbers, and the data's own categories dealt out at random.
+Each has numbers drawn from a null distribution, and the data's own categories, shuffled.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from kmeans_frames.analysis.density import DensitySample
 from kmeans_frames.analysis.fits_by_k import FitsByK
 from kmeans_frames.analysis.projection import principal_axes
-from kmeans_frames.analysis.valleys import FEWEST_ROWS
+from kmeans_frames.analysis.valleys import SMALLEST_CLUSTER
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.lloyd import lloyd
@@ -52,10 +52,8 @@ def gap_statistic(fits: FitsByK, random: Random) -> dict[str, Array]:
     like = sample.take(systematic_sample(sample.weights, size))
     draw = _uniform(sample, size)
     tables = (_reference_table(draw(random), like, random) for _ in range(UNIFORM_TABLES))
-    uniform = sample.metric.objective(
-        np.array([_quick_costs(table, ks, random) for table in tables])
-    )
-    expected = _log_or_nan(uniform / size)
+    uniform_costs = np.array([_quick_costs(table, ks, random) for table in tables])
+    expected = _log_or_nan(sample.metric.objective(uniform_costs) / size)
     error = expected.std(axis=0) * np.sqrt(1 + 1 / UNIFORM_TABLES)
     return {"Gap": expected.mean(axis=0) - _log_or_nan(costs), "GapError": error}
 
@@ -67,7 +65,7 @@ def beats_unimodal(sample: DensitySample, margin: float, random: Random) -> bool
     but not their skew; a Gaussian copula has their columns' own values, but less covariance.
     Sparse rows have one kind of table instead, in which their values are shuffled.
     """
-    ks = [k for k in UNIMODAL_KS if k * FEWEST_ROWS <= sample.points.size]
+    ks = [k for k in UNIMODAL_KS if k * SMALLEST_CLUSTER <= sample.points.size]
     if not ks:
         return False
     rows = _unweighted_rows(sample)
@@ -118,7 +116,7 @@ def _reference_table(numbers: Array, like: Points, random: Random) -> Points:
 
 
 def _shuffled(rows: SparsePoints, random: Random) -> Points:
-    """Return rows that store as many values each, dealt out at random along with their columns."""
+    """Return sparse rows with their stored entries shuffled. Each row keeps its number of them."""
     matrix = rows.matrix.copy()
     order = random.permutation(matrix.nnz)
     matrix = type(matrix)((matrix.data[order], matrix.indices[order], matrix.indptr), matrix.shape)
@@ -144,8 +142,8 @@ def _uniform(sample: Points, size: int) -> Distribution:
     if numbers.size == 0:
         return lambda _: np.empty((size, 0))
     mean, axes, _ = principal_axes(numbers, sample.weights)
-    turned = (numbers - mean) @ axes.T
-    low, high = turned.min(axis=0), turned.max(axis=0)
+    rotated = (numbers - mean) @ axes.T
+    low, high = rotated.min(axis=0), rotated.max(axis=0)
     return lambda random: random.uniform(low, high, (size, len(axes))) @ axes + mean
 
 
@@ -177,8 +175,8 @@ def _copula(numbers: Array) -> Distribution:
     latent = _gaussian(ndtri(ranks))
 
     def draw(random: Random) -> Array:
-        dealt = np.empty_like(ordered)
-        np.put_along_axis(dealt, latent(random).argsort(axis=0), ordered, axis=0)
-        return dealt
+        reordered = np.empty_like(ordered)
+        np.put_along_axis(reordered, latent(random).argsort(axis=0), ordered, axis=0)
+        return reordered
 
     return draw

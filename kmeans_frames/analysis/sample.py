@@ -50,7 +50,7 @@ def sample_of(fit: GroupFit, rows: Tables, size: int, seed: int = 0) -> Sample:
     rates = np.clip(FEWEST_PER_CLUSTER / np.maximum(counts, 1), sampling_rate(fit, size), 1.0)
     draw = partial(_draw, fit, rates, seed)
     drawn = draw(rows) if isinstance(rows, Table) else rows.fold(draw, _merge)
-    sample = _merge([drawn])  # which also sorts, and a single batch has not been through it
+    sample = _merge([drawn])  # to sort the rows, which a fold of one batch leaves unsorted
     weights = 1.0 if sample.table.weights is None else sample.table.weights
     return sample._replace(table=sample.table._replace(all_weights=weights / rates[sample.labels]))
 
@@ -60,8 +60,8 @@ def sampling_rate(fit: GroupFit, size: int) -> float:
     return min(size / fit.tally.rows_with_outliers, 1.0)
 
 
-def detached(table: Table) -> Table:
-    """Return a table whose columns hold these rows alone, and not the whole frame's."""
+def compacted(table: Table) -> Table:
+    """Return a copy of the table whose columns hold only its own rows, not the whole frame's."""
     numeric = {name: table.numbers(name) for name in table.numeric}
     categorical = {name: table.coded(name) for name in table.categorical}
     return Table(numeric, categorical, table.weights, {}, slice(0, table.size))
@@ -78,7 +78,7 @@ def _draw(fit: GroupFit, rates: Array, seed: int, table: Table) -> Sample:
     rehash_duplicates(row_hashes)
     numbers = uniforms(row_hashes)
     (rows,) = np.nonzero(numbers <= rates[labels])
-    return Sample(detached(table.take(rows)), labels[rows], numbers[rows])
+    return Sample(compacted(table.take(rows)), labels[rows], numbers[rows])
 
 
 def _hashes(table: Table, labels: Array, seed: int) -> Array:
@@ -109,7 +109,7 @@ def _merge(samples: list[Sample]) -> Sample:
         {},
         order,
     )
-    return Sample(detached(whole), np.concatenate(labels)[order], np.concatenate(numbers)[order])
+    return Sample(compacted(whole), np.concatenate(labels)[order], np.concatenate(numbers)[order])
 
 
 def _join_numbers(parts: Sequence[Array]) -> Array:

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from kmeans_frames.analysis.projection import principal_axes, sparse_principal_axes
+from kmeans_frames.analysis.projection import largest_parts, principal_axes, sparse_principal_axes
 from kmeans_frames.analysis.sample import Sample
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
@@ -19,32 +18,17 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.model.group_model import GroupModel
 
-# A principal component is described by this many axes at most, which make this share of it.
-MOST_PARTS, MOST_OF_IT = 4, 0.8
+# A principal component is described by at most this many columns or levels.
+MOST_LOADINGS = 4
 
 
-class Scatter(NamedTuple):
-    """What a scatter plot draws."""
-
-    axes: list[Axis]
-    """One or two."""
-    labels: Array
-    """Each drawn row's cluster, by position, or OUTLIER."""
-    aspect: float | None = None
-    """On a map, the length of a degree up over that of one across."""
-
-
-def scatter(
-    model: GroupModel, sample: Sample, chosen: Sequence[Name], template: InMemoryFrame
-) -> Scatter:
-    """Return the sample on the chosen columns, or else on the axes that suit the model."""
-    encoder = model.encoder
-    names = chosen or default_columns(encoder)
+def scatter_axes(
+    model: GroupModel, sample: Sample, names: Sequence[Name], template: InMemoryFrame
+) -> list[Axis]:
+    """Return the sample on these columns; or, given none, on its first principal components."""
     if not names:
-        return Scatter(_principal_axes(model, sample), sample.labels)
-    axes = [_column_axis(name, model, sample, template) for name in names]
-    is_map = encoder.metric is HAVERSINE and set(names) == set(encoder.by_column)
-    return Scatter(axes, sample.labels, _map_aspect(axes, sample) if is_map else None)
+        return _principal_axes(model, sample)
+    return [_column_axis(name, model, sample, template) for name in names]
 
 
 def default_columns(encoder: Encoder) -> list[Name]:
@@ -56,8 +40,8 @@ def default_columns(encoder: Encoder) -> list[Name]:
     return names[::-1] if encoder.metric is HAVERSINE else names  # longitude runs across a map
 
 
-def _map_aspect(axes: Sequence[Axis], sample: Sample) -> float:
-    """Return the aspect at which distances are true at the middle latitude."""
+def map_aspect(axes: Sequence[Axis], sample: Sample) -> float:
+    """Return the aspect ratio at which a map's distances are true at its middle latitude."""
     latitude = next(axis for axis in axes if not axis.is_longitude)
     degrees = latitude.rows[sample.labels != OUTLIER]
     parallel = max(math.cos(math.radians((degrees.min() + degrees.max()) / 2)), 0.1)
@@ -107,20 +91,18 @@ def _principal_axes(model: GroupModel, sample: Sample) -> list[Axis]:
             f"Principal component {number} ({share:.0%} of the spread)",
             rows,
             _means(rows, sample) if is_cosine else (model.borders.centroids - middle) @ axis,
-            parts=_chief_parts(axis, model.encoder),
+            parts=_main_loadings(axis, model.encoder),
         )
         for number, axis, rows, share in zip((1, 2), axes, positions, shares, strict=False)
     ]
 
 
-def _chief_parts(loadings: Array, encoder: Encoder) -> list[tuple[str, float]]:
+def _main_loadings(loadings: Array, encoder: Encoder) -> list[tuple[str, float]]:
     """Return the few columns or levels that make most of a component, with their loadings."""
     parts: list[tuple[str, float]] = []
     for feature, axes in encoder.spans:
         parts += feature.named_loadings(loadings[axes])
     if len(parts) == 1:  # one column makes all of it
         return []
-    sizes = np.square([loading for _, loading in parts])
-    order = np.argsort(-np.round(sizes, 9), kind="stable")[:MOST_PARTS]
-    needed = 1 + np.count_nonzero(np.take(sizes, order).cumsum() < MOST_OF_IT)
-    return [parts[position] for position in order[:needed]]
+    shares = np.square([loading for _, loading in parts])
+    return [parts[position] for position in largest_parts(shares, MOST_LOADINGS)]

@@ -27,12 +27,12 @@ def score(
 ) -> dict[Any, Array]:
     """Return a row of scores for each clustering of the same rows; NaN where one has no meaning.
 
-    `tied` is as for `silhouettes`.
+    `tied` is as in `silhouettes`.
     """
     metric = problem.metric
     fits = list(zip(clusterings, tallies, strict=True))
     costs = np.array([tally.cost for tally in tallies])
-    if any(tally.outliers for tally in tallies):  # each may keep other rows
+    if any(tally.outliers for tally in tallies):  # each clustering may keep different rows
         totals = np.array([_total_cost(problem, *fit) for fit in fits])
     else:
         totals = np.array([_total_cost(problem, *fits[0])])

@@ -118,7 +118,7 @@ def _inverse_cluster_sizes(
 def _split_tied(
     points: Points, copy_weights: Array, labels: Array, tied: tuple[Points, Array], salt: np.uint64
 ) -> tuple[Points, Array, Array]:
-    """Return the first three arguments, with tied rows split from their copies and relabelled."""
+    """Return the points, weights and labels, with tied rows split from their copies."""
     tied_points, tied_labels = tied
     sample_hashes = hashes(points, salt)
     tied_hashes = hashes(tied_points, salt)

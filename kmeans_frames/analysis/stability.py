@@ -69,7 +69,7 @@ def _scaled_rule(rule: AssignmentRule, weights: Array, whole_mass: float) -> Ass
 
 
 def _refit(problem: InMemoryProblem, plan: Plan, random: np.random.Generator) -> Borders:
-    """Return a fresh fit: one that started from the original centroids would flatter them."""
+    """Return a fit from a new start. One from the original centroids would overstate stability."""
     try:
         return problem.solve(plan, by_position, random).borders
     except TooFewRows as shortage:

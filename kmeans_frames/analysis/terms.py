@@ -25,7 +25,7 @@ def top_terms(fit: GroupFit, most: int) -> list[list[str]]:
 
 
 def term_profile(fit: GroupFit, table: Table) -> tuple[Array, dict[Name, Any]]:
-    """Return each row's cluster and the columns of a profile, as `ProfileTable.rows` does."""
+    """Return a profile of each cluster's top terms: each row's cluster, and the columns."""
     names = list(fit.model.encoder.by_column)
     differences = axis_means(fit).differences
     top = fit.model.top_axes(PROFILED_TERMS)
@@ -42,7 +42,8 @@ def term_profile(fit: GroupFit, table: Table) -> tuple[Array, dict[Name, Any]]:
         means[cluster], medians[cluster] = stats.mean, stats.median
     weights = np.ones(table.size) if table.weights is None else table.weights
     overall = weights @ table.numbers(MATRIX) / weights.sum()
-    return np.arange(len(top)).repeat(top.shape[1]), {
+    clusters = np.arange(len(top)).repeat(top.shape[1])
+    return clusters, {
         "Column": [str(names[axis]) for axis in top.ravel().tolist()],
         "Difference": np.take_along_axis(differences, top, axis=1).ravel(),
         "Mean": means.ravel(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,22 +26,21 @@ def free_text_columns(frame: Frame, names: Sequence[Name]) -> list[Name]:
     names = [name for name in names if name in frame.names and frame.template.may_hold_text(name)]
     if not names:
         return []
+    counts = frame.fold(names, partial(_count, names), _merge)
     found = []
-    for name, (rows, levels) in zip(
-        names, frame.fold(names, partial(_count, names), _merge), strict=True
-    ):
+    for name, (rows, levels) in zip(names, counts, strict=True):
         is_text = all(isinstance(level, str) for level in levels)
         if is_text and len(levels) > min(rows / 2, MOST_LEVELS):
             found.append(name)
     return found
 
 
-def typical_texts(fitted: FitState, names: Sequence[Name]) -> list[list[list[tuple[str, ...]]]]:
-    """Return by group and cluster the few distinct rows nearest the centroid, in these columns."""
-    counts = [len(fit.tally.rows) for fit in fitted.fits]
+def typical_texts(state: FitState, names: Sequence[Name]) -> list[list[list[tuple[str, ...]]]]:
+    """Return the texts of the few distinct rows nearest each centroid, by group and cluster."""
+    counts = [len(fit.tally.rows) for fit in state.fits]
     by_cluster: list[list[tuple[str, ...]]] = [[] for _ in range(sum(counts))]
     if names:
-        frame, clusters = nearest_rows(fitted, CANDIDATES)
+        frame, clusters = nearest_rows(state, CANDIDATES)
         rows = zip(*(_texts(frame, name) for name in names), strict=True)
         for cluster, row in zip(clusters.tolist(), rows, strict=True):
             typical = by_cluster[cluster]
@@ -62,7 +62,8 @@ def _merge(parts: list[Counts]) -> Counts:
     counts: Counts = []
     for column in zip(*parts, strict=True):
         rows, levels = zip(*column, strict=True)
-        counts.append((sum(rows), set(list(set().union(*levels))[: MOST_LEVELS + 1])))
+        distinct = set().union(*levels)
+        counts.append((sum(rows), set(islice(distinct, MOST_LEVELS + 1))))
     return counts
 
 

@@ -1,4 +1,4 @@
-"""Whether rows thin out between clusters. k-means will slice any cloud, but leaves no valley there.
+"""Whether the density of rows dips between clusters, as it does not where k-means cuts one cloud.
 
 Two neighbouring clusters are seen along the line between their means. Rows are counted in a
 window around each mean and in one between them, where a valley would be.
@@ -24,11 +24,12 @@ BETWEEN = (0.4, 0.5, 0.6)
 # However many rows there are, a count is trusted to no better than this share of it.
 COUNT_ERROR = 0.06
 MINOR_SHARE = 0.1
-# Fewer rows make no cluster.
-FEWEST_ROWS = 5
-# In standard errors: what each of several tests must reach, and what one must reach alone.
-Z_FOR_ALL = 3.0
-Z_FOR_ANY = 4.0
+# Fewer rows than this are not taken for a cluster.
+SMALLEST_CLUSTER = 5
+# Clusters are separate if every valley is this many standard errors deep.
+SEPARATE_Z = 3.0
+# One test alone shows structure at this many, which allows for the number of tests.
+STRUCTURE_Z = 4.0
 
 
 def valley_depths(sample: DensitySample, borders: Borders) -> tuple[float, float]:
@@ -119,7 +120,7 @@ def _rounding_blur(pair: DensitySample, line: Array, breadth: float) -> Array:
 
 
 def _depth(pair: DensitySample, positions: Array, blur: Array) -> float:
-    """Return how far the count between two clusters falls below the lesser of their own."""
+    """Return the z-score of the dip in the count of rows between two clusters' means."""
     offsets = np.abs(positions - np.array([0, 1, *BETWEEN])[:, None])
     inside = np.clip(((WINDOW + blur) / 2 - offsets) / np.minimum(blur, WINDOW), 0, 1)
     counts = inside @ pair.points.weights

@@ -1,4 +1,4 @@
-"""Measure new rows under a model, and keep of them what a fit keeps of its own."""
+"""Measure new rows under a model, to give the same `FitState` as a fit would."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ from kmeans_frames.validation.value_faults import checked, value_faults
 
 
 class _Measured(NamedTuple):
-    """What some new rows show under a model."""
+    """The tallies and feed warnings of some new rows."""
 
     tallies: dict[Key, Tally]
     """Of each group that has rows."""
@@ -42,7 +42,7 @@ class _Measured(NamedTuple):
 def evaluate_rows(
     frame: Frame, labeller: Labeller, options: Options, faults: Sequence[Fault]
 ) -> tuple[Any, FitState]:
-    """Return the labelled native frame and its state. Known `faults` are raised with its own."""
+    """Return the labelled native frame and its state. `faults` are raised with any it has."""
     reader = labeller.reader
     faults = [*faults, *header_faults(frame, reader.names)]
     frame = frame.snapshot()
@@ -109,7 +109,15 @@ def _as_fit(group: GroupModel, tallies: dict[Key, Tally]) -> GroupFit:
     k, width = group.borders.centroids.shape
     zeros = np.zeros(k)
     no_rows = Tally(
-        zeros, zeros, zeros, zeros, zeros, np.zeros((k, width)), np.zeros(width), 0, 0.0
+        masses=zeros,
+        rows=zeros,
+        costs=zeros,
+        distances=zeros,
+        farthest=zeros,
+        sums=np.zeros((k, width)),
+        squares=np.zeros(width),
+        outliers=0,
+        outlier_mass=0.0,
     )
     clustering = Clustering(
         group.borders, group.cluster_ids, sums=ABSENT, moved=[], saved=[], path=[], stopped=None
@@ -118,7 +126,7 @@ def _as_fit(group: GroupModel, tallies: dict[Key, Tally]) -> GroupFit:
 
 
 def _with_centers(state: FitState) -> FitState:
-    """Return the state with each cluster's centre among its rows. Medians read them again."""
+    """Return the state with the centre of each cluster's rows. Medians take another pass."""
     medians = {}
     if state.recipe.metric.center == "median" and state.has_clustered_rows:
         found = state.map_groups(lambda _, fit, group: (group.key, _medians(fit, group.rows)))

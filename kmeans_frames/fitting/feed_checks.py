@@ -19,15 +19,18 @@ from kmeans_frames.validation.report import Report
 
 # Among fewer rows, a majority of gaps, of new levels or of far rows may well be chance.
 FEWEST_TO_WARN = 20
-# A probe takes a row from each of 32 equal parts; at random, as a regular step could meet a cycle.
-PROBE = (np.arange(32) + np.random.default_rng(0).random(32)) / 32
-# All rows are measured only if this share of it is far, as it nearly always is if half of them are.
-SUSPICIOUS = 0.25
+# Where a sample of 32 rows is taken, as shares of the table: one at random from each equal part,
+# as a regular step could meet a cycle.
+SAMPLE = (np.arange(32) + np.random.default_rng(0).random(32)) / 32
+# All rows are measured only if this many of the sample are far, as nearly always if half are.
+SUSPICIOUS = 8
 # Columns are blamed until, without them, this share of the far rows would be within reach.
 EXPLAINED = 0.9
 
 
 class _FarRow(NamedTuple):
+    """A row beyond its cluster's reach: farther from the centroid than the fit's rows were."""
+
     group: GroupModel
     coordinates: Array
     """(1, width)"""
@@ -37,23 +40,26 @@ class _FarRow(NamedTuple):
 def feed_warnings(groups: GroupTables, report: Report, distances: Array | None = None) -> list[str]:
     """Return a message for each sign that a frame's checked rows are not what the model expects.
 
-    The frame's `distances`, if they are at hand, usually show at once that its rows are not far.
+    The frame's `distances` are optional, and usually save encoding a sample again.
     """
     placed = sum(table.size for _, table in groups)
-    # A column that says nothing would put the rows far away too, and is the better explanation.
-    of_columns = list(_unused_columns(groups, report, placed)) or _far_rows(groups, distances)
+    signs = list(_unplaced_rows(report, placed))
+    if placed >= FEWEST_TO_WARN:
+        # A column of gaps or new levels would put the rows far away too, and explains them better.
+        unused = list(_unused_columns(groups, report, placed))
+        signs += unused or _far_rows(groups, placed, distances)
     advice = "Check where the rows came from."
     if report.unplaceable:
         advice = 'Pass missing="raise" to see which.'
-    return [f"{sign} {advice}" for sign in (*_unplaced_rows(report, placed), *of_columns)]
+    return [f"{sign} {advice}" for sign in signs]
 
 
 def seems_far(group: GroupModel, values: Array) -> bool:
     """Return whether a matrix of a group's coordinates is worth checking for far rows."""
     if len(values) < FEWEST_TO_WARN:
         return False
-    probe = Points.of(values[(PROBE * len(values)).astype(int)], None, group.encoder.metric)
-    return bool(_is_far(group, group.borders.assign(probe)).mean() >= SUSPICIOUS)
+    sample = Points.of(values[(SAMPLE * len(values)).astype(int)], None, group.encoder.metric)
+    return bool(_is_far(group, group.borders.assign(sample)).sum() >= SUSPICIOUS)
 
 
 def _is_far(group: GroupModel, assignment: Assignment) -> Array:
@@ -64,45 +70,49 @@ def _is_far(group: GroupModel, assignment: Assignment) -> Array:
     return np.asarray(distances > group.reaches[assignment.clusters])
 
 
-def _far_rows(groups: GroupTables, distances: Array | None) -> Iterator[str]:
+def _far_rows(groups: GroupTables, placed: int, distances: Array | None) -> Iterator[str]:
     """Yield a sentence if most of the rows lie beyond the distances that the fit saw."""
-    placed = sum(table.size for _, table in groups)
-    if placed < FEWEST_TO_WARN:
+    sample = _sample(groups)
+    if distances is not None and _count_possibly_far(sample, distances) < SUSPICIOUS:
         return
-    probed: list[_FarRow] = []
-    for group, table in _probe(groups, distances):
+    far: list[_FarRow] = []
+    for group, table in sample:
         points = group.encoder.points(table)
         assignment = group.borders.assign(points)
         for row in np.flatnonzero(_is_far(group, assignment)).tolist():
             coordinates = points.take(slice(row, row + 1)).coordinates()
-            probed.append(_FarRow(group, coordinates, assignment.clusters[row]))
-    if len(probed) < SUSPICIOUS * len(PROBE):
+            far.append(_FarRow(group, coordinates, assignment.clusters[row]))
+    if len(far) < SUSPICIOUS:
         return
-    count = sum(
-        sum(map_assigned(partial(_count_far, group), group, table, TiedRows()))
-        for group, table in groups
-    )
+    count = 0
+    for group, table in groups:
+        count += sum(map_assigned(partial(_count_far, group), group, table, TiedRows()))
     if 2 * count > placed:
         yield (
             f"{count:,} of {placed:,} rows lie farther from their centroid than its rows did "
-            f"at the fit, because of {listed(_blamed_columns(probed))}. The units may have changed."
+            f"at the fit, because of {listed(_blamed_columns(far))}. The units may have changed."
         )
 
 
-def _probe(groups: GroupTables, distances: Array | None) -> GroupTables:
-    """Return a few of all the rows, by group; or none, if too few of them can be far."""
+def _sample(groups: GroupTables) -> GroupTables:
+    """Return the rows at the positions `SAMPLE` of all the groups end to end, by group."""
     starts = np.cumsum([0, *(table.size for _, table in groups)])
-    positions = (PROBE * starts[-1]).astype(int)
+    positions = (SAMPLE * starts[-1]).astype(int)
     owners = starts.searchsorted(positions, side="right") - 1
-    probe, possibly_far = [], 0
+    sample = []
     for owner in np.unique(owners).tolist():
         group, table = groups[owner]
-        if group.reaches is not None:
-            rows = table.take(positions[owners == owner] - starts[owner])
-            probe.append((group, rows))
-            if distances is not None:
-                possibly_far += int(np.count_nonzero(distances[rows.rows] > group.reaches.min()))
-    return probe if distances is None or possibly_far >= SUSPICIOUS * len(PROBE) else []
+        sample.append((group, table.take(positions[owners == owner] - starts[owner])))
+    return sample
+
+
+def _count_possibly_far(groups: GroupTables, distances: Array) -> int:
+    """Return how many rows are beyond the shortest reach in their group."""
+    return sum(
+        int(np.count_nonzero(distances[table.rows] > group.reaches.min()))
+        for group, table in groups
+        if group.reaches is not None
+    )
 
 
 def _count_far(group: GroupModel, _: Table, __: Points, assignment: Assignment) -> int:
@@ -150,8 +160,6 @@ def _unplaced_rows(report: Report, placed: int) -> Iterator[str]:
 
 def _unused_columns(groups: GroupTables, report: Report, placed: int) -> Iterator[str]:
     """Yield a sentence for each column that is imputed or unseen in most of the placed rows."""
-    if placed < FEWEST_TO_WARN:
-        return
     gaps = Counter[Name]()
     unseen = Counter[Name]()
     for group, table in groups:

@@ -19,7 +19,7 @@ from kmeans_frames.validation.value_faults import checked
 def label_new_rows(
     frame: Frame, model: FittedModel, reader: Reader, outputs: Outputs, faults: Sequence[Fault]
 ) -> Any:
-    """Return the labelled native frame. The `faults` already known are raised with its own."""
+    """Return the labelled native frame. Any `faults` are raised along with those it has."""
     faults = [*faults, *header_faults(frame, reader.names)]
     labeller = Labeller(model, reader, outputs)
     if isinstance(frame, InMemoryFrame):

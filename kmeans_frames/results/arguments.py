@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from kmeans_frames.analysis.rules import query
@@ -20,51 +21,53 @@ MOST_REPORTED_GROUPS = 20
 PLOTTED_TERMS, MOST_PLOTTED_TERMS = 5, 40
 
 
-def names(fitted: FitState, choice: Any) -> tuple[Name, ...]:
+def column_names(state: FitState, choice: Any) -> tuple[Name, ...]:
     """Return the names of the chosen columns."""
-    check = Checker(fitted.frame)
+    check = Checker(state.frame)
     found = check.names("columns", choice)
     refuse(check.faults)
     return found
 
 
-def plotted_columns(fitted: FitState) -> tuple[Name, ...]:
+def plotted_columns(state: FitState) -> tuple[Name, ...]:
     """Return the columns of a plotted profile: those clustered, or the clusters' top terms."""
-    if not fitted.recipe.is_sparse:
-        return fitted.recipe.columns
-    by_rank = zip(*(fit.model.top_columns(PLOTTED_TERMS) for fit in fitted.fits), strict=True)
-    terms = (name for groups in by_rank for names in groups for name in names)
+    if not state.recipe.is_sparse:
+        return state.recipe.columns
+    by_group = [fit.model.top_columns(PLOTTED_TERMS) for fit in state.fits]
+    terms: list[Name] = []
+    for of_rank in zip(*by_group, strict=True):  # every cluster's first term, and so on
+        terms += chain.from_iterable(of_rank)
     return tuple(dict.fromkeys(terms))[:MOST_PLOTTED_TERMS]
 
 
-def axes(fitted: FitState, x: Any, y: Any) -> tuple[Name, ...]:
+def axis_names(state: FitState, x: Any, y: Any) -> tuple[Name, ...]:
     """Return the names of the columns to plot: none, one or two."""
-    found = names(fitted, x) + names(fitted, y)
+    found = column_names(state, x) + column_names(state, y)
     if len(found) > 2:
         raise KMeansError(Fault("A plot has two axes.", "choose one or two columns, or none."))
     return found
 
 
-def positive_integer(fitted: FitState, option: str, value: Any, example: int) -> int:
+def positive_integer(state: FitState, option: str, value: Any, example: int) -> int:
     """Return the option's value, which must be a positive integer."""
-    check = Checker(fitted.frame)
+    check = Checker(state.frame)
     number = check.integer(option, value, example)
     refuse(check.faults)
     return number
 
 
-def rule_count(fitted: FitState, n: Any) -> int | None:
+def rule_count(state: FitState, n: Any) -> int | None:
     """Return the most rules that were asked for, or None for the default."""
-    if fitted.recipe.is_sparse:
+    if state.recipe.is_sparse:
         problem = "Rules set thresholds on a few columns, which says little of sparse rows."
         raise KMeansError(Fault(problem, "see profile() for top terms, and examples() for rows."))
-    k = _most_clusters(fitted)
+    k = _most_clusters(state)
     if k > MOST_RULES:
         problem = f"{k:,} clusters need more than the limit of {MOST_RULES} rules."
         raise KMeansError(Fault(problem, "see profile(), or fit fewer clusters."))
     if n is None:
         return None
-    number = positive_integer(fitted, "n", n, example=min(2 * k, MOST_RULES))
+    number = positive_integer(state, "n", n, example=min(2 * k, MOST_RULES))
     if number < k:
         problem = f"{counted(number, 'rule')} cannot reach {k} clusters."
         raise KMeansError(Fault(problem, f"pass n={k} or more."))
@@ -75,7 +78,7 @@ def rule_count(fitted: FitState, n: Any) -> int | None:
 
 
 def rule_writer(dialect: Any) -> Callable[[Sequence[Clause]], str]:
-    """Return what writes a rule's clauses: for pandas, or in this dialect of SQL."""
+    """Return the function that writes a rule's clauses: for pandas, or in a dialect of SQL."""
     if dialect is None:
         return query.condition
     require_sqlglot("rules(dialect=)")
@@ -84,10 +87,10 @@ def rule_writer(dialect: Any) -> Callable[[Sequence[Clause]], str]:
     return partial(conditions.condition, dialects.dialect_named(dialect))
 
 
-def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> int:
+def group_position(state: FitState, key: Any, why: str = "A plot shows one group") -> int:
     """Return the position of the group with this key. `why` says why a key is needed."""
-    by = fitted.recipe.by
-    known = [fit.model.key for fit in fitted.fits]
+    by = state.recipe.by
+    known = [fit.model.key for fit in state.fits]
     if key is NO_GROUP:
         if len(known) == 1:
             return 0
@@ -97,7 +100,7 @@ def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> in
         parts = tuple(key) if isinstance(key, tuple | list) else (key,)
         why = f"There is no group {quoted(key)}"
         is_key = all(isinstance(part, Hashable) for part in parts)
-        if is_key and (found := fitted.model.find(parts)):
+        if is_key and (found := state.model.find(parts)):
             if found.key in known:
                 return known.index(found.key)
             why = f"No row of group {quoted(key)} is in a cluster"
@@ -106,15 +109,15 @@ def group(fitted: FitState, key: Any, why: str = "A plot shows one group") -> in
     raise KMeansError(Fault(problem, f"pass group={quoted(keys[0])}."))
 
 
-def reported_groups(fitted: FitState, key: Any) -> list[int]:
+def reported_groups(state: FitState, key: Any) -> list[int]:
     """Return the positions of the groups that a report covers."""
-    k = _most_clusters(fitted)
+    k = _most_clusters(state)
     if k > MOST_REPORTED_CLUSTERS:
         problem = f"A report shows at most {MOST_REPORTED_CLUSTERS} clusters, and not {k:,}."
         raise KMeansError(Fault(problem, "see summary() and profile(), or fit fewer clusters."))
-    if key is NO_GROUP and len(fitted.fits) <= MOST_REPORTED_GROUPS:
-        return list(range(len(fitted.fits)))
-    return [group(fitted, key, f"A report shows at most {MOST_REPORTED_GROUPS} groups")]
+    if key is NO_GROUP and len(state.fits) <= MOST_REPORTED_GROUPS:
+        return list(range(len(state.fits)))
+    return [group_position(state, key, f"A report shows at most {MOST_REPORTED_GROUPS} groups")]
 
 
 def title(text: Any) -> str | None:
@@ -125,5 +128,5 @@ def title(text: Any) -> str | None:
     return text
 
 
-def _most_clusters(fitted: FitState) -> int:
-    return max(len(fit.tally.rows) for fit in fitted.fits)
+def _most_clusters(state: FitState) -> int:
+    return max(len(fit.tally.rows) for fit in state.fits)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kmeans_frames.analysis.projection import largest_parts
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import Borders
 from kmeans_frames.engine.assignment.constrained import to_lengths
@@ -20,13 +21,13 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.printing import number_text, percent
 
-# A move is told by at most this many columns, which make this share of its cost.
-MOST_COLUMNS, MOST_OF_IT = 3, 0.8
+# A move is described by at most this many columns.
+MOST_COLUMNS = 3
 
 
 def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
-    """Return how each cluster differs from the earlier model's; NaN where either has no figure."""
-    now, tally = _at_centers(fit), fit.tally
+    """Return the columns of `Result.drift` for one group; NaN where a figure is unknown."""
+    now, tally = _current_clusters(fit), fit.tally
     moved, radii_before, shares_before = np.full((3, len(now.cluster_ids)), np.nan)
     if before := earlier.find(now.key):
         _, new, old = np.intersect1d(now.cluster_ids, before.cluster_ids, return_indices=True)
@@ -39,14 +40,15 @@ def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
         if before.shares is not None:
             shares_before[new] = before.shares[old]
     moved[tally.rows == 0] = np.nan
-    if fit.centers is not None:  # a fixed centroid does not tell where the fit's own rows lay
-        moved[now.is_fixed] = np.nan
+    radii_before[shares_before == 0] = np.nan
     with np.errstate(divide="ignore", invalid="ignore"):  # a cluster may be a point, or be empty
         radii = tally.radii(now.encoder.metric)
         shares = tally.masses / tally.masses.sum()
-        # New rows' radius is measured from the model's centroid, and so grows with the move.
-        yardsticks = radii if fit.centers is None or now.radii is None else now.radii
-        ratios = moved / np.where(moved > 0, yardsticks, 1.0)
+        divisors = radii
+        if fit.centers is not None:
+            # New rows' radius is measured from the model's centroid, and so grows with the move.
+            divisors = np.where(np.isnan(radii_before), radii, radii_before)
+        ratios = np.where(moved == 0, 0.0, moved / divisors)
     return {
         "Moved": moved,
         "Radius": radii,
@@ -59,16 +61,14 @@ def drift(fit: GroupFit, earlier: FittedModel) -> dict[Name, Any]:
 
 def shifted_columns(fit: GroupFit, earlier: FittedModel, cluster: int) -> Iterator[str]:
     """Yield a phrase for each column that made most of a cluster's move, in its own units."""
-    now, before = _at_centers(fit), earlier.find(fit.model.key)
+    now, before = _current_clusters(fit), earlier.find(fit.model.key)
     assert before is not None
     old = before.cluster_ids == now.cluster_ids[cluster]
     encoder = now.encoder
     start = encoder.adopt(before.encoder, before.borders.centroids[old])
     centers = np.vstack([start, now.borders.centroids[cluster]])
     (costs,) = encoder.costs_by_term(np.diff(centers, axis=0))
-    order = np.argsort(-costs, kind="stable")[:MOST_COLUMNS]
-    needed = 1 + np.count_nonzero(costs[order].cumsum() < MOST_OF_IT * costs.sum())
-    for term in order[:needed]:
+    for term in largest_parts(costs / costs.sum(), MOST_COLUMNS):
         for name in encoder.terms[term]:
             yield _change(encoder, name, centers)
 
@@ -86,14 +86,19 @@ def _change(encoder: Encoder, name: Name, centers: Array) -> str:
             return f"{quoted(name)}, from {old} to {new} {level}"
     feature = encoder.by_column[name]
     values = feature.printed(encoder.decode(centers)[name])
-    old, new = (number_text(x) if isinstance(x, float) else quoted(x) for x in values)
+    old, new = map(value_text, values)
     if old == new or feature.column_type.is_vector:
         return quoted(name)
     return f"{quoted(name)}, from {old} to {new}"
 
 
-def _at_centers(fit: GroupFit) -> GroupModel:
-    """Return the clusters with their centroids at the centres of their rows, as a fit's are."""
+def value_text(value: Any) -> str:
+    """Return a column's value as a note shows it: a number rounded, and anything else quoted."""
+    return number_text(value) if isinstance(value, float) else quoted(value)
+
+
+def _current_clusters(fit: GroupFit) -> GroupModel:
+    """Return a fit's clusters; or an evaluation's, moved to the centres of their new rows."""
     return fit.model if fit.centers is None else replace(fit.model, borders=Borders(fit.centers))
 
 

@@ -19,6 +19,7 @@ from kmeans_frames.features.table import Table, Tables
 from kmeans_frames.fitting.labelling import Outcome
 from kmeans_frames.fitting.loading import Group
 from kmeans_frames.fitting.state import FitState, GroupFit
+from kmeans_frames.model.group_model import GroupModel
 
 PLOTTED_ROWS = 10_000
 
@@ -27,10 +28,10 @@ PLOTTED_ROWS = 10_000
 class GroupView:
     """One group's fit, with its rows read again. Without `by`, the group is the whole frame."""
 
-    fitted: FitState
+    state: FitState
     fit: GroupFit
     rows: Tables
-    """Those that have weight."""
+    """The group's rows, less those of zero weight."""
     noun: str = "Cluster"
     """What plots call a cluster."""
 
@@ -41,7 +42,14 @@ class GroupView:
     @property
     def title(self) -> str:
         """The group's key in words; empty without `by`."""
-        return group_name(self.fitted.recipe.by, self.fit.model.key)
+        return group_name(self.state.recipe.by, self.fit.model.key)
+
+    @property
+    def whole_model(self) -> GroupModel:
+        """The group's model with all its clusters. `fit.model` has only those with rows."""
+        model = self.state.model.find(self.fit.model.key)
+        assert model is not None
+        return model
 
     @cached_property
     def cluster_ids(self) -> list[int]:
@@ -49,9 +57,7 @@ class GroupView:
 
     @cached_property
     def full_names(self) -> list[str]:
-        """Each cluster's number, and then its name if it has one."""
-        names = self.fit.model.names
-        return [f"{number} {names.get(number, '')}".strip() for number in self.cluster_ids]
+        return list(map(self.full_name, self.cluster_ids))
 
     @cached_property
     def short_names(self) -> list[str]:
@@ -69,40 +75,47 @@ class GroupView:
         """The rows that plots draw."""
         return sample_of(self.fit, self.rows, PLOTTED_ROWS)
 
+    def full_name(self, cluster_id: int) -> str:
+        """Return a cluster's number, followed by any name."""
+        return f"{cluster_id} {self.fit.model.names.get(cluster_id, '')}".strip()
+
     def traits(self, names: Sequence[Name]) -> list[Trait]:
         """Return the profile of these columns."""
-        return traits_of(self.fit, self.rows, names, self.fitted.frame.template)
+        return traits_of(self.fit, self.rows, names, self.state.frame.template)
 
     def rules(self, most: int | None = None) -> list[Rule]:
         """Return at most this many rules, by default two for each cluster."""
         most = most or min(2 * self.k, MOST_RULES)
-        return rules_for(self.fit, self.rows, self.fitted.frame, self.fitted.recipe.by, most)
+        return rules_for(self.fit, self.rows, self.state.frame, self.state.recipe.by, most)
 
     def stability(self, runs: int) -> Array:
         """Return each cluster's mean Jaccard overlap over this many refits."""
-        return stability(self.fit, self.rows, self.fitted.options, runs)
+        return stability(self.fit, self.rows, self.state.options, runs)
 
 
 def map_views(
-    fitted: FitState,
+    state: FitState,
     work: Callable[[GroupView], Outcome],
     extras: tuple[Name, ...] = (),
     only: Sequence[int] | None = None,
 ) -> list[Outcome]:
-    """Return `work` of a view of each group. The other arguments are as in `map_groups`."""
+    """Call `work` on a view of each group, and return the results.
 
-    def on_group(state: FitState, fit: GroupFit, group: Group) -> Outcome:
+    The other arguments are as in `FitState.map_groups`.
+    """
+
+    def on_group(local_state: FitState, fit: GroupFit, group: Group) -> Outcome:
         rows = group.rows.with_weight() if isinstance(group.rows, Table) else group.rows
-        return work(GroupView(state, fit, rows))
+        return work(GroupView(local_state, fit, rows))
 
-    model = fitted.model
-    backend.expect(fitted.report.size, model.groups[0].encoder.row_width, model.k, passes=2)
-    return fitted.map_groups(on_group, extras, only)
+    model = state.model
+    backend.expect(state.report.size, model.groups[0].encoder.row_width, model.k, passes=2)
+    return state.map_groups(on_group, extras, only)
 
 
 @contextmanager
-def resampling(fitted: FitState, refits: int) -> Iterator[None]:
+def resampling(state: FitState, refits: int) -> Iterator[None]:
     """Provide threads for the refits, and a progress bar if the fit would have had one."""
-    with thread_pool(), progress.progress_bar(fitted.options.progress):
+    with thread_pool(), progress.progress_bar(state.options.progress):
         progress.expect(refits, "refits")
         yield

@@ -1,4 +1,4 @@
-"""The work of `compare_inits`, and what it returns."""
+"""Run `compare_inits`, and show its results."""
 
 from copy import copy
 from typing import TYPE_CHECKING, Any, Generic

@@ -7,16 +7,21 @@ import numpy as np
 
 from kmeans_frames import printing
 from kmeans_frames.analysis.choosing import Recommendation, Verdict, recommend_k
+from kmeans_frames.analysis.left_out import Strays
 from kmeans_frames.analysis.reference import gap_statistic
-from kmeans_frames.analysis.valleys import Z_FOR_ALL
-from kmeans_frames.errors import counted
+from kmeans_frames.analysis.valleys import SEPARATE_Z
+from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.metrics import COSINE
+from kmeans_frames.errors import counted, quoted
+from kmeans_frames.features.encoder import Encoder
+from kmeans_frames.features.table import Table
 from kmeans_frames.fitting.clustering import ks_that_hold
 from kmeans_frames.fitting.loading import Group, Loaded
 from kmeans_frames.fitting.state import ChosenK
 from kmeans_frames.options.call import Options
+from kmeans_frames.results.drift import value_text
 from kmeans_frames.results.plots import charts
 from kmeans_frames.results.plots.style import axes_or_new
-from kmeans_frames.results.strays import stray_note
 from kmeans_frames.results.tables import TableT
 
 if TYPE_CHECKING:
@@ -29,7 +34,9 @@ FINDINGS = {
 }
 # The first k leads clearly with this many times the Merit of the second.
 CLEAR_LEAD = 2
+# Among fewer rows, a verdict of "none" says little.
 FEW_ROWS = 200
+MOST_NAMED_STRAYS = 5
 
 
 class KChoice(printing.Printable, Generic[TableT]):
@@ -110,7 +117,7 @@ def _shortlist_note(choice: Recommendation) -> str:
 def _range_notes(choice: Recommendation) -> Iterator[str]:
     """Yield notes on other values of k that gaps favour, or that were not tried."""
     table = choice.fits.table
-    finest = table["k"][table["Separation"] > Z_FOR_ALL].max(initial=0)
+    finest = table["k"][table["Separation"] > SEPARATE_Z].max(initial=0)
     if finest and finest != choice.shortlist[0]:
         yield f"At k={finest}, the clusters are separate."
     last = choice.fits.ks[-1]
@@ -138,4 +145,43 @@ def _row_notes(choice: Recommendation, loaded: Loaded) -> Iterator[str]:
         yield "Too few rows are complete to go by, so filled gaps count, and may pass for clusters."
     if choice.strays:
         middle = choice.fits.clusterings[1].centroids[0]
-        yield stray_note(choice.strays, middle, loaded.groups[0])
+        yield _stray_note(choice.strays, middle, loaded.groups[0])
+
+
+def _stray_note(strays: Strays, middle: Array, group: Group) -> str:
+    """Return a note that names the rows farthest from the middle, by position if in memory."""
+    if isinstance(group.rows, Table):
+        rows = group.rows.with_weight()
+        rows = rows.take(np.flatnonzero(strays.matches(group.encoder, rows)))
+        coordinates = group.encoder.points(rows).coordinates()
+        places = [f"the row at position {position}" for position in rows.positions()]
+    else:
+        coordinates = strays.points.coordinates()
+        places = ["a row"] * len(coordinates)
+    farthest = np.argsort(-np.square(coordinates - middle).sum(axis=1), kind="stable")
+    names = ", ".join(
+        places[row] + _oddest_value(coordinates[row], middle, group.encoder)
+        for row in farthest[:MOST_NAMED_STRAYS]
+    )
+    more = (
+        f" and {len(places) - MOST_NAMED_STRAYS:,} more" if len(places) > MOST_NAMED_STRAYS else ""
+    )
+    them = "it" if len(places) == 1 else "them"
+    return (
+        f"Far from all others: {names}{more}. The table and k leave {them} out. "
+        f'Drop {them}, or pass trim=, or fit k="auto", which adds clusters for strays.'
+    )
+
+
+def _oddest_value(row: Array, middle: Array, encoder: Encoder) -> str:
+    """Return the value that lies farthest out, in brackets; nothing of a vector or a direction."""
+    if encoder.is_sparse:
+        return ""
+    squares = np.square(row - middle)
+    feature, _ = max(encoder.spans, key=lambda span: squares[span[1]].sum())
+    decoded = encoder.decode(row[None])
+    values = {name: feature.printed(decoded[name])[0] for name in feature.columns}
+    if encoder.metric is COSINE or any(map(np.ndim, values.values())):
+        return ""
+    clauses = [f"{quoted(name)} is {value_text(value)}" for name, value in values.items()]
+    return f" ({', '.join(clauses)})"

@@ -1,69 +1,75 @@
-"""Traits as the columns of a profile."""
+"""The table that `Result.profile` returns."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from kmeans_frames.analysis.profile import Trait
-from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import Name
+from kmeans_frames.fitting.state import FitState
 from kmeans_frames.frames.frame import InMemoryFrame
+from kmeans_frames.results import tables
 
 AVERAGES = ("Mean", "Median", "OverallMean")
 SHARES = ("Share", "OverallShare", "Lift")
 
 
-class ProfileTable:
-    """Lays traits out as a table, with only the columns that some trait fills."""
+def profile_table(state: FitState, by_group: Sequence[list[Trait]]) -> Any:
+    """Return every group's traits as a native frame, with only the columns that some trait has."""
+    template = state.frame.template
+    traits = [trait for of_group in by_group for trait in of_group]
+    has_levels = any(trait.medians is None for trait in traits)
+    numeric = list(dict.fromkeys(trait.name for trait in traits if trait.medians is not None))
+    suffixes = _suffixes(numeric, template)
 
-    def __init__(self, traits: Sequence[Trait], template: InMemoryFrame) -> None:
-        self._has_levels = any(trait.medians is None for trait in traits)
-        numeric = list(dict.fromkeys(trait.name for trait in traits if trait.medians is not None))
-        self._suffixes = _suffixes(numeric, template)
-        self.like: dict[Name, Name] = {
-            average + self._suffixes[name]: name
-            for name in numeric
-            if template.time_type(name)
-            for average in AVERAGES
-        }
-        """The table's columns of times, each with a column of the frame that has its type."""
+    parts = []
+    for fit, of_group in zip(state.fits, by_group, strict=True):
+        clusters = np.arange(len(fit.tally.rows)).repeat(len(of_group))
+        columns = _ranked_columns(of_group, suffixes, has_levels)
+        parts.append(tables.cluster_columns(state, fit, clusters) | columns)
+    times = [name for name in numeric if template.time_type(name)]
+    like: tables.Part = {average + suffixes[name]: name for name in times for average in AVERAGES}
+    return tables.to_frame(state, state.fits, parts, like)
 
-    def rows(self, traits: Sequence[Trait]) -> tuple[Array, dict[Name, Any]]:
-        """Return each row's cluster and the columns, with the most distinctive traits first."""
-        prominence = np.nan_to_num([trait.prominence for trait in traits]).T.round(9)
-        differences = np.array([trait.differences for trait in traits]).T
-        # Of a level and its opposite, the one that the cluster has comes first.
-        is_lack = (differences < 0) & np.array([not trait.is_ordered for trait in traits])
-        order = np.lexsort((is_lack, -prominence))
-        ranked = [traits[position] for position in order.ravel().tolist()]
 
-        table: dict[Name, Any] = {"Column": [trait.column for trait in ranked]}
-        suffixes = sorted(set(self._suffixes.values()))
-        names = [average + suffix for suffix in suffixes for average in AVERAGES]
-        if self._has_levels:
-            table["Level"] = [None if trait.level is None else str(trait.level) for trait in ranked]
-            names += SHARES
-        figures = {name: np.full(order.shape, np.nan) for name in names}
-        for position, trait in enumerate(traits):
-            for name, values in self._figures(trait):
-                figures[name][:, position] = values
-        for name, matrix in {"Difference": differences, **figures}.items():
-            table[name] = np.take_along_axis(matrix, order, axis=1).ravel()
-        return np.arange(len(order)).repeat(len(traits)), table
+def _ranked_columns(
+    traits: Sequence[Trait], suffixes: Mapping[Name, str], has_levels: bool
+) -> tables.Part:
+    """Return a row for each cluster and trait, with each cluster's most distinctive first."""
+    prominence = np.nan_to_num([trait.prominence for trait in traits]).T.round(9)
+    differences = np.array([trait.differences for trait in traits]).T
+    # Of a level and its opposite, the one that the cluster has comes first.
+    is_lacking = (differences < 0) & np.array([not trait.is_ordered for trait in traits])
+    order = np.lexsort((is_lacking, -prominence))
+    ranked = [traits[position] for position in order.ravel().tolist()]
 
-    def _figures(self, trait: Trait) -> Iterator[tuple[str, Any]]:
-        """Return the columns that a trait fills, each with its values."""
-        if trait.medians is None:
-            shares = trait.means, trait.overall, trait.means / trait.overall
-            return zip(SHARES, shares, strict=True)
-        names = (average + self._suffixes[trait.name] for average in AVERAGES)
-        return zip(names, (trait.means, trait.medians, trait.overall), strict=True)
+    table: tables.Part = {"Column": [trait.column for trait in ranked]}
+    names = [average + suffix for suffix in sorted(set(suffixes.values())) for average in AVERAGES]
+    if has_levels:
+        table["Level"] = [None if trait.level is None else str(trait.level) for trait in ranked]
+        names += SHARES
+    matrices = {name: np.full(order.shape, np.nan) for name in names}
+    for position, trait in enumerate(traits):
+        for name, values in _statistics(trait, suffixes).items():
+            matrices[name][:, position] = values
+    for name, matrix in {"Difference": differences, **matrices}.items():
+        table[name] = np.take_along_axis(matrix, order, axis=1).ravel()
+    return table
+
+
+def _statistics(trait: Trait, suffixes: Mapping[Name, str]) -> dict[str, Any]:
+    """Return a trait's shares or averages, by the name of their column in the table."""
+    if trait.medians is None:
+        lifts = trait.means / trait.overall
+        return dict(zip(SHARES, (trait.means, trait.overall, lifts), strict=True))
+    names = [average + suffixes[trait.name] for average in AVERAGES]
+    return dict(zip(names, (trait.means, trait.medians, trait.overall), strict=True))
 
 
 def _suffixes(names: Sequence[Name], template: InMemoryFrame) -> dict[Name, str]:
-    """Return what ends the names of each column's averages, such as "Date" in MeanDate.
+    """Return the suffix of each column's averages, such as "Date" in MeanDate.
 
     A column of the table has one type, so where types are mixed each type of time has its own.
     """

@@ -22,7 +22,7 @@ from kmeans_frames.results.drift import drift
 from kmeans_frames.results.group_view import GroupView, map_views, resampling
 from kmeans_frames.results.plots import charts, clusters
 from kmeans_frames.results.plots.style import axes_or_new
-from kmeans_frames.results.profile_table import ProfileTable
+from kmeans_frames.results.profile_table import profile_table
 from kmeans_frames.results.report import ReportPage, report_page
 from kmeans_frames.results.tables import TableT
 
@@ -42,43 +42,43 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
     frame: FrameT
     """The input, then Cluster, Distance and Distance_1 to Distance_k."""
 
-    def __init__(self, frame: FrameT, fitted: FitState) -> None:
+    def __init__(self, frame: FrameT, state: FitState) -> None:
         self.frame = frame
-        self._fitted = fitted
+        self._state = state
 
     @cached_property
     def centroids(self) -> TableT:
         """A row for each cluster: its number and its centre, in the columns' own units."""
-        fits = self._fitted.all_fits
+        fits = self._state.all_fits
         features = fits[0].model.encoder.features
         like = {feature.name: feature.name for feature in features if feature.has_levels}
         return self._cluster_table(fits, (fit.model.centroids for fit in fits), like)
 
     @cached_property
     def model(self) -> Model:
-        """What `predict` needs, and what can be saved."""
-        return Model(self._fitted.model)
+        """The model, to predict with or to save."""
+        return Model(self._state.model)
 
     @property
     def cost(self) -> float:
         """The objective over all rows: for Euclidean, the weighted sum of Distance squared."""
-        return math.fsum(fit.tally.cost for fit in self._fitted.all_fits)
+        return math.fsum(fit.tally.cost for fit in self._state.all_fits)
 
     @property
     def converged(self) -> bool:
         """Whether Lloyd ended because no row moved, in every group."""
-        return not any(fit.clustering.stopped for fit in self._fitted.all_fits)
+        return not any(fit.clustering.stopped for fit in self._state.all_fits)
 
     @property
     def iterations(self) -> int:
         """Lloyd's iterations on all rows, in the group that took most. An evaluation takes none."""
-        return max(len(fit.clustering.moved) for fit in self._fitted.all_fits)
+        return max(len(fit.clustering.moved) for fit in self._state.all_fits)
 
     @cached_property
     def history(self) -> TableT:
         """A row for each iteration: the rows that it Moved, and the Cost at its centroids."""
         with thread_pool():
-            return self._table(tables.histories(self._fitted))
+            return self._table(tables.histories(self._state))
 
     @cached_property
     def drift(self) -> TableT | None:
@@ -86,7 +86,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
         That model is the one given to `evaluate`, or as `init` or `align_to`. None without one.
         """
-        earlier, fits = self._fitted.options.earlier, self._fitted.all_fits
+        earlier, fits = self._state.options.earlier, self._state.all_fits
         if earlier is None:
             return None
         return self._cluster_table(fits, (drift(fit, earlier) for fit in fits))
@@ -96,14 +96,14 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
         With `by`, a key may also be (group, cluster). None takes a name away.
         """
-        fitted = self._fitted.named(names)
+        state = self._state.named(names)
         with thread_pool():
-            return Result(fitted.labelled(), fitted)
+            return Result(state.labelled(), state)
 
     def summary(self) -> TableT:
         """Return each cluster's Size, Share, Cost, MeanDistance and MaxDistance, all weighted."""
-        fits = self._fitted.all_fits
-        return self._cluster_table(fits, (tables.summary(self._fitted, fit) for fit in fits))
+        fits = self._state.all_fits
+        return self._cluster_table(fits, (tables.summary(self._state, fit) for fit in fits))
 
     def scores(self) -> TableT:
         """Return each fit's Cost, Explained, Silhouette, CalinskiHarabasz, DaviesBouldin...
@@ -111,7 +111,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         The silhouette is exact up to 10,000 rows, and from a sample of every cluster above that.
         """
         with thread_pool():
-            return self._table(self._fitted.map_groups(tables.scores))
+            return self._table(self._state.map_groups(tables.scores))
 
     def profile(self, columns: Any = None) -> TableT:
         """Return a row for each cluster and column or level, the most distinctive first.
@@ -120,26 +120,21 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         the fit saw them, and the other figures are in their own units, with gaps left out.
         Of sparse columns, each cluster has only its ten top terms, unless others are given.
         """
-        names = arguments.names(self._fitted, columns)
-        if self._fitted.recipe.is_sparse and not names:
+        names = arguments.column_names(self._state, columns)
+        if self._state.recipe.is_sparse and not names:
             with thread_pool():
-                return self._table(self._fitted.map_groups(tables.terms))
-        names = names or self._fitted.recipe.columns
+                return self._table(self._state.map_groups(tables.terms))
+        names = names or self._state.recipe.columns
         with thread_pool():
-            by_group = map_views(self._fitted, lambda view: view.traits(names), names)
-        all_traits = [trait for traits in by_group for trait in traits]
-        table = ProfileTable(all_traits, self._fitted.frame.template)
-        parts = []
-        for fit, traits in zip(self._fitted.fits, by_group, strict=True):
-            positions, part = table.rows(traits)
-            parts.append(tables.cluster_columns(self._fitted, fit, positions) | part)
-        return self._table(parts, table.like)
+            by_group = map_views(self._state, lambda view: view.traits(names), names)
+        table: TableT = profile_table(self._state, by_group)
+        return table
 
     def examples(self, n: int = 5) -> TableT:
         """Return the `n` rows nearest each centroid, nearest first, with the columns of `frame`."""
-        n = arguments.positive_integer(self._fitted, "n", n, example=5)
+        n = arguments.positive_integer(self._state, "n", n, example=5)
         with thread_pool():
-            rows: TableT = examples(self._fitted, n)
+            rows: TableT = examples(self._state, n)
         return rows
 
     def confidence(self) -> FrameT:
@@ -148,15 +143,15 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         The margin is 1 - Distance / the runner-up's distance: 0 on a border, and 1 on a centroid.
         """
         with thread_pool():
-            frame: FrameT = with_margins(self._fitted)
+            frame: FrameT = with_margins(self._state)
         return frame
 
     def stability(self, runs: int = 50) -> TableT:
         """Return each cluster's mean Jaccard overlap with its best match, over bootstrap refits."""
-        runs = arguments.positive_integer(self._fitted, "runs", runs, example=50)
-        with resampling(self._fitted, runs * len(self._fitted.fits)):
-            overlaps = map_views(self._fitted, lambda view: view.stability(runs))
-        return self._cluster_table(self._fitted.fits, ({"Stability": means} for means in overlaps))
+        runs = arguments.positive_integer(self._state, "runs", runs, example=50)
+        with resampling(self._state, runs * len(self._state.fits)):
+            overlaps = map_views(self._state, lambda view: view.stability(runs))
+        return self._cluster_table(self._state.fits, ({"Stability": means} for means in overlaps))
 
     def rules(self, n: int | None = None, *, dialect: str | None = None) -> TableT:
         """Return at most `n` rules, by default 2k, that divide the rows and reach every cluster.
@@ -164,13 +159,13 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         Each runs in pandas' `query`; or in SQL, given one of `Model.to_sql`'s dialects. Purity is
         the share of its rows that are in its cluster, and Coverage its share of the cluster.
         """
-        most = arguments.rule_count(self._fitted, n)
+        most = arguments.rule_count(self._state, n)
         write = arguments.rule_writer(dialect)
         with thread_pool():
-            by_group = map_views(self._fitted, lambda view: view.rules(most))
+            by_group = map_views(self._state, lambda view: view.rules(most))
             table = self._table(
-                tables.rules(self._fitted, fit, rules, write)
-                for fit, rules in zip(self._fitted.fits, by_group, strict=True)
+                tables.rules(self._state, fit, rules, write)
+                for fit, rules in zip(self._state.fits, by_group, strict=True)
             )
         show_in_full(table)
         return table
@@ -183,7 +178,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         Without `x` and `y`, more than two columns are shown by their principal components.
         After a fit with `by`, `group` is the key to draw. About 10,000 rows are drawn at most.
         """
-        names = arguments.axes(self._fitted, x, y)
+        names = arguments.axis_names(self._state, x, y)
         with thread_pool():
             return clusters.draw(self._view(group, names), names, partial(axes_or_new, ax))
 
@@ -191,7 +186,8 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         self, columns: Any = None, *, group: Any = NO_GROUP, ax: "Axes | None" = None
     ) -> "Axes":
         """Draw the profile's standardised differences as a heat map; return the axes."""
-        names = arguments.names(self._fitted, columns) or arguments.plotted_columns(self._fitted)
+        names = arguments.column_names(self._state, columns)
+        names = names or arguments.plotted_columns(self._state)
         with thread_pool():
             view = self._view(group, names)
             return charts.draw_profile(view, names, partial(axes_or_new, ax))
@@ -220,12 +216,12 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
                 One of free text gives each cluster's typical rows.
             group: After a fit with `by`, the key of the one group to cover, and not all.
         """
-        groups = arguments.reported_groups(self._fitted, group)
-        names = arguments.names(self._fitted, columns)
+        groups = arguments.reported_groups(self._state, group)
+        names = arguments.column_names(self._state, columns)
         target = None if path is None else files.resolve(path)
         if isinstance(target, Path):
             files.check_writable(target)  # before the slow work
-        page = report_page(self._fitted, groups, arguments.title(title), names)
+        page = report_page(self._state, groups, arguments.title(title), names)
         if target is not None:
             files.write(target, page)
         return page
@@ -241,7 +237,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
 
         def __getattr__(self, name):
             if not name.startswith("_"):
-                columns = [*self._fitted.frame.names, *self._fitted.labeller.added]
+                columns = [*self._state.frame.names, *self._state.labeller.added]
                 if name in columns or hasattr(type(self.frame), name):
                     raise AttributeError(f"A Result is not a frame. Use result.frame.{name}")
             raise AttributeError(f"A Result has no attribute {name!r}.", name=name, obj=self)
@@ -250,11 +246,9 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
             use = "frame, centroids = result" if isinstance(key, int) else f"result.frame[{key!r}]"
             raise TypeError(f"A Result is not a frame or a tuple. Use {use}")
 
-    def _table(
-        self, parts: Iterable[tables.Part], like: Mapping[Name, Name] | None = None
-    ) -> TableT:
-        """Return the parts of the groups that have rows as one frame."""
-        table: TableT = tables.to_frame(self._fitted, self._fitted.fits, list(parts), like or {})
+    def _table(self, parts: Iterable[tables.Part]) -> TableT:
+        """Return one frame, given a part for each group that has rows."""
+        table: TableT = tables.to_frame(self._state, self._state.fits, parts)
         return table
 
     def _cluster_table(
@@ -263,19 +257,19 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         parts: Iterable[tables.Part],
         like: Mapping[Name, Name] | None = None,
     ) -> TableT:
-        """Return parts with a row for each cluster of these groups as one frame, led by those."""
-        led = [
-            tables.cluster_columns(self._fitted, fit) | part
+        """Return one frame with a row for each cluster of these groups, led by its number."""
+        numbered = [
+            tables.cluster_columns(self._state, fit) | part
             for fit, part in zip(fits, parts, strict=True)
         ]
-        table: TableT = tables.to_frame(self._fitted, fits, led, like or {})
+        table: TableT = tables.to_frame(self._state, fits, numbered, like)
         return table
 
     def _view(self, group: Any, extras: tuple[Name, ...] = ()) -> GroupView:
         """Return the view of the group with this key, whose rows hold these columns too."""
-        index = arguments.group(self._fitted, group)
-        return map_views(self._fitted, lambda view: view, extras, only=[index])[0]
+        index = arguments.group_position(self._state, group)
+        return map_views(self._state, lambda view: view, extras, only=[index])[0]
 
     def _page(self) -> printing.Page:
-        table = tables.printed(self._fitted)
-        return printing.Page(notes.title(self._fitted), table, list(notes.notes_on(self._fitted)))
+        table = tables.printed(self._state)
+        return printing.Page(notes.title(self._state), table, list(notes.notes_on(self._state)))

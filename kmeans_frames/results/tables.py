@@ -1,6 +1,6 @@
 """The columns of a result's tables, one group at a time, and how they are joined."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -28,61 +28,62 @@ Part = dict[Name, Any]
 
 
 def to_frame(
-    fitted: FitState, fits: Sequence[GroupFit], parts: Sequence[Part], like: Mapping[Name, Name]
+    state: FitState,
+    fits: Sequence[GroupFit],
+    parts: Iterable[Part],
+    like: Mapping[Name, Name] | None = None,
 ) -> Any:
     """Return these groups' parts as one frame of the input's library, led by their keys.
 
     `like` maps some of its columns to the column of the input whose type they take.
     """
-    by = fitted.recipe.by
-    # A column that shares a key's name makes way for it.
-    types = {f"{name}_" if name in by else name: source for name, source in like.items()}
-    types |= {key: key for key in by}
-    return fitted.frame.template.table(_joined(fitted, fits, parts), types)
+    by = state.recipe.by
+    types = {key: key for key in by}
+    for name, source in (like or {}).items():
+        types[f"{name}_" if name in by else name] = source  # as `stacked` renames it
+    return state.frame.template.table(_joined(state, fits, parts), types)
 
 
-def cluster_columns(fitted: FitState, fit: GroupFit, clusters: Any = None) -> Part:
+def cluster_columns(state: FitState, fit: GroupFit, clusters: Any = None) -> Part:
     """Return Cluster and any ClusterName, for every cluster or for those at these positions."""
-    labeller = fitted.labeller
+    labeller = state.labeller
     columns = labeller.model.cluster_columns(fit.model, labeller.outputs.prefix)
     if clusters is None:
         return columns
-    return {
-        name: [values[index] for index in clusters]
-        if isinstance(values, list)
-        else values[clusters]
-        for name, values in columns.items()
-    }
+    for name, values in columns.items():
+        is_names = isinstance(values, list)
+        columns[name] = [values[at] for at in clusters] if is_names else values[clusters]
+    return columns
 
 
-def printed(fitted: FitState) -> Part:
+def printed(state: FitState) -> Part:
     """Return the table that a result prints: each cluster's size and centroid."""
-    starred = logged_columns(fitted)
+    starred = logged_columns(state)
     parts = []
-    for fit in fitted.all_fits:
+    for fit in state.all_fits:
         centroids = {
             f"{name}*" if name in starred else name: values
             for name, values in fit.model.printed.items()
         }
         size = "Size_" if "Size" in centroids else "Size"
-        parts.append({**cluster_columns(fitted, fit), size: _sizes(fitted, fit), **centroids})
-    return _joined(fitted, fitted.all_fits, parts)
+        parts.append({**cluster_columns(state, fit), size: _sizes(state, fit), **centroids})
+    return _joined(state, state.all_fits, parts)
 
 
-def logged_columns(fitted: FitState) -> set[Name]:
+def logged_columns(state: FitState) -> set[Name]:
     """Return the columns whose centroids are means of logs."""
-    if fitted.recipe.metric.center != "mean":  # a median is the same on either scale
+    if state.recipe.metric.center != "mean":  # a median is the same on either scale
         return set()
-    features = (feature for group in fitted.model.groups for feature in group.encoder.features)
+    features = (feature for group in state.model.groups for feature in group.encoder.features)
     return {feature.name for feature in features if feature.is_logged}
 
 
-def summary(fitted: FitState, fit: GroupFit) -> Part:
+def summary(state: FitState, fit: GroupFit) -> Part:
     """Return each cluster's size, cost and distances. An empty one has no distances."""
     tally = fit.tally
     has_rows = tally.rows > 0
     return {
-        "Size": _sizes(fitted, fit),
+        "Size": _sizes(state, fit),
         "Share": tally.masses / (tally.masses.sum() or np.nan),
         "Cost": tally.costs,
         "MeanDistance": tally.distances / np.where(has_rows, tally.masses, np.nan),
@@ -90,18 +91,18 @@ def summary(fitted: FitState, fit: GroupFit) -> Part:
     }
 
 
-def terms(fitted: FitState, fit: GroupFit, group: Group) -> Part:
+def terms(state: FitState, fit: GroupFit, group: Group) -> Part:
     """Return the group's profile of its clusters' top terms."""
     positions, part = term_profile(fit, cast(Table, group.rows).with_weight())
-    return cluster_columns(fitted, fit, positions) | part
+    return cluster_columns(state, fit, positions) | part
 
 
-def histories(fitted: FitState) -> Iterator[Part]:
+def histories(state: FitState) -> Iterator[Part]:
     """Yield each group's cost and moved rows by iteration. Rows are read only if they must be."""
-    with_paths = [index for index, fit in enumerate(fitted.fits) if fit.clustering.path]
-    found = fitted.map_groups(_costs_on_path, only=with_paths) if with_paths else []
+    with_paths = [index for index, fit in enumerate(state.fits) if fit.clustering.path]
+    found = state.map_groups(_costs_on_path, only=with_paths) if with_paths else []
     measured = dict(zip(with_paths, found, strict=True))
-    for index, fit in enumerate(fitted.fits):
+    for index, fit in enumerate(state.fits):
         clustering = fit.clustering
         steps = np.arange(1, len(clustering.moved) + 1)
         if clustering.path:
@@ -121,24 +122,24 @@ def _costs_on_path(_: FitState, fit: GroupFit, group: Group) -> Array:
 
 
 def rules(
-    fitted: FitState, fit: GroupFit, found: list[Rule], write: Callable[[list[Clause]], str]
+    state: FitState, fit: GroupFit, found: list[Rule], write: Callable[[list[Clause]], str]
 ) -> Part:
     """Return each rule's cluster, text, size, purity and coverage."""
     clusters, clauses, sizes, hits = map(list, zip(*found, strict=True))
     return {
-        **cluster_columns(fitted, fit, clusters),
+        **cluster_columns(state, fit, clusters),
         "Rule": list(map(write, clauses)),
-        "Size": np.array(sizes, np.int64 if fitted.recipe.weights is None else float),
+        "Size": np.array(sizes, np.int64 if state.recipe.weights is None else float),
         "Purity": np.minimum(np.divide(hits, sizes), 1.0),
         "Coverage": np.minimum(hits / fit.tally.masses[clusters], 1.0),
     }
 
 
-def scores(fitted: FitState, fit: GroupFit, group: Group) -> Part:
+def scores(state: FitState, fit: GroupFit, group: Group) -> Part:
     """Return the group's one row of scores."""
     k = len(fit.tally.rows)
     backend.expect(group.size, group.encoder.row_width, k, passes=5)
-    problem = group.problem(fitted.options.seed)
+    problem = group.problem(state.options.seed)
     return {
         "k": np.array([k]),
         **score(problem, [fit.model.borders], [fit.tally], _tied_points(fit, group)),
@@ -147,15 +148,15 @@ def scores(fitted: FitState, fit: GroupFit, group: Group) -> Part:
     }
 
 
-def _joined(fitted: FitState, fits: Sequence[GroupFit], parts: Sequence[Part]) -> Part:
+def _joined(state: FitState, fits: Sequence[GroupFit], parts: Iterable[Part]) -> Part:
     """Return the groups' parts end to end, led by their keys."""
     keys = [fit.model.key for fit in fits]
-    return stacked(fitted.recipe.by, list(zip(keys, parts, strict=True)))
+    return stacked(state.recipe.by, list(zip(keys, parts, strict=True)))
 
 
-def _sizes(fitted: FitState, fit: GroupFit) -> Array:
+def _sizes(state: FitState, fit: GroupFit) -> Array:
     """Return each cluster's weight, or its count of rows if there are no weights."""
-    return fit.tally.rows.astype(np.int64) if fitted.recipe.weights is None else fit.tally.masses
+    return fit.tally.rows.astype(np.int64) if state.recipe.weights is None else fit.tally.masses
 
 
 def _tied_points(fit: GroupFit, group: Group) -> tuple[Points, Array] | None:

@@ -1,4 +1,4 @@
-"""Between scikit-learn's arrays and conventions, and the frames that the verbs take and give."""
+"""Convert between scikit-learn's arrays and the frames that `fit` and `predict` use."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,24 +17,23 @@ from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.options.outputs import Outputs
 from kmeans_frames.validation.value_faults import checked
 
-NO_CLUSTER = OUTLIER
 # Added columns are read and thrown away, so their names need only be free.
 OUTPUTS = Outputs(prefix="kmeans_frames_")
 
 
 def labels_of(model: FittedModel, labelled: Any) -> Array:
-    """Return a labelled frame's clusters, counted from 0, with NO_CLUSTER for a null."""
+    """Return a labelled frame's clusters, counted from 0, with -1 for a null."""
     frame: Any = adapt(labelled).template
     numbers = frame.numbers(OUTPUTS.cluster)[:][:, 0]
     # An outlier has no cluster either, but only a row that was passed over has no flag.
     marks = frame.numbers(OUTPUTS.outlier)[:][:, 0] if model.recipe.trim else numbers
     check_blank_rows(model, int(np.isnan(marks).sum()))
-    places = np.searchsorted(model.cluster_ids, numbers)  # NaN sorts last
-    return np.where(places < model.k, places, NO_CLUSTER).astype(np.int32)
+    positions = np.searchsorted(model.cluster_ids, numbers)  # NaN sorts last
+    return np.where(positions < model.k, positions, OUTLIER).astype(np.int32)
 
 
 def check_blank_rows(model: FittedModel, count: int) -> None:
-    """Raise for a frame's rows of NaN alone, as for an array's. `fit` would pass over them."""
+    """Raise for rows that are all NaN, as scikit-learn does, where `fit` would pass over them."""
     if count and model.recipe.missing == "raise":
         problem = f"Input X has only NaN in {counted(count, 'row')}."
         raise KMeansError(Fault(problem, 'drop such rows, or fit with missing="skip".'))

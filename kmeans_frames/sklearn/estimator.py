@@ -145,7 +145,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             result = self._fit(self._frame(X, reset=True), sample_weight)
         self.labels_ = labels_of(unwrap(result.model), result.frame)
         k = result.model.k if self.n_clusters == "auto" else int(self.n_clusters)
-        self._take_on(result.model, k, X)
+        self._set_model(result.model, k, X)
         self.inertia_ = result.cost
         self.n_iter_ = min(result.iterations + 1, self.max_iter)
         if result.model.k < k:
@@ -179,7 +179,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     def predict(self, X: Any) -> Array:
         """Return each row's cluster, as in `labels_`."""
         check_is_fitted(self, "model_")
-        if self._is_plain and self._holds_plain_numbers(X):
+        if self._takes_matrices and self._holds_plain_numbers(X):
             values = validate_data(self, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
             with _openmp_limit():
                 labels = label_matrix(values, unwrap(self.model_).groups[0])
@@ -217,8 +217,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         masses = np.ones(table.size) if table.weights is None else table.weights
         # A fit rounds its share up to a whole row.
         excess = tally.outlier_mass - model.recipe.trim * masses.sum() - masses.max()
-        charge = excess * group.borders.cutoff * group.encoder.metric.cost_unit if excess > 0 else 0
-        return -float(tally.cost + charge)
+        if excess <= 0:
+            return -tally.cost
+        return -float(tally.cost + excess * group.borders.cutoff * group.encoder.metric.cost_unit)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -236,19 +237,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             inherited = options_of(unwrap(self.init).recipe)
             defaults = KMeans().get_params()
             for name in inherited.keys() & defaults.keys():
-                is_plain = isinstance(options[name], str | Real | None)  # an array's == is no bool
-                if inherited[name] and is_plain and options[name] == defaults[name]:
+                is_scalar = isinstance(options[name], str | Real | None)  # an array's == is no bool
+                if inherited[name] and is_scalar and options[name] == defaults[name]:
                     options[name] = inherited[name]
         return options
 
-    def _take_on(self, model: Model, k: int, X: Any) -> None:
-        """Set what follows from a model, with `k` centres in the precision of X."""
+    def _set_model(self, model: Model, k: int, X: Any) -> None:
+        """Set `model_` and what derives from it, with `k` centres in the precision of X."""
         self.model_ = model
         self._n_features_out = k
         (group,) = unwrap(model).groups
         is_sparse = group.encoder.is_sparse
         centers = group.borders.centroids if is_sparse else as_matrix(group.centroids)
-        self._is_plain = takes_matrices(group)
+        self._takes_matrices = takes_matrices(group)
         self._centers = in_precision_of(X, centers[self._positions])
 
     def _fit(self, frame: InMemoryFrame, sample_weight: Any) -> Result:
@@ -319,9 +320,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         has_levels = options["categorical"] is not None or options["ordinal"] is not None
         has_times = isinstance(X, np.ndarray) and X.dtype.kind in "mM"
         if not reset:
-            has_times |= any(
-                column_type.time for column_type in unwrap(self.model_).column_types.values()
-            )
+            column_types = unwrap(self.model_).column_types.values()
+            has_times |= any(column_type.time for column_type in column_types)
         values = validate_data(
             self,
             X,
@@ -349,7 +349,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     @property
     def _positions(self) -> Array:
-        """Each of the `n_clusters`' position in the model. Any that are empty repeat its last."""
+        """The model's cluster for each of the `n_clusters`. Empty ones repeat its last."""
         return np.minimum(np.arange(self._n_features_out), self.model_.k - 1)
 
 
@@ -372,10 +372,10 @@ class FrozenKMeans(KMeans):
         self.n_features_in_ = len(model.columns)
         if all(isinstance(name, str) for name in model.columns):
             self.feature_names_in_ = np.array(model.columns, object)
-        self._take_on(model, model.k, X=None)
+        self._set_model(model, model.k, X=None)
 
     def set_params(self, **params: Any) -> Self:
-        """Take on another `model`, as a search among several does."""
+        """Switch to another `model`, as a grid search over several does."""
         super().set_params(**params)
         self.__dict__.pop("feature_names_in_", None)
         FrozenKMeans.__init__(self, self.model)
@@ -386,8 +386,13 @@ class FrozenKMeans(KMeans):
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
-        """Return `predict`."""
+        """Return each row's cluster, as `predict` does."""
         return self.predict(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return "kmeans0" and so on, as from the estimator that this one may replace."""
+        names = super().get_feature_names_out(input_features)
+        return np.array([name.removeprefix("frozen") for name in names], object)
 
     def _options(self) -> dict[str, Any]:
         options = options_of(unwrap(self.model).recipe)

@@ -25,7 +25,7 @@ class Condition(NamedTuple):
     """What a rule asks of one variable."""
 
     allowed: Array
-    """One for each of the variable's codes, and then one for a gap."""
+    """A mask over the variable's codes, with a last entry for a gap."""
     low: Threshold | None = None
     high: Threshold | None = None
 
@@ -46,7 +46,7 @@ class Variable(ABC):
 
     @abstractmethod
     def column(self, table: Table) -> CodedColumn:
-        """Return the sample's rows as the tree takes them."""
+        """Return the sample's values as codes, for the tree."""
 
     @abstractmethod
     def admits(self, condition: Condition, values: Array) -> Array:
@@ -58,7 +58,7 @@ class Variable(ABC):
 
     @abstractmethod
     def clause(self, condition: Condition, has_gaps: bool) -> Clause:
-        """Return the condition to be written. `has_gaps` is whether it must let any in or out."""
+        """Return the condition as a clause, which mentions gaps only if it `has_gaps` to sort."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class NumericVariable(Variable):
     distinct: Array
     """The sample's values, ascending."""
     is_flag: bool
-    """Whether they stand for False and True."""
+    """Whether the column is Boolean."""
 
     def read(self, table: Table) -> Array:
         whole = table.numeric[self.name]
@@ -163,7 +163,7 @@ def variables_of(encoder: Encoder, sample: Table, rows: Tables, frame: Frame) ->
     for feature in encoder.features:
         for name in feature.columns:
             if feature.ranked_levels:
-                yield LevelVariable(name, _as_spelt(feature, rows, frame), is_ordered=True)
+                yield LevelVariable(name, _spellings_in(feature, rows, frame), is_ordered=True)
             elif name in sample.categorical:
                 levels = [[level] for level in sample.coded(name).levels]
                 yield LevelVariable(name, levels, is_ordered=False)
@@ -184,7 +184,7 @@ def _holds_booleans(name: Name, template: InMemoryFrame) -> bool:
     return dtype.startswith("bool")
 
 
-def _as_spelt(feature: Feature, rows: Tables, frame: Frame) -> list[list[Any]]:
+def _spellings_in(feature: Feature, rows: Tables, frame: Frame) -> list[list[Any]]:
     """Return the frame's spellings of each declared level, since a query matches exactly."""
     spellings: list[list[Any]] = [[] for _ in range(len(feature.ranked_levels) + 1)]
     if isinstance(rows, Table):

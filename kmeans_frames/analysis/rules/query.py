@@ -32,7 +32,7 @@ def _clause(clause: Clause) -> str:
 
 @lru_cache
 def _column(name: Name) -> str:
-    """Return a name, in backticks if it needs them; or else by way of a frame called df."""
+    """Return a column as `query` can read it: bare, in backticks, or failing both as @df[name]."""
     text = str(name)
     if not text.isidentifier() or keyword.iskeyword(text):
         text = "`" + text.replace("`", "``") + "`"

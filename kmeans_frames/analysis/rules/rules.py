@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,8 @@ from kmeans_frames.frames.frame import Frame
 
 MOST_RULES = 256
 # The sample has this many cells, within these bounds on its rows.
-SAMPLED_CELLS, SAMPLED_ROWS = 2**20, (2**11, 2**14)
+SAMPLED_CELLS = 2**20
+SAMPLED_ROWS = 2**11, 2**14
 
 
 class Rule(NamedTuple):
@@ -48,20 +49,16 @@ class _Leaf(NamedTuple):
 def rules_for(
     fit: GroupFit, rows: Tables, frame: Frame, by: Sequence[Name], most: int
 ) -> list[Rule]:
-    """Return at most `most` rules, by cluster, and in each the one that covers most first."""
+    """Return at most `most` rules, sorted by cluster and then by falling coverage."""
     encoder = fit.model.encoder
-    sample = sample_of(fit, rows, int(np.clip(SAMPLED_CELLS // encoder.row_width, *SAMPLED_ROWS)))
+    sample_size = int(np.clip(SAMPLED_CELLS // encoder.row_width, *SAMPLED_ROWS))
+    sample = sample_of(fit, rows, sample_size)
     sample = sample.take(np.flatnonzero(sample.labels != OUTLIER))
     variables = list(variables_of(encoder, sample.table, rows, frame))
     columns = [variable.column(sample.table) for variable in variables]
     leaves = list(_leaves(Tree(columns, sample.labels, sample.weights, most), variables))
     counts = rows.fold(partial(_count, fit, leaves), _merge)
-    in_group: list[Clause] = [
-        IsGap(name, dtype=str(frame.template.dtype(name)).lower())
-        if value is None
-        else Among(name, [value])
-        for name, value in zip(by, fit.model.key, strict=True)
-    ]
+    in_group = [_key_clause(frame, *pair) for pair in zip(by, fit.model.key, strict=True)]
     always: list[Clause] = [Within(variables[0].name, takes_gaps=True)]
     rules = []
     for (cluster, conditions), (size, hits, *gaps) in zip(leaves, counts, strict=True):
@@ -71,7 +68,15 @@ def rules_for(
         ]
         if size:
             rules.append(Rule(cluster, clauses or always, size, hits))
+    # In single precision, the order in which weights were added cannot break a tie.
     return sorted(rules, key=lambda rule: (rule.cluster, -float(np.float32(rule.hits))))
+
+
+def _key_clause(frame: Frame, name: Name, value: Any) -> Clause:
+    """Return the clause that a column of `by` has this value."""
+    if value is None:
+        return IsGap(name, dtype=str(frame.template.dtype(name)).lower())
+    return Among(name, [value])
 
 
 def _leaves(tree: Tree, variables: Sequence[Variable]) -> Iterator[_Leaf]:

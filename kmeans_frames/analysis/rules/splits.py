@@ -11,7 +11,7 @@ from kmeans_frames.engine.arrays import Array
 CLASSES_TRIED = 4
 
 Score = Callable[[Array, Array], Array]
-"""From the (classes, cuts) masses to the left and to the right, how good each cut is."""
+"""Returns a score for each cut, given the (classes, cuts) masses to its left and right."""
 
 
 class CodedColumn(NamedTuple):
@@ -26,7 +26,7 @@ class CodedColumn(NamedTuple):
 class Split(NamedTuple):
     column: int
     goes_left: Array
-    """One for each of the column's codes, and then one for a gap."""
+    """A mask over the column's codes, with a last entry for a gap."""
 
 
 class ScoredSplit(NamedTuple):

@@ -1,7 +1,7 @@
 """A small decision tree that mimics a clustering, with a leaf for every cluster.
 
 It is grown too large by Gini impurity and pruned by mistakes. Then each split is chosen again
-with the rest held still (tree alternating optimisation), which mends what greed got wrong.
+with the rest held still (tree alternating optimisation), which corrects greedy splits.
 """
 
 from collections import Counter
@@ -13,14 +13,16 @@ import numpy as np
 from kmeans_frames.analysis.rules.splits import CodedColumn, ScoredSplit, Split, best_split
 from kmeans_frames.engine.arrays import Array
 
-OVERGROWTH, ROUNDS, GROWING_BINS = 2, 2, 256
+# In each round, the tree grows to this many times its final leaves before it is pruned.
+ROUNDS, OVERGROWTH = 2, 2
+GROWING_BINS = 256
 # Gains under this share of the whole weight are rounding.
 NEGLIGIBLE = 1e-12
 # For a rounder threshold, the mistakes beneath it may grow by this share.
 LEEWAY = 0.02
 
 Criterion = Callable[[Array], Array]
-"""How good each of some would-be leaves is, from their (classes, leaves) masses."""
+"""Returns a score for each candidate leaf, given their (classes, leaves) masses."""
 
 
 @dataclass(eq=False)
@@ -77,7 +79,7 @@ class Tree:
             self._add_leaf_for(cluster)
 
     def leeway(self, node: Node) -> tuple[int, int]:
-        """Return two codes between which any threshold does about as well as an ordered split's.
+        """Return the two codes between which an ordered split can move at little cost.
 
         They are -1 and the count of codes, where the split has no value on that side.
         """
@@ -106,7 +108,7 @@ class Tree:
         return present[cut - below - 1], present[cut + above]
 
     def move(self, node: Node, cut: int) -> None:
-        """Send the codes under `cut` to the left of an ordered split."""
+        """Move an ordered split, so that the codes under `cut` go left."""
         assert node.split is not None
         node.split.goes_left[:cut] = True
         node.split.goes_left[cut:-1] = False
@@ -138,18 +140,17 @@ class Tree:
         return ScoredSplit(score - float(criterion(leaf.masses)), split)
 
     def _prune(self) -> None:
-        """Join sibling leaves that gain nothing, and then until each unreached cluster has room."""
+        """Join sibling leaves that gain nothing, and more until every cluster could have a leaf."""
         while self.root.children:
             leaves = Counter(leaf.cluster for leaf in self.root.leaves())
             parents = [node for node in self.root.walk() if _has_two_leaves(node)]
-            idle = [parent for parent in parents if _gain(parent) <= self.negligible]
-            if not idle:
+            joined = [parent for parent in parents if _gain(parent) <= self.negligible]
+            if not joined:
                 if leaves.total() + len(self._clusters_without_leaf()) <= self.size:
                     return
-                idle = [
-                    min(parents, key=lambda parent: (_is_needed(parent, leaves), _gain(parent)))
-                ]
-            for parent in idle:
+                cheapest = min(parents, key=lambda node: (_is_needed(node, leaves), _gain(node)))
+                joined = [cheapest]
+            for parent in joined:
                 parent.split, parent.children = None, ()
 
     def _tune(self) -> None:
@@ -160,8 +161,8 @@ class Tree:
                 rows = node.rows[left != right]
                 wants_right = right[left != right].astype(int)
                 if not 0 < wants_right.sum() < len(rows):  # one side is as good for every row
-                    heir = node.children[int(wants_right.any())]
-                    node.split, node.children = heir.split, heir.children
+                    kept = node.children[int(wants_right.any())]
+                    node.split, node.children = kept.split, kept.children
                     continue
                 weights = self.weights[rows]
                 hits, split = best_split(self.columns, rows, wants_right, weights, _hits)

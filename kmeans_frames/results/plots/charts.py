@@ -30,7 +30,7 @@ BINS = 30
 def draw_profile(view: GroupView, columns: Sequence[Name], get_axes: GetAxes) -> "Axes":
     """Draw a heat map of each cluster's standardised differences from the whole."""
     traits = view.traits(columns)
-    shown = most_distinctive(traits, MOST_TRAITS)
+    shown = most_distinctive(traits, [trait.differences for trait in traits], MOST_TRAITS)
     title = view.title
     if len(shown) < len(traits):
         title = f"{title}\nThe {len(shown)} most distinctive of {len(traits):,} traits".strip()
@@ -57,13 +57,13 @@ def draw_profile(view: GroupView, columns: Sequence[Name], get_axes: GetAxes) ->
 
 def draw_margins(view: GroupView, get_axes: GetAxes) -> "Axes":
     """Draw each cluster's margins in order, in bands of one height so that small ones show."""
-    model = view.fitted.model.find(view.fit.model.key)  # an empty cluster may be a runner-up
-    assert model is not None
+    model = view.whole_model  # an empty cluster may be a runner-up
     if len(model.cluster_ids) == 1:
         problem = "With one cluster, no row has a runner-up."
         raise KMeansError(Fault(problem, "fit two clusters or more."))
     sample = view.sample
-    labels = np.append(model.cluster_ids.searchsorted(view.cluster_ids), OUTLIER)[sample.labels]
+    positions = model.cluster_ids.searchsorted(view.cluster_ids)
+    labels = np.append(positions, OUTLIER)[sample.labels]  # OUTLIER indexes the last
     _, values = margins(model.points(sample.table), labels, model.borders.centroids)
     ax = get_axes(style.WIDTH, min(1.8 + 0.5 * view.k, 3 + 0.22 * view.k, 10))
     for cluster, cluster_id in enumerate(view.cluster_ids):

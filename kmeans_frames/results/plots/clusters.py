@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kmeans_frames import printing
-from kmeans_frames.analysis.scatter import scatter
+from kmeans_frames.analysis.scatter import default_columns, map_aspect, scatter_axes
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
+from kmeans_frames.engine.metrics import HAVERSINE
 from kmeans_frames.errors import counted
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.model.group_model import GroupModel
@@ -37,19 +38,23 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 def draw(view: GroupView, columns: Sequence[Name], get_axes: style.GetAxes) -> "Axes":
     """Draw the rows by these columns, or by default ones. One column gives a strip plot."""
-    model = _with_empty_sites(view)
-    plotted = scatter(model, view.sample, columns, view.fitted.frame.template)
-    labels = plotted.labels
+    model = _drawn_clusters(view)
+    columns = columns or default_columns(model.encoder)
+    axes = scatter_axes(model, view.sample, columns, view.state.frame.template)
+    labels = view.sample.labels
     legend_columns = math.ceil(view.k / MOST_IN_LEGEND_COLUMN) if view.k <= MOST_IN_LEGEND else 0
     legend_width = legend_columns * (0.5 + 0.075 * max(map(len, style.names_with_sizes(view))))
     ax = get_axes(style.WIDTH - 1 + legend_width, style.HEIGHT + 0.4)
-    sides = list(zip(plotted.axes, (ax.xaxis, ax.yaxis), strict=False))
-    axis_labels, rows, centroids = map(
-        list, zip(*(set_up_axis(axis, side) for axis, side in sides), strict=True)
-    )
+    sides = (ax.xaxis, ax.yaxis)[: len(axes)]
+    axis_labels, rows, centroids = [], [], []
+    for axis, side in zip(axes, sides, strict=True):
+        axis_label, factor, offset = set_up_axis(axis, side)
+        axis_labels.append(axis_label)
+        rows.append(axis.rows * factor + offset)
+        centroids.append(axis.centroids * factor + offset)
 
     # Rows are moved by distances on the page, so any log scale is applied first.
-    transforms: list[Any] = [side.get_transform() for _, side in sides]
+    transforms: list[Any] = [side.get_transform() for side in sides]
     on_page = np.array([scale.transform(row) for scale, row in zip(transforms, rows, strict=True)])
     notes = []
     if clipped := _clip_far_outliers(on_page, labels):
@@ -68,22 +73,20 @@ def draw(view: GroupView, columns: Sequence[Name], get_axes: style.GetAxes) -> "
             set_named_ticks(ax.yaxis, view.short_names)
     _draw_rows(ax, view, rows[0], rows[1], labels)
     _draw_centroids(ax, model, centroids[0], centroids[1])
-    if plotted.aspect:
-        ax.set_aspect(plotted.aspect, adjustable="datalim")
+    if model.encoder.metric is HAVERSINE and set(columns) == set(model.encoder.by_column):
+        ax.set_aspect(map_aspect(axes, view.sample), adjustable="datalim")
     style.set_labels(ax, style.sample_title(view, *notes), *axis_labels)
     if legend_columns:
         _add_legend(ax, style.size_heading(view), legend_columns)
     return ax
 
 
-def _with_empty_sites(view: GroupView) -> GroupModel:
+def _drawn_clusters(view: GroupView) -> GroupModel:
     """Return the view's clusters, followed by any fixed ones that have no rows."""
-    whole = view.fitted.model.find(view.fit.model.key)
-    assert whole is not None
+    whole = view.whole_model
     has_rows = np.isin(whole.cluster_ids, view.cluster_ids)
-    return whole.only(
-        np.append(np.flatnonzero(has_rows), np.flatnonzero(whole.is_fixed & ~has_rows))
-    )
+    empty_fixed = np.flatnonzero(whole.is_fixed & ~has_rows)
+    return whole.only(np.append(np.flatnonzero(has_rows), empty_fixed))
 
 
 def _draw_rows(ax: "Axes", view: GroupView, x: Array, y: Array, labels: Array) -> None:
@@ -149,10 +152,8 @@ def _add_legend(ax: "Axes", title: str, columns: int) -> None:
         columnspacing=0.6,
         labelspacing=0.4,
     )
-    for handle in legend.legend_handles:
-        handle.set_sizes(
-            np.maximum(handle.get_sizes(), 40)
-        )  # rows' markers may be too small to see
+    for handle in legend.legend_handles:  # rows' markers may be too small to see
+        handle.set_sizes(np.maximum(handle.get_sizes(), 40))
     for text in (legend.get_title(), *legend.get_texts()):
         text.set(**style.PLAIN_TEXT)
 

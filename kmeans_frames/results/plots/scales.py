@@ -20,17 +20,16 @@ MOST_TICKS = 32
 LONGEST_LINE = 50
 # Even in capitals, a line of loadings then fits beside the plot.
 LONGEST_LOADINGS = 44
-# A duration is told in the largest unit of which it has this many.
+# A duration is given in the largest unit of which it has this many.
 FEWEST_UNITS = 3
 PER_DAY = {"days": 1, "hours": 24, "minutes": 1440, "seconds": 86_400, "ms": 86_400_000}
 
 
-def set_up_axis(axis: Axis, side: "Side") -> tuple[str, Array, Array]:
-    """Set one side's scale and ticks. Return its label, and the rows and centroids in its units."""
+def set_up_axis(axis: Axis, side: "Side") -> tuple[str, int, float]:
+    """Set one side's scale and ticks. Return its label, and the factor and offset of its units."""
     label = printing.clipped(axis.label, LONGEST_LINE)
     if axis.time and axis.time.kind != "duration":
-        epoch = _set_date_ticks(side, axis.time.zone)
-        return label, axis.rows + epoch, axis.centroids + epoch
+        return label, 1, _set_date_ticks(side, axis.time.zone)
     factor = 1
     if axis.time:
         unit, factor = unit_for(axis.rows)
@@ -43,7 +42,7 @@ def set_up_axis(axis: Axis, side: "Side") -> tuple[str, Array, Array]:
         label += "\n" + _loadings_text(axis.parts)
     if axis.log and not axis.levels:
         _set_log_scale(side, axis.rows, factor)
-    return label, axis.rows * factor, axis.centroids * factor
+    return label, factor, 0.0
 
 
 def unit_for(days: Array) -> tuple[str, int]:

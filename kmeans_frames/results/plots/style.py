@@ -44,7 +44,7 @@ def names_with_sizes(view: GroupView) -> list[str]:
 
 def size_heading(view: GroupView) -> str:
     """Return the heading of `names_with_sizes`, which says what the sizes count."""
-    weights = view.fitted.recipe.weights
+    weights = view.state.recipe.weights
     unit = "rows" if weights is None else printing.clipped(str(weights))
     return f"{view.noun} ({unit})"
 
@@ -79,19 +79,19 @@ def axes_or_new(ax: "Axes | None", width: float = WIDTH, height: float = HEIGHT)
 def as_svg(draw: Callable[[GetAxes], "Axes"]) -> bytes:
     """Return a plot as SVG. It avoids pyplot, which would keep the figure or open a window."""
     with _needing_matplotlib():
-        figure = import_module("matplotlib.figure")
+        module = import_module("matplotlib.figure")
     from kmeans_frames.results.plots.svg import to_svg
 
     with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        sheet = figure.Figure(dpi=SVG_DOTS_PER_INCH, layout="constrained")
+        figure = module.Figure(dpi=SVG_DOTS_PER_INCH, layout="constrained")
 
         def get_axes(width: float, height: float) -> "Axes":
-            sheet.set_size_inches(width, height)
-            return cast("Axes", sheet.subplots())
+            figure.set_size_inches(width, height)
+            return cast("Axes", figure.subplots())
 
         draw(get_axes)
-        return to_svg(sheet)
+        return to_svg(figure)
 
 
 @contextmanager

@@ -1,16 +1,16 @@
-"""A cheap look past the values of k that were tried."""
+"""A quick estimate, by Ward's method, of whether a larger k than those tried would fit better."""
 
 import numpy as np
 
 from kmeans_frames.analysis.fits_by_k import FitsByK, bends
-from kmeans_frames.analysis.valleys import FEWEST_ROWS
+from kmeans_frames.analysis.valleys import SMALLEST_CLUSTER
 from kmeans_frames.engine.interrupts import import_module
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.sampling import systematic_sample
 from kmeans_frames.engine.threads import BLOCK_CELLS
 
 # Ward's method takes time and memory by the square of this.
-PROBED_ROWS = 2000
+WARD_ROWS = 2000
 # Past the first few k, noise seldom bends so much.
 SHARP_BEND = 2.0
 
@@ -22,10 +22,10 @@ def sharp_bend_beyond(fits: FitsByK) -> int | None:
     """
     last = fits.ks[-1]
     sample = fits.inliers(last)
-    size = min(round(sample.observations.sum()), PROBED_ROWS)
+    size = min(round(sample.observations.sum()), WARD_ROWS)
     drawn = systematic_sample(sample.points.weights, size)
     # Near the number of distinct rows, the cost bends only because it is running out.
-    most = min(size // FEWEST_ROWS, len(np.unique(drawn)) // 2)
+    most = min(size // SMALLEST_CLUSTER, len(np.unique(drawn)) // 2)
     if most <= last:
         return None
     rows = sample.points.take(drawn)

@@ -1,4 +1,4 @@
-"""The report's figures, as text. Each is one that a spreadsheet would give, and is named."""
+"""The report's summary of each column, as text: statistics that a spreadsheet would also give."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from kmeans_frames.features.times import TimeType
 from kmeans_frames.results.group_view import GroupView
 from kmeans_frames.results.plots.scales import FEWEST_UNITS, unit_for
 
-# A figure of fewer rows says nothing of a segment, and gives away theirs.
+# A statistic of fewer rows says nothing of a segment, and gives away their values.
 FEWEST_ROWS = 3
 # The least standardised difference that is worth a headline.
 NOTABLE = 0.4
@@ -31,42 +31,43 @@ class Line(NamedTuple):
     texts: list[str]
 
 
-class Figure(NamedTuple):
-    """A column or a level of one, in every segment."""
+class ColumnSummary(NamedTuple):
+    """The statistics of a column, or of one of its levels, in every segment."""
 
     column: str
     label: str
     lines: list[Line]
     differences: Array
-    """How far each segment is above the other rows in the first line, standardised; or 0."""
+    """The standardised difference of each segment's mean or share from the other rows'; or 0."""
     headlines: list[str]
-    """What to say of each segment, if this sets it apart."""
+    """For each segment, a sentence on how it differs."""
     prominence: Array
-    """How much it does."""
+    """The scores by which a segment's headlines are ranked."""
 
 
-def figure_of(view: GroupView, trait: Trait) -> Figure:
-    """Return a trait's figure, which says nothing of too few rows."""
+def summarise(view: GroupView, trait: Trait) -> ColumnSummary:
+    """Return a trait's summary, with blanks for the segments that have too few rows."""
     rows = view.fit.tally.rows
-    if trait.masses is not None and view.fitted.recipe.weights is None:
+    if trait.masses is not None and view.state.recipe.weights is None:
         rows = np.nan_to_num(trait.masses)  # only those that have a value
-    figure = _circular(view, trait) if trait.masses is None else _plain(view, trait, rows)
+    summary = _circular(view, trait) if trait.masses is None else _linear(view, trait, rows)
     is_compared = (rows >= FEWEST_ROWS) & (rows.sum() - rows >= FEWEST_ROWS)
-    return figure._replace(
-        lines=[_without_few(line, rows) for line in figure.lines],
-        differences=np.where(is_compared, np.nan_to_num(figure.differences), 0.0),
-        prominence=np.where(is_compared, np.nan_to_num(figure.prominence), 0.0),
+    return summary._replace(
+        lines=[_blank_where_few(line, rows) for line in summary.lines],
+        differences=np.where(is_compared, np.nan_to_num(summary.differences), 0.0),
+        prominence=np.where(is_compared, np.nan_to_num(summary.prominence), 0.0),
     )
 
 
-def place_figure(view: GroupView) -> Figure:
+def summarise_places(view: GroupView) -> ColumnSummary:
     """Return each segment's centre, and its rows' mean and greatest kilometres from there."""
     tally = view.fit.tally
     latitudes, longitudes = view.fit.model.decoded.values()
     means = tally.distances / tally.masses
-    overall = [tally.distances.sum() / tally.masses.sum(), tally.farthest.max()]
-    mean, greatest = _numbers(np.array([[overall[0], *means], [overall[1], *tally.farthest]]))
-    spec = "z.2f" if overall[0] > NEIGHBOURHOOD_KM else "z.4f"
+    overall_mean = tally.distances.sum() / tally.masses.sum()
+    kilometres = [[overall_mean, *means], [tally.farthest.max(), *tally.farthest]]
+    mean, greatest = _numbers(np.array(kilometres))
+    spec = "z.2f" if overall_mean > NEIGHBOURHOOD_KM else "z.4f"
     lines = [
         Line("centre's latitude", "", [format(degrees, spec) for degrees in latitudes]),
         Line("centre's longitude", "", [format(degrees, spec) for degrees in longitudes]),
@@ -78,31 +79,25 @@ def place_figure(view: GroupView) -> Figure:
         f"mean distance {mean_km} km, greatest {greatest_km} km"
         for north, east, mean_km, greatest_km in zip(*(line.texts for line in lines), strict=True)
     ]
-    lines = [_without_few(line, tally.rows) for line in lines]
+    lines = [_blank_where_few(line, tally.rows) for line in lines]
     prominence = np.where(tally.rows >= FEWEST_ROWS, np.inf, 0.0)
-    return Figure("Place", "Place", lines, np.zeros(view.k), headlines, prominence)
+    return ColumnSummary("Place", "Place", lines, np.zeros(view.k), headlines, prominence)
 
 
-def headlines(figures: Sequence[Figure], cluster: int, most: int) -> list[str]:
+def headlines(summaries: Sequence[ColumnSummary], cluster: int, most: int) -> list[str]:
     """Return a line for each of the few columns that most set a segment apart."""
     lines: dict[str, str] = {}
-    for figure in sorted(figures, key=lambda figure: -round(figure.prominence[cluster], 9)):
-        if figure.prominence[cluster] >= NOTABLE and len(lines) < most:
-            lines.setdefault(figure.column, figure.headlines[cluster])
+    for summary in sorted(summaries, key=lambda summary: -round(summary.prominence[cluster], 9)):
+        if summary.prominence[cluster] >= NOTABLE and len(lines) < most:
+            lines.setdefault(summary.column, summary.headlines[cluster])
     return list(lines.values())
 
 
-def most_telling(figures: Sequence[Figure], most: int) -> list[Figure]:
-    """Return the figures in which some segment stands out most, in their own order."""
-    order = np.argsort([-figure.prominence.max() for figure in figures], kind="stable")
-    return [figures[position] for position in np.sort(order[:most])]
-
-
-def _plain(view: GroupView, trait: Trait, rows: Array) -> Figure:
-    """Return the figure of a level, a flag, or a column of numbers or times."""
+def _linear(view: GroupView, trait: Trait, rows: Array) -> ColumnSummary:
+    """Return the summary of a level, a flag, or a column of numbers or times."""
     other_means, differences = contrast(trait)
     prominence = np.abs(differences)
-    time = view.fitted.frame.template.time_type(trait.name)
+    time = view.state.frame.template.time_type(trait.name)
     values = [[trait.overall, *trait.means], [trait.overall, *other_means]]
     if trait.medians is None or (time is None and _is_flag(trait)):
         means, others = ([_percent(share) for share in shares] for shares in values)
@@ -120,7 +115,7 @@ def _plain(view: GroupView, trait: Trait, rows: Array) -> Figure:
             subjects = f"Earlier mean {trait.label}:", f"Later mean {trait.label}:"
 
     is_above = differences > 0
-    recipe = view.fitted.recipe
+    recipe = view.state.recipe
     if recipe.metric is COSINE and trait.medians is not None and trait.name in recipe.columns:
         # A segment that leans towards a column may still hold little of it.
         prominence, is_above = _fitted_prominence(view, trait), trait.differences > 0
@@ -130,16 +125,16 @@ def _plain(view: GroupView, trait: Trait, rows: Array) -> Figure:
         f"{subjects[above]} {mean} against {other}"
         for above, mean, other in zip(is_above.tolist(), means[1:], others[1:], strict=True)
     ]
-    return Figure(trait.column, trait.label, lines, differences, texts, prominence)
+    return ColumnSummary(trait.column, trait.label, lines, differences, texts, prominence)
 
 
-def _circular(view: GroupView, trait: Trait) -> Figure:
-    """Return the figure of a column that wraps around, in which nothing is above or below."""
+def _circular(view: GroupView, trait: Trait) -> ColumnSummary:
+    """Return the summary of a column that wraps around, in which nothing is above or below."""
     (means,) = _numbers(np.array([[trait.overall, *trait.means]]))
     lines = [Line("mean round its cycle", means[0], means[1:])]
     texts = [f"Mean {trait.label}, round its cycle: {mean}" for mean in means[1:]]
     prominence = _fitted_prominence(view, trait)
-    return Figure(trait.column, trait.label, lines, np.zeros(view.k), texts, prominence)
+    return ColumnSummary(trait.column, trait.label, lines, np.zeros(view.k), texts, prominence)
 
 
 def _fitted_prominence(view: GroupView, trait: Trait) -> Array:
@@ -148,13 +143,13 @@ def _fitted_prominence(view: GroupView, trait: Trait) -> Array:
 
 
 def _is_flag(trait: Trait) -> bool:
-    """Return whether a column holds only 0 and 1, which gives it this variance in each cluster."""
+    """Return whether a column holds only 0 and 1, going by its variance in each cluster."""
     assert trait.deviations is not None
     variances = trait.means * (1 - trait.means)
     return bool(np.allclose(trait.deviations**2, variances, rtol=1e-8, atol=0, equal_nan=True))
 
 
-def _without_few(line: Line, rows: Array) -> Line:
+def _blank_where_few(line: Line, rows: Array) -> Line:
     """Return the line with a blank for each text that rests on too few rows."""
     texts = np.where(rows >= FEWEST_ROWS, line.texts, "").tolist()
     return Line(line.statistic, line.overall if rows.sum() >= FEWEST_ROWS else "", texts)
@@ -170,7 +165,7 @@ def _percent(share: float) -> str:
 
 
 def _numbers(table: Array) -> list[list[str]]:
-    """Return the values with decimals enough to give their range two digits or more."""
+    """Return the values as text, with decimals enough to give their range two digits or more."""
     span = _range(table) or float(np.fmax.reduce(np.abs(table), axis=None))
     spec = ".3g"
     if 1e-6 < span < 1e15:
@@ -179,7 +174,7 @@ def _numbers(table: Array) -> list[list[str]]:
 
 
 def _times(days: Array, time: TimeType) -> list[list[str]]:
-    """Return the times, no finer than it takes to tell them apart."""
+    """Return the times as text, no finer than it takes to tell them apart."""
     if time.kind == "duration":
         unit, per_day = unit_for(days.ravel())
         return [[text and f"{text} {unit}" for text in row] for row in _numbers(days * per_day)]
