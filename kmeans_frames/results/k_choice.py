@@ -163,9 +163,8 @@ def _stray_note(strays: Strays, middle: Array, group: Group) -> str:
         places[row] + _oddest_value(coordinates[row], middle, group.encoder)
         for row in farthest[:MOST_NAMED_STRAYS]
     )
-    more = (
-        f" and {len(places) - MOST_NAMED_STRAYS:,} more" if len(places) > MOST_NAMED_STRAYS else ""
-    )
+    unnamed = len(places) - MOST_NAMED_STRAYS
+    more = f" and {unnamed:,} more" if unnamed > 0 else ""
     them = "it" if len(places) == 1 else "them"
     return (
         f"Far from all others: {names}{more}. The table and k leave {them} out. "
