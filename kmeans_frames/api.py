@@ -18,7 +18,7 @@ from kmeans_frames.fitting.evaluating import evaluate_rows
 from kmeans_frames.fitting.labelling import Labeller, label
 from kmeans_frames.fitting.loading import Loaded, load
 from kmeans_frames.fitting.predicting import label_new_rows
-from kmeans_frames.fitting.state import FitState
+from kmeans_frames.fitting.state import FitState, GroupFit
 from kmeans_frames.fitting.streamed_groups import fit_streamed_groups
 from kmeans_frames.frames import CentroidFrame
 from kmeans_frames.model.model import Model
@@ -210,7 +210,8 @@ def _cluster_and_label(loaded: Loaded, options: call.Options) -> tuple[Any, FitS
     chosen = [chosen_k(group, options) if options.chooses_k else None for group in loaded.groups]
     model, clusterings = cluster(loaded, options, chosen)
     labelled, labeller, tallies = label(loaded, model, clusterings, options.outputs)
-    return labelled, FitState.of(loaded, options, chosen, clusterings, labeller, tallies)
+    fits = map(GroupFit, labeller.model.groups, clusterings, tallies, chosen)
+    return labelled, FitState.of(loaded, options, labeller, fits)
 
 
 def predict(

@@ -86,12 +86,12 @@ class CategoricalFeature(Feature):
     def encode(self, table: Table) -> Array:
         codes, levels = table.coded(self.name)
         # The frame may have far more levels than these rows, so only theirs are looked up.
-        ours = np.zeros(len(levels) + 1, np.int32)
-        ours[codes] = 1
-        present = np.flatnonzero(ours[:GAP]).tolist()
-        ours[present] = [self.code_of(levels[code]) for code in present]
-        ours[GAP] = self.gap_code
-        return ours[codes]
+        is_present = np.zeros(len(levels) + 1, bool)  # GAP indexes the last
+        is_present[codes] = True
+        present = np.flatnonzero(is_present[:GAP]).tolist()
+        new_codes = np.full(len(levels) + 1, self.gap_code, np.int32)
+        new_codes[present] = [self.code_of(levels[code]) for code in present]
+        return new_codes[codes]
 
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         return {self.name: commonest(coordinates)}

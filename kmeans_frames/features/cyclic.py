@@ -27,7 +27,7 @@ class CyclicFeature(Feature):
     saved_fields = ("radius", "fill")
 
     radius: float
-    """In the space. One radius serves both axes, so scaling keeps the circle round."""
+    """After scaling. One radius serves both axes, so scaling keeps the circle round."""
     fill: float | None
 
     @staticmethod
@@ -36,13 +36,6 @@ class CyclicFeature(Feature):
             return scale, None
         problem = f'scale[{name!r}] is "log", but a circle has no small and large values.'
         return "standard", Fault(problem, 'pass "standard" for it.')
-
-    @classmethod
-    def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
-    ) -> list[Any]:
-        in_range = pa.Check.all_in_range(*cls.ranges(spec)[0])
-        return [pa.Column("any number", in_range, nullable=recipe.missing != "raise")]
 
     @staticmethod
     def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
@@ -81,8 +74,7 @@ class CyclicFeature(Feature):
     def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
         name = by_group[0].name
         period = float(by_group[0].spec.detail)
-        (bounds,) = cls.ranges(by_group[0].spec)
-        value = row.number(name, [feature.fill for feature in by_group], bounds)
+        value = row.number(name, [feature.fill for feature in by_group])
         # PostgreSQL has no remainder of floats.
         remainder = row.formula("x - cycle * FLOOR(x / cycle)", x=value, cycle=period)
         angle = row.formula("x * unit", x=remainder, unit=math.tau / period)
@@ -104,6 +96,6 @@ class CyclicFeature(Feature):
 
 def _deviation(stats: ColumnStats) -> float:
     """Return the deviation of both axes together, once any gaps stand at the circular mean."""
-    inward = 1 - math.hypot(*stats.mean)
+    fill_to_mean = 1 - math.hypot(*stats.mean)
     gaps = stats.gap_share
-    return math.sqrt((1 - gaps) * (np.square(stats.deviation).sum() + gaps * inward**2))
+    return math.sqrt((1 - gaps) * (np.square(stats.deviation).sum() + gaps * fill_to_mean**2))

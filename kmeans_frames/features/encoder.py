@@ -27,7 +27,7 @@ from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
 from kmeans_frames.features.sparse import SparseFeature
 from kmeans_frames.features.table import ColumnType, Table, Tables
 
-# With more, it is quicker to stack the columns and turn them at once than to write each apart.
+# With more, it is quicker to stack the columns and transpose them than to write each apart.
 FEW_COLUMNS = 8
 # What a sparse row is taken to store, in sizing blocks and foreseeing work.
 SPARSE_ROW_WIDTH = 32
@@ -108,7 +108,7 @@ class Encoder(PicklesFieldsOnly):
 
     @cached_property
     def terms(self) -> list[tuple[Name, ...]]:
-        """The columns of each term that a cost adds up: a feature's, or one sparse column."""
+        """The columns behind each term of a cost: those of a feature, or one sparse column."""
         if self.is_sparse:
             return [(name,) for name in self.by_column]
         return [feature.columns for feature in self.features]
@@ -132,7 +132,7 @@ class Encoder(PicklesFieldsOnly):
         return points
 
     def points_by_column(self, table: Table) -> Points:
-        """Return the same more quickly, but unweighted. It serves only numbers off a sphere."""
+        """Return the same without weights or a transpose. It does not suit a spherical metric."""
         columns = self._columns(table, self._dtype(table))
         return Points.by_column(columns, self.metric, self._codes(table))
 
@@ -161,16 +161,16 @@ class Encoder(PicklesFieldsOnly):
         return by_position(np.column_stack([*seen.values(), centers]))
 
     def adopt(self, other: "Encoder", centers: Array) -> Array:
-        """Return the centres of another encoder of the same columns, in this one's coordinates."""
+        """Return centres that another encoder of the same columns gave, as this one would."""
         if self.is_sparse or other.is_sparse:  # their features need not pair off, but columns do
             columns = other.decode(centers)
             centers = np.column_stack([columns[name] for name in self.by_column])
             unscaled = (NumericFeature.identity(FeatureSpec((name,)), 1) for name in self.by_column)
             other = self if self.is_sparse else Encoder(tuple(unscaled), self.metric)
-        theirs = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
+        sources = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
         adopted = np.zeros((len(centers), self.width))
         for feature, axes in self.spans:
-            adopted[:, axes] = feature.adopt(*theirs[feature.name])
+            adopted[:, axes] = feature.adopt(*sources[feature.name])
         return Points.of(adopted, None, self.metric).coordinates().copy()
 
     def renamed(self, new: Mapping[Name, Name]) -> Self:
@@ -194,11 +194,12 @@ class Encoder(PicklesFieldsOnly):
             for feature, axes in self.numeric:
                 matrix[rows, axes] = feature.encode(block)
 
-        # A block must stay in the cache while it is turned on its side.
+        # A block must stay in the cache while it is transposed.
         parallel_map(fill, block_slices(table.size, min(16 * self.row_width, max(width, 128))))
         return matrix
 
     def _columns(self, table: Table, dtype: type) -> Array:
+        """Return the numeric coordinates as (axes, n)."""
         parts = [feature.encode(table).T for feature, _ in self.numeric]
         columns: Array = np.concatenate(parts, dtype=dtype)
         return columns
@@ -233,23 +234,19 @@ class Encoded(NamedTuple):
 
 def stats_faults(stats: Stats, where: str) -> Iterator[Fault]:
     """Yield why no encoder can be learnt from some rows. `where` names their group, if any."""
-    empty = [name for name, column in stats.items() if column.is_categorical and not column.levels]
     for name, column in stats.items():
-        if column.is_categorical:
-            continue
         spans = (column.high - column.low).tolist()
-        if any(map(math.isnan, spans)):
-            empty.append(name)
-        elif 0 < max(spans) < SMALLEST:
+        is_empty = not column.levels if column.is_categorical else any(map(math.isnan, spans))
+        if is_empty:
+            problem = f"Column {quoted(name)} has no value to impute from{where}."
+            alternative = ', or pass missing="skip"' if where else ""
+            yield Fault(problem, f"leave it out of the columns{alternative}.")
+        elif 0 < max(spans, default=0) < SMALLEST:
             yield Fault(
                 f"Column {quoted(name)} varies by only {max(spans):.3g}{where}; "
                 f"the limit is {SMALLEST:g}.",
                 "multiply it into smaller units, or leave it out of the columns.",
             )
-    alternative = ', or pass missing="skip"' if where else ""
-    for name in empty:
-        problem = f"Column {quoted(name)} has no value to impute from{where}."
-        yield Fault(problem, f"leave it out of the columns{alternative}.")
 
 
 def _fold_points(

@@ -13,7 +13,7 @@ from kmeans_frames.errors import Fault
 from kmeans_frames.features.caching import PicklesFieldsOnly
 from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.description import Axis, Circle
-from kmeans_frames.features.recipe import LARGEST, FeatureSpec, Name, Recipe
+from kmeans_frames.features.recipe import FULL_RANGE, FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import ColumnType, Table
 
 if TYPE_CHECKING:
@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Feature(PicklesFieldsOnly, ABC):
-    """A fitted transformer of a column, a place's two or all the sparse ones, into the space.
+    """A fitted transformer from columns to coordinates.
 
+    It takes one column; or a latitude and a longitude; or all of a fit's sparse columns.
     Each kind of column is a subclass, listed in `kinds.KINDS`. No other code asks for the kind.
     """
 
@@ -50,11 +51,10 @@ class Feature(PicklesFieldsOnly, ABC):
 
     @staticmethod
     def usable_scale(name: Name, scale: Any) -> tuple[Any, Fault | None]:
-        """Return the scale that a column takes in place of this one, and why if it differs."""
+        """Return this scale if the kind can have it; or else a stand-in, and the fault."""
         return scale, None
 
     @classmethod
-    @abstractmethod
     def schema_columns(
         cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
@@ -62,16 +62,14 @@ class Feature(PicklesFieldsOnly, ABC):
 
         `pa` is pandera.pandas or pandera.polars, with what `validation/checks.py` registers.
         """
+        in_range = pa.Check.all_in_range(*FULL_RANGE)
+        column = pa.Column("any number", in_range, nullable=recipe.missing != "raise")
+        return [column] * len(spec.columns)
 
     @staticmethod
-    def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
-        """Return the least and the greatest value that each of its columns may hold."""
-        return [(-LARGEST, LARGEST)]
-
-    @staticmethod
-    @abstractmethod
     def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
         """Return the statistics that `learn` needs of each of its columns, if it needs any."""
+        return []
 
     @classmethod
     @abstractmethod
@@ -90,7 +88,7 @@ class Feature(PicklesFieldsOnly, ABC):
     @property
     @abstractmethod
     def width(self) -> int:
-        """The number of axes that it takes in the space."""
+        """The number of coordinates that it gives each row."""
 
     @abstractmethod
     def encode(self, table: Table) -> Array:
@@ -100,9 +98,9 @@ class Feature(PicklesFieldsOnly, ABC):
     def decode(self, coordinates: Array) -> Mapping[Name, Array]:
         """Return centroids as a table would hold them: (k,), or (k, components) for vectors."""
 
-    @abstractmethod
     def adopt(self, source: Self, coordinates: Array) -> Array:
-        """Return centroids in the coordinates of another fit's feature, in those of this one."""
+        """Return centroids that `source`, of another fit, has encoded, as this feature would."""
+        return coordinates
 
     @property
     def is_identity(self) -> bool:
@@ -111,7 +109,7 @@ class Feature(PicklesFieldsOnly, ABC):
 
     @property
     def divisors(self) -> tuple[float, ...]:
-        """What each axis was divided by, if the axes rise with the values; or else nothing."""
+        """What each axis was divided by. Empty unless the axes are scaled values."""
         return ()
 
     def suits_float32(self, table: Table) -> bool:
@@ -171,7 +169,7 @@ class Feature(PicklesFieldsOnly, ABC):
         return Axis(str(name), table.numbers(name)[:, 0].astype(float), centroids)
 
     def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
-        """Yield its parts in a principal component, from the loadings of its axes."""
+        """Yield a label and a loading for each part that it has in a principal component."""
         yield str(self.name), loadings[0]
 
 

@@ -27,44 +27,46 @@ BOOLEANS = {"false": 0, "true": 1}
 
 
 class Lookup:
-    """Finds levels among known ones. Group keys are `cased`: letter case tells them apart."""
+    """Finds levels or group keys among known ones, by value. Only keys are `case_sensitive`."""
 
-    def __init__(self, known: Sequence[Any], cased: bool = False) -> None:
+    def __init__(self, known: Sequence[Any], case_sensitive: bool = False) -> None:
         self.known = known
-        self.cased = cased
-        self._places = {_identity(level): place for place, level in enumerate(known)}
+        self.case_sensitive = case_sensitive
+        self._positions = {_exact_key(level): position for position, level in enumerate(known)}
 
     def find(self, level: Any) -> int:
         """Return the level's position, or one past the last if it is unknown or ambiguous."""
-        exact = self._places.get(_identity(level))
+        exact = self._positions.get(_exact_key(level))
         if exact is not None:
             return exact
-        places = self._by_value.get(_value(level), [])
-        places = [place for place in places if _agree(level, self.known[place], self.cased)]
-        if len(places) > 1:
-            places = [place for place in places if _spelt(self.known[place]) == _spelt(level)]
-        return places[0] if len(places) == 1 else len(self.known)
+        near = self._by_loose_key.get(_loose_key(level), [])
+        matches = [at for at in near if _are_same(level, self.known[at], self.case_sensitive)]
+        if len(matches) > 1:
+            matches = [at for at in matches if _plain_text(self.known[at]) == _plain_text(level)]
+        return matches[0] if len(matches) == 1 else len(self.known)
 
     def near(self, level: Any) -> list[Any]:
         """Return the known levels that an unknown one may have been meant for."""
-        return [self.known[place] for place in self._by_value.get(_value(level), [])]
+        return [self.known[position] for position in self._by_loose_key.get(_loose_key(level), [])]
 
     @cached_property
-    def _by_value(self) -> dict[Hashable, list[int]]:
-        places: dict[Hashable, list[int]] = {}
-        for place, level in enumerate(self.known):
-            places.setdefault(_value(level), []).append(place)
-        return places
+    def _by_loose_key(self) -> dict[Hashable, list[int]]:
+        positions: dict[Hashable, list[int]] = {}
+        for position, level in enumerate(self.known):
+            positions.setdefault(_loose_key(level), []).append(position)
+        return positions
 
 
-def lookalikes(levels: Iterable[Any], cased: bool = False) -> tuple[Any, ...]:
+def lookalikes(levels: Iterable[Any], case_sensitive: bool = False) -> tuple[Any, ...]:
     """Return the first two levels that a `Lookup` would take for each other, if any."""
     known = list(levels)
     if not any(isinstance(level, str | date | timedelta) for level in known):
         return ()
-    rivals = (places for places in Lookup(known)._by_value.values() if len(places) > 1)
-    ordered = (sorted((known[place] for place in places), key=rank) for places in rivals)
-    pairs = (pair for alike in ordered for pair in combinations(alike, 2) if _agree(*pair, cased))
+    pairs: list[tuple[Any, Any]] = []
+    for positions in Lookup(known)._by_loose_key.values():
+        if len(positions) > 1:
+            alike = sorted((known[position] for position in positions), key=rank)
+            pairs += (pair for pair in combinations(alike, 2) if _are_same(*pair, case_sensitive))
     return min(pairs, key=rank, default=())
 
 
@@ -82,24 +84,26 @@ def rank(level: Any) -> tuple[Any, ...]:
 
 
 def ranks_of(levels: Sequence[Any]) -> Array:
-    """Return each level's place in their order."""
+    """Return each level's position in their order."""
     return np.argsort(sorted(range(len(levels)), key=list(map(rank, levels)).__getitem__))
 
 
 def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]]:
     """Yield each key with its rows, in the keys' order. Null is a key like any other."""
-    if table.size and not keys:
+    if table.size == 0:
+        return
+    if not keys:
         yield (), table
-    elif table.size:
-        group = np.zeros(table.size, np.int64)
-        spelt = [(codes, [*levels, None]) for codes, levels in keys]  # GAP indexes the last
-        for codes, levels in spelt:
-            if group.any():  # keeps the combined code far from overflow
-                group = np.unique(group, return_inverse=True)[1]
-            group = group * len(levels) + ranks_of(levels)[codes[table.rows]]
-        for _, part in table.split(group):
-            first = part.positions()[0]
-            yield tuple(levels[codes[first]] for codes, levels in spelt), part
+        return
+    group = np.zeros(table.size, np.int64)
+    columns = [(codes, [*levels, None]) for codes, levels in keys]  # GAP indexes the last
+    for codes, levels in columns:
+        if group.any():  # keeps the combined code far from overflow
+            group = np.unique(group, return_inverse=True)[1]
+        group = group * len(levels) + ranks_of(levels)[codes[table.rows]]
+    for _, part in table.split(group):
+        first = part.positions()[0]
+        yield tuple(levels[codes[first]] for codes, levels in columns), part
 
 
 def group_name(by: Sequence[Name], key: Key) -> str:
@@ -107,31 +111,31 @@ def group_name(by: Sequence[Name], key: Key) -> str:
     return ", ".join(f"{name}={quoted(value)}" for name, value in zip(by, key, strict=True))
 
 
-def _identity(level: Any) -> Hashable:
-    """Return the level, or a time's value: == confuses the two 1:30s of a clock change."""
+def _exact_key(level: Any) -> Hashable:
+    """Return the level itself; or a time's value, as == confuses an hour that a clock repeats."""
     if isinstance(level, tuple):
-        return tuple(map(_identity, level))
+        return tuple(map(_exact_key, level))
     return time_value(level) if isinstance(level, datetime | timedelta) else level
 
 
-def _value(level: Any) -> Hashable:
+def _loose_key(level: Any) -> Hashable:
     """Return what is left of a level when its type, letter case and outer spaces are ignored."""
     if level is None or isinstance(level, int):
         return level
     if isinstance(level, tuple):
-        return tuple(map(_value, level))
+        return tuple(map(_loose_key, level))
     if isinstance(level, date | timedelta):
         return time_value(level)
     if isinstance(level, float):
-        return "nan" if math.isnan(level) else _number(level)
+        return "nan" if math.isnan(level) else _shortest_number(level)
     text = str(level).strip()
     for read in (int, float, datetime.fromisoformat):
         with suppress(ValueError):
-            return _value(read(text))
+            return _loose_key(read(text))
     return BOOLEANS.get(text.casefold(), text.casefold())
 
 
-def _number(number: float) -> float:
+def _shortest_number(number: float) -> float:
     """Return the number; or, of a float32, the shorter decimal that it was made from."""
     if number.is_integer():
         return int(number)
@@ -150,17 +154,19 @@ def time_value(level: date | timedelta) -> tuple[str, int]:
     return ("instant" if moment.tzinfo else "datetime"), nanoseconds
 
 
-def _agree(one: Any, other: Any, cased: bool) -> bool:
-    """Return whether two levels of one value are the same level."""
+def _are_same(one: Any, other: Any, case_sensitive: bool) -> bool:
+    """Return whether two levels with one loose key are the same: "7" and "007" are not."""
     if isinstance(one, tuple) and isinstance(other, tuple):
-        return all(_agree(*pair, cased) for pair in zip(one, other, strict=True))
+        return all(_are_same(*pair, case_sensitive) for pair in zip(one, other, strict=True))
     if not (isinstance(one, str) and isinstance(other, str)):
         return True
-    return len({text.strip() if cased else text.strip().casefold() for text in (one, other)}) == 1
+    if not case_sensitive:
+        one, other = one.casefold(), other.casefold()
+    return bool(one.strip() == other.strip())
 
 
-def _spelt(level: Any) -> Hashable:
+def _plain_text(level: Any) -> Hashable:
     """Return a level as it is most plainly written, which settles whether 7 is "7" or "007"."""
     if isinstance(level, tuple):
-        return tuple(map(_spelt, level))
-    return str(_number(level) if isinstance(level, float) else level).strip()
+        return tuple(map(_plain_text, level))
+    return str(_shortest_number(level) if isinstance(level, float) else level).strip()

@@ -21,16 +21,16 @@ class Moments:
 
     @classmethod
     def of(cls, values: Array, weights: Array | None, origin: Array | float) -> Self:
-        """Sum (n, components) values, in which NaN is a gap."""
-        excess = values - origin
-        is_gap = np.isnan(excess)
-        gaps = np.zeros((1, excess.shape[1]))
+        """Return the sums of (n, components) values, in which NaN is a gap."""
+        offset = values - origin
+        is_gap = np.isnan(offset)
+        gaps = np.zeros((1, offset.shape[1]))
         if is_gap.any():
-            excess[is_gap] = 0.0
+            offset[is_gap] = 0.0
             gaps = _weight_where(is_gap, weights)
         mass = len(values) - gaps if weights is None else _weight_where(~is_gap, weights)
-        weighted = excess if weights is None else excess * weights[:, None]
-        return cls(origin, (gaps, mass, sums.partials(weighted), sums.partials(weighted * excess)))
+        weighted = offset if weights is None else offset * weights[:, None]
+        return cls(origin, (gaps, mass, sums.partials(weighted), sums.partials(weighted * offset)))
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:
@@ -39,12 +39,12 @@ class Moments:
 
     def mean_and_deviation(self, fill: Array | None = None) -> tuple[Array, Array]:
         """Return the mean and the population's deviation. Gaps count as `fill`, or not at all."""
-        gaps, mass, excess, variance = self._totals
+        gaps, mass, offset, variance = self._totals
         if fill is not None:
             filled, seen = gaps / (mass + gaps), mass / (mass + gaps)
-            step = (fill - self.origin) - excess
-            excess, variance = excess + filled * step, seen * (variance + filled * step * step)
-        return self.origin + excess, np.sqrt(variance)
+            step = (fill - self.origin) - offset
+            offset, variance = offset + filled * step, seen * (variance + filled * step * step)
+        return self.origin + offset, np.sqrt(variance)
 
     @property
     def mass(self) -> Array:
@@ -60,10 +60,10 @@ class Moments:
     @cached_property
     def _totals(self) -> tuple[Array, ...]:
         """The gaps' weight, the values' weight, their mean less the origin, and their variance."""
-        gaps, mass, excess, squares = map(sums.totals, self.partials)
+        gaps, mass, offset, squares = map(sums.totals, self.partials)
         mass[mass == 0] = np.nan
-        excess /= mass
-        return gaps, mass, excess, np.maximum(squares / mass - excess * excess, 0.0)
+        offset /= mass
+        return gaps, mass, offset, np.maximum(squares / mass - offset * offset, 0.0)
 
 
 def _weight_where(chosen: Array, weights: Array | None) -> Array:

@@ -21,7 +21,7 @@ def spellings_of(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, l
 
 
 def respelt(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, Name]:
-    """Return each name as the frame spells it. One in any doubt stays, to be refused as absent."""
+    """Return each name as `present` spells it. One with no single match stays as it is."""
     found = spellings_of(names, present)
     claimed = Counter(other for others in found.values() for other in others)
     return {
@@ -38,7 +38,7 @@ def _folded(name: Name) -> Name:
 
 
 def look_swapped(latitude: Name, longitude: Name) -> bool:
-    """Return whether the names say so. Within 90 degrees of Greenwich, the values cannot."""
+    """Return whether the names suggest that the two are swapped, which values may not show."""
     return _is_named_as_longitude(latitude) and not _is_named_as_longitude(longitude)
 
 

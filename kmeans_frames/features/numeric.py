@@ -12,7 +12,7 @@ from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.column_stats import ColumnStats, Stats, StatsRequest
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.feature import Feature, importance_factor
-from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
+from kmeans_frames.features.recipe import FULL_RANGE, SMALLEST, FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import ColumnType, Table
 from kmeans_frames.features.times import TimeKind, TimeType
 
@@ -54,7 +54,7 @@ class NumericFeature(Feature):
         cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
     ) -> list[Any]:
         nullable = recipe.missing != "raise"
-        checks = [pa.Check.all_in_range(*cls.ranges(spec)[0])]
+        checks = [pa.Check.all_in_range(*FULL_RANGE)]
         if column_type and column_type.is_vector:
             checks.append(pa.Check.has_length(column_type.width))
         if not nullable and (column_type is None or column_type.is_vector):
@@ -92,9 +92,8 @@ class NumericFeature(Feature):
         else:
             spreads = [spec.scale or 1.0] * len(low)
         # Distances do not depend on the origin, but directions do.
-        reach = 0.0 if recipe.metric.spherical else FAR_FROM_ZERO
-        bounds = zip(low.tolist(), high.tolist(), strict=True)
-        origin = [least if most - least < reach * abs(least) else 0.0 for least, most in bounds]
+        is_shifted = (high - low < FAR_FROM_ZERO * np.abs(low)) & (not recipe.metric.spherical)
+        origin = np.where(is_shifted, low, 0.0).tolist()
         divisor = [spread / importance_factor(spec, recipe) for spread in spreads]
         fill = tuple(column.median.tolist()) if recipe.missing == "impute" else None
         time, zone = column_type.time or (None, None)
@@ -126,9 +125,10 @@ class NumericFeature(Feature):
     def adopt(self, source: Self, coordinates: Array) -> Array:
         centers = source._unscaled(coordinates)
         ours, theirs = self._time_type, source._time_type
+        is_same_type = ours.is_like(theirs) if ours else theirs is None
         if source.width != self.width:
             problem = f"have length {source.width}, but the column has length {self.width}"
-        elif not (ours.is_like(theirs) if ours else theirs is None):
+        elif not is_same_type:
             problem = f"are {theirs or 'numbers'}, but the column holds {ours or 'numbers'}"
         else:
             return self._scaled(centers)
@@ -193,7 +193,8 @@ class NumericFeature(Feature):
 
     def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
         # A vector's components have no names that a reader would know.
-        yield str(self.name), float(np.linalg.norm(loadings)) if self.is_vector else loadings[0]
+        loading = float(np.linalg.norm(loadings)) if self.is_vector else loadings[0]
+        yield str(self.name), loading
 
     @property
     def _time_type(self) -> TimeType | None:
@@ -220,7 +221,7 @@ class NumericFeature(Feature):
         if self.is_vector:
             problem = f"Column {quoted(self.name)} holds vectors, which the SQL cannot read."
             raise KMeansError(Fault(problem, "fit on a column for each component."))
-        return row.number(self.name, fills, self.ranges(self.spec)[0], self._time_type)
+        return row.number(self.name, fills, time=self._time_type)
 
 
 def signed_log(values: Array) -> Array:
@@ -231,7 +232,7 @@ def signed_log(values: Array) -> Array:
 
 
 def _refuse_log_of_early_dates(name: Name, time: TimeType | None, low: Array) -> None:
-    """Raise if dates start before their zero, where the log would put a gulf among them."""
+    """Raise if any date is before 1970. The log would stretch the days around that zero."""
     if time and time.kind != "duration" and low[0] < 0:
         problem = f'Column {quoted(name)} has dates before 1970, so "log" cannot scale it.'
         raise KMeansError(Fault(problem, 'give scale as a dict by column, with "standard" for it.'))

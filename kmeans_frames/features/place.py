@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from kmeans_frames.model.sql.coordinates import SqlRow
 
 LONGITUDES = Circle(period=360, start=-180)
+# What a latitude and a longitude may be.
+RANGES = ((-90, 90), (-360, 360))
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,8 @@ class PlaceFeature(Feature):
                 nullable=recipe.missing != "raise",
                 metadata={"fix": fix},
             )
-            for (least, most), fix in zip(cls.ranges(spec), fixes, strict=True)
+            for (least, most), fix in zip(RANGES, fixes, strict=True)
         ]
-
-    @staticmethod
-    def ranges(spec: FeatureSpec) -> list[tuple[float, float]]:
-        return [(-90, 90), (-360, 360)]
 
     @staticmethod
     def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
@@ -87,14 +85,10 @@ class PlaceFeature(Feature):
         angles = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
         return dict(zip(self.columns, map(np.degrees, angles), strict=True))
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
-        return coordinates
-
     @classmethod
     def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
         radians = []
-        spec = by_group[0].spec
-        for name, bounds in zip(spec.columns, cls.ranges(spec), strict=True):
+        for name, bounds in zip(by_group[0].columns, RANGES, strict=True):
             degrees = row.number(name, [feature._fill_of(name) for feature in by_group], bounds)
             radians.append(row.formula("x * unit", x=degrees, unit=math.pi / 180))
         north, east = radians

@@ -27,7 +27,7 @@ class Windows(NamedTuple):
     above: Array
 
     def confine(self, values: Array) -> Array:
-        """Move the values outside to the nearest edge, which changes no rank inside."""
+        """Return the values, with those outside moved to the nearest edge. Ranks inside stay."""
         nearest = ((self.above[:-1] + self.below[1:]) / 2).searchsorted(values)
         confined: Array = values.clip(self.below[nearest], self.above[nearest])
         return confined
@@ -42,7 +42,7 @@ class Histogram:
     """(pieces, values) as `sums.pieces` cuts them, so that running totals are exact."""
     gaps: Array
     """The partial sums of the weight that has no value."""
-    row: float
+    row_weight: float
     """The weight that counts as one row: 1, or the lightest row's if that is less."""
     limit: float
     """How many values there may be. They lose low bits until they fit."""
@@ -62,15 +62,15 @@ class Histogram:
         if weights is None:
             values.sort()
             gaps = np.array([[len(seen) - len(values)]], float)
-            row = 1.0
+            row_weight = 1.0
         else:
             gaps = sums.partials(weights[~seen, None])
-            row = float(weights.min(initial=1.0))
+            row_weight = float(weights.min(initial=1.0))
             values, weights = _in_order(values, weights[seen])
         if windows:
             values = windows.confine(values)
             limit = (limit + 2) * len(windows.below)
-        return cls._of_sorted(values, weights, gaps, row, limit, 0)
+        return cls._of_sorted(values, weights, gaps, row_weight, limit, 0)
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
@@ -80,9 +80,9 @@ class Histogram:
             np.concatenate([part.weights.ravel() for part in parts]),
         )
         gaps = sums.merged([part.gaps for part in parts])
-        row = min(part.row for part in parts)
+        row_weight = min(part.row_weight for part in parts)
         lost_bits = max(part.lost_bits for part in parts)
-        return cls._of_sorted(values, weights, gaps, row, parts[0].limit, lost_bits)
+        return cls._of_sorted(values, weights, gaps, row_weight, parts[0].limit, lost_bits)
 
     @classmethod
     def _of_sorted(
@@ -90,12 +90,12 @@ class Histogram:
         values: Array,
         weights: Array | None,
         gaps: Array,
-        row: float,
+        row_weight: float,
         limit: float,
         lost_bits: int,
     ) -> Self:
         if len(values) == 0:
-            return cls(values, np.zeros((1, 0)), gaps, row, limit, lost_bits)
+            return cls(values, np.zeros((1, 0)), gaps, row_weight, limit, lost_bits)
         values += 0.0  # adding zero turns -0.0 into 0.0
         if len(values) > limit:
             # Neighbours stay apart for as long as they keep a bit in which they differ.
@@ -110,19 +110,22 @@ class Histogram:
             totals = np.array(
                 [np.add.reduceat(piece, edges[:-1]) for piece in sums.pieces(weights)]
             )
-        return cls(values[edges[:-1]], totals, gaps, row, limit, lost_bits)
+        return cls(values[edges[:-1]], totals, gaps, row_weight, limit, lost_bits)
 
     def filled(self) -> "Histogram":
         """Return the same column, with its median in every gap."""
         if not (self.gaps.any() and len(self.values)):
             return self
         fill = np.array([self.quantile(0.5)])
-        return self.merged([self, Histogram(fill, self.gaps, self.gaps, self.row, self.limit, 0)])
+        of_gaps = Histogram(fill, self.gaps, self.gaps, self.row_weight, self.limit, 0)
+        return self.merged([self, of_gaps])
 
     def quantile(self, share: float) -> float:
         """Return the quantile as `np.quantile` does, with a weight counting as that many rows."""
-        low, high, way = self._bracket(share)
-        return low + (high - low) * way if way < 0.5 else high - (high - low) * (1 - way)
+        low, high, fraction = self._neighbours(share)
+        if fraction < 0.5:
+            return low + (high - low) * fraction
+        return high - (high - low) * (1 - fraction)
 
     def clipped_range(self, share: float, precision: float) -> tuple[float, float]:
         """Return the least and greatest values that are left once this share is cut from each end.
@@ -138,33 +141,34 @@ class Histogram:
         last = int(self.values.searchsorted(median + noise, "right"))
         unusual = self._mass_before(first) + (mass - self._mass_before(last))
         cut = share * (mass + float(sums.totals(self.gaps)[0]))
-        rows = cut / self.row
+        rows = cut / self.row_weight
         if math.isfinite(rows):  # a row may weigh next to nothing
-            cut = math.ceil(rows) * self.row
+            cut = math.ceil(rows) * self.row_weight
         cut = min(cut, MOST_CLIPPED * unusual)
-        low, high = self._position(cut + self.row / 2), self._position(mass - cut - self.row / 2)
+        low = self._position(cut + self.row_weight / 2)
+        high = self._position(mass - cut - self.row_weight / 2)
         return self.values[low], self.values[high]
 
     def windows(self, quartiles: bool, impute: bool) -> Windows:
         """Return the buckets that hold the median's neighbours, and if asked the quartiles'."""
-        values = [*self._bracket(0.5)[:2]]
+        values = [*self._neighbours(0.5)[:2]]
         if quartiles:
             column = self.filled() if impute else self
-            values += [*column._bracket(0.25)[:2], *column._bracket(0.75)[:2]]
+            values += [*column._neighbours(0.25)[:2], *column._neighbours(0.75)[:2]]
         lows = np.unique(_rounded_down(np.array(values), self.lost_bits))
         highs = (lows.view(np.int64) ^ ((1 << self.lost_bits) - 1)).view(np.float64)
         return Windows(np.nextafter(lows, -np.inf), np.nextafter(highs, np.inf))
 
-    def _bracket(self, share: float) -> tuple[float, float, float]:
+    def _neighbours(self, share: float) -> tuple[float, float, float]:
         """Return a quantile's neighbours, and how far it lies from the first to the second."""
         if len(self.values) == 0:
             return math.nan, math.nan, 0.0
-        start = share * (self._mass - self.row)
+        start = share * (self._mass - self.row_weight)
         lower = self._position(start)
-        beyond = (start - self._mass_before(lower + 1)) / self.row + 1
-        way = round(min(max(beyond, 0.0), 1.0), 9)  # weights of 0.1 balance only up to rounding
-        upper = min(lower + (way > 0), len(self.values) - 1)
-        return self.values[lower], self.values[upper], way
+        beyond = (start - self._mass_before(lower + 1)) / self.row_weight + 1
+        fraction = round(min(max(beyond, 0.0), 1.0), 9)  # weights of 0.1 add up inexactly
+        upper = min(lower + (fraction > 0), len(self.values) - 1)
+        return self.values[lower], self.values[upper], fraction
 
     def _position(self, mass: float) -> int:
         """Return the position of the first value at which the running total passes this."""

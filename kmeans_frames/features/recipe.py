@@ -15,6 +15,7 @@ Sizes = Literal["equal"] | Bounds | dict[int, Bounds] | None
 
 # Within these, no weighted square of a scaled value overflows or vanishes in float64.
 LARGEST, SMALLEST = 1e60, 1e-60
+FULL_RANGE = (-LARGEST, LARGEST)
 MOST_LEVELS = 1000
 
 

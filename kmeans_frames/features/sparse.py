@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.features.column_stats import Stats, StatsRequest
+from kmeans_frames.features.column_stats import Stats
 from kmeans_frames.features.feature import Feature
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import MATRIX, ColumnType, Table
@@ -20,18 +20,6 @@ class SparseFeature(Feature):
 
     kind = "sparse"
     saved_fields = ()
-
-    @classmethod
-    def schema_columns(
-        cls, pa: Any, spec: FeatureSpec, recipe: Recipe, column_type: ColumnType | None
-    ) -> list[Any]:
-        in_range = pa.Check.all_in_range(*cls.ranges(spec)[0])
-        column = pa.Column("any number", in_range, nullable=recipe.missing != "raise")
-        return [column] * len(spec.columns)
-
-    @staticmethod
-    def stats_requests(spec: FeatureSpec, recipe: Recipe) -> list[StatsRequest]:
-        return []
 
     @classmethod
     def learn(
@@ -49,18 +37,14 @@ class SparseFeature(Feature):
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         return dict(zip(self.columns, coordinates.T, strict=True))
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
-        return coordinates
-
     @property
     def is_identity(self) -> bool:
         return True
 
     @classmethod
     def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
-        spec = by_group[0].spec
-        for name in spec.columns:
-            row.add_axis(row.number(name, [None] * len(by_group), cls.ranges(spec)[0]), None)
+        for name in by_group[0].columns:
+            row.add_axis(row.number(name, [None] * len(by_group)), None)
 
     def named_loadings(self, loadings: Array) -> Iterator[tuple[str, float]]:
         return zip(map(str, self.columns), loadings.tolist(), strict=True)

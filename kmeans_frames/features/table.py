@@ -58,8 +58,9 @@ class Table(NamedTuple):
     categorical: Mapping[Name, Coded]
     all_weights: Array | None
     bounds: Mapping[Name, tuple[Array, Array]]
-    """Least and greatest values of the whole table that this is or is a block of, if known."""
+    """Each column's least and greatest values, if known. A block keeps those of its table."""
     rows: Array | slice
+    """Which of the frame's rows it has."""
 
     @property
     def size(self) -> int:

@@ -15,7 +15,7 @@ DAY = 86_400_000_000
 """In microseconds. A float64 count of days since 1970 tells each one apart until the 2140s."""
 # Nanoseconds hold a longer duration neither in an int64 nor in a float64 count of days.
 LONGEST_IN_NANOSECONDS = 30
-# It often stands for "never", and as days it rounds up into a year that Python lacks.
+# This often stands for "never", and as days it rounds up into a year that Python lacks.
 LAST_MOMENT = np.datetime64(datetime.max)
 
 

@@ -9,9 +9,9 @@ from kmeans_frames.engine.finish import Clustering
 
 
 def with_fewest_clusters(fit: Callable[[int], Clustering], ks: range) -> Clustering:
-    """Return the fit at the least of these k for which whole rows could be packed.
+    """Return the fit at the least of these k for which whole rows meet the bounds.
 
-    Without weights that is the first. With them, steps double until one fits, and are then halved.
+    Without weights that is the first. With them, an exponential search finds it.
     """
     fits: dict[int, Clustering] = {}
 

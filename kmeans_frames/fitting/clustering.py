@@ -41,7 +41,7 @@ REFIT_ITERATIONS = 12
 def cluster(
     loaded: Loaded, options: Options, chosen: Sequence[ChosenK | None]
 ) -> tuple[FittedModel, list[Clustering]]:
-    """Cluster each group, and return the model and each group's clustering.
+    """Return the fitted model, and each group's clustering.
 
     `chosen` has an entry for each group, which is None unless k is "auto".
     """
@@ -123,7 +123,7 @@ def _cluster_group(
 
 
 def _run_engine(options: Options, group: Group, plan: Plan, chosen: ChosenK | None) -> Clustering:
-    """Cluster the group from the centroids given as `init`, or else as the plan says."""
+    """Return the group's clustering: from the centroids in `init`, or else as the plan says."""
     numbers = cluster_numbers(options, group, plan.k)
     cluster_ids, fixed = numbers.cluster_ids, numbers.fixed
     rule = rule_of(options.recipe, cluster_ids, fixed.positions)
@@ -193,8 +193,8 @@ def rule_of(
     if isinstance(sizes, tuple):
         return Sized(*sizes, fixed=fixed)
     bounds = [sizes.get(number, (None, None)) for number in cluster_ids.tolist()]
-    least = np.array([least or 0.0 for least, _ in bounds])
-    most = np.array([np.inf if most is None else most for _, most in bounds])
+    least = np.array([low or 0.0 for low, _ in bounds])
+    most = np.array([np.inf if high is None else high for _, high in bounds])
     return Sized(least, most, fixed=fixed)
 
 

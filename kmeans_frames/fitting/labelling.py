@@ -41,7 +41,7 @@ def label(
 ) -> tuple[Any, "Labeller", list[Tally]]:
     """Return the labelled native frame, its labeller, and each group's tally. Streams stay lazy.
 
-    The labeller's model has the radii too, which only the tallies tell.
+    The labeller's model has gained its radii, which are worked out from the tallies.
     """
     frame = loaded.frame
     labeller = Labeller(
@@ -50,7 +50,7 @@ def label(
         outputs,
         tied_rows=_all_tied_rows(clusterings),
     )
-    labeller.check_outputs_fit(frame)
+    labeller.check_outputs(frame)
     groups = list(zip(model.groups, (group.rows for group in loaded.groups), strict=True))
     if isinstance(frame, InMemoryFrame):
         columns, tallies = labeller.columns_and_tallies(
@@ -84,7 +84,7 @@ class Labeller:
         """The names of the output columns, in order."""
         return self.outputs.names(self.model.recipe, self.model.cluster_ids, self.model.has_names)
 
-    def check_outputs_fit(self, frame: Frame) -> None:
+    def check_outputs(self, frame: Frame) -> None:
         """Raise if the output columns would clash with the frame's, or be too large."""
         refuse(self.outputs.name_faults(frame, self.reader.recipe, self.added))
         refuse(self.outputs.size_faults(frame, len(self.model.cluster_ids)))
@@ -110,9 +110,9 @@ class Labeller:
         arrays = self._allocate(size, groups)
         with_costs = self.outputs.distances != "none"
 
-        def write(group: GroupModel, block: Table, points: Points, found: Assignment) -> None:
-            distances = points.metric.distances(found.costs) if with_costs else ABSENT
-            self._write(arrays, group, block, points, found, distances)
+        def write(group: GroupModel, block: Table, points: Points, assignment: Assignment) -> None:
+            distances = points.metric.distances(assignment.costs) if with_costs else ABSENT
+            self._write(arrays, group, block, points, assignment, distances)
 
         for group, table in groups:
             map_assigned(partial(write, group), group, table, self.tied_rows, with_costs=with_costs)
@@ -127,9 +127,9 @@ class Labeller:
         """
         arrays = self._allocate(size, groups)
 
-        def write(group: GroupModel, block: Table, points: Points, found: Assignment) -> Tally:
-            distances, tally = distances_and_tally(points, found, group.borders.centroids)
-            self._write(arrays, group, block, points, found, distances)
+        def write(group: GroupModel, block: Table, points: Points, assignment: Assignment) -> Tally:
+            distances, tally = distances_and_tally(points, assignment, group.borders.centroids)
+            self._write(arrays, group, block, points, assignment, distances)
             return tally
 
         tallies = []
@@ -189,19 +189,20 @@ class Labeller:
         group: GroupModel,
         block: Table,
         points: Points,
-        found: Assignment,
+        assignment: Assignment,
         distances: Array,
     ) -> None:
         """Fill in one block's rows. Blocks share no row, so threads can do this at once."""
         outputs, rows = self.outputs, block.rows
-        labels = found.labels if outputs.trim else found.clusters
+        labels = assignment.labels if outputs.trim else assignment.clusters
         # OUTLIER is -1, so it takes the null at the end of each list.
         arrays[outputs.cluster][rows] = np.append(group.cluster_ids, 0).take(labels)
         if self.model.has_names:
             codes = [self._name_codes[name] for name in group.cluster_names]
             arrays[outputs.cluster_name][rows] = np.take([*codes, GAP], labels)
         if self.model.recipe.trim:
-            arrays[outputs.outlier][rows] = False if found.outliers is None else found.outliers
+            outliers = assignment.outliers
+            arrays[outputs.outlier][rows] = False if outliers is None else outliers
         if outputs.distances != "none":
             arrays[outputs.distance][rows] = distances
         if outputs.distances == "all":
@@ -226,10 +227,9 @@ def map_assigned(
     weighted: bool = False,
     with_costs: bool = True,
 ) -> list[Outcome]:
-    """Assign a group's rows a block at a time, on threads, and return `work` of each block.
+    """Return `work` of each block of a group's rows, with its points and their assignment.
 
-    The points that `work` gets are sure to carry the rows' weights only if `weighted`, and its
-    assignment to carry their costs only if `with_costs`.
+    The points may lack weights unless `weighted`, and the assignment costs unless `with_costs`.
     """
     encode = group.encoder.points if weighted else group.points
 
@@ -250,7 +250,7 @@ def _map_already_assigned(
     table: Table,
     clustering: Clustering,
 ) -> list[Outcome]:
-    """Return what `map_assigned` does, from the labels that a fit ended with."""
+    """Return what `map_assigned` does, from a fit's last labels: in one array, or by block."""
     blocks, labels = clustering.blocks, clustering.labels
     if labels is None:
         edges = accumulate((block.points.size for block in blocks), initial=0)

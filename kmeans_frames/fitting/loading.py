@@ -60,7 +60,7 @@ class Loaded:
     fingerprint: Fingerprint | None
     """Of a stream's rows, which analyses will read again."""
     group_sizes: Mapping[Key, int] = field(default_factory=dict)
-    """In place of `groups`, if they are a stream's and have yet to be brought together."""
+    """With `by` on a stream, `groups` is empty, and this has each group's number of rows."""
 
 
 def load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
@@ -127,7 +127,7 @@ def _load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
 def _load_in_memory(
     frame: Frame, held: InMemoryFrame, reader: Reader, faults: list[Fault]
 ) -> Loaded:
-    """Load from `held`, which is the frame itself or the columns of a small stream."""
+    """Return the groups of `held`, which is the frame itself or a small stream collected."""
     recipe = reader.recipe
     table, keys, report = batch = reader.read(held)
     refuse([*faults, *fit_faults(frame, reader, report, [key.levels for key in keys])])
@@ -137,7 +137,7 @@ def _load_in_memory(
 
 
 def _count_groups(frame: Stream, reader: Reader) -> Loaded:
-    """Check a stream, and count the rows of each of its groups."""
+    """Return a checked stream, with the size of each of its groups."""
     report, fingerprint, sizes = scan_batches(frame, reader, _group_sizes, _add_sizes)
     key_levels = [set(column) - {None} for column in zip(*sizes or (), strict=True)]
     refuse(fit_faults(frame, reader, report, key_levels))
@@ -155,7 +155,7 @@ def _add_sizes(parts: list[Counter[Key]]) -> Counter[Key]:
 
 
 def _load_stream(frame: Stream, reader: Reader, seed: int) -> Loaded:
-    """Load a stream as one group, of which only summaries are kept."""
+    """Return a checked stream as one group, of which only summaries are held in memory."""
     recipe = reader.recipe
     report, fingerprint, found = scan(frame, reader, partial(_measure, recipe, seed), _merge)
     refuse(fit_faults(frame, reader, report))

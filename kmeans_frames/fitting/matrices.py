@@ -33,18 +33,18 @@ def label_matrix(values: Array, group: GroupModel) -> Array | None:
     def label(rows: slice) -> bool:
         block = values[rows]
         points = Points.by_column(block.T, metric) if by_column else Points.of(block, None, metric)
-        if not _is_sound(points):
+        if not _is_valid(points):
             return False
         labels[rows] = group.borders.assign(points, with_costs=False).labels
         return True
 
     with thread_pool():
         backend.expect(size, width, k, passes=1)
-        is_sound = all(parallel_map(label, block_slices(size, k + width)))
-        return labels if is_sound and not seems_far(group, values) else None
+        is_valid = all(parallel_map(label, block_slices(size, k + width)))
+        return labels if is_valid and not seems_far(group, values) else None
 
 
-def _is_sound(points: Points) -> bool:
+def _is_valid(points: Points) -> bool:
     """Return whether every value is within the limits, and on a sphere, no row is near zero."""
     if not -LARGEST <= float(points.values.min()) <= float(points.values.max()) <= LARGEST:
         return False

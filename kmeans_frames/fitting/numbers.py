@@ -22,33 +22,33 @@ NO_IDS = np.empty(0, np.int64)
 
 
 class ClusterNumbers(NamedTuple):
-    """The numbers of one group's clusters."""
+    """The numbers of one group's clusters. Those that are not fixed are *free*."""
 
     cluster_ids: Array
     """(k,) ascending."""
     fixed: Fixed
     free_ids: Array
-    """Those that free clusters may take: an earlier model's, and then new ones."""
+    """The numbers that free clusters may take: an earlier model's, and then new ones."""
     earlier: Array
-    """The centroids that had the first of the `free_ids`, in the new scaling."""
+    """That model's free centroids in the new scaling, in the order of `free_ids`."""
 
     def number(self, encoder: Encoder, centroids: Array) -> Array:
-        """Return the centroids' numbers. Free ones go by any earlier model, or else in order."""
-        rank: Numbering = encoder.number
+        """Return the centroids' numbers. Free ones match any earlier ones, or else go in order."""
+        order: Numbering = encoder.number
         if len(self.earlier) == len(self.fixed.positions) == 0:
-            return rank(centroids)
+            return order(centroids)
         if len(self.earlier):
-            ranks = np.arange(1, len(self.earlier) + 1)
-            rank = partial(by_match, self.earlier, ranks, encoder.metric, rank)
+            earlier_order = np.arange(1, len(self.earlier) + 1)
+            order = partial(by_match, self.earlier, earlier_order, encoder.metric, order)
         numbers = self.cluster_ids.copy()
         free = np.delete(np.arange(len(numbers)), self.fixed.positions)
         if len(free):
-            numbers[free] = self.free_ids[rank(centroids[free]) - 1]
+            numbers[free] = self.free_ids[order(centroids[free]) - 1]
         return numbers
 
 
 def cluster_numbers(options: Options, group: Group, k: int) -> ClusterNumbers:
-    """Return the numbers of a group's k clusters. Fixed ones have their own."""
+    """Return the numbers of a group's k clusters: the sites', an earlier model's, and new ones."""
     if not (options.fixed or options.earlier):  # the usual case, which many small groups repeat
         cluster_ids = np.arange(1, k + 1)
         return ClusterNumbers(cluster_ids, NONE_FIXED, cluster_ids, ABSENT)
@@ -58,16 +58,18 @@ def cluster_numbers(options: Options, group: Group, k: int) -> ClusterNumbers:
     if len(earlier) == 0:
         earlier, earlier_ids = free_centroids(options.start, group, fixed_ids)
 
-    free = k - len(fixed_ids)
-    new_ids = np.append(fixed_ids, earlier_ids).max(initial=0) + np.arange(1, free + 1)
-    free_ids = np.append(earlier_ids, new_ids)
-    cluster_ids = np.union1d(fixed_ids, free_ids[:free])
-    positions = cluster_ids.searchsorted(fixed_ids)
+    free_count = k - len(fixed_ids)
+    highest = np.append(fixed_ids, earlier_ids).max(initial=0)
+    free_ids = np.append(earlier_ids, highest + np.arange(1, free_count + 1))
+    cluster_ids = np.union1d(fixed_ids, free_ids[:free_count])
     # With fewer clusters than before, the match decides which numbers go. But the engine holds
     # sites and bounds by position, so where that would shift them, the last numbers go.
-    if isinstance(options.recipe.sizes, dict) or (free_ids[:1] < fixed_ids.max(initial=0)).any():
-        earlier = earlier[:free]
-    fixed = Fixed(positions, _adopted_sites(sites, group.encoder)) if sites else NONE_FIXED
+    has_free_before_fixed = (free_ids[:1] < fixed_ids.max(initial=0)).any()
+    if has_free_before_fixed or isinstance(options.recipe.sizes, dict):
+        earlier = earlier[:free_count]
+    fixed = NONE_FIXED
+    if sites:
+        fixed = Fixed(cluster_ids.searchsorted(fixed_ids), _encoded_sites(sites, group.encoder))
     return ClusterNumbers(cluster_ids, fixed, free_ids, earlier)
 
 
@@ -80,7 +82,7 @@ def sites_of(options: Options, group: Group) -> GroupModel | None:
 def free_centroids(
     model: FittedModel | None, group: Group, fixed_ids: Array
 ) -> tuple[Array, Array]:
-    """Return a model's centroids in a group's new scaling, and their numbers, but for these."""
+    """Return a model's centroids in the new scaling, and their numbers, less the `fixed_ids`."""
     old = model.find(group.key) if model else None
     if old is None:
         return np.empty((0, group.encoder.width)), NO_IDS
@@ -89,8 +91,8 @@ def free_centroids(
     return centroids[is_free], old.cluster_ids[is_free]
 
 
-def _adopted_sites(sites: GroupModel, encoder: Encoder) -> Array:
-    """Return the sites in the new scaling. It has an axis only for the levels that rows have."""
+def _encoded_sites(sites: GroupModel, encoder: Encoder) -> Array:
+    """Return the sites in the new scaling. Raise if one has a level that no row has."""
     centroids = encoder.adopt(sites.encoder, sites.borders.centroids)
     for (category, _), codes in zip(encoder.categories, encoder.modes(centroids).T, strict=True):
         for at in np.flatnonzero(codes == category.unseen):

@@ -1,6 +1,6 @@
 """What a `Result` keeps of a fit or an evaluation, from which its tables and plots are made."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, cast
@@ -52,7 +52,7 @@ class GroupFit(NamedTuple):
     """In an evaluation, those of each cluster's rows. A cluster with none has its centroid."""
 
     def without_empty_clusters(self) -> "GroupFit":
-        """Return the clusters that have rows, among which every row keeps its own."""
+        """Return the same fit without its empty clusters. Every row stays where it was."""
         tally, tied_rows = self.tally, self.clustering.tied_rows
         kept = tally.rows > 0
         if kept.all():
@@ -100,22 +100,18 @@ class FitState:
 
     @classmethod
     def of(
-        cls,
-        loaded: Loaded,
-        options: Options,
-        chosen: Sequence[ChosenK | None],
-        clusterings: Sequence[Clustering],
-        labeller: Labeller,
-        tallies: Sequence[Tally],
+        cls, loaded: Loaded, options: Options, labeller: Labeller, fits: Iterable[GroupFit]
     ) -> Self:
-        """Return what is worth keeping from each step of a fit."""
-        without_rows = (clustering._replace(blocks=(), labels=None) for clustering in clusterings)
+        """Return the state of a finished fit, less the encoded rows that its clusterings hold."""
         return cls(
             frame=loaded.frame,
             labeller=labeller,
             options=replace(options, schema=None),  # the user's checks may not pickle
             report=loaded.report,
-            all_fits=list(map(GroupFit, labeller.model.groups, without_rows, tallies, chosen)),
+            all_fits=[
+                fit._replace(clustering=fit.clustering._replace(blocks=(), labels=None))
+                for fit in fits
+            ],
             fingerprint=loaded.fingerprint,
         )
 
@@ -178,7 +174,7 @@ class FitState:
     def named(self, names: Mapping[Any, str | None]) -> Self:
         """Return the same fit, with these clusters named."""
         labeller = replace(self.labeller, model=self.model.named(names))
-        labeller.check_outputs_fit(self.frame)
+        labeller.check_outputs(self.frame)
         pairs = zip(self.all_fits, labeller.model.groups, strict=True)
         fits = [fit._replace(model=group) for fit, group in pairs]
         return replace(self, labeller=labeller, all_fits=fits)

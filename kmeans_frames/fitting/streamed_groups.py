@@ -34,21 +34,15 @@ def fit_streamed_groups(loaded: Loaded, options: Options, fit: FitLoaded) -> tup
     fits = [found[key] for key in sorted(found, key=rank)]
     model = model_of(options, [each.model for each in fits])
     labeller = Labeller(model, Reader(model.recipe, model.column_types), options.outputs)
-    labeller.check_outputs_fit(frame)
-    state = FitState(
-        frame=frame,
-        labeller=labeller,
-        options=options,
-        report=loaded.report,
-        all_fits=fits,
-        fingerprint=loaded.fingerprint,
-    )
+    labeller.check_outputs(frame)
+    state = FitState.of(loaded, options, labeller, fits)
     return state.labelled(), state
 
 
 def _fit_batch(
     fit: FitLoaded, options: Options, reader: Reader, frame: InMemoryFrame, batch: Batch
 ) -> dict[Key, GroupFit]:
+    """Return the fit of each group in a batch of whole groups."""
     groups = learnt_groups(batch, options.recipe, reader.column_types)
     _, state = fit(Loaded(frame, batch.report, groups, None), options)
     return {each.model.key: each for each in state.all_fits}

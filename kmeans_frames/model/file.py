@@ -10,12 +10,12 @@ import msgspec
 from kmeans_frames import files
 from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.frames.json_values import from_json, to_json
-from kmeans_frames.model import version_1, version_2, version_3
+from kmeans_frames.model import migrations, version_3
 from kmeans_frames.model.fitted import FittedModel
 
 FORMAT = "kmeans_frames model"
 VERSION = 3
-MIGRATIONS = {1: version_1.migrate, 2: version_2.migrate}
+MIGRATIONS = {1: migrations.from_version_1, 2: migrations.from_version_2}
 """For each earlier version, what takes a file's contents to the next."""
 
 

@@ -33,11 +33,6 @@ class FittedModel(PicklesFieldsOnly):
             return max(len(group.cluster_ids) for group in self.groups)
         return self.requested_k
 
-    @property
-    def columns(self) -> list[Name]:
-        """The columns that were clustered."""
-        return list(self.recipe.columns)
-
     @cached_property
     def cluster_ids(self) -> tuple[int, ...]:
         """The cluster numbers that get a distance column: k of them, even if groups fell short."""
@@ -129,4 +124,4 @@ class FittedModel(PicklesFieldsOnly):
 
     @cached_property
     def _keys(self) -> Lookup:
-        return Lookup([group.key for group in self.groups], cased=True)
+        return Lookup([group.key for group in self.groups], case_sensitive=True)

@@ -21,7 +21,7 @@ FEW_COORDINATES = 256
 PRINTED_TERMS = 6
 # A fit of fewer rows than this, or than two for each cluster, says little of how far rows may lie.
 FEWEST_FOR_REACH = 20
-# A centroid follows its own rows, so new ones lie farther: allow this much over their number.
+# New rows lie farther than those that placed the centroid: by this share, over the cluster's size.
 REACH_ALLOWANCE = 5
 
 
@@ -46,7 +46,7 @@ class GroupModel:
     reaches: Array | None = None
     """(k,) the distances beyond which a row is unlike any that the fit saw, if it saw enough."""
     sites: Mapping[int, Mapping[Name, Any]] = field(default_factory=dict)
-    """By number, each fixed cluster's values as given, which decoding might round."""
+    """Each fixed cluster's values as given, by its number. Decoding might round them."""
 
     def __post_init__(self) -> None:
         for array in (self.cluster_ids, self.borders.centroids, self.modes):
@@ -99,7 +99,7 @@ class GroupModel:
 
     @property
     def reads_by_column(self) -> bool:
-        """Whether a frame's columns are assigned sooner as they lie than turned into rows."""
+        """Whether it is quicker to assign rows straight from the columns, with no transpose."""
         encoder = self.encoder
         if encoder.metric.spherical or encoder.is_sparse or not encoder.numeric:
             return False
@@ -148,7 +148,7 @@ class GroupModel:
         return np.argsort(shortfalls, axis=1, kind="stable")[:, :count]
 
     def top_columns(self, count: int) -> list[list[Name]]:
-        """Return the sparse columns of `top_axes` by rank: every cluster's first, and so on."""
+        """Return the names of the `top_axes`, transposed: a list of k for each rank."""
         names = self.encoder.features[0].columns
         return [[names[axis] for axis in axes] for axes in self.top_axes(count).T.tolist()]
 

@@ -51,7 +51,7 @@ class Model(printing.Printable):
     @property
     def columns(self) -> list[Name]:
         """The columns that were clustered."""
-        return self._fitted.columns
+        return list(self._fitted.recipe.columns)
 
     @property
     def centroids(self) -> "pd.DataFrame":

@@ -117,20 +117,20 @@ def _group_record(group: GroupModel) -> SavedGroup:
     printed = () if group.encoder.is_sparse else group.printed.items()
     return SavedGroup(
         key=group.key,
-        numbers=_listed(group.cluster_ids),
+        numbers=_as_list(group.cluster_ids),
         names=tuple(map(group.names.get, group.cluster_ids.tolist())),
-        shares=_listed(group.shares),
-        radii=_listed(group.radii),
-        reaches=_listed(group.reaches),
+        shares=_as_list(group.shares),
+        radii=_as_list(group.radii),
+        reaches=_as_list(group.reaches),
         sites=tuple(
             SavedSite(number, tuple(site), tuple(site.values()))
             for number, site in group.sites.items()
         ),
-        centroids=tuple(SavedCentroids(name, _listed(values)) for name, values in printed),
+        centroids=tuple(SavedCentroids(name, _as_list(values)) for name, values in printed),
         features=tuple(feature.record() for feature in group.encoder.features),
-        coordinates=_listed(centroids[:, _axes_by_column(group.encoder)]),
-        modes=_listed(group.modes),
-        prices=_listed(prices),
+        coordinates=_as_list(centroids[:, _axes_by_column(group.encoder)]),
+        modes=_as_list(group.modes),
+        prices=_as_list(prices),
         cutoff=float(cutoff) if cutoff < np.inf else None,
     )
 
@@ -171,5 +171,5 @@ def _by_cluster(values: tuple[float, ...] | None, k: int) -> Array | None:
     return None if values is None else np.array(values).reshape(k)
 
 
-def _listed(values: Any) -> Any:
+def _as_list(values: Any) -> Any:
     return values.tolist() if isinstance(values, np.ndarray) else values

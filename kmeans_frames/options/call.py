@@ -46,12 +46,12 @@ class Options:
     chooses_k: bool = False
     """Whether k is "auto"."""
     ks_from: FittedModel | None = None
-    """A model whose groups each keep their own k. The plan's is for new groups."""
+    """A model from which each group takes its own k. Groups that it lacks take the plan's."""
     start: FittedModel | None = None
     """The centroids given as `init`."""
     align_to: FittedModel | None = None
     fixed: FittedModel | None = None
-    """A model whose fixed clusters are this fit's too."""
+    """A model that holds the fixed sites: one read from `fixed`, or else the parent."""
     parent: FittedModel | None = None
     """In a refit, the Model in `start` or `align_to` whose options are inherited."""
 
@@ -121,7 +121,7 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     options = _with_k(check, options, given)
     _check_conflicts(check, options, given["k"])
     has_names = options.earlier is not None and options.earlier.has_names
-    _check_outputs_fit(check, outputs, options.recipe, options.cluster_ids, has_names)
+    _check_outputs(check, outputs, options.recipe, options.cluster_ids, has_names)
     return options
 
 
@@ -141,9 +141,9 @@ def predict_options(
     missing = check.optional_choice("missing", given["missing"], Missing)
     if missing == "impute" and model.recipe.missing != "impute":
         problem = "The model has not learnt values to fill gaps with."
-        check.note(problem, 'fit it with missing="impute", or pass missing="skip".')
+        check.fail(problem, 'fit it with missing="impute", or pass missing="skip".')
     reader = model.reader(missing)
-    _check_outputs_fit(check, outputs, reader.recipe, model.cluster_ids, model.has_names)
+    _check_outputs(check, outputs, reader.recipe, model.cluster_ids, model.has_names)
     return model, reader, outputs
 
 
@@ -172,10 +172,10 @@ def checked_k(check: Checker, k: Any) -> int:
     """Return k, or 1 in place of a bad value."""
     faults_before = len(check.faults)
     if k is None:
-        check.note("k, the number of clusters, is missing.", "pass k=3, or see choose_k.")
+        check.fail("k, the number of clusters, is missing.", "pass k=3, or see choose_k.")
     elif (k := check.integer("k", k, example=3)) > MOST_CLUSTERS:
         problem = f"k={quoted(k)} is over the limit of {MOST_CLUSTERS:,}."
-        check.note(problem, "pass a smaller k.")
+        check.fail(problem, "pass a smaller k.")
     return int(k) if len(check.faults) == faults_before else 1
 
 
@@ -186,7 +186,7 @@ def checked_ks(check: Checker, ks: Any) -> list[int]:
     if not 0 < len(values) <= MOST_KS:
         problem = f"k takes from 1 to {MOST_KS:,} values to try, not {quoted(ks)}."
         last = ks if isinstance(ks, int) and 1 < ks <= MOST_KS else 10
-        check.note(problem, f"pass k=range(1, {last + 1}).")
+        check.fail(problem, f"pass k=range(1, {last + 1}).")
         return [1]
     return sorted({checked_k(check, k) for k in values})
 
@@ -197,7 +197,7 @@ def _with_k(check: Checker, options: Options, given: Mapping[str, Any]) -> Optio
     has_init = not isinstance(given["init"], str)
     chooses_k, ks_from = _is_auto(k), None
     if chooses_k and has_init:
-        check.note('k="auto" cannot apply, as init sets k.', "pass its model as align_to instead.")
+        check.fail('k="auto" cannot apply, as init sets k.', "pass its model as align_to instead.")
 
     # A k of 1 stands in where it is yet to be chosen, or its source has been refused.
     if k is None and parent and (isinstance(given["init"], Model) or not has_init):
@@ -216,10 +216,8 @@ def _columns(check: Checker, given: Mapping[str, Any]) -> tuple[Name, ...]:
     """Return the columns to cluster: those chosen, or else all but the weights and the keys."""
     choice = given["columns"]
     if choice is None:
-        unheard = Checker(check.frame)  # the faults of these options come with the recipe's
-        taken = unheard.names("weights", given.get("weights")) + unheard.names(
-            "by", given.get("by")
-        )
+        names = Checker(check.frame).names  # the recipe will report any fault in these two
+        taken = names("weights", given.get("weights")) + names("by", given.get("by"))
         columns = tuple(name for name in dict.fromkeys(check.frame.names) if name not in taken)
         unnamed = set(columns)
     else:
@@ -239,7 +237,7 @@ def _columns(check: Checker, given: Mapping[str, Any]) -> tuple[Name, ...]:
     fix = "name the columns that you mean"
     if 0 < len(others) <= MOST_SUGGESTED_COLUMNS:
         fix += f", as in columns={others}"
-    check.note(problem, f"{fix}.")
+    check.fail(problem, f"{fix}.")
     return tuple(others) or columns
 
 
@@ -282,18 +280,18 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
                     f'With {option}=, k="auto" takes the fewest clusters that hold the rows, '
                     "and so needs one upper bound on all their sizes."
                 )
-                check.note(problem, f"give sizes one, pass a number for k, or pass {option}=None.")
+                check.fail(problem, f"give sizes one, pass a number for k, or pass {option}=None.")
     is_final = (given_k is None and not options.ks_from) or (
         is_number(given_k) and given_k == plan.k
     )
     if fixed and is_final and plan.k < fixed.most_fixed:
         problem = f"k={plan.k} counts the fixed clusters too, and there are {fixed.most_fixed:,}."
-        check.note(problem, f"pass k={fixed.most_fixed}, or more to add others.")
+        check.fail(problem, f"pass k={fixed.most_fixed}, or more to add others.")
     if fixed and start and any(group.sites.keys() - start.cluster_ids for group in fixed.groups):
         problem = (
             "A fixed site takes the place of init's cluster of its number, but some have none."
         )
-        check.note(problem, "pass those centroids as align_to instead.")
+        check.fail(problem, "pass those centroids as align_to instead.")
     if options.recipe.is_sparse and plan.init == "uniform":
         note_not_sparse(check, 'init="uniform" draws a value for every column', "leave init out")
     if start and start.k != plan.k:
@@ -303,20 +301,20 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
             fix = "pass the model as align_to instead, which keeps its sites and takes any k."
         elif fixed:
             fix = "give init a row for every cluster, fixed or not, or leave init out."
-        check.note(problem, fix)
+        check.fail(problem, fix)
     if start and plan.runs not in (None, 1):
         problem = f"n_init={plan.runs} would repeat one run, as init is given."
-        check.note(problem, "leave n_init out.")
+        check.fail(problem, "leave n_init out.")
     if align_to and align_to.k * plan.k > MOST_PAIRS:
         pairs = f"{align_to.k:,} by {plan.k:,} centroids"
         problem = f"align_to would match {pairs}, which is over the limit of {MOST_PAIRS:,} pairs."
-        check.note(problem, "pass the model as init instead, which keeps its numbers unmatched.")
+        check.fail(problem, "pass the model as init instead, which keeps its numbers unmatched.")
 
 
-def _check_outputs_fit(
+def _check_outputs(
     check: Checker, outputs: Outputs, recipe: Recipe, cluster_ids: Sequence[int], has_names: bool
 ) -> None:
-    """Check that the output columns fit in the frame. Too many are refused before it is read."""
+    """Add a fault if an output's name is taken. Raise at once if there would be too many."""
     added = outputs.names(recipe, cluster_ids, has_names)
     check.faults.extend(outputs.name_faults(check.frame, recipe, added))
     if too_many := list(outputs.size_faults(check.frame, len(cluster_ids))):

@@ -44,12 +44,12 @@ class Checker:
         self.frame = frame
         self.faults: list[Fault] = []
 
-    def note(self, problem: str, fix: str) -> None:
-        """Add a fault."""
+    def fail(self, problem: str, fix: str) -> None:
+        """Add a fault, to be raised later with the others."""
         self.faults.append(Fault(problem, fix))
 
     def fatal(self, problem: str, fix: str) -> KMeansError:
-        """Return an error of all the faults so far, and one past which nothing can be checked."""
+        """Return the error to raise when checking cannot go on: this fault, after any others."""
         return KMeansError(*self.faults, Fault(problem, fix))
 
     def unknown_options(self, verb: str, unknown: Iterable[str], known: Collection[str]) -> None:
@@ -57,14 +57,14 @@ class Checker:
         for option in unknown:
             if option == "by" and verb not in ("predict", "evaluate"):  # a model has its own
                 fix = "filter the frame to one group, and call it on that."
-                self.note(f"{verb} gives one answer for the frame, so by= cannot apply.", fix)
+                self.fail(f"{verb} gives one answer for the frame, so by= cannot apply.", fix)
                 continue
             near = get_close_matches(OPTION_SYNONYMS.get(option, option), known, n=1, cutoff=0.75)
             fix = f"did you mean {near[0]}=?" if near else "leave it out."
-            self.note(f"{option}= does not apply to {verb}.", fix)
+            self.fail(f"{option}= does not apply to {verb}.", fix)
 
     def choice(self, option: str, value: Any, allowed: Any) -> Any:
-        """Return one of the values of the Literal `allowed`: this one, or that most like it."""
+        """Return the value if the Literal `allowed` has it, or else the choice most like it."""
         choices = get_args(allowed)
         if isinstance(value, str) and value in choices:
             return value
@@ -73,7 +73,7 @@ class Checker:
             word = VALUE_SYNONYMS.get(word, word)
         near = get_close_matches(word, choices, n=1)
         problem = f"{option}={quoted(value)} is not one of {listed(choices)}."
-        self.note(problem, f'pass {option}="{near[0]}".' if near else "pass one, or leave it out.")
+        self.fail(problem, f'pass {option}="{near[0]}".' if near else "pass one, or leave it out.")
         return near[0] if near else choices[0]
 
     def optional_choice(self, option: str, value: Any, allowed: Any) -> Any:
@@ -87,7 +87,7 @@ class Checker:
         if meant := re.fullmatch(r"'?([1-9]\d{0,8})(\.0)?'?", quoted(value)):  # 3.0 or "3"
             example = int(meant[1])
         kind = "a positive integer" if least else "an integer, zero or more"
-        self.note(f"{option} must be {kind}, not {quoted(value)}.", f"pass {option}={example}.")
+        self.fail(f"{option} must be {kind}, not {quoted(value)}.", f"pass {option}={example}.")
         return example
 
     def number(self, option: str, value: Any, least: float, most: float, example: float) -> float:
@@ -95,7 +95,7 @@ class Checker:
         if is_number(value) and least <= value <= most:
             return float(value)
         problem = f"{option} must be a number from {least:g} to {most:g}, not {quoted(value)}."
-        self.note(problem, f"pass one such as {example:g}.")
+        self.fail(problem, f"pass one such as {example:g}.")
         return example
 
     def flag(self, option: str, value: Any) -> bool:
@@ -103,13 +103,13 @@ class Checker:
         if isinstance(value, bool | np.bool_):
             return bool(value)
         problem = f"{option} must be True or False, not {quoted(value)}."
-        self.note(problem, f"pass {option}=False or {option}=True.")
+        self.fail(problem, f"pass {option}=False or {option}=True.")
         return False
 
     def text(self, option: str, value: Any, example: str) -> str:
         """Return a string."""
         if not isinstance(value, str):
-            self.note(f"{option} must be text, not {quoted(value)}.", f'pass {option}="{example}".')
+            self.fail(f"{option} must be text, not {quoted(value)}.", f'pass {option}="{example}".')
         return str(value)
 
     def names(self, option: str, value: Any) -> tuple[Name, ...]:
@@ -123,7 +123,7 @@ class Checker:
         names = template.expand(value)
         if names is None:
             names = self._expand_collection(option, value)
-        self._note_repeats(option, names)
+        self._check_repeats(option, names)
         return tuple(respelt(names, template.names).values()) if names else ()
 
     def by_column(self, option: str, value: Any, example: str = "") -> dict[Name, Any]:
@@ -132,10 +132,10 @@ class Checker:
             return {}
         if not isinstance(value, Mapping):
             problem = f"{option} takes a dict by column, not {quoted(value)}."
-            self.note(problem, f"pass one such as {example}.")
+            self.fail(problem, f"pass one such as {example}.")
             return {}
         entries = [(name, value[key]) for key in value for name in self.names(option, [key])]
-        self._note_repeats(option, [name for name, _ in entries])
+        self._check_repeats(option, [name for name, _ in entries])
         return dict(entries)
 
     def _expand_collection(self, option: str, value: Any) -> list[Name]:
@@ -163,9 +163,9 @@ class Checker:
             names += expanded
         return names
 
-    def _note_repeats(self, option: str, names: list[Name]) -> None:
+    def _check_repeats(self, option: str, names: list[Name]) -> None:
         if twice := [name for name, times in Counter(names).items() if times > 1]:
-            self.note(f"{option} names {listed(twice)} more than once.", "name each column once.")
+            self.fail(f"{option} names {listed(twice)} more than once.", "name each column once.")
 
 
 def is_number(value: Any) -> bool:

@@ -89,7 +89,7 @@ class Outputs:
         if inputs := [name for name in taken if name in read]:
             problem = f"The output would replace {listed(inputs)}, which the clustering reads."
             yield Fault(problem, f'pass prefix="{free}".')
-        elif taken and not self.overwrite:
+        elif not self.overwrite:
             problem = f"The frame already has {listed(taken)}."
             fix = f'pass prefix="{free}" to keep both, or overwrite=True to replace.'
             yield Fault(problem, fix)
@@ -121,7 +121,7 @@ class Outputs:
     def _with_earlier_outputs(self, names: list[Name], replaced: set[Name]) -> set[Name]:
         """Return the replaced columns, with the others that an earlier fit wrote.
 
-        A name alone does not show that a fit wrote a column, but following one of its columns does.
+        A column counts as a fit's only if it has an output's name and follows another output.
         """
         stale = replaced | {self.distance, self.distance_to(1)}.intersection(names)
         left_of = {name: before for before, name in pairwise(names)}

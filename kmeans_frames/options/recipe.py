@@ -63,15 +63,15 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, A
     clustered = set(columns)
     if both := [name for name in by if name in clustered]:
         problem = f"{listed(both)} is in both columns and by, but cannot vary within a group."
-        check.note(problem, "leave it out of the columns.")
+        check.fail(problem, "leave it out of the columns.")
     for option, value in per_column.items():
         named = value if isinstance(value, dict) else ()
         if others := [name for name in named if name not in clustered]:
             problem = f"{option} names {listed(others)}, which is not among the columns clustered."
-            check.note(problem, f"add it to the columns, or choose from {listed(columns)}.")
+            check.fail(problem, f"add it to the columns, or choose from {listed(columns)}.")
     if sizes and trim:
         problem = "Sizes and outliers cannot be chosen together exactly, so they are not offered."
-        check.note(problem, "fit with trim, drop the outliers, and fit the rest with sizes.")
+        check.fail(problem, "fit with trim, drop the outliers, and fit the rest with sizes.")
 
     if metric is not HAVERSINE and _is_sparse(check, columns):
         chosen = {
@@ -95,7 +95,7 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, A
 def note_not_sparse(check: Checker, reason: str, fix: str) -> None:
     """Add the fault of an option that sparse columns cannot have."""
     problem = f"{reason}, and sparse columns are never filled in."
-    check.note(problem, f"{fix}; or make the columns dense, if they fit in memory.")
+    check.fail(problem, f"{fix}; or make the columns dense, if they fit in memory.")
 
 
 def options_of(recipe: Recipe) -> dict[str, Any]:
@@ -134,7 +134,7 @@ def _scale(check: Checker, given: Any) -> Any:
             scales[name] = float(value)
         else:
             problem = f"{entry}={quoted(value)} is no divisor from {SMALLEST:g} to {LARGEST:g}."
-            check.note(problem, 'pass a positive number, or "standard".')
+            check.fail(problem, 'pass a positive number, or "standard".')
     return scales
 
 
@@ -156,13 +156,13 @@ def _levels(check: Checker, name: Name, given: Any) -> tuple[Any, ...]:
         given = template.ordered_levels(name) if is_present else []
     if given is None:
         problem = f"Column {quoted(name)} is no ordered Categorical or Enum"
-        check.note(f"{problem}, so its order is unknown.", fix)
+        check.fail(f"{problem}, so its order is unknown.", fix)
         return ()
     is_list = isinstance(given, Iterable) and not isinstance(given, str | set | frozenset | Mapping)
     levels = template.as_levels(list(islice(given, MOST_LEVELS + 1))) if is_list else None
     if levels is None or (is_present and not 0 < len(levels) <= MOST_LEVELS):
         problem = f"ordinal[{name!r}] takes a list of 1 to {MOST_LEVELS:,} distinct levels"
-        check.note(f"{problem}, not {quoted(given)}.", fix)
+        check.fail(f"{problem}, not {quoted(given)}.", fix)
     return tuple(levels or ())
 
 
@@ -192,7 +192,7 @@ def _metric(check: Checker, name: Any, center: Any) -> Metric:
     if center not in (None, metric.center):
         problem = f"Medians do not minimise {metric.name} distance, so the fit could not settle."
         alternative = "" if metric.spherical else ', or metric="manhattan"'
-        check.note(problem, f"pass center=None{alternative}.")
+        check.fail(problem, f"pass center=None{alternative}.")
     return metric
 
 
@@ -200,7 +200,7 @@ def _weights(check: Checker, given: Any) -> Name:
     """Return the name of the column of weights, or None."""
     names = check.names("weights", given)
     if len(names) > 1:
-        check.note("weights takes the name of one column.", "multiply them into one.")
+        check.fail("weights takes the name of one column.", "multiply them into one.")
     return names[0] if names else None
 
 
@@ -219,7 +219,7 @@ def _sizes(check: Checker, given: Any) -> Sizes:
         return _sizes_by_cluster(check, given) or None
     if not _is_pair(given):
         problem = f'sizes takes "equal", (least, most) or a dict of those, not {quoted(given)}.'
-        check.note(problem, 'pass sizes="equal", or sizes=(50, None) for at least 50.')
+        check.fail(problem, 'pass sizes="equal", or sizes=(50, None) for at least 50.')
         return None
     least, most = (_size_bound(check, bound) for bound in given)
     if least is not None and most is not None and least > most:
@@ -228,7 +228,7 @@ def _sizes(check: Checker, given: Any) -> Sizes:
             f"to keep every cluster between those two, pass sizes=({most:.12g}, {least:.12g}). For "
             f"a limit on each, pass sizes={{1: (None, {least:.12g}), 2: (None, {most:.12g})}}."
         )
-        check.note(problem, fix)
+        check.fail(problem, fix)
     return None if least is None and most is None else (least, most)
 
 
@@ -239,16 +239,16 @@ def _sizes_by_cluster(check: Checker, given: Mapping[Any, Any]) -> dict[int, Bou
         entry = f"sizes[{quoted(number)}]"
         if not (is_number(number) and number >= 1 and number % 1 == 0):
             problem = f"{entry} names no cluster: their numbers count from 1."
-            check.note(problem, "give each cluster's bounds under its number.")
+            check.fail(problem, "give each cluster's bounds under its number.")
         elif not _is_pair(pair):
             limit = f"{pair:.12g}" if is_number(pair) else "50"
             problem = f"{entry} takes (least, most), not {quoted(pair)}."
-            check.note(problem, f"write (None, {limit}) for at most {limit}.")
+            check.fail(problem, f"write (None, {limit}) for at most {limit}.")
         else:
             least, most = (_size_bound(check, bound) for bound in pair)
             if least is not None and most is not None and least > most:
                 problem = f"{entry}={quoted(pair)} has a least size above its greatest."
-                check.note(problem, f"write ({most:.12g}, {least:.12g}).")
+                check.fail(problem, f"write ({most:.12g}, {least:.12g}).")
             if (least, most) != (None, None):
                 sizes[int(number)] = (least, most)
     return dict(sorted(sizes.items()))
@@ -274,14 +274,14 @@ def _is_sparse(check: Checker, columns: tuple[Name, ...]) -> bool:
 
 
 def _spec(check: Checker, name: Name, per_column: Mapping[str, Any]) -> FeatureSpec:
-    """Return how one column is to be encoded."""
+    """Return how one column is to be encoded, from the options that go by column."""
     kinds = [kind for kind in DECLARED_KINDS if name in per_column[kind]]
     if len(kinds) > 1:
-        check.note(f"{quoted(name)} is both {kinds[0]} and {kinds[1]}.", "name it in only one.")
+        check.fail(f"{quoted(name)} is both {kinds[0]} and {kinds[1]}.", "name it in only one.")
     kind = kinds[0] if kinds else "numeric"
     detail = per_column[kind][name] if kinds else None
 
-    # A scaling for all columns gives way where it cannot apply. One that names the column is wrong.
+    # A scale that does not suit the kind is a fault only if it was given for this very column.
     scale_is_by_column = isinstance(per_column["scale"], dict)
     scale = per_column["scale"].get(name) if scale_is_by_column else per_column["scale"]
     scale, fault = KINDS[kind].usable_scale(name, scale)
@@ -298,11 +298,11 @@ def _check_suits_metric(
         if per_column[option]:
             # Euclidean distance between places would be in degrees.
             fix = f"pass {option}=None." if metric is HAVERSINE else 'pass metric="euclidean".'
-            check.note(reason, fix)
+            check.fail(reason, fix)
     moves_zero = any(isinstance(spec.scale, str) for spec in specs)
     if metric.spherical and moves_zero and "scale" not in metric.refuses:
         problem = "Cosine distance compares directions from zero, which this scale= would move."
-        check.note(problem, "pass scale=None, or a dict with a divisor for each column.")
+        check.fail(problem, "pass scale=None, or a dict with a divisor for each column.")
 
 
 def _place_spec(check: Checker, columns: tuple[Name, ...]) -> FeatureSpec:
@@ -312,5 +312,5 @@ def _place_spec(check: Checker, columns: tuple[Name, ...]) -> FeatureSpec:
         raise check.fatal(problem, "name the latitude and then the longitude, in degrees.")
     if look_swapped(*columns):
         problem = f'metric="haversine" takes latitude first, but {listed(columns)} look swapped.'
-        check.note(problem, f"pass columns={list(columns[::-1])}.")
+        check.fail(problem, f"pass columns={list(columns[::-1])}.")
     return FeatureSpec(columns, "place")

@@ -40,7 +40,7 @@ def with_inherited(
     inherited = options_of(replace(old, specs=specs))
     if "weights" not in given and old.weights not in [None, *check.frame.names]:
         problem = f"The model was fitted with weights={quoted(old.weights)}, which is not here."
-        check.note(problem, "pass weights= another column, or None to count every row alike.")
+        check.fail(problem, "pass weights= another column, or None to count every row alike.")
         del inherited["weights"]
     return {**inherited, **given}
 
@@ -65,7 +65,7 @@ def earlier_model(
     for setting, value in mismatches.items():
         problem = f"The model given as {option} was fitted with {setting}={quoted(value)}."
         fix = f"leave {setting} out, or pass {setting}={value!r}."
-        check.note(problem, f"{fix} To change it, leave {option} out.")
+        check.fail(problem, f"{fix} To change it, leave {option} out.")
     return None if mismatches else given
 
 

@@ -155,7 +155,7 @@ def _known_keys(data: Any, frame: InMemoryFrame, names: list[Name], keys: Sequen
     if len(coded) < len(names):
         return True
     table = Table({}, {}, None, {}, slice(0, frame.size))
-    unknown = rows_by_unknown_key(table, coded, Lookup(keys, cased=True))
+    unknown = rows_by_unknown_key(table, coded, Lookup(keys, case_sensitive=True))
     return not unknown or _outcome_at(data, frame.size, np.concatenate(list(unknown.values())))
 
 

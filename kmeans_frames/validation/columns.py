@@ -121,19 +121,19 @@ class ColumnValues:
     def measure(self, with_total: bool = False) -> None:
         """Find the gaps and the bounds, and if asked, the total."""
         if self.coded is not None:
-            self._note_gaps(self.coded.codes == GAP)
+            self._set_gaps(self.coded.codes == GAP)
         elif self.numbers is not None and self.size:
             low, high, self.total = _bounds_and_total(self.numbers, with_total)
             if np.isnan(low).any():
                 numbers = self.numbers[:]
                 missing = np.isnan(numbers)
-                self._note_gaps(missing)
+                self._set_gaps(missing)
                 low = np.fmin.reduce(numbers).astype(float)
                 high = np.fmax.reduce(numbers).astype(float)
                 self.total = _total(numbers[~missing]) if with_total else 0.0
             self.bounds = low, high
         elif self.vectors is not None:
-            self._note_gaps(self.vectors.lengths < 0)
+            self._set_gaps(self.vectors.lengths < 0)
 
     def keep_length(self, length: int) -> None:
         """Take the `numbers` from the vectors of this length, with gaps for any others."""
@@ -165,7 +165,7 @@ class ColumnValues:
         is_unlisted = [lookup.find(level) == len(levels) for level in self.coded.levels]
         return np.asarray(np.array([*is_unlisted, False])[self.coded.codes])  # GAP indexes the last
 
-    def _note_gaps(self, missing: Array) -> None:
+    def _set_gaps(self, missing: Array) -> None:
         if missing.any():
             by_component = missing.reshape(self.size, -1)
             self.gaps = np.any(by_component, axis=1)
@@ -178,7 +178,7 @@ class ColumnValues:
         coded = self._without_blank_text(coded)
         if holds != "levels":
             if not coded.levels:
-                self._hold_nothing()
+                self._set_all_null()
                 return
             if frame.ordered_levels(name):
                 holds = "ordered"
@@ -192,9 +192,9 @@ class ColumnValues:
         gaps = text.nulls | text.blank
         self.blank_text = text.blank if text.blank.any() else None
         if gaps.all():
-            self._hold_nothing()
+            self._set_all_null()
             return
-        self._note_gaps(gaps)
+        self._set_gaps(gaps)
         # The only text among numbers may be blank.
         rows = np.flatnonzero(text.filled if text.filled.any() else text.blank)
         words = np.flatnonzero(text.words)
@@ -202,7 +202,7 @@ class ColumnValues:
         word_cases = Cases.at(words, frame.distinct(name, words[:SAMPLED_TEXTS]))
         self.holds, self.text = "text", UnwantedText(Cases.at(rows, sample), word_cases, sample)
 
-    def _hold_nothing(self) -> None:
+    def _set_all_null(self) -> None:
         self.holds, self.numbers = "numbers", np.full((self.size, 1), np.nan)
 
     def _without_blank_text(self, coded: Coded) -> Coded:

@@ -23,6 +23,7 @@ def fit_faults(
         return [Fault("The frame has no rows.", "check the filter or the file that it came from.")]
     has_unread_columns = isinstance(frame, Stream) and len(frame.names) > len(reader.names)
     if has_unread_columns and report.blank and reader.checks_blank_rows:
+        # A row is blank only if its other columns are empty too, so those must now be read.
         report = frame.fold(frame.names, partial(_report_of, reader), Report.merged)
 
     unfilled = set(frame.names) - report.filled
@@ -32,7 +33,7 @@ def fit_faults(
     faults += value_faults(_without(report, empty), reader, frame.template.remedies)
     lookalikes = lookalike_faults(frame.template, reader.recipe, report, keys)
     faults += without_repeats([(name, "lookalikes", fault) for name, fault in lookalikes])
-    if report.is_sound and set(frame.names).issuperset(reader.names):
+    if report.is_valid and set(frame.names).issuperset(reader.names):
         faults += total_faults(frame, reader, report)
     if not empty and report.size == report.blank + report.skipped:
         problem = f"No rows are left: each of the {counted(report.size, 'row')} has a gap."

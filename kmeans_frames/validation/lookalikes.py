@@ -19,17 +19,16 @@ def lookalike_faults(
     if len(keys) == len(recipe.by):
         columns |= {name: set(levels) for name, levels in zip(recipe.by, keys, strict=True)}
     for name, levels in columns.items():
-        pair = () if frame.declares_levels(name) else lookalikes(levels, cased=name in recipe.by)
-        if pair:
+        if frame.declares_levels(name):
+            continue
+        if pair := lookalikes(levels, case_sensitive=name in recipe.by):
             problem = (
                 f"Column {quoted(name)} has both {quoted(pair[0])} and {quoted(pair[1])}, "
                 "which differ only in letter case, spaces or type."
             )
-            fix, code = _keep_apart(frame, name)
-            yield (
-                name,
-                Fault(problem, f"if they are the same, spell them alike; if not, {fix}", code),
-            )
+            fix, code = _fix_to_keep_apart(frame, name)
+            fix = f"if they are the same, spell them alike; if not, {fix}"
+            yield name, Fault(problem, fix, code)
 
 
 def unknown_group_fault(report: Report, by: Sequence[Name], groups: Lookup) -> Fault:
@@ -65,11 +64,11 @@ def respelt_group_faults(
     if not kept:
         yield Fault(problem, "spell the keys that way, or fit without the model.")
     elif not frame.template.declares_levels(name):
-        fix, code = _keep_apart(frame.template, name)
+        fix, code = _fix_to_keep_apart(frame.template, name)
         yield Fault(problem, f"spell the key that way; or, if it is a new group, {fix}", code)
 
 
-def _keep_apart(frame: InMemoryFrame, name: Name) -> tuple[str, str]:
+def _fix_to_keep_apart(frame: InMemoryFrame, name: Name) -> tuple[str, str]:
     """Return the words, and any code, by which a column's lookalikes are told apart."""
     if "declare" not in frame.remedies.expressions:  # Spark has no type for categories
         return "rename one of them.", ""

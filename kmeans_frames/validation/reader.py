@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, cast, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast, get_args
 
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.metrics import COSINE, EUCLIDEAN
+from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.levels import Lookup
@@ -22,20 +22,30 @@ from kmeans_frames.validation.rows import rows_by_unknown_key, zero_rows
 from kmeans_frames.validation.schemas import Field, Parsed, fields_of, import_pandera, model_schema
 from kmeans_frames.validation.validate import Failure, failures_of
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 # Of sparse columns that have a bad value, only so many are read in full, to say what it is.
-MOST_SUSPECTS = 20
+MOST_BAD_COLUMNS = 20
+NO_ROWS = np.empty(0, np.int64)
+
+Matrix: TypeAlias = "csr_array | None"
+"""The clustered columns, if they are sparse."""
 
 
 class Batch(NamedTuple):
+    """A frame in memory, or one batch of a stream, once it has been read."""
+
     table: Table
     """The rows that get a cluster."""
     keys: list[Coded]
+    """The columns of `by`."""
     report: Report
 
 
 @dataclasses.dataclass(frozen=True)
 class Reader:
-    """The columns that a call reads, and what it expects of them."""
+    """Turns frames into checked tables. It knows which columns to read, and what to expect."""
 
     recipe: Recipe
     column_types: Mapping[Name, ColumnType] = dataclasses.field(default_factory=dict)
@@ -77,81 +87,67 @@ class Reader:
         return model_schema(cast(Library, library), self.recipe, self.column_types, self.groups)
 
     def read(self, frame: InMemoryFrame) -> Batch:
-        """Parse and check those of the columns that the frame has. Nothing is raised."""
-        if self.recipe.is_sparse:
-            return self._read_sparse(frame)
+        """Return the rows that get a cluster, and a report of what is wrong. Nothing is raised."""
+        recipe, matrix = self.recipe, None
+        if recipe.is_sparse and set(frame.names).issuperset(recipe.columns):
+            matrix = frame.sparse_matrix(recipe.columns)
+        columns = self._parse_columns(frame, matrix)
+        blank = NO_ROWS if recipe.is_sparse else _blank_rows(columns)
+        if self.checks_blank_rows:
+            blank = frame.blank_among(blank)
+
+        failures, unplaceable = failures_of(columns, blank, frame.is_batch), NO_ROWS
+        if self.skips_bad_values:
+            unplaceable = _rows_at_fault(failures, matrix, frame.size)
+            failures = [failure for failure in failures if failure.rows is None]
+        incomplete = _incomplete_rows(columns, matrix, frame.size)
+        report = Report(frame.size, unplaceable=len(unplaceable))
+        if recipe.missing == "skip":
+            left_out = _union([incomplete, unplaceable], frame.size)
+            report.skipped = len(left_out) - len(unplaceable)
+        else:
+            left_out = blank
+            report.blank, report.imputed = len(blank), len(incomplete) - len(blank)
+        for field, reason, cases, _ in failures:
+            report.failures.setdefault((field.name, field.role), {})[reason] = cases
+        for field, values in columns:
+            _add_to_report(field, values, report)
+        if recipe.is_sparse:
+            report.filled.update(recipe.columns)
+
+        table = _table(columns, None if failures else matrix, frame.size, left_out)
+        keys = [values.coded for field, values in columns if field.role == "key" and values.coded]
+        if recipe.metric == COSINE:
+            table = self._with_direction(table, report)
+        self._check_keys(table, keys, report)
+        return Batch(table, keys, report)
+
+    def _parse_columns(self, frame: InMemoryFrame, matrix: Matrix) -> list[Parsed]:
+        """Return those of the columns that the frame has, parsed and measured."""
+        fields = self._fields_beside(matrix) if self.recipe.is_sparse else self.fields
         present = set(frame.names)
-        columns = [(field, _parse(frame, field)) for field in self.fields if field.name in present]
+        columns = [(field, _parse(frame, field)) for field in fields if field.name in present]
         if self.skips_bad_values:
             for field, values in columns:
                 if field.column_type and field.column_type.is_vector:
                     values.keep_length(field.column_type.width)
         parallel_map(_measure, columns, rows=frame.size)
+        return columns
 
-        blank = _blank_rows(columns)
-        if self.checks_blank_rows:
-            blank = frame.blank_among(blank)
-        incomplete = _incomplete_rows(columns)
-        if self.recipe.missing == "skip":
-            report, left_out = Report(frame.size, skipped=len(incomplete)), incomplete
-        else:
-            imputed = len(incomplete) - len(blank)
-            report, left_out = Report(frame.size, blank=len(blank), imputed=imputed), blank
-
-        failures = failures_of(columns, blank, frame.is_batch)
-        if self.skips_bad_values:
-            failures, unplaceable = _split_off_rows(failures, frame.size)
-            report.unplaceable = int(np.count_nonzero(unplaceable))
-            if report.unplaceable:
-                unplaceable[left_out] = True
-                left_out = np.flatnonzero(unplaceable)
-                report.skipped = len(left_out) - report.unplaceable
-        for field, reason, cases, _ in failures:
-            report.failures.setdefault((field.name, field.role), {})[reason] = cases
-        for field, values in columns:
-            _add_to_report(field, values, report)
-
-        table = _table(columns, frame.size, left_out)
-        keys = [values.coded for field, values in columns if field.role == "key" and values.coded]
-        if self.recipe.metric == COSINE:
-            table = self._with_direction(table, report)
-        self._check_keys(table, keys, report)
-        return Batch(table, keys, report)
-
-    def _read_sparse(self, frame: InMemoryFrame) -> Batch:
-        """Read the clustered columns as one matrix, and any others as usual."""
-        names, skips = self.recipe.columns, self.recipe.missing == "skip"
-        of_others = dataclasses.replace(self.recipe, specs=(), metric=EUCLIDEAN)
-        table, keys, report = dataclasses.replace(self, recipe=of_others).read(frame)
-        report.filled.update(names)
-        if not set(frame.names).issuperset(names):
-            return Batch(table, keys, report)
-        matrix = frame.sparse_matrix(names)
-        table = table._replace(numeric={**table.numeric, MATRIX: cast(Array, matrix)})
-
-        (bad,) = np.nonzero(~(np.abs(matrix.data) <= LARGEST))
-        is_gap = np.isnan(matrix.data[bad])
-        axes = np.unique(matrix.indices[bad[~is_gap] if skips else bad])[:MOST_SUSPECTS]
-        suspects = [(self.fields[axis], _parse(frame, self.fields[axis])) for axis in axes]
-        for _, values in suspects:
-            values.measure()
-        for field, reason, cases, rows in failures_of(suspects, bad[:0], frame.is_batch):
-            if rows is None or not self.skips_bad_values:
-                report.failures.setdefault((field.name, field.role), {})[reason] = cases
-        if skips and len(bad):
-            owners = matrix.indptr.searchsorted(bad, side="right") - 1
-            positions = table.positions()
-            is_left_out = np.isin(positions, owners)
-            unplaceable = int(np.count_nonzero(np.isin(positions, owners[~is_gap])))
-            report.unplaceable += unplaceable
-            report.skipped += int(np.count_nonzero(is_left_out)) - unplaceable
-            table = table.take(np.flatnonzero(~is_left_out))
-        if self.recipe.metric == COSINE and not report.failures:
-            table = self._with_direction(table, report)
-        return Batch(table, keys, report)
+    def _fields_beside(self, matrix: Matrix) -> list[Field]:
+        """Return the fields that are not in a sparse matrix, and a few with a bad value in it."""
+        others = dataclasses.replace(self.recipe, specs=())
+        fields = fields_of(import_pandera("pandas"), others, self.column_types, self.extras)
+        if matrix is None:
+            return fields
+        is_bad = np.abs(matrix.data) > LARGEST
+        if self.recipe.missing != "skip":
+            is_bad |= np.isnan(matrix.data)
+        bad_columns = np.unique(matrix.indices[is_bad])[:MOST_BAD_COLUMNS]
+        return [self.fields[position] for position in bad_columns] + fields
 
     def _with_direction(self, table: Table, report: Report) -> Table:
-        """Report the rows of zeros, and return the table less any of them that are skipped."""
+        """Return the table less any rows of zeros that are skipped, and report the others."""
         if not (MATRIX in table.numeric or table.numeric.keys() >= set(self.recipe.columns)):
             return table
         zeros = zero_rows(table, self.recipe.columns)
@@ -162,6 +158,7 @@ class Reader:
         return table.take(np.flatnonzero(~np.isin(table.positions(), zeros)))
 
     def _check_keys(self, table: Table, keys: list[Coded], report: Report) -> None:
+        """Report the rows of groups that the model has not seen."""
         recipe = self.recipe
         has_keys = recipe.by and len(keys) == len(recipe.by)
         if self.groups and has_keys and recipe.missing != "skip":
@@ -190,36 +187,48 @@ def _could_have_total(field: Field, values: ColumnValues) -> bool:
     return is_fitted and (values.holds == "numbers" or is_duration)
 
 
-def _split_off_rows(failures: list[Failure], size: int) -> tuple[list[Failure], Array]:
-    """Return the failures of whole columns, and a mask of the rows of all the others."""
-    at_fault = np.zeros(size, bool)
-    for failure in failures:
-        if failure.rows is not None:
-            at_fault[failure.rows] = True
-    return [failure for failure in failures if failure.rows is None], at_fault
-
-
 def _blank_rows(columns: list[Parsed]) -> Array:
     """Return the positions of the rows with no value in any clustered column."""
     nulls = [values.nulls for field, values in columns if field.role == "feature"]
     if not nulls or any(mask is None for mask in nulls):
-        return np.empty(0, np.int64)
+        return NO_ROWS
     return np.flatnonzero(np.logical_and.reduce(np.array(nulls)))
 
 
-def _incomplete_rows(columns: list[Parsed]) -> Array:
+def _incomplete_rows(columns: list[Parsed], matrix: Matrix, size: int) -> Array:
     """Return the positions of the rows with a gap in a clustered column or in the weights."""
-    gaps = [
-        values.gaps
-        for field, values in columns
-        if field.role in ("feature", "weight") and values.gaps is not None
-    ]
-    return np.flatnonzero(np.logical_or.reduce(gaps) if gaps else [])
+    gaps = [values.gaps for field, values in columns if field.role in ("feature", "weight")]
+    if matrix is not None:
+        gaps.append(_rows_of_entries(matrix, np.isnan(matrix.data)))
+    return _union(gaps, size)
 
 
-def _table(columns: list[Parsed], size: int, left_out: Array) -> Table:
+def _rows_at_fault(failures: list[Failure], matrix: Matrix, size: int) -> Array:
+    """Return the positions of the rows with a bad value."""
+    rows = [failure.rows for failure in failures]
+    if matrix is not None:
+        rows.append(_rows_of_entries(matrix, np.abs(matrix.data) > LARGEST))
+    return _union(rows, size)
+
+
+def _rows_of_entries(matrix: "csr_array", is_chosen: Array) -> Array:
+    """Return the row of each stored value that a mask chooses."""
+    return np.asarray(matrix.indptr.searchsorted(np.flatnonzero(is_chosen), side="right") - 1)
+
+
+def _union(selections: list[Array | None], size: int) -> Array:
+    """Return the positions of the rows that any of these masks or positions select."""
+    is_selected = np.zeros(size, bool)
+    for rows in selections:
+        if rows is not None:
+            is_selected[rows] = True
+    return np.flatnonzero(is_selected)
+
+
+def _table(columns: list[Parsed], matrix: Matrix, size: int, left_out: Array) -> Table:
     """Return the rows that get a cluster, in the columns that could be parsed."""
-    numeric, categorical, bounds, weights = {}, {}, {}, None
+    numeric = {} if matrix is None else {MATRIX: cast(Array, matrix)}
+    categorical, bounds, weights = {}, {}, None
     for field, values in columns:
         if field.role == "key":
             continue
@@ -239,7 +248,7 @@ def _table(columns: list[Parsed], size: int, left_out: Array) -> Table:
 
 
 def _add_to_report(field: Field, values: ColumnValues, report: Report) -> None:
-    """Add what must be known of a column in every batch, before the whole can be judged."""
+    """Add to the report what the checks of the whole frame will need of this column."""
     name = field.name
     if values.size and not values.is_empty:
         report.filled.add(name)

@@ -103,7 +103,7 @@ class Report:
         return vectors | {name: ColumnType(time=time) for name, time in self.times.items()}
 
     @property
-    def is_sound(self) -> bool:
+    def is_valid(self) -> bool:
         """Whether the rows make one table, with no value at fault."""
         if self.failures or self.zero_rows.rows or self.unknown_keys:
             return False

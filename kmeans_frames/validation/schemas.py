@@ -13,7 +13,7 @@ from kmeans_frames.engine.metrics import COSINE
 from kmeans_frames.errors import Fault, quoted
 from kmeans_frames.features.kinds import KINDS
 from kmeans_frames.features.levels import Lookup
-from kmeans_frames.features.recipe import LARGEST, Name, Recipe
+from kmeans_frames.features.recipe import FULL_RANGE, LARGEST, Name, Recipe
 from kmeans_frames.features.table import ColumnType
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.remedies import Library
@@ -64,14 +64,14 @@ def fields_of(
 ) -> list[Field]:
     """Return the clustered columns, then any weights, keys and extras."""
     fields: list[Field] = []
-    made: dict[Any, list[Any]] = {}
+    shared: dict[Any, list[Any]] = {}  # so that like columns can be checked together
     for spec in recipe.specs:
         column_type = column_types.get(spec.columns[0])
         scaling = spec.scale if isinstance(spec.scale, str) else None
         alike = spec.kind, spec.detail, scaling, column_type
-        if alike not in made:
-            made[alike] = KINDS[spec.kind].schema_columns(pa, spec, recipe, column_type)
-        for name, column in zip(spec.columns, made[alike], strict=True):
+        if alike not in shared:
+            shared[alike] = KINDS[spec.kind].schema_columns(pa, spec, recipe, column_type)
+        for name, column in zip(spec.columns, shared[alike], strict=True):
             fields.append(Field(name, "feature", column, column_type))
     if recipe.weights is not None:
         in_range = pa.Check.all_in_range(0.0, LARGEST)
@@ -79,7 +79,7 @@ def fields_of(
         fields.append(Field(recipe.weights, "weight", column))
     fields += [Field(name, "key", pa.Column("any level", nullable=True)) for name in recipe.by]
     if extras:
-        column = pa.Column("any value", pa.Check.all_in_range(-LARGEST, LARGEST), nullable=True)
+        column = pa.Column("any value", pa.Check.all_in_range(*FULL_RANGE), nullable=True)
         clustered = set(recipe.columns)
         fields += [Field(name, "extra", column) for name in extras if name not in clustered]
     return fields

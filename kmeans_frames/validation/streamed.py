@@ -71,7 +71,7 @@ class Fingerprint(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """What one pass found. Unless there were rows and all were sound, that is only a report."""
+    """What one pass found. Unless there were rows and all were valid, that is only a report."""
 
     report: Report
     fingerprint: Fingerprint | None = None
@@ -103,7 +103,7 @@ def scan(
     summarise: Callable[[Table], Summary],
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
-    """Make one pass over a stream, checking each batch and summarising the rows that count."""
+    """Return what one pass over a stream finds. It checks each batch, and summarises its blocks."""
     return scan_batches(frame, reader, partial(_fold_blocks, summarise, merge), merge)
 
 
@@ -113,7 +113,7 @@ def scan_batches(
     summarise: Callable[[Batch], Summary],
     merge: Callable[[list[Summary]], Summary],
 ) -> Scan:
-    """Make the same pass, but summarise whole batches, which have their keys and reports."""
+    """Return the same, but with summaries of whole batches, which have their keys and reports."""
     work = partial(_scan_batch, backend.kernels is not None, reader, summarise)
     found: Scan = frame.fold(reader.names, work, partial(_merge_scans, merge))
     return found
@@ -158,7 +158,7 @@ def _scan_batch(
         backend.load_kernels()
     batch = reader.read(frame)
     table, report = batch.table.with_weight(), batch.report
-    if not (report.is_sound and table.size):
+    if not (report.is_valid and table.size):
         return Scan(report)
     width = len(table.categorical) + sum(values.shape[1] for values in table.numeric.values())
     backend.expect(table.size, width, 1, SCAN_PASSES)  # the first pass comes before any choice
@@ -198,7 +198,7 @@ def _merge_scans(merge: Callable[[list[Summary]], Summary], scans: list[Scan]) -
     report = Report.merged([part.report for part in scans])
     fingerprints = [part.fingerprint for part in scans if part.fingerprint]
     summaries = [part.summary for part in scans if part.fingerprint]
-    if not (summaries and report.is_sound):
+    if not (summaries and report.is_valid):
         return Scan(report)
     summary = merge(summaries) if len(summaries) > 1 else summaries[0]
     return Scan(report, Fingerprint.merged(fingerprints), summary)

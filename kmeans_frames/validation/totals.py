@@ -1,7 +1,7 @@
 """A spreadsheet's row of totals, which would pass for an outlier and take a cluster.
 
-It alone has its label, and is about the sum of the others: half the sum of the whole column.
-That lies beyond the greatest value of nearly every other table, which is then not read again.
+Such a row has a label that no other has, and holds half of a column's sum. In nearly every table
+no value is that large, as the report's bounds show, and then the rows are not read again.
 """
 
 import re

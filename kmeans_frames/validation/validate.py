@@ -24,7 +24,7 @@ FEW_CELLS = 10_000
 
 
 class Failure(NamedTuple):
-    """One reason for which a column fails its Column."""
+    """One reason for which a column fails its checks."""
 
     field: Field
     reason: str
@@ -45,15 +45,15 @@ def failures_of(columns: Sequence[Parsed], blank_rows: Array, is_batch: bool) ->
     is_small = len(columns) <= FEW_COLUMNS and 0 < cells <= FEW_CELLS
     is_parsed = all(values.numbers is not None or values.holds == "levels" for _, values in columns)
     if is_small and is_parsed and not (is_batch or len(blank_rows)):
-        groups = [[column] for column in columns]
+        like_sets = [[column] for column in columns]
         series = [_as_series(_all_cells(values), values) for _, values in columns]
     else:
-        groups = _like_columns(columns)
-        series = _extremes(groups, blank_rows)
+        like_sets = _like_columns(columns)
+        series = _extremes(like_sets, blank_rows)
 
     found = {}  # several checks may find the same gaps
-    for error in _validate([group[0][0] for group in groups], series):
-        for field, values in groups[error.schema.name]:
+    for error in _validate([like[0][0] for like in like_sets], series):
+        for field, values in like_sets[error.schema.name]:
             for failure in _locate(error, field, values, blank_rows):
                 found[field.name, field.role, failure.reason] = failure
     return list(found.values())
@@ -68,13 +68,13 @@ def _like_columns(columns: Sequence[Parsed]) -> list[list[Parsed]]:
     return list(alike.values())
 
 
-def _extremes(groups: Sequence[Sequence[Parsed]], blank_rows: Array) -> list[Any]:
+def _extremes(like_sets: Sequence[Sequence[Parsed]], blank_rows: Array) -> list[Any]:
     """Return for each set of like columns a short Series that fails any check that they would."""
     series = []
-    for group in groups:
-        extremes = np.concatenate([_extreme_cells(values) for _, values in group])
-        column = _as_series(extremes, group[0][1])
-        if any(_has_gaps(values, blank_rows) for _, values in group):
+    for like in like_sets:
+        extremes = np.concatenate([_extreme_cells(values) for _, values in like])
+        column = _as_series(extremes, like[0][1])
+        if any(_has_gaps(values, blank_rows) for _, values in like):
             column = column.reindex(range(len(column) + 1))
         series.append(column)
     # Each is repeated to the length of the longest, to make a frame.
@@ -89,7 +89,7 @@ def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
     pa = import_pandera("pandas")
     from kmeans_frames.validation.checks import PlainFrame
 
-    schema = pa.DataFrameSchema({place: field.column for place, field in enumerate(fields)})
+    schema = pa.DataFrameSchema({position: field.column for position, field in enumerate(fields)})
     for column in schema.columns.values():
         for check in column.checks:
             check.n_failure_cases = EXAMPLES  # or pandera writes every one into its message
@@ -102,7 +102,7 @@ def _validate(fields: Sequence[Field], series: Sequence[Any]) -> list[Any]:
 
 
 def _locate(error: Any, field: Field, values: ColumnValues, blank_rows: Array) -> Iterator[Failure]:
-    """Yield a column's part in a SchemaError, by the reasons that have a message of their own."""
+    """Yield the rows of one column that caused a SchemaError, split by their reason."""
     check = getattr(error.check, "name", None)
     if error.reason_code.name == "WRONG_DATATYPE":
         if values.text:
@@ -134,6 +134,7 @@ def _locate(error: Any, field: Field, values: ColumnValues, blank_rows: Array) -
 def _out_of_range(
     field: Field, values: ColumnValues, min_value: float, max_value: float
 ) -> Iterator[Failure]:
+    """Yield the rows outside a range: those that are infinite, huge or merely outside it."""
     rows = np.flatnonzero(values.outside(min_value, max_value))
     if values.numbers is None or len(rows) == 0:
         return
@@ -144,7 +145,7 @@ def _out_of_range(
     reasons = {
         "infinite" if values.holds == "numbers" else "infinite component": infinite,
         "huge": beyond_limit & ~infinite,
-        "outlying": outside & ~beyond_limit,
+        "out of range": outside & ~beyond_limit,
     }
     for reason, cells in reasons.items():
         if cells.any():
@@ -180,7 +181,7 @@ def _extreme_cells(values: ColumnValues) -> Array:
         return _extreme_vectors(values.vectors.lengths, values.bounds)
     if values.holds == "numbers":
         return np.concatenate(values.bounds) if values.bounds else np.empty(0)
-    return _objects([{}])  # no dtype takes a dict, nor what it stands for here
+    return _objects([{}])  # a stand-in that fails every dtype, as the column does
 
 
 def _extreme_vectors(lengths: Array, bounds: tuple[Array, Array] | None) -> Array:
@@ -198,6 +199,7 @@ def _as_series(cells: Array, values: ColumnValues) -> Any:
 
 
 def _repeated(series: Any, size: int) -> Any:
+    """Return the Series repeated to this length; or nulls, if it is empty."""
     if len(series) == size:
         return series
     if series.empty:

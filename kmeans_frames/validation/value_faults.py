@@ -42,7 +42,7 @@ def checked(frame: InMemoryFrame, reader: Reader, faults: Sequence[Fault] = ()) 
 
 def value_faults(report: Report, reader: Reader, remedies: Remedies) -> list[Fault]:
     """Return every fault in the report, in the order of the columns."""
-    if report.is_sound:
+    if report.is_valid:
         return []
     found: list[ColumnFault] = []
     for field in reader.fields:
@@ -52,7 +52,8 @@ def value_faults(report: Report, reader: Reader, remedies: Remedies) -> list[Fau
     if report.zero_rows.rows:
         problem = f"every column is under {SMALLEST:g} or zero in {report.zero_rows}."
         fix = 'drop those rows, or pass metric="euclidean".'
-        faults.append(_of_rows(Fault(f"Cosine needs a direction, but {problem}", fix), reader))
+        fault = Fault(f"Cosine needs a direction, but {problem}", fix)
+        faults.append(_with_skip_if_predicting(fault, reader))
     if report.unknown_keys and reader.groups:
         faults.append(unknown_group_fault(report, reader.recipe.by, reader.groups))
     return faults
@@ -96,7 +97,8 @@ def _column_faults(
             for holds, time in cases.values:
                 yield (holds, time), _type_fault(as_fitted, holds, time, remedies)
         elif reason != "words":
-            yield reason, _of_rows(_bad_value_fault(field, reason, cases, remedies), reader)
+            fault = _bad_value_fault(field, reason, cases, remedies)
+            yield reason, _with_skip_if_predicting(fault, reader)
     lengths = report.lengths.get(field.name, {})
     if "vectors" in DTYPES[field.dtype] and (len(lengths) > 1 or 0 in lengths):
         yield "length", _uneven_fault(field, lengths)
@@ -112,7 +114,7 @@ def _gap_fault(field: Field, cases: Cases) -> Fault:
     return Fault(f"{title(field)} has no value in {cases}.", f"{fix}.")
 
 
-def _of_rows(fault: Fault, reader: Reader) -> Fault:
+def _with_skip_if_predicting(fault: Fault, reader: Reader) -> Fault:
     """Return the fault of some rows, with a fix that suits the call: `predict` can skip them."""
     return Fault(fault.problem, f"correct them, or {SKIP}.") if reader.is_predicting else fault
 
@@ -126,7 +128,7 @@ def _bad_value_fault(field: Field, reason: str, cases: Cases, remedies: Remedies
         problem = f"{column} has a level that is not in its ordinal list {_where(cases)}."
         levels = listed(field.metadata["ranks"])
         return Fault(problem, f"correct those rows, or fit with it among the levels {levels}.")
-    if reason == "outlying":
+    if reason == "out of range":
         return _range_fault(field, cases)
     if reason == "huge":
         is_beyond_floats = sys.float_info.max in map(abs, cases.values)  # an integer may be
@@ -160,8 +162,8 @@ def _uneven_fault(field: Field, lengths: Mapping[int, Cases]) -> Fault:
     return _length_fault(field, usual, "most rows have", reduce(Cases.plus, odd))
 
 
-def _length_fault(field: Field, length: int, norm: str, cases: Cases) -> Fault:
-    problem = f"{title(field)} does not have length {length}, as {norm}, in {cases}."
+def _length_fault(field: Field, length: int, whose: str, cases: Cases) -> Fault:
+    problem = f"{title(field)} does not have length {length}, as {whose}, in {cases}."
     return Fault(problem, "drop those rows, or give every vector the same length.")
 
 
@@ -267,7 +269,7 @@ def _is_undeclared(field: Field) -> bool:
 
 
 def _takes_categories(field: Field) -> bool:
-    """Return whether the metric allows categories, which cosine does no more than dates."""
+    """Return whether the metric allows categories. Cosine, which refuses dates too, does not."""
     return "datetimes" in DTYPES[field.dtype]
 
 

@@ -71,7 +71,7 @@ def _check_limit(what: str, count: int, limit: int, dialect: Dialect) -> None:
 
 
 def _table_named(name: str, dialect: Dialect) -> exp.Table:
-    """Return a name as the engine would read it, dots and quotes included. Spaces need none."""
+    """Return the table that a name stands for in SQL. A name with spaces may go unquoted."""
 
     def unquoted(part: str) -> str:
         quote = part[0]
@@ -88,5 +88,5 @@ def _table_named(name: str, dialect: Dialect) -> exp.Table:
         fix = "put a name in double quotes. Give a query, a file or a dbt ref a name, like this:"
         code = "f\"WITH src AS (SELECT ...) SELECT * FROM ({model.to_sql('src')}) AS labelled\""
         raise KMeansError(Fault(problem, fix, code))
-    places = zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False)
-    return exp.Table(**dict(places))
+    named_parts = zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False)
+    return exp.Table(**dict(named_parts))

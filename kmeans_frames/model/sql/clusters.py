@@ -21,8 +21,8 @@ from kmeans_frames.model.sql.expressions import (
     least,
     literal,
     minus,
+    null_unless,
     plus,
-    provided,
     snippet,
     times,
     total,
@@ -55,7 +55,7 @@ class SqlClusters:
         # Outside a CASE, DuckDB would also take many seconds to plan the costs of a large model.
         is_usable = query.let("usable", "is_usable", all_of(conditions))
         costs = [
-            query.let("costs", f"cost{number}", provided(is_usable, cost))
+            query.let("costs", f"cost{number}", null_unless(is_usable, cost))
             for number, cost in enumerate(self._costs(row), 1)
         ]
         has_prices = any(len(group.borders.prices) for group in groups)
@@ -74,7 +74,7 @@ class SqlClusters:
         cost = query.let("nearest", "cost", of_nearest(costs)) if has_prices else minimum
         if self.trims:
             cutoff = self._cutoff()
-            outputs = {name: provided(cost <= cutoff, value) for name, value in outputs.items()}
+            outputs = {name: null_unless(cost <= cutoff, value) for name, value in outputs.items()}
             outputs["Outlier"] = cost > cutoff
         return outputs | {"Distance": snippet(DISTANCES[self.metric.name], cost=cost)}
 
@@ -105,24 +105,24 @@ class SqlClusters:
                 terms.append([times(gap, gap) for gap in gaps])
             else:
                 terms.append([exp.Abs(this=gap) for gap in gaps])
-        for place, (code, levels) in enumerate(row.categories):
-            terms.append(self._category_terms(place, code, levels, tables))
+        for position, (code, levels) in enumerate(row.categories):
+            terms.append(self._category_terms(position, code, levels, tables))
         return map(total, zip(*terms, strict=True))
 
     def _category_terms(
-        self, place: int, code: Sql, levels: list[Any], tables: list[Array]
+        self, position: int, code: Sql, levels: list[Any], tables: list[Array]
     ) -> list[Sql]:
         """Return what the row's level adds to each cluster's cost."""
         by_group = []
         for group, table in zip(self.groups, tables, strict=True):
-            category, axes = group.encoder.categories[place]
+            category, axes = group.encoder.categories[position]
             own = [*map(category.code_of, levels), category.unseen, category.gap_code]
             by_group.append(table[self._positions(len(table)), axes][:, own])
         terms = []
         for cluster, added in enumerate(np.stack(by_group, axis=2), 1):
             # Most levels are absent from most clusters, where they cost what an unseen one does.
             unseen = added[len(levels)]
-            name = f"category{place + 1}_{cluster}"
+            name = f"category{position + 1}_{cluster}"
             branches = [
                 (literal(level), self.query.by_group(f"{name}_{level + 1}", added[level].tolist()))
                 for level in range(GAP, len(levels))
@@ -141,7 +141,7 @@ class SqlClusters:
 
     def _by_cluster(self, name: str, values: Sequence[Sequence[Any]]) -> list[Sql]:
         """Return a constant for each cluster, from a list for each group."""
-        padded = ([own[place] for place in self._positions(len(own))] for own in values)
+        padded = ([own[position] for position in self._positions(len(own))] for own in values)
         return [
             self.query.by_group(f"{name}{number}", column)
             for number, column in enumerate(zip(*padded, strict=True), 1)
@@ -149,4 +149,4 @@ class SqlClusters:
 
     def _positions(self, count: int) -> list[int]:
         """Return k positions among `count` clusters. The last is repeated, and loses each tie."""
-        return [min(place, count - 1) for place in range(self.k)]
+        return [min(position, count - 1) for position in range(self.k)]

@@ -66,10 +66,8 @@ def _among(dialect: Dialect, cell: Sql, clause: Among) -> Sql:
     """Return whether a cell is among the levels, or if the clause is negated, whether it is not."""
     plain = list(map(_plain_literal, clause.levels))
     if None in plain:
-        matches = [
-            value.isin(*map(literal, codes))
-            for _, value, codes in comparisons_of(dialect, cell, Lookup(clause.levels, cased=True))
-        ]
+        comparisons = comparisons_of(dialect, cell, Lookup(clause.levels, case_sensitive=True))
+        matches = [value.isin(*map(literal, codes)) for _, value, codes in comparisons]
         is_among = snippet("COALESCE(x, FALSE)", x=exp.or_(*matches))
         return exp.not_(is_among) if clause.negated else is_among
     found: Sql

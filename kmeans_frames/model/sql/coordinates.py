@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from kmeans_frames.features.recipe import SMALLEST, Name, Recipe
+from kmeans_frames.features.recipe import FULL_RANGE, SMALLEST, Name, Recipe
 from kmeans_frames.features.table import GAP
 from kmeans_frames.features.times import DAY, TimeType
 from kmeans_frames.model.sql.dialects import TimeSort
@@ -16,8 +16,8 @@ from kmeans_frames.model.sql.expressions import (
     case,
     explained,
     literal,
+    null_unless,
     over,
-    provided,
     snippet,
     times,
     total,
@@ -43,14 +43,14 @@ class SqlRow:
         self._gaps: list[Sql] = []
 
     def alias(self, name: Name) -> str:
-        """Return what the names of a column's working columns start with."""
+        """Return the short name, such as x1, that a column's working columns start with."""
         return self._aliases[name]
 
     def number(
         self,
         name: Name,
         fills: Sequence[Any],
-        bounds: tuple[float, float],
+        bounds: tuple[float, float] = FULL_RANGE,
         time: TimeType | None = None,
     ) -> Sql:
         """Return a column as a double, with times in days: filled in a gap, null out of bounds."""
@@ -100,7 +100,7 @@ class SqlRow:
         squares = total(times(axis, axis) for axis in self.axes)
         length = self._query.let("lengths", "length", exp.Sqrt(this=squares))
         has_direction = length >= literal(SMALLEST**2)
-        shrink = provided(has_direction, over(literal(1.0), length))
+        shrink = null_unless(has_direction, over(literal(1.0), length))
         explained(shrink, "A row of zeros has no direction, and gets no cluster.")
         self.axes = [
             self._query.let("directions", f"unit{number}", times(axis, shrink))
@@ -130,6 +130,7 @@ class SqlRow:
 
 
 def sort_of(time: TimeType) -> TimeSort:
+    """Return which of a dialect's snippets reads a column of these times."""
     if time.kind == "duration":
         return "duration"
     return "instant" if time.zone else "datetime"

@@ -22,7 +22,7 @@ LINE_WIDTH = 80
 def literal(value: str | float) -> Sql:
     """Return a constant. A float is written so that every engine reads back the same double."""
     if isinstance(value, str):
-        return exp.Literal(this=_sendable(value), is_string=True)
+        return exp.Literal(this=_checked_text(value), is_string=True)
     if isinstance(value, int):
         return exp.Literal(this=str(value), is_string=False)
     digits = repr(float(value))
@@ -36,11 +36,11 @@ def literal(value: str | float) -> Sql:
 
 def identifier(name: str) -> exp.Identifier:
     """Return a name from outside in quotes, since it may hold anything."""
-    return exp.Identifier(this=_sendable(name), quoted=True)
+    return exp.Identifier(this=_checked_text(name), quoted=True)
 
 
 def snippet(text: str, dialect: str = "", /, **values: Sql) -> Sql:
-    """Parse our own SQL, with trees in the place of the columns that `values` names.
+    """Return the tree of a template in SQL, with `values` in place of the columns that they name.
 
     What follows `--` is a comment for the query, as in `explained`.
     """
@@ -67,8 +67,8 @@ def arithmetic(text: str, /, **values: Sql) -> Sql:
     """Return a snippet on doubles, in which each value is bracketed where it is a factor."""
     tree = snippet(text, **values)
     for node in list(tree.find_all(exp.Mul, exp.Div)):
-        node.set("this", _grouped(node.this))
-        node.set("expression", _grouped(node.expression))
+        node.set("this", _bracketed(node.this))
+        node.set("expression", _bracketed(node.expression))
         if isinstance(node, exp.Div):
             node.set("typed", True)  # no dialect needs a cast
     return tree
@@ -83,12 +83,12 @@ def minus(one: Sql, other: Sql) -> Sql:
 
 
 def times(one: Sql, other: Sql) -> Sql:
-    return exp.Mul(this=_grouped(one), expression=_grouped(other))
+    return exp.Mul(this=_bracketed(one), expression=_bracketed(other))
 
 
 def over(one: Sql, other: Sql) -> Sql:
     """Return the quotient of two doubles, which no dialect needs to cast."""
-    return exp.Div(this=_grouped(one), expression=_grouped(other), typed=True)
+    return exp.Div(this=_bracketed(one), expression=_bracketed(other), typed=True)
 
 
 def total(terms: Iterable[Sql]) -> Sql:
@@ -116,7 +116,7 @@ def case(
     return exp.Case(this=subject, ifs=ifs, default=otherwise) if ifs else otherwise or exp.null()
 
 
-def provided(condition: Sql, value: Sql) -> Sql:
+def null_unless(condition: Sql, value: Sql) -> Sql:
     """Return the value where the condition holds, and otherwise null."""
     return case(None, [(condition, value)])
 
@@ -157,7 +157,7 @@ def in_lines(value: Sql, dialect: str) -> str:
     return "\n".join([start, *("  " + part.replace("\n", "\n  ") for part in parts), *end])
 
 
-def _grouped(operand: Sql) -> Sql:
+def _bracketed(operand: Sql) -> Sql:
     return exp.Paren(this=operand) if isinstance(operand, exp.Binary) else operand
 
 
@@ -166,7 +166,7 @@ def _parsed(text: str, dialect: str) -> Sql:
     return sqlglot.parse_one(text, dialect=dialect)
 
 
-def _sendable(text: str) -> str:
+def _checked_text(text: str) -> str:
     if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text):
         problem = f"{quoted(text)} holds a character that SQL cannot."
         raise KMeansError(Fault(problem, "rename it, and fit again."))

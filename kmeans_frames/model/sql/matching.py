@@ -25,7 +25,7 @@ from kmeans_frames.model.sql.expressions import (
     explained,
     first_of,
     literal,
-    provided,
+    null_unless,
     snippet,
 )
 from kmeans_frames.model.sql.query import Query, working
@@ -76,7 +76,7 @@ def join_groups(query: Query, by: Sequence[Name], keys: Sequence[tuple[Any, ...]
     for position, name in enumerate(by):
         alias = f"key{position + 1}"
         levels = [key[position] for key in keys]
-        lookup = Lookup(distinct(levels), cased=True)
+        lookup = Lookup(distinct(levels), case_sensitive=True)
         key_codes[alias] = [GAP if level is None else lookup.find(level) for level in levels]
 
         cell = query.cell(name)
@@ -85,7 +85,7 @@ def join_groups(query: Query, by: Sequence[Name], keys: Sequence[tuple[Any, ...]
             query.look_up(f"{alias}_{form}", value, codes) for form, value, codes in comparisons
         ]
         is_null = _or_nan(query.dialect, snippet("x IS NULL", x=cell), comparisons)
-        conditions.append(working(alias).eq(first_of([*found, provided(is_null, literal(GAP))])))
+        conditions.append(working(alias).eq(first_of([*found, null_unless(is_null, literal(GAP))])))
     comment = "Keys are numbered from 0, and a null key is -1. An unseen key joins no group."
     query.join_groups(key_codes, explained(all_of(conditions), comment))
     return snippet("x IS NOT NULL", x=working("key1"))
@@ -119,7 +119,7 @@ def _as_numbers(dialect: Dialect, cell: Sql, lookup: Lookup) -> Iterator[Form]:
     """Yield the cell as a number, for levels that are numbers and then for those that spell one."""
     number = dialect.read(dialect.level_as_number, cell)
     yield "number", number, _numbers([each for each in lookup.known if not isinstance(each, str)])
-    numeral = provided(exp.not_(dialect.read(dialect.is_text, cell)), number)
+    numeral = null_unless(exp.not_(dialect.read(dialect.is_text, cell)), number)
     explained(numeral, "Two texts are never compared as numbers, so 007 is not 7.")
     yield "numeral", numeral, _numbers([each for each in lookup.known if isinstance(each, str)])
 
@@ -154,7 +154,7 @@ def _as_text(cell: Sql, lookup: Lookup) -> Iterator[Form]:
     as_spelt: dict[str, Any] = {}
     lowered: dict[str, Any] = {}
     for word, level in words.items():
-        ignores_case = by_case[word.casefold()] == 1 and not lookup.cased
+        ignores_case = by_case[word.casefold()] == 1 and not lookup.case_sensitive
         if ignores_case:
             lowered |= dict.fromkeys(_lowered(word), level)
         # Engines differ in which letters beyond ASCII they can lower.

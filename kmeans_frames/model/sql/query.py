@@ -31,9 +31,9 @@ Step = Literal[
 ]
 """In order. Each can read the columns of those before it."""
 
-# Goes before every name of ours, to keep it apart from those of the table.
-OURS = "_km_"
-SOURCE, LABELS, GROUPS = "source", f"{OURS}labels", f"{OURS}groups"
+# Goes before every name that the query makes, to keep it apart from those of the table.
+PREFIX = "_km_"
+SOURCE, LABELS, GROUPS = "source", f"{PREFIX}labels", f"{PREFIX}groups"
 # Keeps each row of constants on one line.
 UNBROKEN = 10**9
 
@@ -58,26 +58,26 @@ class Query:
         return self.dialect.column(str(name), SOURCE)
 
     def let(self, step: Step, name: str, value: Sql) -> Sql:
-        """Add a working column to a step, and return a reference to it."""
-        self._steps[step][OURS + name] = self._written(value)
+        """Return a reference to a new working column, which this step computes."""
+        self._steps[step][PREFIX + name] = self._written(value)
         return working(name)
 
     def look_up(self, name: str, value: Sql, codes: Mapping[Any, int]) -> Sql:
         """Return a value's code, by a join: a CASE would try thousands of groups one by one."""
-        columns = {OURS + name: list(codes), f"{OURS}{name}_code": list(codes.values())}
-        self._joins.append((f"{OURS}{name}s", columns, self._written(working(name).eq(value))))
+        columns = {PREFIX + name: list(codes), f"{PREFIX}{name}_code": list(codes.values())}
+        self._joins.append((f"{PREFIX}{name}s", columns, self._written(working(name).eq(value))))
         return working(f"{name}_code")
 
     def join_groups(self, keys: Columns, condition: Sql) -> None:
         """Join the table of groups, which has these columns and those that `by_group` adds."""
-        self._groups |= {OURS + name: codes for name, codes in keys.items()}
+        self._groups |= {PREFIX + name: codes for name, codes in keys.items()}
         self._joins.append((GROUPS, self._groups, self._written(condition)))
 
     def by_group(self, name: str, values: Sequence[Any]) -> Sql:
         """Return a constant; or, if the groups differ in it, a column of their table."""
         if all(value == values[0] for value in values):
             return literal(values[0])
-        self._groups[OURS + name] = values
+        self._groups[PREFIX + name] = values
         return working(name)
 
     @property
@@ -121,11 +121,11 @@ class Query:
     def _names_are_free(self, names: Sequence[str]) -> Sql:
         """Return a condition that holds, or fails as ambiguous if the table has one of the names.
 
-        Engines would otherwise rename the new column, and serve the old one in its place.
+        Engines would otherwise rename the new column, and serve the old one in its position.
         """
         ours = exp.select(*_named(dict.fromkeys(names, literal(0))))
         both = exp.select(*(exp.column(identifier(name)) for name in names)).from_(self.table)
-        both.join(ours.subquery(f"{OURS}pass_a_prefix"), join_type="cross", copy=False)
+        both.join(ours.subquery(f"{PREFIX}pass_a_prefix"), join_type="cross", copy=False)
         always = exp.not_(exp.Exists(this=both.where("1 = 0")))
         explained(always, "Keeps every row, but is ambiguous if the table has one of these names.")
         return self._written(explained(always, "In that case, pass a prefix to to_sql."))
@@ -158,8 +158,8 @@ class Query:
         source.join(labels, join_type="cross", copy=False)
         value = exp.column("value", LABELS)
         unpacked = {
-            name: exp.Anonymous(this="JSON_EXTRACT", expressions=[value, literal(f"$[{place}]")])
-            for place, name in enumerate(outputs)
+            name: exp.Anonymous(this="JSON_EXTRACT", expressions=[value, literal(f"$[{position}]")])
+            for position, name in enumerate(outputs)
         }
         explained(source, "SQLite has no lateral join, so the labels of a row come back as JSON.")
         return source.select(f"{SOURCE}.*", *_named(unpacked), copy=False)
@@ -181,8 +181,8 @@ class Query:
         for step, columns in self._steps.items():
             if columns:
                 query.select(*map(exp.alias_, columns.values(), columns), copy=False)
-                tables.append(_common_table(OURS + step, query))
-                query = exp.select("*").from_(OURS + step)
+                tables.append(_common_table(PREFIX + step, query))
+                query = exp.select("*").from_(PREFIX + step)
         return _with(tables, query.select(*results, append=False, copy=False))
 
     def _table(self, name: str, columns: Columns) -> exp.CTE:
@@ -204,7 +204,7 @@ class Query:
 
 def working(name: str) -> Sql:
     """Return a reference to a working column."""
-    return exp.column(OURS + name)
+    return exp.column(PREFIX + name)
 
 
 def _named(outputs: Mapping[str, Sql]) -> list[Sql]:

@@ -1,20 +1,26 @@
-"""The migration of a model file from format version 1 to version 2."""
+"""From each earlier version of the model file to the next."""
 
 from typing import Any
 
 Document = dict[str, Any]
 
 
-def migrate(document: Document) -> Document:
+def from_version_1(document: Document) -> Document:
     """Return a version 1 file's contents as version 2 has them.
 
     Unknown keys are carried over, to be refused when the result is checked.
     """
-    groups = tuple(map(_group, document["groups"]))
-    return document | {"options": _options(document["options"]), "groups": groups}
+    groups = tuple(map(_group_from_1, document["groups"]))
+    return document | {"options": _options_from_1(document["options"]), "groups": groups}
 
 
-def _options(old: Document) -> Document:
+def from_version_2(document: Document) -> Document:
+    """Return a version 2 file's contents as version 3 has them."""
+    added = {"radii": None, "reaches": None, "sites": ()}
+    return document | {"groups": tuple(group | added for group in document["groups"])}
+
+
+def _options_from_1(old: Document) -> Document:
     options = dict(old)
     categorical = options.pop("categorical")
     features = tuple(
@@ -30,18 +36,18 @@ def _options(old: Document) -> Document:
     return options | {"features": features, "sizes": None, "trim": 0.0}
 
 
-def _group(old: Document) -> Document:
+def _group_from_1(old: Document) -> Document:
     return old | {
         "names": (None,) * len(old["numbers"]),
         "shares": None,
-        "features": tuple(map(_feature, old["features"])),
+        "features": tuple(map(_feature_from_1, old["features"])),
         "prices": (),
         "cutoff": None,
     }
 
 
-def _feature(old: Document) -> Document:
-    """Return a feature's record with its kind, which this version shows only by `levels`."""
+def _feature_from_1(old: Document) -> Document:
+    """Return a feature's record with its kind, which version 1 shows only by `levels`."""
     feature = dict(old)
     del feature["name"]
     if "levels" in feature:
