@@ -12,7 +12,7 @@ from kmeans_frames.features.recipe import Missing, Name
 from kmeans_frames.fitting.loading import load
 from kmeans_frames.frames.frame import Stream
 from kmeans_frames.options import call
-from kmeans_frames.options.recipe import note_not_sparse
+from kmeans_frames.options.recipe import fail_on_sparse
 from kmeans_frames.options.types import (
     ColumnNames,
     NumberByColumn,
@@ -194,7 +194,7 @@ def compare_inits(
         check.faults.append(check.frame.cannot_stream("compare_inits makes hundreds of fits"))
     if options.recipe.is_sparse:
         reason = "compare_inits has starts with a value for every column"
-        note_not_sparse(check, reason, "call fit with each other init")
+        fail_on_sparse(check, reason, "call fit with each other init")
     with thread_pool(), progress_bar(options.progress):
         loaded = load(check.frame, options, check.faults)
         return init_comparison(loaded, options, k, runs)

@@ -154,7 +154,9 @@ def test_groups_share_the_sites_or_have_their_own(lib):
     own = lib.frame(shop=list("bb"), x=[13, 3])
     assert values(df.kmeans.fit("x", 2, by="shop", fixed=own).centroids, "x") == [1, 11, 13, 3]
     own = lib.frame(shop=list("abb"), x=[5, 13, 3])
-    assert clusters(df.kmeans.fit("x", by="shop", fixed=own)) == [1, 1, 1, 1, 2, 2, 1, 1]
+    result = df.kmeans.fit("x", by="shop", fixed=own)
+    assert clusters(result) == [1, 1, 1, 1, 2, 2, 1, 1]
+    assert "3 clusters are fixed in 2 groups" in repr(result)
 
 
 def test_sites_of_a_group_with_no_rows_are_not_dropped_in_silence(lib):

@@ -110,6 +110,8 @@ def test_refusals(lib, monkeypatch):
     result = lib.frame(v=np.eye(2)).kmeans.fit("v", 2)
     assert "leave dialect out" in refusal(result.rules, dialect="duckdb")
     assert len(result.rules()) == 2
+    twins = lib.frame(pay=[1, 2], Pay=[2, 1]).kmeans.fit(k=2)
+    assert "the same column" in refusal(twins.rules, dialect="snowflake")
     assert "is not one of" in refusal(result.rules, dialect="oracle")
     monkeypatch.setitem(sys.modules, "sqlglot", None)
     assert "pip install sqlglot" in refusal(result.rules, dialect="duckdb")

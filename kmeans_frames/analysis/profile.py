@@ -12,7 +12,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.borders import OUTLIER
 from kmeans_frames.features.column_stats import ColumnStats, StatsRequest, stats_by_cluster
 from kmeans_frames.features.description import Circle
-from kmeans_frames.features.levels import Lookup, rank
+from kmeans_frames.features.levels import Lookup, sort_key
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
@@ -239,7 +239,7 @@ def _shares(name: Name, stats: list[ColumnStats], order: Sequence[Any]) -> Itera
     *clusters, whole = (column.levels for column in stats)
     masses = np.array([sum(levels.values()) or np.nan for levels in clusters])
     total = math.fsum(whole.values())
-    for level in sorted(whole, key=Lookup(order).find if order else rank):
+    for level in sorted(whole, key=Lookup(order).find if order else sort_key):
         shares = np.array([levels.get(level, 0.0) for levels in clusters]) / masses
         overall = whole[level] / total
         differences = z_scores(shares - overall, np.sqrt(overall * (1 - overall)))

@@ -18,7 +18,7 @@ from kmeans_frames.engine.passes import hashes
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.sampling import rehash_duplicates, salt_from, uniforms
 from kmeans_frames.engine.sparse import SparsePoints
-from kmeans_frames.features.levels import rank
+from kmeans_frames.features.levels import sort_key
 from kmeans_frames.features.table import GAP, MATRIX, Coded, Table, Tables
 from kmeans_frames.fitting.state import GroupFit
 
@@ -123,7 +123,7 @@ def _join_numbers(parts: Sequence[Array]) -> Array:
 def _join_codes(parts: Sequence[Coded]) -> Coded:
     """Return the parts end to end, coded by the sorted levels that occur in any of them."""
     present = {levels[code] for codes, levels in parts for code in np.unique(codes) if code != GAP}
-    all_levels = sorted(present, key=rank)
+    all_levels = sorted(present, key=sort_key)
     code_of = {level: code for code, level in enumerate(all_levels)}
     recoded = []
     for codes, levels in parts:

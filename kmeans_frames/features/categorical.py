@@ -12,7 +12,7 @@ from kmeans_frames.engine.rows.block import AS_COMMON
 from kmeans_frames.errors import Fault
 from kmeans_frames.features.column_stats import Stats, StatsRequest
 from kmeans_frames.features.feature import Feature, importance_factor
-from kmeans_frames.features.levels import Lookup, rank
+from kmeans_frames.features.levels import Lookup, sort_key
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import GAP, ColumnType, Table
 
@@ -59,7 +59,7 @@ class CategoricalFeature(Feature):
         cls, spec: FeatureSpec, recipe: Recipe, stats: Stats, column_type: ColumnType
     ) -> Self:
         weights = stats[spec.columns[0]].levels
-        levels = tuple(sorted(weights, key=rank))
+        levels = tuple(sorted(weights, key=sort_key))
         mode = int(commonest(np.array([[weights[level] for level in levels]]))[0])
         # A mismatch differs on two axes, which together must cost 1.
         height = (0.5**0.5 if recipe.metric.squared else 0.5) * importance_factor(spec, recipe)
@@ -96,11 +96,11 @@ class CategoricalFeature(Feature):
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         return {self.name: commonest(coordinates)}
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
-        adopted = np.zeros((self.width, len(coordinates)))
+    def reencode(self, source: Self, coordinates: Array) -> Array:
+        encoded = np.zeros((self.width, len(coordinates)))
         targets = [*map(self.code_of, source.levels), self.unseen]
-        np.add.at(adopted, targets, coordinates.T * (self.height / source.height))
-        return adopted.T
+        np.add.at(encoded, targets, coordinates.T * (self.height / source.height))
+        return encoded.T
 
     @classmethod
     def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:

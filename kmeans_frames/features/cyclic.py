@@ -67,7 +67,7 @@ class CyclicFeature(Feature):
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         return {self.name: self.circle(self.name).values(coordinates / self.radius)}
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
+    def reencode(self, source: Self, coordinates: Array) -> Array:
         return coordinates * (self.radius / source.radius)
 
     @classmethod

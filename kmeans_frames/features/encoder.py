@@ -160,7 +160,7 @@ class Encoder(PicklesFieldsOnly):
                 seen[feature.name] = centers[:, axes]
         return by_position(np.column_stack([*seen.values(), centers]))
 
-    def adopt(self, other: "Encoder", centers: Array) -> Array:
+    def reencode(self, other: "Encoder", centers: Array) -> Array:
         """Return centres that another encoder of the same columns gave, as this one would."""
         if self.is_sparse or other.is_sparse:  # their features need not pair off, but columns do
             columns = other.decode(centers)
@@ -168,10 +168,10 @@ class Encoder(PicklesFieldsOnly):
             unscaled = (NumericFeature.identity(FeatureSpec((name,)), 1) for name in self.by_column)
             other = self if self.is_sparse else Encoder(tuple(unscaled), self.metric)
         sources = {feature.name: (feature, centers[:, axes]) for feature, axes in other.spans}
-        adopted = np.zeros((len(centers), self.width))
+        encoded = np.zeros((len(centers), self.width))
         for feature, axes in self.spans:
-            adopted[:, axes] = feature.adopt(*sources[feature.name])
-        return Points.of(adopted, None, self.metric).coordinates().copy()
+            encoded[:, axes] = feature.reencode(*sources[feature.name])
+        return Points.of(encoded, None, self.metric).coordinates().copy()
 
     def renamed(self, new: Mapping[Name, Name]) -> Self:
         """Return the same encoder for columns of new names."""

@@ -98,7 +98,7 @@ class Feature(PicklesFieldsOnly, ABC):
     def decode(self, coordinates: Array) -> Mapping[Name, Array]:
         """Return centroids as a table would hold them: (k,), or (k, components) for vectors."""
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
+    def reencode(self, source: Self, coordinates: Array) -> Array:
         """Return centroids that `source`, of another fit, has encoded, as this feature would."""
         return coordinates
 

@@ -65,17 +65,17 @@ def lookalikes(levels: Iterable[Any], case_sensitive: bool = False) -> tuple[Any
     pairs: list[tuple[Any, Any]] = []
     for positions in Lookup(known)._by_loose_key.values():
         if len(positions) > 1:
-            alike = sorted((known[position] for position in positions), key=rank)
+            alike = sorted((known[position] for position in positions), key=sort_key)
             pairs += (pair for pair in combinations(alike, 2) if _are_same(*pair, case_sensitive))
-    return min(pairs, key=rank, default=())
+    return min(pairs, key=sort_key, default=())
 
 
-def rank(level: Any) -> tuple[Any, ...]:
+def sort_key(level: Any) -> tuple[Any, ...]:
     """Return a sort key under which mixed types can be compared, and a null comes last."""
     if isinstance(level, Real | Decimal):
         return False, "", level
     if isinstance(level, tuple):
-        return False, "tuple", tuple(map(rank, level))
+        return False, "tuple", tuple(map(sort_key, level))
     if isinstance(level, date | timedelta):
         return False, *time_value(level), isinstance(level, datetime)
     unordered = type(level).__lt__ is object.__lt__  # type: ignore[operator]
@@ -85,7 +85,7 @@ def rank(level: Any) -> tuple[Any, ...]:
 
 def ranks_of(levels: Sequence[Any]) -> Array:
     """Return each level's position in their order."""
-    return np.argsort(sorted(range(len(levels)), key=list(map(rank, levels)).__getitem__))
+    return np.argsort(sorted(range(len(levels)), key=lambda at: sort_key(levels[at])))
 
 
 def groups_of(table: Table, keys: Sequence[Coded]) -> Iterator[tuple[Key, Table]]:

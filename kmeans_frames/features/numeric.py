@@ -122,7 +122,7 @@ class NumericFeature(Feature):
         values = self._unscaled(coordinates)
         return {self.name: values if self.is_vector else values[:, 0]}
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
+    def reencode(self, source: Self, coordinates: Array) -> Array:
         centers = source._unscaled(coordinates)
         ours, theirs = self._time_type, source._time_type
         is_same_type = ours.is_like(theirs) if ours else theirs is None

@@ -43,7 +43,7 @@ class OrdinalFeature(NumericFeature):
     ) -> Self:
         return super().learn(spec, recipe, stats, ColumnType())  # ranks are plain numbers
 
-    def adopt(self, source: Self, coordinates: Array) -> Array:
+    def reencode(self, source: Self, coordinates: Array) -> Array:
         # Levels may have come or gone, so ranks are carried over by those that both have.
         ranks = source._unscaled(coordinates)
         new_ranks = np.array(list(map(Lookup(self.ranked_levels).find, source.ranked_levels)))

@@ -87,13 +87,13 @@ def free_centroids(
     if old is None:
         return np.empty((0, group.encoder.width)), NO_IDS
     is_free = ~np.isin(old.cluster_ids, fixed_ids)
-    centroids = group.encoder.adopt(old.encoder, old.borders.centroids)
+    centroids = group.encoder.reencode(old.encoder, old.borders.centroids)
     return centroids[is_free], old.cluster_ids[is_free]
 
 
 def _encoded_sites(sites: GroupModel, encoder: Encoder) -> Array:
     """Return the sites in the new scaling. Raise if one has a level that no row has."""
-    centroids = encoder.adopt(sites.encoder, sites.borders.centroids)
+    centroids = encoder.reencode(sites.encoder, sites.borders.centroids)
     for (category, _), codes in zip(encoder.categories, encoder.modes(centroids).T, strict=True):
         for at in np.flatnonzero(codes == category.unseen):
             level = sites.centroids[category.name][at]

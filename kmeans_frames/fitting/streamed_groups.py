@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 from kmeans_frames.engine import progress
-from kmeans_frames.features.levels import Key, rank
+from kmeans_frames.features.levels import Key, sort_key
 from kmeans_frames.fitting.clustering import model_of
 from kmeans_frames.fitting.labelling import Labeller
 from kmeans_frames.fitting.loading import Loaded, learnt_groups
@@ -31,7 +31,7 @@ def fit_streamed_groups(loaded: Loaded, options: Options, fit: FitLoaded) -> tup
     frame = cast(Stream, loaded.frame)
     found = scan_groups(frame, reader, loaded.group_sizes, loaded.fingerprint, work)
 
-    fits = [found[key] for key in sorted(found, key=rank)]
+    fits = [found[key] for key in sorted(found, key=sort_key)]
     model = model_of(options, [each.model for each in fits])
     labeller = Labeller(model, Reader(model.recipe, model.column_types), options.outputs)
     labeller.check_outputs(frame)

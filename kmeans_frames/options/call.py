@@ -22,7 +22,7 @@ from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options import refit
 from kmeans_frames.options.checker import Checker, is_number
 from kmeans_frames.options.outputs import Outputs, earlier_outputs
-from kmeans_frames.options.recipe import note_not_sparse, recipe_from
+from kmeans_frames.options.recipe import fail_on_sparse, recipe_from
 from kmeans_frames.options.types import UNSET, Distances
 from kmeans_frames.validation.reader import Reader
 
@@ -115,8 +115,8 @@ def fit_options(check: Checker, given: Mapping[str, Any]) -> Options:
     if given.get("fixed") is not None:
         sites = refit.centroids(check, "fixed", given["fixed"])
         options = replace(options, fixed=as_model("fixed", sites))
-    elif "fixed" not in given and parent in (options.start, options.align_to):
-        options = replace(options, fixed=parent if parent and parent.most_fixed else None)
+    elif "fixed" not in given and parent and parent.most_fixed:
+        options = replace(options, fixed=parent)
 
     options = _with_k(check, options, given)
     _check_conflicts(check, options, given["k"])
@@ -293,7 +293,7 @@ def _check_conflicts(check: Checker, options: Options, given_k: Any) -> None:
         )
         check.fail(problem, "pass those centroids as align_to instead.")
     if options.recipe.is_sparse and plan.init == "uniform":
-        note_not_sparse(check, 'init="uniform" draws a value for every column', "leave init out")
+        fail_on_sparse(check, 'init="uniform" draws a value for every column', "leave init out")
     if start and start.k != plan.k:
         problem = f"k={quoted(given_k)}, but init has {counted(start.k, 'centroid')}."
         fix = f"ask for {counted(start.k, 'cluster')}, or leave init out to fit afresh."

@@ -83,7 +83,7 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, A
         }
         for option, (reason, fix) in NOT_SPARSE.items():
             if chosen[option]:
-                note_not_sparse(check, reason, fix)
+                fail_on_sparse(check, reason, fix)
         return Recipe((FeatureSpec(columns, "sparse"),), metric, missing or "raise", weights, by)
     specs = tuple(_spec(check, name, per_column) for name in columns)
     _check_suits_metric(check, metric, specs, per_column)
@@ -92,7 +92,7 @@ def recipe_from(check: Checker, columns: tuple[Name, ...], given: Mapping[str, A
     return Recipe(specs, metric, missing or "raise", weights, by, sizes, trim)
 
 
-def note_not_sparse(check: Checker, reason: str, fix: str) -> None:
+def fail_on_sparse(check: Checker, reason: str, fix: str) -> None:
     """Add the fault of an option that sparse columns cannot have."""
     problem = f"{reason}, and sparse columns are never filled in."
     check.fail(problem, f"{fix}; or make the columns dense, if they fit in memory.")

@@ -77,14 +77,16 @@ def rule_count(state: FitState, n: Any) -> int | None:
     return number
 
 
-def rule_writer(dialect: Any) -> Callable[[Sequence[Clause]], str]:
+def rule_writer(state: FitState, dialect: Any) -> Callable[[Sequence[Clause]], str]:
     """Return the function that writes a rule's clauses: for pandas, or in a dialect of SQL."""
     if dialect is None:
         return query.condition
     require_sqlglot("rules(dialect=)")
     from kmeans_frames.model.sql import conditions, dialects
 
-    return partial(conditions.condition, dialects.dialect_named(dialect))
+    engine = dialects.dialect_named(dialect)
+    engine.check_distinct(state.recipe.names)
+    return partial(conditions.condition, engine)
 
 
 def group_position(state: FitState, key: Any, why: str = "A plot shows one group") -> int:

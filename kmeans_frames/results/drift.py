@@ -65,7 +65,7 @@ def shifted_columns(fit: GroupFit, earlier: FittedModel, cluster: int) -> Iterat
     assert before is not None
     old = before.cluster_ids == now.cluster_ids[cluster]
     encoder = now.encoder
-    start = encoder.adopt(before.encoder, before.borders.centroids[old])
+    start = encoder.reencode(before.encoder, before.borders.centroids[old])
     centers = np.vstack([start, now.borders.centroids[cluster]])
     (costs,) = encoder.costs_by_term(np.diff(centers, axis=0))
     for term in largest_parts(costs / costs.sum(), MOST_COLUMNS):
@@ -112,7 +112,9 @@ def _distances(model: GroupModel, ours: Array, other: GroupModel, theirs: Array)
     """Return how far some of a model's centroids are from some of another's, in its own scaling."""
     centroids, metric = model.borders.centroids[ours], model.encoder.metric
     points = Points.of(centroids, None, metric)
-    costs = own_costs(points, theirs, model.encoder.adopt(other.encoder, other.borders.centroids))
+    costs = own_costs(
+        points, theirs, model.encoder.reencode(other.encoder, other.borders.centroids)
+    )
     rounding = SAME * np.abs(centroids).max(axis=1)  # of rescaling
     costs[to_lengths(points, costs) <= rounding] = 0.0
     return metric.distances(costs)

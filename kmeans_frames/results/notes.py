@@ -123,8 +123,11 @@ def _choice_of_k(state: FitState) -> Iterator[str]:
 def _fixed_clusters(state: FitState) -> Iterator[str]:
     """Yield a note on which clusters are fixed."""
     if fits := [fit for fit in state.all_fits if fit.model.sites]:
-        names = _cluster_names(fits[0], fits[0].model.is_fixed)
-        yield f"{_subject(names, 'is', 'are')} fixed{_in_groups(state, fits)}."
+        names = [_cluster_names(fit, fit.model.is_fixed) for fit in fits]
+        subject = _subject(names[0], "is", "are")
+        if any(each != names[0] for each in names):  # the groups have their own
+            subject = f"{sum(map(len, names)):,} clusters are"
+        yield f"{subject} fixed{_in_groups(state, fits)}."
 
 
 def _tied_rows(state: FitState) -> Iterator[str]:

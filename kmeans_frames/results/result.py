@@ -160,7 +160,7 @@ class Result(printing.Printable, Generic[FrameT, TableT]):
         the share of its rows that are in its cluster, and Coverage its share of the cluster.
         """
         most = arguments.rule_count(self._state, n)
-        write = arguments.rule_writer(dialect)
+        write = arguments.rule_writer(self._state, dialect)
         with thread_pool():
             by_group = map_views(self._state, lambda view: view.rules(most))
             table = self._table(

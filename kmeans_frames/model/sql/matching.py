@@ -14,7 +14,7 @@ import numpy as np
 from sqlglot import exp
 
 from kmeans_frames.errors import Fault, KMeansError, quoted
-from kmeans_frames.features.levels import BOOLEANS, Lookup, rank, time_value
+from kmeans_frames.features.levels import BOOLEANS, Lookup, sort_key, time_value
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP
 from kmeans_frames.model.sql.dialects import Dialect
@@ -51,8 +51,8 @@ class Comparison(NamedTuple):
 
 def distinct(levels: Sequence[Any]) -> list[Any]:
     """Return each level once, in order, and without the null."""
-    by_rank = {rank(level): level for level in levels if level is not None}
-    return [by_rank[key] for key in sorted(by_rank)]
+    by_key = {sort_key(level): level for level in levels if level is not None}
+    return [by_key[key] for key in sorted(by_key)]
 
 
 def code_of(query: Query, name: Name, alias: str, levels: Sequence[Any]) -> Sql:
