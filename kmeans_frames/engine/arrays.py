@@ -11,14 +11,14 @@ Index = int | np.integer[Any]
 CACHE_LINE = 64
 
 ABSENT: Array = np.empty(0)
-"""Stands for an optional array, so that kernels see one type."""
+"""Passed in place of None for an optional array, so that kernels see one type."""
 
 
 def aligned_matrix(rows: int, width: int, dtype: type) -> Array:
     """Return an empty matrix that starts on a cache line, so a row costs one fetch."""
-    spare: Array = np.empty(rows * width + CACHE_LINE, dtype)
-    start = -spare.ctypes.data % CACHE_LINE // spare.itemsize
-    return spare[start : start + rows * width].reshape(rows, width)
+    buffer: Array = np.empty(rows * width + CACHE_LINE, dtype)
+    start = -buffer.ctypes.data % CACHE_LINE // buffer.itemsize
+    return buffer[start : start + rows * width].reshape(rows, width)
 
 
 def read_only(values: Array) -> Array:

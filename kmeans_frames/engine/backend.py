@@ -1,8 +1,8 @@
 """The choice between the engine's two back ends, NumPy and Numba.
 
-A pass marked `has_kernel` is written once in NumPy and once as a kernel of the same name. Both
-give the same bits, so a process may change from one to the other at any pass. It does so only
-once NumPy would take longer than the wait: for the import and the cache, or for a compile.
+A *pass* is a function that goes over rows. One marked `has_kernel` is written in NumPy, and again
+as a Numba kernel of the same name. Both give the same bits, so a process may switch at any pass.
+It switches once NumPy would take longer than loading the kernels, or than compiling them.
 """
 
 import functools
@@ -27,6 +27,7 @@ SECONDS_PER_PASS, SECONDS_PER_CELL = 6e-5, 1.2e-9
 SPENT_SHARE = 1 / 3
 
 JITTABLE: list[Callable[..., Any]] = []
+"""The functions that are marked `jittable`."""
 
 kernels: ModuleType | None = None
 """The `kernels` package, once it has been loaded."""
@@ -36,9 +37,9 @@ _expected_seconds = 0.0
 _spent_seconds = 0.0
 """The processor time that passes have taken in NumPy, since the last call that compiled."""
 _has_compiled = False
-"""Whether the current call has."""
+"""Whether the current call has compiled a kernel."""
 _numba_is_off = threading.Lock()
-"""Taken for good when Numba fails, or proves to be disabled."""
+"""Acquired, and never released, when Numba fails or is disabled. So only one thread warns."""
 
 
 class NotCompiled(Exception):
@@ -78,13 +79,13 @@ def has_sparse_form(dense_form: F) -> F:
 
 
 def jittable(function: F) -> F:
-    """Mark a function as one that `kernels.trials` compiles too, so it must keep to Numba."""
+    """Mark a function that `kernels.trials` also compiles, so it must stay valid Numba."""
     JITTABLE.append(function)
     return function
 
 
 def start_call() -> None:
-    """Forget what the last call expected, so that a small fit after a large one waits for none."""
+    """Reset the expected work, so that a small fit after a large one does not compile."""
     global _expected_seconds, _spent_seconds, _has_compiled
     if _has_compiled:
         _spent_seconds = 0.0
@@ -94,9 +95,8 @@ def start_call() -> None:
 def expect(rows: float, width: int, k: int, passes: float) -> None:
     """Add to the work that this call is about to do, and load the kernels if it repays them."""
     global _expected_seconds
-    _expected_seconds += passes * (
-        SECONDS_PER_PASS + rows * (width + 3) * (k + 2) * SECONDS_PER_CELL
-    )
+    cells = rows * (width + 3) * (k + 2)
+    _expected_seconds += passes * (SECONDS_PER_PASS + cells * SECONDS_PER_CELL)
     _load_if_it_pays()
 
 
@@ -116,7 +116,7 @@ def load_kernels() -> None:
 
 
 def is_worth_compiling(slowness: float) -> bool:
-    """Return whether NumPy's time exceeds that of a compile: `slowness` times the usual one."""
+    """Return whether NumPy would take longer than `slowness` times the usual compile."""
     return _expected_seconds + SPENT_SHARE * _spent_seconds > slowness * COMPILE_SECONDS
 
 

@@ -1,4 +1,4 @@
-"""The last step of a fit: Lloyd on all rows, to a fixed point under the final numbers."""
+"""The last step of a fit: run Lloyd on all rows to a fixed point, and number the clusters."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from kmeans_frames.engine.rows.block import Block
 from kmeans_frames.engine.state import COUNT, MASS
 
 # Renumbering can tip a tie, and that can change the numbers again, but hardly more than once.
-RENUMBERINGS = 5
+MOST_RENUMBERINGS = 5
 
 
 class Clustering(NamedTuple):
@@ -23,14 +23,15 @@ class Clustering(NamedTuple):
 
     borders: Borders
     cluster_ids: Array
-    """Ascending, one for each centroid."""
+    """The numbers that users see, ascending, one for each centroid."""
     sums: Array
+    """(k, d + 2) each cluster's weighted sum, mass and count."""
     moved: list[int]
     """Rows that each iteration's assignment moved."""
     saved: list[float]
     """Cost that each update, and the assignment after it, saved."""
     path: list[Borders]
-    """Each update's borders, where `saved` is empty: sums cannot tell it under Manhattan."""
+    """Each update's borders, kept in place of `saved` under Manhattan, to measure it later."""
     stopped: str | None
     """Why it ended short of a fixed point, if it did."""
     blocks: Sequence[Block] = ()
@@ -38,7 +39,7 @@ class Clustering(NamedTuple):
     labels: Array | None = None
     """The clusters of the rows in their own order, if the fit put them in another."""
     tied_rows: TiedRows = TiedRows()
-    """By position among the rows as they were given."""
+    """The rows that `sizes` had to split among tied clusters, by their original positions."""
 
     @property
     def centroids(self) -> Array:
@@ -54,25 +55,25 @@ class TooFewRows(Exception):
 
 
 def finish(
-    rows: Rows, start: Array, metric: Metric, limit: int, number: Numbering, fixed: Array
+    rows: Rows, start: Array, metric: Metric, max_iter: int, number: Numbering, fixed: Array
 ) -> Clustering:
-    """Return the clustering that Lloyd reaches from `start`, in at most `limit` iterations.
+    """Return the clustering that Lloyd reaches from `start`, in at most `max_iter` iterations.
 
-    The numbers must leave the `fixed` clusters at their positions.
+    `number` gives the clusters their ids, and must leave the `fixed` ones at their positions.
     """
-    recorder = _RecordingRows(rows, metric, limit, fixed)
-    recorder.descend(start)
+    recorder = _RecordingRows(rows, metric, max_iter, fixed)
+    recorder.run_lloyd(start)
     cluster_ids = number(recorder.centroids)
-    for _ in range(RENUMBERINGS):
+    for _ in range(MOST_RENUMBERINGS):
         # Ties go to the lowest number, so rows are assigned again in the numbers' order.
         centroids = recorder.centroids[cluster_ids.argsort()]
         iterations = len(recorder.moved)
-        if recorder.stopped and _ascending(cluster_ids):
+        if recorder.stopped and _is_ascending(cluster_ids):
             break
         rows.recount(centroids)
-        recorder.descend(centroids if recorder.stopped else updated(rows, centroids, fixed))
+        recorder.run_lloyd(centroids if recorder.stopped else updated(rows, centroids, fixed))
         cluster_ids = number(recorder.centroids)
-        if len(recorder.moved) == iterations and _ascending(cluster_ids):
+        if len(recorder.moved) == iterations and _is_ascending(cluster_ids):
             break
     sums = rows.sums().copy()
     is_cluster = sums[:, COUNT] > 0
@@ -90,7 +91,7 @@ def finish(
     )
 
 
-def _ascending(cluster_ids: Array) -> bool:
+def _is_ascending(cluster_ids: Array) -> bool:
     listed: list[int] = cluster_ids.tolist()
     return sorted(listed) == listed
 
@@ -98,8 +99,8 @@ def _ascending(cluster_ids: Array) -> bool:
 class _RecordingRows:
     """A wrapper of `lloyd.Rows` that records each iteration, and stops Lloyd if it cycles."""
 
-    def __init__(self, rows: Rows, metric: Metric, limit: int, fixed: Array) -> None:
-        self.rows, self.metric, self.limit, self.fixed = rows, metric, limit, fixed
+    def __init__(self, rows: Rows, metric: Metric, max_iter: int, fixed: Array) -> None:
+        self.rows, self.metric, self.max_iter, self.fixed = rows, metric, max_iter, fixed
         self.centroids: Array
         self.moved: list[int] = []
         self.saved: list[float] = []
@@ -108,12 +109,13 @@ class _RecordingRows:
         self.visited: set[int] = set()
         self.unrecorded_moves = 0
 
-    def descend(self, start: Array) -> None:
-        allowed = 0 if self.stopped else self.limit - len(self.moved)
+    def run_lloyd(self, start: Array) -> None:
+        """Run Lloyd for the iterations that are left, and note why it stops if it is short."""
+        allowed = 0 if self.stopped else self.max_iter - len(self.moved)
         try:
             converged = lloyd(self, start, allowed, -np.inf, self.fixed).converged
             if not converged and not self.stopped:
-                self.stopped = f"rows were still moving after max_iter={self.limit} iterations"
+                self.stopped = f"rows were still moving after max_iter={self.max_iter} iterations"
         except Stalled as reason:
             self.stopped = str(reason)
 
@@ -153,7 +155,8 @@ class _RecordingRows:
         return self.rows.costliest()
 
     def _saved_by_update(self, old: Array, new: Array) -> float:
+        """Return the cost that moving the centroids saves, with the labels unchanged."""
         sums = self.rows.sums()
-        # The sum over a cluster's rows of |x - old|^2 - |x - new|^2 is (new - old) . pull.
-        pull = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * (old + new)
-        return max(float(((new - old) * pull).sum()), 0.0)
+        # |x - old|^2 - |x - new|^2 = (new - old) . (2x - old - new), summed over a cluster's rows.
+        summed = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * (old + new)
+        return max(float(((new - old) * summed).sum()), 0.0)

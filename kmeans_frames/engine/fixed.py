@@ -8,7 +8,7 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.state import MASS
 
-# Beside the heaviest cluster, a weight that no row can pull on.
+# A fixed cluster is given this many times the mass of the heaviest, so that no row can move it.
 IMMOVABLE = 1e6
 
 
@@ -37,7 +37,7 @@ def fixed_first(fixed: Array, k: int) -> Array:
 
 @jittable
 def put_back(moved: Array, centroids: Array, fixed: Array) -> None:
-    """Give the fixed clusters in `moved` the centroids that they had."""
+    """Restore the fixed clusters' `centroids` in `moved`, in place."""
     for cluster in fixed:
         for axis in range(moved.shape[1]):  # Numba takes seconds to compile a whole-row assignment
             moved[cluster, axis] = centroids[cluster, axis]
@@ -47,7 +47,7 @@ def put_back(moved: Array, centroids: Array, fixed: Array) -> None:
 def with_heavy_fixed(sums: Array, centroids: Array, fixed: Array) -> Array:
     """Return a copy of the sums in which each fixed cluster is one very heavy row.
 
-    The search counts on a mean to follow the rows that join or leave it, and these then do not.
+    The search assumes that a mean follows the rows that join or leave it. A heavy one stays put.
     """
     heavy, mass = sums.copy(), IMMOVABLE * sums[:, MASS].max()
     for cluster in fixed:

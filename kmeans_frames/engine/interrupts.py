@@ -1,6 +1,7 @@
-"""Ctrl-C, which Python raises only on the main thread, and only while that runs Python code.
+"""Keep Ctrl-C prompt and safe.
 
-Work that an interrupt would damage, or would have to wait for, runs on another thread.
+Python raises it only on the main thread, and only while that runs Python code. So work that an
+interrupt would damage, or would have to wait for, runs on another thread.
 """
 
 import importlib
@@ -74,7 +75,7 @@ def run_in_thread(work: Callable[[], T]) -> T:
 
 
 def import_module(name: str) -> ModuleType:
-    """Return a module, imported where Ctrl-C cannot leave it half made."""
+    """Return a module, imported on another thread so that Ctrl-C cannot leave it half made."""
     if name not in sys.modules:
         run_in_thread(lambda: importlib.import_module(name))
     return importlib.import_module(name)

@@ -12,7 +12,7 @@ NEGLIGIBLE_MASS = 1e-9
 
 
 class Stalled(Exception):
-    """Raised by rows that can go no further, with the reason."""
+    """Raised by `Rows` to stop Lloyd short of a fixed point. The message is the reason."""
 
 
 class LloydResult(NamedTuple):
@@ -28,7 +28,7 @@ class Rows(Protocol):
         """Give each row its nearest centroid; return the rows moved and the cost saved."""
 
     def recount(self, centroids: Array) -> None:
-        """Assign and add up from nothing, shedding the rounding of running sums."""
+        """Assign the rows, and compute the sums afresh, which drops their running rounding."""
 
     def sums(self) -> Array:
         """Return (k, d + 2): each cluster's weighted sum, mass and count."""
@@ -44,9 +44,9 @@ class Rows(Protocol):
 def lloyd(
     rows: Rows, start: Array, max_iter: int, tolerance: float, fixed: Array = NONE_FIXED.positions
 ) -> LloydResult:
-    """Update and assign until no row moves, or until moves save less than `tolerance`.
+    """Return the centroids once no row moves, or an assignment saves less than `tolerance`.
 
-    The centroids at the `fixed` positions stay where they start, even if no row is theirs.
+    The centroids at the `fixed` positions stay where they start, even if they have no rows.
     """
     centroids = start.copy()
     moved, _ = assign_and_refill(rows, centroids, fixed)
@@ -87,7 +87,10 @@ def has_negligible_cluster(rows: Rows) -> bool:
 
 @jittable
 def assign_and_refill(rows: Rows, centroids: Array, fixed: Array) -> tuple[int, float]:
-    """Assign the rows, and move any free centroid with none to the costliest row, in place."""
+    """Assign the rows, and return the rows moved and the cost saved.
+
+    A free centroid that is left with no rows is moved to the costliest row, in place.
+    """
     moved, saved = rows.assign(centroids)
     if not has_negligible_cluster(rows):
         return moved, saved

@@ -1,7 +1,7 @@
-"""The ways to measure between rows, one record each.
+"""The distance metrics, one record each.
 
-The engine works in *costs*: squared straight lines, or summed absolute gaps. A metric says which,
-where a cluster's centre lies, and how a cost becomes the distance that users see.
+The engine works in *costs*: squared Euclidean distances, or Manhattan distances. A metric says
+which, where a cluster's centre lies, and how a cost becomes the distance that users see.
 """
 
 from collections.abc import Callable, Mapping
@@ -49,22 +49,22 @@ class Metric:
         return metric_named, (self.name, self.center)
 
 
-def _roots(costs: Array) -> Array:
+def _square_roots(costs: Array) -> Array:
     return np.sqrt(costs, out=costs)
 
 
-def _one_less_cosines(costs: Array) -> Array:
+def _cosine_distances(costs: Array) -> Array:
     costs *= 0.5  # between unit vectors, half the squared distance is 1 - cosine
     return costs
 
 
-def _great_circles(costs: Array) -> Array:
-    """Return kilometres from squared chords, which are precise over metres as cosines are not."""
-    half_chords = np.minimum(_roots(costs) / 2, 1.0, out=costs)
+def _kilometres(costs: Array) -> Array:
+    """Return great-circle distances from squared chords, which are precise over metres."""
+    half_chords = np.minimum(_square_roots(costs) / 2, 1.0, out=costs)
     return np.multiply(np.arcsin(half_chords, out=costs), 2 * EARTH_RADIUS, out=costs)
 
 
-EUCLIDEAN = Metric("euclidean", _roots)
+EUCLIDEAN = Metric("euclidean", _square_roots)
 MANHATTAN = Metric(
     "manhattan",
     np.asarray,
@@ -75,7 +75,7 @@ MANHATTAN = Metric(
 )
 COSINE = Metric(
     "cosine",
-    _one_less_cosines,
+    _cosine_distances,
     spherical=True,
     cost_unit=0.5,
     sums_squares=False,
@@ -86,7 +86,7 @@ COSINE = Metric(
 )
 HAVERSINE = Metric(
     "haversine",
-    _great_circles,
+    _kilometres,
     spherical=True,
     cost_unit=EARTH_RADIUS**2,
     refuses={

@@ -18,13 +18,13 @@ def remove_least_useful(
 ) -> None:
     """Remove the free cluster whose rows would pay least to join others, or to be set aside.
 
-    The fixed clusters must come first. The later clusters move up in the state, which takes these
-    centroids. Its last is then spare.
+    The fixed clusters must come first. The state takes these centroids, and the clusters after the
+    removed one shift down by one, which leaves the last slot unused.
     """
     labels, sums = state.labels, state.sums
     masses = with_heavy_fixed(sums, centroids, fixed)[:, MASS]
-    own, rivals, elsewhere = _alternatives(points, labels, centroids, masses)
-    loss = np.minimum(elsewhere, cutoff) - own
+    own_costs, rivals, rival_costs = _own_and_rival_costs(points, labels, centroids, masses)
+    loss = np.minimum(rival_costs, cutoff) - own_costs
     losses = np.bincount(labels, loss * points.weights, len(centroids))
     dropped = len(fixed) + losses[len(fixed) :].argmin()
     (rows,) = (labels == dropped).nonzero()
@@ -40,32 +40,32 @@ def remove_least_useful(
 def hartigan_moves(points: Points, labels: Array, centroids: Array, sums: Array) -> float:
     """Move single rows that gain once both means follow them, and return the cost saved.
 
-    Only the centroids are updated, in place.
+    This is Hartigan's method. Only the centroids are updated, in place.
     """
     is_spherical, saved = points.metric.spherical, 0.0
     sizes = sums[:, MASS].copy()
     if is_spherical:
         sizes = np.sqrt(np.square(sums[:, :MASS]).cumsum(axis=1)[:, -1])
-    # On a sphere this overstates each gain, so it passes over no row that has one.
-    own, rivals, elsewhere = _alternatives(points, labels, centroids, sizes)
-    home_sizes = sizes[labels]
-    rows = np.flatnonzero(elsewhere * (home_sizes - points.weights) < own * home_sizes)
+    # On a sphere this overstates each gain, so it misses no row that has one.
+    own_costs, rivals, rival_costs = _own_and_rival_costs(points, labels, centroids, sizes)
+    own_sizes = sizes[labels]
+    rows = np.flatnonzero(rival_costs * (own_sizes - points.weights) < own_costs * own_sizes)
     for row, position in zip(rows, points.take(rows).coordinates(), strict=True):
-        home, away, weight = labels[row], rivals[row], points.weights[row]
-        from_home, from_away = position - centroids[home], position - centroids[away]
-        own_cost, other_cost = total(from_home * from_home), total(from_away * from_away)
-        left = size_after(sizes[home], -weight, own_cost, is_spherical)
-        joined = size_after(sizes[away], weight, other_cost, is_spherical)
-        gain = cost_per_weight(sizes[home], left, -weight, own_cost)
-        loss = cost_per_weight(sizes[away], joined, weight, other_cost)
+        source, target, weight = labels[row], rivals[row], points.weights[row]
+        from_source, from_target = position - centroids[source], position - centroids[target]
+        own_cost, other_cost = total(from_source * from_source), total(from_target * from_target)
+        left = size_after(sizes[source], -weight, own_cost, is_spherical)
+        joined = size_after(sizes[target], weight, other_cost, is_spherical)
+        gain = cost_per_weight(sizes[source], left, -weight, own_cost)
+        loss = cost_per_weight(sizes[target], joined, weight, other_cost)
         if loss < gain * (1 - MIN_GAIN):
             if is_spherical:
-                centroids[home] = (centroids[home] * sizes[home] - position * weight) / left
-                centroids[away] = (centroids[away] * sizes[away] + position * weight) / joined
+                centroids[source] = (centroids[source] * sizes[source] - position * weight) / left
+                centroids[target] = (centroids[target] * sizes[target] + position * weight) / joined
             else:
-                centroids[home] -= from_home * (weight / left)
-                centroids[away] += from_away * (weight / joined)
-            sizes[home], sizes[away] = left, joined
+                centroids[source] -= from_source * (weight / left)
+                centroids[target] += from_target * (weight / joined)
+            sizes[source], sizes[target] = left, joined
             saved += weight * (gain - loss)
     return saved
 
@@ -83,12 +83,15 @@ def size_after(size: float, weight: float, cost: float, is_spherical: bool) -> f
 
 @jittable
 def cost_per_weight(size: float, new_size: float, weight: float, cost: float) -> float:
-    """Return what that row changes the cluster's cost by; NaN if it would have no centre left."""
+    """Return the change in a cluster's cost for each unit of that row's weight.
+
+    It is NaN if the cluster would be left with no centre.
+    """
     divisor = (size + weight + new_size) / 2
     return cost * size / divisor if min(divisor, new_size) >= MIN_GAIN * abs(weight) else math.nan
 
 
-def _alternatives(
+def _own_and_rival_costs(
     points: Points, labels: Array, centroids: Array, mass: Array
 ) -> tuple[Array, Array, Array]:
     """Return each row's own cost, its cheapest other cluster, and the cost there.
@@ -96,9 +99,9 @@ def _alternatives(
     A joining row pulls a mean towards itself, which discounts a squared distance.
     """
     costs, rows = cost_matrix(points, centroids), np.arange(points.size)
-    own = costs[labels, rows]
+    own_costs = costs[labels, rows]
     if points.squared:
         costs *= mass[:, None] / (mass[:, None] + points.weights)
     costs[labels, rows] = np.inf
     rivals = costs.argmin(axis=0)
-    return own, rivals, costs[rivals, rows]
+    return own_costs, rivals, costs[rivals, rows]

@@ -35,20 +35,23 @@ def by_position(keys: Array) -> Array:
 
 
 def within_kinds(kinds: Array, number: Numbering, centroids: Array) -> Array:
-    """Return the same numbers, dealt out so that only clusters of one kind change places."""
+    """Return `number(centroids)`, permuted so that clusters swap only with their own kind.
+
+    Clusters of unlike kinds, such as those with unlike bounds on size, are not interchangeable.
+    """
     numbers = number(centroids)
-    dealt = np.empty_like(numbers)
-    dealt[np.lexsort((numbers, kinds))] = np.sort(numbers)[kinds.argsort(kind="stable")]
-    return dealt
+    permuted = np.empty_like(numbers)
+    permuted[np.lexsort((numbers, kinds))] = np.sort(numbers)[kinds.argsort(kind="stable")]
+    return permuted
 
 
 def by_match(
     earlier: Array, numbers: Array, metric: Metric, fallback: Numbering, centroids: Array
 ) -> Array:
-    """Return the `numbers` of the best-matched `earlier` centroids, then new numbers."""
+    """Return the `numbers` of the matching `earlier` centroids; new ones for any unmatched."""
     optimize = import_module("scipy.optimize")
     distances = metric.distances(cost_matrix(Points.of(earlier, None, metric), centroids))
-    # Along a line, matchings that cross tie with the one that keeps the order. Squares do not.
+    # Along a line, many matchings have the same total distance. Squares pick the one in order.
     squares = cost_matrix(Points.of(earlier, None, EUCLIDEAN), centroids)
     squares /= squares.max() or 1.0
     squares *= TIE_BREAK * distances.max()

@@ -21,7 +21,10 @@ def total(terms: Array) -> float:
 
 
 def cost_table(centroids: Array, spans: Array, heights: Array, squared: bool) -> Array:
-    """Return the centroids, but on each level's axis what that level adds to a row's cost."""
+    """Return the centroids, with each level's coordinate replaced by that level's cost.
+
+    A categorical column then adds one table entry to a row's cost, however many levels it has.
+    """
     magnitude = np.square if squared else np.abs
     table = centroids.copy()
     for (first, last), height in zip(spans.tolist(), heights, strict=True):
@@ -40,9 +43,9 @@ def cost_matrix(points: Points, centroids: Array) -> Array:
 
 @has_kernel
 def rows_maybe_below(points: Points, centroids: Array, caps: Array) -> Array | None:
-    """Return rows that include all that cost less than their cap in any of these clusters.
+    """Return a superset of the rows whose cost to some centroid is below their cap.
 
-    None stands for every row. Only a kernel can rule some out for less than it takes to measure.
+    None stands for every row. Only the kernel can rule rows out faster than measuring them.
     """
     return None
 
@@ -72,14 +75,14 @@ def nearest_labels(points: Points, centroids: Array) -> Array:
 def tally_rows(
     points: Points, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
-    """Return each cluster's totals, its sums, and its squared gaps on each numeric axis.
+    """Return `cluster_totals`, each cluster's sums, and its squared gaps by numeric axis.
 
-    The totals are `cluster_totals`. Only rows with weight count.
+    Rows of zero weight do not count.
     """
     k, width = centroids.shape
     weights, numeric = points.masses(), points.values.shape[1]
     sums = np.zeros((k, width + 2))
-    _add(sums, labels, *_shares(points))
+    _add(sums, labels, *_sum_terms(points))
     sums[:, COUNT] = np.bincount(labels, weights > 0, k)
     squares = np.zeros((k, numeric))
     gaps = points.numbers() - centroids[:, :numeric].take(labels, axis=0)
@@ -111,7 +114,7 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
 @has_kernel
 def add_up(points: Points, labels: Array, sums: Array) -> None:
     """Add each row to its cluster's sums."""
-    _add(sums, labels, *_shares(points))
+    _add(sums, labels, *_sum_terms(points))
 
 
 @has_kernel
@@ -133,10 +136,9 @@ def medians(points: Points, labels: Array, mass: Array, first: int, last: int) -
     result = np.zeros((len(mass), len(columns)))
     for cluster, half in enumerate(mass / 2):
         reached = np.where(ranked_labels == cluster, ranked_weights, 0.0).cumsum(axis=1)
-        for passed in (
-            reached >= half * (1 - WEIGHT_ROUNDING),
-            reached > half * (1 + WEIGHT_ROUNDING),
-        ):
+        past_lower = reached >= half * (1 - WEIGHT_ROUNDING)
+        past_upper = reached > half * (1 + WEIGHT_ROUNDING)
+        for passed in (past_lower, past_upper):
             rows = ranking[columns - first, passed.argmax(axis=1)]
             result[cluster] += points.values[rows, columns]
     return result / 2
@@ -163,32 +165,33 @@ def _reassign(points: Points, labels: Array, sums: Array, centroids: Array) -> A
         return np.zeros(0)
     old, new = labels[rows], chosen[rows]
     labels[rows] = new
-    columns, shares = _shares(points.take(rows))
-    if old[0] < 0:
-        _add(sums, new, columns, shares)
+    columns, terms = _sum_terms(points.take(rows))
+    if old[0] < 0:  # the first assignment
+        _add(sums, new, columns, terms)
         return np.zeros(len(rows))
-    out_and_in = np.concatenate([-shares, shares], axis=1)
+    out_and_in = np.concatenate([-terms, terms], axis=1)
     _add(sums, np.array([old, new]).T, columns.repeat(2, axis=0), out_and_in)
-    savings: Array = (costs[old, rows] - costs[new, rows]) * shares[:, MASS]
+    savings: Array = (costs[old, rows] - costs[new, rows]) * terms[:, MASS]
     return savings
 
 
-def _shares(points: Points) -> tuple[Array, Array]:
-    """Return the columns of its cluster's sums that each row adds to, and how much it adds."""
+def _sum_terms(points: Points) -> tuple[Array, Array]:
+    """Return the columns of its cluster's sums that each row adds to, and the terms it adds."""
     numeric, shape = points.values.shape[1], (points.size, points.cells + 2)
-    columns, shares = np.empty(shape, np.intp), np.ones(shape)
+    columns, terms = np.empty(shape, np.intp), np.ones(shape)
     columns[:] = *range(points.cells), points.width, points.width + 1
-    shares[:, :numeric] = points.numbers()
+    terms[:, :numeric] = points.numbers()
     if len(points.spans):
-        columns[:, numeric:MASS], shares[:, numeric:MASS] = points.level_axes(), points.heights
+        columns[:, numeric:MASS], terms[:, numeric:MASS] = points.level_axes(), points.heights
     if len(points.weights):
-        shares[:, :COUNT] *= points.weights[:, None]
-    return columns, shares
+        terms[:, :COUNT] *= points.weights[:, None]
+    return columns, terms
 
 
-def _add(sums: Array, clusters: Array, columns: Array, shares: Array) -> None:
+def _add(sums: Array, clusters: Array, columns: Array, terms: Array) -> None:
+    """Add each row's terms to those columns of its cluster's sums, in row order."""
     cells = clusters.reshape(-1, 1) * sums.shape[1] + columns
-    np.add.at(sums.ravel(), cells.ravel(), shares.ravel())
+    np.add.at(sums.ravel(), cells.ravel(), terms.ravel())
 
 
 def _costs(points: Points, centroids: Array, labels: Array | None = None) -> Array:

@@ -34,12 +34,13 @@ class Points(NamedTuple):
     weights: Array
     """(n,) positive, or empty when every row counts once."""
     unit_scale: Array
-    """(n,) factors to unit length, on a sphere: `values` may be the user's own memory."""
+    """(n,) 1 / each row's length on a sphere, or else empty. It spares copying the user's rows."""
     ranking: Array
     """(d, n) rows in each column's order when centres are medians, and otherwise empty."""
     metric_id: int
-    """The metric's place in METRICS: kernels can take no record."""
+    """The metric's position in METRICS, since a kernel cannot take a `Metric`."""
     squared: bool
+    """A copy of `metric.squared`, for kernels."""
     codes: Array
     """This and the next two are the fields of `Categories`."""
     spans: Array
@@ -60,15 +61,15 @@ class Points(NamedTuple):
             lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
             unit_scale = np.divide(1.0, lengths, out=np.zeros_like(lengths), where=lengths > 0)
         weights = ABSENT if weights is None else np.array(weights, np.float64)
-        settings = METRICS.index(metric), metric.squared, *_uniform(categories)
+        settings = METRICS.index(metric), metric.squared, *_in_kernel_types(categories)
         return cls(values, weights, unit_scale, UNRANKED, *settings)
 
     @classmethod
     def by_column(
         cls, columns: Array, metric: Metric, categories: Categories = NO_CATEGORIES
     ) -> Self:
-        """Return points of (d, n) values, as frames hold them: only for passes that go in order."""
-        settings = METRICS.index(metric), metric.squared, *_uniform(categories)
+        """Return points of (d, n) values, uncopied. They suit only passes that go in row order."""
+        settings = METRICS.index(metric), metric.squared, *_in_kernel_types(categories)
         return cls(read_only(columns).T, ABSENT, ABSENT, UNRANKED, *settings)
 
     @property
@@ -97,11 +98,11 @@ class Points(NamedTuple):
                 return array
             return array[rows] if isinstance(rows, slice) else array.take(rows, axis=0)
 
-        return self._with_rows(*map(part, self._by_row()))
+        return self._with_rows(*map(part, self._row_fields()))
 
     def join(self, *others: "Points") -> "Points":
         """Return these rows followed by the others."""
-        fields = zip(*map(Points._by_row, (self, *others)), strict=True)
+        fields = zip(*map(Points._row_fields, (self, *others)), strict=True)
         return self._with_rows(*map(np.concatenate, fields))
 
     def numbers(self) -> Array:
@@ -128,7 +129,7 @@ class Points(NamedTuple):
         """Return every row's weight, which is 1 if none were given."""
         return self.weights if len(self.weights) else np.ones(self.size)
 
-    def _by_row(self) -> tuple[Array, ...]:
+    def _row_fields(self) -> tuple[Array, ...]:
         return self.values, self.weights, self.unit_scale, self.codes
 
     def _with_rows(
@@ -138,7 +139,7 @@ class Points(NamedTuple):
         return Points(read_only(values), weights, unit_scale, UNRANKED, *settings)
 
 
-def _uniform(categories: Categories) -> Categories:
+def _in_kernel_types(categories: Categories) -> Categories:
     """Return the categories in the one set of types that kernels are compiled for."""
     codes, spans, heights = categories
     if len(spans) == 0:

@@ -41,7 +41,7 @@ class Plan:
     k: int
     init: Init = "k-means++"
     runs: int | None = None
-    """Plain Lloyd runs to take the best of, or None for one start and the search."""
+    """`n_init`: plain Lloyd runs to take the best of, or None for one start and the search."""
     max_iter: int = 10_000
 
     def expect(self, rows: int, width: int, fits: int = 1) -> None:
@@ -54,7 +54,7 @@ class Plan:
 
 
 class Problem:
-    """Rows from any source. It keeps its samples, so that many fits can share them."""
+    """Rows to cluster, from any source. Their samples are kept, so many fits can share them."""
 
     rule = NEAREST
     fixed = NONE_FIXED
@@ -77,9 +77,8 @@ class Problem:
         number = self._keeping_kinds(number, plan.k)
         if plan.runs is None:
             start = self.searched_start(plan, random)
-            return self._finish(
-                self.rows(plan.k), start[number(start).argsort()], plan.max_iter, number
-            )
+            start = start[number(start).argsort()]
+            return self._finish(self.rows(plan.k), start, plan.max_iter, number)
         best, least = None, np.inf
         for _ in range(plan.runs):
             rows, start = self.rows(plan.k), self.start(plan, random)
@@ -96,7 +95,7 @@ class Problem:
         return self._finish(self.rows(k), start, max_iter, self._keeping_kinds(number, k))
 
     def around(self, fixed: Fixed) -> Self:
-        """Fix these centroids in every fit, and return the problem. A start must hold them too."""
+        """Return the problem, with these centroids fixed in every fit. A start must hold them."""
         self.fixed = fixed
         return self
 
@@ -114,21 +113,24 @@ class Problem:
 
     def searched_start(self, plan: Plan, random: np.random.Generator) -> Array:
         """Return the best centroids that the search finds on the sample."""
-        k, start, fixed = plan.k, self.start(plan, random), len(self.fixed.positions)
+        k, fixed = plan.k, len(self.fixed.positions)
+        start = self.start(plan, random)
         if k in (1, fixed):
             return start
         sample = self.sample(k)
         if k - fixed == sample.size:  # a centroid for every row
             return start if fixed else sample.coordinates().copy()
         sample, rule = self._for_search(sample)
-        order, budget = fixed_first(self.fixed.positions, k), budget_for(sample, k, random, rule)
-        return search(sample, start[order], budget, rule, np.arange(fixed))[order.argsort()]
+        budget = budget_for(sample, k, random, rule)
+        order = fixed_first(self.fixed.positions, k)
+        found = search(sample, start[order], budget, rule, np.arange(fixed))
+        return found[order.argsort()]
 
     def sample(self, k: int) -> Points:
-        """Return distinct weighted rows that stand for them all, enough to find k clusters."""
+        """Return a weighted sample of distinct rows that is large enough to find k clusters."""
         size = sampling.sample_size(k)
         if size not in self._samples:
-            self._samples[size] = presorted(self._draw(size))
+            self._samples[size] = presorted(self._draw_sample(size))
         return self._samples[size]
 
     def rows(self, k: int) -> CostedRows:
@@ -138,31 +140,35 @@ class Problem:
     def _keeping_kinds(self, number: Numbering, k: int) -> Numbering:
         """Return a numbering under which fixed centroids, and bounds, keep their positions."""
         kinds, positions = self.rule.kinds(k), self.fixed.positions
-        kinds[positions] = -1 - positions
+        kinds[positions] = -1 - positions  # each fixed centroid is a kind of its own
         return partial(within_kinds, kinds, number) if kinds.any() else number
 
-    def _draw(self, size: int) -> Points:
+    def _draw_sample(self, size: int) -> Points:
         return sampling.sample_for_search(self.source, self.pilot_sample, size, self.seed)
 
     def _for_search(self, sample: Points) -> tuple[Points, AssignmentRule]:
+        """Return the sample and the rule that the search should use."""
         return sample, NEAREST
 
-    def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
-        return finish(rows, start, self.metric, limit, number, self.fixed.positions)
+    def _finish(
+        self, rows: CostedRows, start: Array, max_iter: int, number: Numbering
+    ) -> Clustering:
+        return finish(rows, start, self.metric, max_iter, number, self.fixed.positions)
 
 
 class InMemoryProblem(Problem):
-    """Rows in memory."""
+    """Rows to cluster that are in memory. Only these can have a rule for sizes or outliers."""
 
     source: InMemorySource
 
     def __init__(self, points: Points, seed: int, rule: AssignmentRule = NEAREST) -> None:
         self.order: Array | None = None
-        """Where each row stood as it was given, if they have been put in hash order."""
+        """Each row's original position, if the rows have been put in hash order."""
         self.distinct: Points | None = None
+        """The distinct rows of a small table, each weighted by its copies. They are its sample."""
         is_small = points.size <= sampling.SAMPLE_ROWS
         if is_small or rule.splits_ties:
-            # Small clusters tie easily, and in this order even rounding ignores the rows' own.
+            # Small clusters tie easily. In hash order, not even rounding depends on row order.
             self.order, starts = sampling.hash_order(points, sampling.salt_from(seed))
             points = points.take(self.order)
             if is_small:
@@ -190,6 +196,7 @@ class InMemoryProblem(Problem):
         return self.rule.rows(self.source, k)
 
     def _interruptibly(self, k: int, fit: Callable[[Problem], Clustering]) -> Clustering:
+        """Return `_by_rule`, run on another thread if its passes would hold up Ctrl-C."""
         if k * (self.source.points.cells + 2) > LONG_PASS_CELLS:
             return run_in_thread(lambda: self._by_rule(k, fit))
         return self._by_rule(k, fit)
@@ -211,14 +218,17 @@ class InMemoryProblem(Problem):
         self.rule.check_outcome(self.source.points, clustering.sums[:, MASS])
         return clustering
 
-    def _draw(self, size: int) -> Points:
-        return self.distinct or super()._draw(size)
+    def _draw_sample(self, size: int) -> Points:
+        return self.distinct or super()._draw_sample(size)
 
     def _for_search(self, sample: Points) -> tuple[Points, AssignmentRule]:
         return self.rule.for_search(self.source, sample)
 
-    def _finish(self, rows: CostedRows, start: Array, limit: int, number: Numbering) -> Clustering:
-        clustering = super()._finish(rows, start, limit, number)
+    def _finish(
+        self, rows: CostedRows, start: Array, max_iter: int, number: Numbering
+    ) -> Clustering:
+        """Return the clustering, with the rows' labels or the blocks that hold them."""
+        clustering = super()._finish(rows, start, max_iter, number)
         if self.order is None:
             return clustering._replace(blocks=_blocks_of(rows))
         labels = np.empty(len(self.order), np.int32)

@@ -13,8 +13,8 @@ _bar: ContextVar[Any] = ContextVar("bar", default=None)
 
 @contextmanager
 def progress_bar(wanted: bool | None) -> Iterator[None]:
-    """Show a bar at once (True), never (False), or once a watched call has run long (None)."""
-    if not (_is_watched() if wanted is None else wanted):
+    """Show a bar at once (True), never (False), or on a long call at a terminal (None)."""
+    if not (_is_interactive() if wanted is None else wanted):
         yield
         return
     from tqdm import tqdm
@@ -42,12 +42,12 @@ def finish_one() -> None:
 
 
 def say(message: str) -> None:
-    """Print a line, if someone is watching."""
-    if _is_watched():
+    """Print a line, if this is a terminal or a notebook."""
+    if _is_interactive():
         print(message, file=sys.stderr)
 
 
-def _is_watched() -> bool:
+def _is_interactive() -> bool:
     # That ipykernel is imported would say nothing, as PySpark imports it wherever it is installed.
     in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
     return in_notebook or (sys.stderr is not None and sys.stderr.isatty())

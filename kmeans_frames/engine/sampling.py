@@ -26,8 +26,9 @@ from kmeans_frames.engine.state import COUNT
 SAMPLE_ROWS = 2**14
 ROWS_PER_CLUSTER = 100
 PILOT_ROWS = 2**11
+# Rows are also drawn by their cost from this many centroids, which are seeded on the pilot.
 ROUGH_CLUSTERS = 32
-# A rough centroid with fewer pilot rows is an outlier, and would make its kind look near.
+# A rough centroid with fewer pilot rows is dropped, or the remote rows near it would cost little.
 FEWEST_PILOT_ROWS = 5
 # Each 16 low bits of a hash choose a bucket in one row of the sketch.
 SKETCH_ROWS = 3
@@ -40,7 +41,7 @@ Importances = Callable[[Points], list[Array]]
 
 
 class Draw(NamedTuple):
-    """Rows that may be kept, with their hashes and priorities."""
+    """Candidates for a sample, with their hashes and priorities."""
 
     points: Points
     hashes: Array
@@ -56,17 +57,18 @@ class Draw(NamedTuple):
 
 
 class PilotSample(NamedTuple):
-    """What a first pass learns, so that the second can sample well."""
+    """A small uniform sample from a first pass, which tunes the sampling in the second."""
 
     draw: Draw
     """Distinct rows, each as likely as any other."""
     sketch: Array
     """Weight by hash bucket, in which much-repeated rows stand out (a count-min sketch)."""
     rows: int
+    """The number of rows in the source."""
 
 
 def salt_from(seed: int) -> np.uint64:
-    """Return the word that makes the rows' hashes depend on the seed."""
+    """Return the number that is mixed into the rows' hashes, so they depend on the seed."""
     return np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
 
 
@@ -87,7 +89,7 @@ def rehash_duplicates(row_hashes: Array) -> None:
     repeats = ordered[1:] == ordered[:-1]
     if repeats.any():
         (ranks,) = np.nonzero(np.append(repeats, False) | np.append(False, repeats))
-        # The sum sets a stream's batches apart.
+        # Adding the sum gives copies in different batches of a stream different hashes.
         offsets = mix(ranks.view(np.uint64) + row_hashes.sum())
         row_hashes[row_hashes.argsort()[ranks]] = mix(ordered[ranks] + offsets)
 
@@ -145,9 +147,9 @@ def sample_for_search(source: Source, pilot_sample: PilotSample, size: int, seed
 def priority_sample(
     source: Source, pilot_sample: PilotSample, importances: Importances, size: int, salt: np.uint64
 ) -> tuple[Points, Array]:
-    """Return up to `size` distinct rows for each sample, and the weight of each with its copies.
+    """Return up to `size` distinct rows for each sample, and each one's weight with its copies.
 
-    The rows are in hash order, and as points each is weighted by all the rows that it stands for.
+    The rows are in hash order. Their own weights are scaled up to stand for the rows not drawn.
     """
     ceilings = _ceilings(pilot_sample.draw, importances, size)
     work = partial(_draw_block, importances, _heavy_buckets(pilot_sample), ceilings, size, salt)
@@ -161,11 +163,15 @@ def priority_sample(
 
 
 def _evenly_and_by_cost(centroids: Array, points: Points) -> list[Array]:
+    """Return the importances for two samples: all equal, and each row's cost."""
     return [np.ones(1), own_costs(points, nearest_labels(points, centroids), centroids)]
 
 
 def _heavy_buckets(pilot_sample: PilotSample) -> Array | None:
-    """Return how many typical rows each bucket's heaviest outweighs; None if no row stands out."""
+    """Return the sketch as the most that a row in each bucket weighs, in typical rows.
+
+    It is None if no row is repeated enough to stand out.
+    """
     typical = float(np.median(pilot_sample.draw.points.weights))
     excess = pilot_sample.sketch - 2 * np.median(pilot_sample.sketch[0])
     return np.maximum(excess / typical, 1.0) if excess.max(axis=1).min() > typical else None

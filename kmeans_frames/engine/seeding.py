@@ -1,4 +1,4 @@
-"""Starts for Lloyd, drawn from distinct weighted rows in an order set by their values.
+"""Initial centroids, drawn from distinct weighted rows that are in an order set by their values.
 
 Each seeder returns k new centroids. Those of k-means++ keep away from any already `placed`.
 """
@@ -39,6 +39,7 @@ def plain_plus_plus(
 
 def sampled_rows(points: Points, k: int, random: np.random.Generator, placed: Array) -> Array:
     """Return k distinct rows, drawn in proportion to weight."""
+    # The first k to arrive in an exponential race are a weighted sample without replacement.
     arrivals = random.exponential(size=points.size) / points.weights
     return points.take(np.argsort(arrivals)[:k]).coordinates()
 
@@ -63,7 +64,7 @@ SEEDERS: dict[Init, Seeder] = {
 
 
 def draw(running_total: Array, uniforms: Array) -> Array:
-    """Return rows drawn in proportion to the terms of a cumulative sum."""
+    """Return a row for each uniform number, with chances that `running_total` adds up."""
     rows = running_total.searchsorted(uniforms * running_total[-1], side="right")
     result: Array = np.minimum(rows, len(running_total) - 1)
     return result
@@ -72,24 +73,26 @@ def draw(running_total: Array, uniforms: Array) -> Array:
 def _plus_plus(
     points: Points, k: int, random: np.random.Generator, placed: Array, candidates: int
 ) -> Array:
+    """Return k centroids, each the one of some `candidates` that lowers the cost most."""
     start = np.empty((k, points.width))
-    nearest = assigned(points, placed).costs() if len(placed) else np.full(points.size, np.inf)
+    least = assigned(points, placed).costs() if len(placed) else np.full(points.size, np.inf)
     slices = block_slices(points.size, 4 * min(points.cells, WIDE))
     parts = [(rows, points.take(rows)) for rows in slices]
 
-    def try_out(positions: Array, part: tuple[slice, Points]) -> tuple[Array, Array]:
+    def costs_if_added(positions: Array, part: tuple[slice, Points]) -> tuple[Array, Array]:
         rows, block = part
-        costs = _capped_costs(block, positions, nearest[rows])
+        costs = _capped_costs(block, positions, least[rows])
         return costs, (costs * block.weights).sum(axis=1)
 
     for cluster in range(k):
         is_first = cluster + len(placed) == 0
-        chances = points.weights if is_first else points.weights * nearest
+        chances = points.weights if is_first else points.weights * least
         rows = draw(chances.cumsum(), random.random(1 if is_first else candidates))
         positions = points.take(rows).coordinates().copy()
-        costs, totals = zip(*parallel_map(partial(try_out, positions), parts), strict=True)
+        costs, totals = zip(*parallel_map(partial(costs_if_added, positions), parts), strict=True)
         best = sum(totals[1:], totals[0]).argmin()
-        start[cluster], nearest = positions[best], np.concatenate([each[best] for each in costs])
+        start[cluster] = positions[best]
+        least = np.concatenate([of_block[best] for of_block in costs])
     return start
 
 

@@ -1,8 +1,8 @@
 """Sparse rows, and the form that each pass takes on them.
 
 A pass that is given `SparsePoints` runs the form that is registered here, so Lloyd and the search
-never ask which they have. Centroids are dense, and a cost comes from a row's product with one.
-The passes are made of four steps, at the end of this file, which have kernels.
+work on both kinds alike. Centroids are dense, and a cost comes from a row's product with one.
+The passes are built from the four functions at the end of this file, which have kernels.
 """
 
 import inspect
@@ -24,18 +24,17 @@ from kmeans_frames.engine.points import NO_CATEGORIES, UNRANKED, Points
 from kmeans_frames.engine.rows import block
 from kmeans_frames.engine.state import COUNT, MASS, MIN_GAIN, AssignmentState
 from kmeans_frames.engine.threads import block_slices
+from kmeans_frames.engine.trial import SETTLED
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 # A cost is a difference of squared lengths, so under this share of the row's own it is rounding.
 ROUNDING = 1e-12
-# Sweeps of moves end once one saves less than this share of an average cluster's cost.
-SETTLED = 1e-4
 MOST_SWEEPS = 30
 
 
-class Stored(NamedTuple):
+class Csr(NamedTuple):
     """A CSR array as kernels take it. Unsigned positions spare Numba its test for negative ones."""
 
     starts: Array
@@ -58,7 +57,7 @@ class SparsePoints(Points):
         if not metric.spherical:
             return points
         lengths = np.sqrt(points.squared_lengths)
-        unit_rows = points.holding(matrix.data / lengths.repeat(np.diff(matrix.indptr)))
+        unit_rows = points.with_data(matrix.data / lengths.repeat(np.diff(matrix.indptr)))
         return points._replace(values=unit_rows, unit_scale=np.sign(lengths))
 
     @property
@@ -75,20 +74,18 @@ class SparsePoints(Points):
         return max(math.ceil(self.matrix.nnz / max(self.size, 1)), 1)
 
     @cached_property
-    def stored(self) -> Stored:
+    def csr(self) -> Csr:
         starts, columns = self.matrix.indptr, self.matrix.indices
-        return Stored(
-            starts.astype(np.uint64), columns.astype(np.uint32), read_only(self.matrix.data)
-        )
+        return Csr(starts.astype(np.uint64), columns.astype(np.uint32), read_only(self.matrix.data))
 
     @cached_property
     def squared_lengths(self) -> Array:
         """(n,) each row's squared distance from zero."""
-        lengths: Array = self.holding(np.square(self.matrix.data)) @ np.ones(self.width)
+        lengths: Array = self.with_data(np.square(self.matrix.data)) @ np.ones(self.width)
         return lengths
 
-    def holding(self, data: Array) -> Any:
-        """Return the matrix with other values in the places of its own."""
+    def with_data(self, data: Array) -> Any:
+        """Return a matrix of the same sparsity pattern, with these values."""
         matrix = self.matrix
         return type(matrix)((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
@@ -110,25 +107,25 @@ class SparsePoints(Points):
         )
 
     def numbers(self) -> Array:
-        """Return the rows in full, which is only for a few of them."""
+        """Return the rows as a dense array. Call it only on a few rows."""
         return self.matrix.toarray()
 
 
-def _form_of(dense_pass: Any) -> Callable[[F], F]:
-    """Return a decorator by which a function runs in a pass's place, if the points are sparse."""
+def _sparse_form_of(dense_pass: Any) -> Callable[[F], F]:
+    """Return a decorator that makes a function the form of this pass for `SparsePoints`."""
     return cast(Callable[[F], F], dense_pass.register(SparsePoints))
 
 
 # Its NumPy form reaches rows only through other passes, and its kernel reads dense ones.
-_form_of(moves.remove_least_useful)(inspect.unwrap(moves.remove_least_useful))
+_sparse_form_of(moves.remove_least_useful)(inspect.unwrap(moves.remove_least_useful))
 
 
-@_form_of(passes.cost_matrix)
+@_sparse_form_of(passes.cost_matrix)
 def _cost_matrix(points: SparsePoints, centroids: Array) -> Array:
     return _costs(points, _scores(points, centroids))
 
 
-@_form_of(passes.own_costs)
+@_sparse_form_of(passes.own_costs)
 def _own_costs(points: SparsePoints, labels: Array, centroids: Array) -> Array:
     scores = [
         _pick(_scores(points.take(rows), centroids), labels[rows])
@@ -137,52 +134,53 @@ def _own_costs(points: SparsePoints, labels: Array, centroids: Array) -> Array:
     return _costs(points, np.concatenate(scores))
 
 
-@_form_of(passes.nearest_labels)
+@_sparse_form_of(passes.nearest_labels)
 def _nearest_labels(points: SparsePoints, centroids: Array) -> Array:
     blocks = map(points.take, block_slices(points.size, len(centroids)))
-    labels = [least_of(_scores(block, centroids))[0] for block in blocks]
+    labels = [argmin_and_min(_scores(block, centroids))[0] for block in blocks]
     return np.concatenate(labels, dtype=np.int32)
 
 
-@_form_of(passes.reassign)
+@_sparse_form_of(passes.reassign)
 def _reassign(points: SparsePoints, state: AssignmentState, centroids: Array) -> tuple[int, float]:
     state.centroids[:] = centroids
     moved, saved = 0, 0.0
     for rows in block_slices(points.size, len(centroids)):
         part, labels = points.take(rows), state.labels[rows]
         scores = _scores(part, centroids)
-        chosen, least = least_of(scores)
+        chosen, least = argmin_and_min(scores)
         (movers,) = (chosen != labels).nonzero()
         old, new, weights = labels[movers].astype(np.intp), chosen[movers], part.masses()[movers]
         if labels[0] >= 0:
             saved += passes.total((scores[old, movers] - least[movers]) * weights)
-            add_rows(part.stored, movers, old, -weights, state.sums)
-        add_rows(part.stored, movers, new, weights, state.sums)
+            add_rows(part.csr, movers, old, -weights, state.sums)
+        add_rows(part.csr, movers, new, weights, state.sums)
         labels[movers] = new
         moved += len(movers)
     return moved, saved
 
 
-@_form_of(passes.add_up)
+@_sparse_form_of(passes.add_up)
 def _add_up(points: SparsePoints, labels: Array, sums: Array) -> None:
-    add_rows(points.stored, np.arange(points.size), labels.astype(np.intp), points.masses(), sums)
+    add_rows(points.csr, np.arange(points.size), labels.astype(np.intp), points.masses(), sums)
 
 
-@_form_of(passes.tally_rows)
+@_sparse_form_of(passes.tally_rows)
 def _tally_rows(
     points: SparsePoints, labels: Array, centroids: Array, costs: Array, distances: Array
 ) -> tuple[Array, Array, Array]:
     k, width = centroids.shape
     sums, sums_of_squares = np.zeros((2, k, width + 2))
     _add_up(points, labels, sums)
-    squared = points._replace(values=points.holding(np.square(points.matrix.data)))
+    squared = points._replace(values=points.with_data(np.square(points.matrix.data)))
     _add_up(squared, labels, sums_of_squares)
-    pulls = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * centroids
-    squares = np.maximum(sums_of_squares[:, :MASS] - centroids * pulls, 0.0)
+    # (x - c)^2 = x^2 - c (2x - c), summed over a cluster's rows.
+    summed = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * centroids
+    squares = np.maximum(sums_of_squares[:, :MASS] - centroids * summed, 0.0)
     return passes.cluster_totals(points, labels, k, costs, distances), sums, squares
 
 
-@_form_of(passes.hashes)
+@_sparse_form_of(passes.hashes)
 def _hashes(points: SparsePoints, salt: np.uint64) -> Array:
     matrix = points.matrix
     offset = DIRECTION_OFFSET if points.metric.spherical else 0.0
@@ -193,12 +191,12 @@ def _hashes(points: SparsePoints, salt: np.uint64) -> Array:
     return hashes
 
 
-@_form_of(block.greatest_row)
+@_sparse_form_of(block.greatest_row)
 def _greatest_row(points: SparsePoints, rows: Array) -> Array:
     matrix = points.matrix
 
     def key(row: int) -> list[tuple[float, float]]:
-        """Return what sorts as the row in full would: the earlier a value, the more it counts."""
+        """Return a key that sorts sparse rows as their dense forms would be sorted."""
         stored = slice(matrix.indptr[row], matrix.indptr[row + 1])
         ranks = np.sign(matrix.data[stored]) * (points.width - matrix.indices[stored])
         return [*zip(ranks.tolist(), matrix.data[stored].tolist(), strict=True), (0.0, 0.0)]
@@ -207,11 +205,11 @@ def _greatest_row(points: SparsePoints, rows: Array) -> Array:
     return coordinates
 
 
-@_form_of(moves.hartigan_moves)
+@_sparse_form_of(moves.hartigan_moves)
 def _hartigan_moves(points: SparsePoints, labels: Array, centroids: Array, sums: Array) -> float:
-    """Sweep until the moves settle, where dense rows are given one sweep and then Lloyd.
+    """Repeat the moves until they settle, where dense rows get one sweep and then Lloyd.
 
-    A sparse row is so much of its own centroid that Lloyd would hardly move one.
+    A sparse row makes up so much of its own centroid that Lloyd would hardly ever move one.
     """
     weights, lengths, is_spherical = points.weights, points.squared_lengths, points.metric.spherical
     labels, totals = labels.astype(np.intp), sums[:, :MASS].copy()
@@ -221,18 +219,16 @@ def _hartigan_moves(points: SparsePoints, labels: Array, centroids: Array, sums:
         return 0.0
     saved, every_row = 0.0, np.arange(points.size)
     for _ in range(MOST_SWEEPS):
-        costs = score_rows(points.stored, totals, -2 / sizes, squares / np.square(sizes))
+        costs = score_rows(points.csr, totals, -2 / sizes, squares / np.square(sizes))
         costs += lengths
-        own, home_sizes = _pick(costs, labels), sizes.take(labels)
+        own, own_sizes = _pick(costs, labels), sizes.take(labels)
         for joining, size in zip(costs, sizes, strict=True):
             joining *= size / (size + weights)
         costs[labels, every_row] = np.inf
-        rivals, elsewhere = least_of(costs)
-        (rows,) = (elsewhere * (home_sizes - weights) < own * home_sizes).nonzero()
+        rivals, rival_costs = argmin_and_min(costs)
+        (rows,) = (rival_costs * (own_sizes - weights) < own * own_sizes).nonzero()
         clusters = totals, squares, sizes
-        gain = move_rows(
-            points.stored, weights, lengths, rows, rivals, is_spherical, labels, clusters
-        )
+        gain = move_rows(points.csr, weights, lengths, rows, rivals, is_spherical, labels, clusters)
         saved += gain
         if gain <= SETTLED * (own * weights).sum() / len(sizes):
             break
@@ -245,9 +241,8 @@ def _scores(points: SparsePoints, centroids: Array) -> Array:
     k = len(centroids)
     # A row often shares no column with some centroids. On a sphere, those must tie exactly.
     squares = np.ones(k) if points.metric.spherical else np.einsum("ij,ij->i", centroids, centroids)
-    return score_rows(
-        points.stored, np.require(centroids, requirements=["C", "W"]), np.full(k, -2.0), squares
-    )
+    table = np.require(centroids, requirements=["C", "W"])
+    return score_rows(points.csr, table, np.full(k, -2.0), squares)
 
 
 def _costs(points: SparsePoints, scores: Array) -> Array:
@@ -258,43 +253,43 @@ def _costs(points: SparsePoints, scores: Array) -> Array:
 
 
 def _pick(by_cluster: Array, labels: Array) -> Array:
-    """Return each row's entry for one cluster."""
+    """Return `by_cluster[labels[row], row]` for every row."""
     picked: Array = by_cluster.take(labels * np.intp(len(labels)) + np.arange(len(labels)))
     return picked
 
 
 @has_kernel
-def score_rows(stored: Stored, table: Array, slopes: Array, offsets: Array) -> Array:
-    """Return (k, n): the rows' products with each of the table's, by a slope, plus an offset."""
-    size = len(stored.starts) - 1
-    owners = np.arange(size).repeat(np.diff(stored.starts).astype(np.intp))
-    columns = stored.columns.astype(np.intp)
-    products = [np.bincount(owners, stored.values * row.take(columns), size) for row in table]
+def score_rows(csr: Csr, table: Array, slopes: Array, offsets: Array) -> Array:
+    """Return the (k, n) array `slopes[:, None] * (table @ rows.T) + offsets[:, None]`."""
+    size = len(csr.starts) - 1
+    owners = np.arange(size).repeat(np.diff(csr.starts).astype(np.intp))
+    columns = csr.columns.astype(np.intp)
+    products = [np.bincount(owners, csr.values * row.take(columns), size) for row in table]
     scores: Array = np.array(products) * slopes[:, None] + offsets[:, None]
     return scores
 
 
 @has_kernel
-def least_of(scores: Array) -> tuple[Array, Array]:
+def argmin_and_min(scores: Array) -> tuple[Array, Array]:
     """Return each row's cluster of least score, with ties to the first, and that score."""
     return scores.argmin(axis=0), scores.min(axis=0)
 
 
 @has_kernel
-def add_rows(stored: Stored, rows: Array, labels: Array, weights: Array, sums: Array) -> None:
+def add_rows(csr: Csr, rows: Array, labels: Array, weights: Array, sums: Array) -> None:
     """Add these rows to the sums of these clusters; or take away those of negative weight."""
-    starts, ends = stored.starts[rows].astype(np.intp), stored.starts[rows + 1].astype(np.intp)
+    starts, ends = csr.starts[rows].astype(np.intp), csr.starts[rows + 1].astype(np.intp)
     counts = ends - starts
     places = np.arange(counts.sum()) + (ends - counts.cumsum()).repeat(counts)
-    cells = (labels * sums.shape[1]).repeat(counts) + stored.columns[places]
-    np.add.at(sums.ravel(), cells, stored.values[places] * weights.repeat(counts))
+    cells = (labels * sums.shape[1]).repeat(counts) + csr.columns[places]
+    np.add.at(sums.ravel(), cells, csr.values[places] * weights.repeat(counts))
     np.add.at(sums[:, MASS], labels, weights)
     np.add.at(sums[:, COUNT], labels, np.sign(weights))
 
 
 @has_kernel
 def move_rows(
-    stored: Stored,
+    csr: Csr,
     weights: Array,
     lengths: Array,
     rows: Array,
@@ -308,28 +303,28 @@ def move_rows(
     The labels change in place, and so do the `clusters`: their (k, d) sums, the squared lengths of
     those, and their sizes. The kernel is this very function, compiled.
     """
-    starts, columns, values = stored
+    starts, columns, values = csr
     totals, squares, sizes = clusters
     saved = 0.0
     for row in rows:
-        home, away, weight = labels[row], rivals[row], weights[row]
-        along_home = along_away = 0.0
+        source, target, weight = labels[row], rivals[row], weights[row]
+        dot_source = dot_target = 0.0
         for at in range(starts[row], starts[row + 1]):
-            along_home += values[at] * totals[home, columns[at]]
-            along_away += values[at] * totals[away, columns[at]]
-        own = lengths[row] + (squares[home] / sizes[home] - 2 * along_home) / sizes[home]
-        other = lengths[row] + (squares[away] / sizes[away] - 2 * along_away) / sizes[away]
-        left = size_after(sizes[home], -weight, own, is_spherical)
-        joined = size_after(sizes[away], weight, other, is_spherical)
-        gain = cost_per_weight(sizes[home], left, -weight, own)
-        loss = cost_per_weight(sizes[away], joined, weight, other)
+            dot_source += values[at] * totals[source, columns[at]]
+            dot_target += values[at] * totals[target, columns[at]]
+        own = lengths[row] + (squares[source] / sizes[source] - 2 * dot_source) / sizes[source]
+        other = lengths[row] + (squares[target] / sizes[target] - 2 * dot_target) / sizes[target]
+        left = size_after(sizes[source], -weight, own, is_spherical)
+        joined = size_after(sizes[target], weight, other, is_spherical)
+        gain = cost_per_weight(sizes[source], left, -weight, own)
+        loss = cost_per_weight(sizes[target], joined, weight, other)
         if loss < gain * (1 - MIN_GAIN) - ROUNDING * lengths[row]:
             for at in range(starts[row], starts[row + 1]):
-                totals[home, columns[at]] -= weight * values[at]
-                totals[away, columns[at]] += weight * values[at]
-            squares[home] += weight * (weight * lengths[row] - 2 * along_home)
-            squares[away] += weight * (weight * lengths[row] + 2 * along_away)
-            sizes[home], sizes[away] = left, joined
-            labels[row] = away
+                totals[source, columns[at]] -= weight * values[at]
+                totals[target, columns[at]] += weight * values[at]
+            squares[source] += weight * (weight * lengths[row] - 2 * dot_source)
+            squares[target] += weight * (weight * lengths[row] + 2 * dot_target)
+            sizes[source], sizes[target] = left, joined
+            labels[row] = target
             saved += weight * (gain - loss)
     return saved

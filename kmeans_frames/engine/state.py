@@ -1,4 +1,4 @@
-"""What passes over rows keep between them, in either back end."""
+"""The state that is kept from one assignment to the next, in either back end."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from kmeans_frames.engine.arrays import Array
 MASS, COUNT = -2, -1
 # Fractional weights that balance on paper must also balance after rounding.
 WEIGHT_ROUNDING = 1e-12
-# A single row's move must gain, and must leave behind, more than this share.
+# A Hartigan move must save more than this share of the row's cost, or it may be only rounding.
 MIN_GAIN = 1e-9
 
 
@@ -27,10 +27,10 @@ class AssignmentState(NamedTuple):
     """(k,) the most that centroids' moves, so far, can have narrowed the margins of a cluster.
 
     A row's *margin* is how much nearer its centroid is than any other. Only kernels use this
-    field and those below, which are Hamerly's bounds.
+    field and those below, which are Hamerly's bounds. A row is *due* once it must be measured.
     """
     due_at: Array
-    """(n,) the drift at which a row is looked at again, as the upper half of a float64's bits."""
+    """(n,) the drift at which each row becomes due, as the upper half of a float64's bits."""
     watch_until: Array
     """(k,) the drift up to which only rows on the watch list can fall due."""
     watch_list: Array

@@ -1,4 +1,4 @@
-"""What is known of each cluster once all its rows have been measured."""
+"""Each cluster's totals of size, cost and distance, from which summaries and scores are made."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -23,7 +23,9 @@ class Tally(NamedTuple):
     costs: Array
     distances: Array
     farthest: Array
+    """(k,) the greatest distance of a row."""
     sums: Array
+    """(k, d) sums of coordinates."""
     squares: Array
     """(d,) squared gaps from the centroids, by axis."""
     outliers: int
@@ -34,8 +36,8 @@ class Tally(NamedTuple):
     def merged(cls, parts: list[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        whole = cls(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
-        return whole._replace(farthest=np.max([part.farthest for part in parts], axis=0))
+        summed = cls(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
+        return summed._replace(farthest=np.max([part.farthest for part in parts], axis=0))
 
     @property
     def cost(self) -> float:
@@ -52,7 +54,7 @@ class Tally(NamedTuple):
 
     @property
     def size(self) -> float:
-        """How many rows these count as: weights are counts, unless they average less than 1."""
+        """The effective number of rows: their total weight, or their count if that is more."""
         return float(max(self.masses.sum(), self.rows.sum()))
 
     def radii(self, metric: Metric) -> Array:

@@ -16,11 +16,12 @@ from kmeans_frames.engine.interrupts import cancel_on_error, import_module
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# On fewer, threads spend their time waiting for the interpreter's lock.
+# On fewer rows, threads spend their time waiting for the interpreter's lock.
 FEWEST_ROWS = 2**13
-WAVE = 16
+# A fold merges after this many summaries, since together they may be large.
+MERGE_EVERY = 16
 BLOCK_CELLS = 2**20
-BLOCK_ROWS = range(2**10, 2**17 + 1)
+SHORTEST_BLOCK, LONGEST_BLOCK = 2**10, 2**17
 # Blocks come in multiples of this, so that no thread waits while another does an odd one.
 EVEN_SHARES = 4
 
@@ -61,7 +62,7 @@ def thread_limit(most: float) -> Iterator[None]:
 
 @contextmanager
 def thread_pool() -> Iterator[None]:
-    """Give `parallel_map` a pool for one call: a lasting one would hang after a fork."""
+    """Give `parallel_map` a pool for one call. A lasting pool would hang after a fork."""
     backend.start_call()
     pool, has_finished = _Pool(), False
     token = _pool.set(pool)
@@ -120,17 +121,20 @@ def fold(
     merge: Callable[[list[Outcome]], Outcome],
     items: Sequence[Item],
 ) -> Outcome:
-    """Return the items' summaries merged, a wave at a time, since together they may be large."""
+    """Return the merge of every item's summary. The summaries are made on threads."""
     merged: list[Outcome] = []
-    for first in range(0, len(items), WAVE):
-        summaries = merged + parallel_map(summarise, items[first : first + WAVE])
+    for first in range(0, len(items), MERGE_EVERY):
+        summaries = merged + parallel_map(summarise, items[first : first + MERGE_EVERY])
         merged = [merge(summaries)] if len(summaries) > 1 else summaries
     return merged[0]
 
 
 def block_slices(rows: int, width: int) -> list[slice]:
-    """Return even blocks. Their bounds fix the order of sums, so depend on the shape alone."""
-    most = min(max(BLOCK_CELLS // width, BLOCK_ROWS[0]), BLOCK_ROWS[-1])
+    """Return slices that cut the rows into even blocks.
+
+    They fix the order of sums, so they depend on the shape alone, and not on the threads.
+    """
+    most = min(max(BLOCK_CELLS // width, SHORTEST_BLOCK), LONGEST_BLOCK)
     count = math.ceil(rows / most)
     if count > 2:
         count += -count % EVEN_SHARES

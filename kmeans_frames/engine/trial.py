@@ -1,4 +1,4 @@
-"""One trial of the search: drop the centroids that help least, and descend.
+"""One trial of the search: drop the centroids that help least, and descend to a local optimum.
 
 Here any `fixed` centroids come first, so that dropping others leaves their positions alone.
 """
@@ -31,7 +31,7 @@ SETTLED = 1e-4
 # Single-row moves are tried when a trial is within this share of the best cost.
 PROMISING = 0.03
 HARTIGAN_ROUNDS = 10
-# Among places, they take up to a third more time and gain next to nothing.
+# Under haversine those moves take up to a third more time and gain next to nothing.
 HAVERSINE_ID = METRICS.index(HAVERSINE)
 
 
@@ -43,11 +43,11 @@ class Candidate(NamedTuple):
     """(n,) the running total of the rows' chances of being given a new centroid."""
     cost: float
     passes: int
-    """Those of its descent."""
+    """The passes over the rows that it took, which the search counts as its work."""
 
 
 Run = tuple[Candidate, int]
-"""The last of some trials, with the passes of them all, and how many they were."""
+"""The last trial of a run, with the passes of the whole run; and the number of trials."""
 
 
 @has_kernel
@@ -60,7 +60,7 @@ def run_trials(
     to_beat: float,
     spare_passes: int,
 ) -> Run:
-    """Return `until_gain` of plain trials, as one step."""
+    """Return `until_gain(trial, ...)`. Its kernel is that whole loop, compiled."""
     return until_gain(trial, points, starts, counts, k, fixed, to_beat, spare_passes)
 
 
@@ -74,9 +74,10 @@ def until_gain(
     to_beat: float,
     spare_passes: int,
 ) -> Run:
-    """Run a trial from the first `counts` centroids of each start, until one gains.
+    """Return a run of trials, which ends when one costs less than `to_beat`.
 
-    It also ends when the starts or the spare passes run out.
+    It also ends when the starts or the spare passes run out. Trial i starts from the first
+    `counts[i]` centroids of `starts[i]`.
     """
     trials = spent = 0
     while True:
@@ -89,7 +90,7 @@ def until_gain(
 
 
 def trial(points: Points, centroids: Array, k: int, fixed: Array, to_beat: float) -> Candidate:
-    """Return a clustering from k or more centroids. A first start has no cost to beat."""
+    """Return a clustering from k or more centroids. For the first, `to_beat` is infinite."""
     if to_beat < np.inf:
         return _descend(pruned(points, centroids, k, fixed, np.inf), fixed, to_beat)
     return _descend(assigned(points, centroids), fixed, to_beat)
@@ -122,16 +123,16 @@ def _descend(block: Block, fixed: Array, to_beat: float) -> Candidate:
     """Run Lloyd, then Hartigan's moves and Lloyd in turn while the result is worth refining."""
     points, centroids = block.points, block.state.centroids.copy()
     tolerance = tolerance_for(to_beat, len(centroids))
-    has_moves = points.squared and points.metric_id != HAVERSINE_ID
+    uses_hartigan = points.squared and points.metric_id != HAVERSINE_ID
     assign_and_refill(block, centroids, fixed)
     centroids, iterations, _ = iterate(block, centroids, DESCENT_ITERATIONS, tolerance, fixed)
     passes = rounds = 0
     while True:
         running = (own_costs(points, block.state.labels, centroids) * points.weights).cumsum()
         cost, passes = running[-1], passes + iterations + 2
-        known = abs(cost - to_beat) <= 1e-12 * cost
-        hopeless = cost > to_beat * (1 + PROMISING)
-        if known or hopeless or not has_moves or rounds == HARTIGAN_ROUNDS:
+        is_same_optimum = abs(cost - to_beat) <= 1e-12 * cost
+        is_hopeless = cost > to_beat * (1 + PROMISING)
+        if is_same_optimum or is_hopeless or not uses_hartigan or rounds == HARTIGAN_ROUNDS:
             break
         refined = updated(block, centroids, fixed)
         sums = with_heavy_fixed(block.sums(), centroids, fixed)

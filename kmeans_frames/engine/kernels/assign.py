@@ -52,11 +52,11 @@ STEPS_WATCHED = 8
 IN_ORDER_SPEEDUP = 12
 # When this share of the rows is due, all are assigned, and drift starts again from zero.
 NEARLY_ALL = 0.9
-# Rows that are screened before their labels are acted on.
+# Rows are screened this many at a time, and then their labels and sums are updated.
 BATCH = 256
 # A centroid has moved far if its step is at least this share of the longest.
 FAR_STEP = 1 / 8
-# In screened centroids: what it costs to fetch a row, measure it, and see it again sooner.
+# Pruning a row takes about as long as screening it against this many centroids.
 PRUNING_COST = 128
 
 
@@ -64,25 +64,26 @@ def nearest_labels(points: Points, centroids: Array) -> Array:
     table = cost_table(points, centroids)
     screen = screen_for_one_pass(points, table)
     labels = np.empty(points.size + TILE, np.int32)
-    margins, bounds = np.empty(BATCH, np.float64), np.empty(TILE, np.float32)
-    _nearest_labels(points, screen, all_rows(points)[: points.size], labels, margins, bounds)
+    margins, ceilings = np.empty(BATCH, np.float64), np.empty(TILE, np.float32)
+    _nearest_labels(points, screen, all_rows(points)[: points.size], labels, margins, ceilings)
     return labels[: points.size]
 
 
 @kernel
 def _nearest_labels(
-    points: Points, screen: AnyScreen, rows: Array, labels: Array, margins: Array, bounds: Array
+    points: Points, screen: AnyScreen, rows: Array, labels: Array, margins: Array, ceilings: Array
 ) -> None:
     for first in range(0, len(rows), BATCH):
-        nearest_exact(points, screen, rows[first : first + BATCH], labels[first:], margins, bounds)
+        batch = rows[first : first + BATCH]
+        nearest_exact(points, screen, batch, labels[first:], margins, ceilings)
 
 
 @jittable
 def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
     k, size = len(centroids), len(points.values)
     steps, drift_before = np.empty(k, np.float64), state.drift.copy()
-    queue, marks = np.empty(size + PADDING, np.uint32), np.empty(k + SMALL_TABLE, np.int32)
-    count = _queue_due_rows(state, centroids, points.squared, steps, marks, queue)
+    queue, drift32 = np.empty(size + PADDING, np.uint32), np.empty(k + SMALL_TABLE, np.int32)
+    count = _queue_due_rows(state, centroids, points.squared, steps, drift32, queue)
     if count == 0:
         return 0, 0.0
     table = cost_table(points, centroids)
@@ -90,8 +91,8 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
     if state.labels[0] >= 0:
         screen, count = prune(points, state, screen, steps, drift_before, queue, count)
     labels, margins = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float64)
-    bounds = np.empty(TILE, np.float32)
-    return _assign_queue(points, state, screen, queue, count, labels, margins, bounds)
+    ceilings = np.empty(TILE, np.float32)
+    return _assign_queue(points, state, screen, queue, count, labels, margins, ceilings)
 
 
 @kernel
@@ -100,10 +101,10 @@ def _queue_due_rows(
     centroids: Array,
     squared: bool,
     steps: Array,
-    marks: Array,
+    drift32: Array,
     queue: Array,
 ) -> int:
-    """List the rows that are due, and return how many they are. At first all are, unlisted.
+    """List the rows that are due, and count them. The first time, all are due and none listed.
 
     Late in a fit centroids hardly move, so only a watch list of rows is even tested.
     """
@@ -120,9 +121,11 @@ def _queue_due_rows(
     if is_stale:
         for cluster in range(len(drift)):
             watch_until[cluster] = drift[cluster] + STEPS_WATCHED * step
-        watch_list[0] = _list_due(labels, due_at, watch_until, marks, watch_list[1:], longest_list)
+        watch_list[0] = _list_due(
+            labels, due_at, watch_until, drift32, watch_list[1:], longest_list
+        )
     if watch_list[0] > longest_list:
-        return _list_due(labels, due_at, drift, marks, queue, len(labels))
+        return _list_due(labels, due_at, drift, drift32, queue, len(labels))
     count = 0
     for position in range(watch_list[0]):
         row = watch_list[position + 1]
@@ -138,44 +141,44 @@ def _add_drift(state: AssignmentState, centroids: Array, squared: bool, steps: A
     A margin narrows by at most its own centroid's step plus the longest step of any other.
     """
     k, width = centroids.shape
-    longest, second_longest, leader = 0.0, 0.0, 0
+    longest, second_longest, fastest = 0.0, 0.0, 0
     for cluster in range(k):
         cost = rough_cost(centroids[cluster], 1.0, state.centroids[cluster], squared)
         for column in range(width):
             state.centroids[cluster, column] = centroids[cluster, column]
         steps[cluster] = step = math.sqrt(cost) if squared else cost
         if step > longest:
-            longest, second_longest, leader = step, longest, cluster
+            longest, second_longest, fastest = step, longest, cluster
         elif step > second_longest:
             second_longest = step
     for cluster in range(k):
         drift = state.drift[cluster] + steps[cluster]
-        drift += second_longest if cluster == leader else longest
+        drift += second_longest if cluster == fastest else longest
         state.drift[cluster] = drift * (1 + (width + 8) * FLOAT64_ROUNDING)  # lose no small step
     return longest + second_longest
 
 
 @helper
 def _list_due(
-    labels: Array, due_at: Array, drift: Array, marks: Array, rows: Array, most: int
+    labels: Array, due_at: Array, drift: Array, drift32: Array, rows: Array, most: int
 ) -> int:
     """List the rows that are due at this drift, and count them. Stop once they exceed `most`."""
     size, k = len(labels), len(drift)
     for cluster in range(k):
-        marks[cluster] = high_bits(drift[cluster])
+        drift32[cluster] = high_bits(drift[cluster])
     count: int = 0
     for tile in range(size // TILE):
         if k <= SMALL_TABLE:
-            reached = gather_small(marks, load_row(labels, tile))
+            reached = gather_small(drift32, load_row(labels, tile))
         else:
-            reached = gather(marks, load_row(labels, tile))
+            reached = gather(drift32, load_row(labels, tile))
         is_due = mask_not_above(load_row(due_at, tile), reached)
         count = append_masked(rows, count, tile * TILE, is_due)
         if count > most:
             return count
     for row in range(size // TILE * TILE, size):
         rows[np.uintp(count)] = row
-        count += due_at[row] <= marks[np.uint32(labels[row])]
+        count += due_at[row] <= drift32[np.uint32(labels[row])]
     return count
 
 
@@ -188,7 +191,7 @@ def _assign_queue(
     count: int,
     nearest: Array,
     margins: Array,
-    bounds: Array,
+    ceilings: Array,
 ) -> tuple[int, float]:
     """Assign the first `count` rows of the queue, and return the rows moved and the cost saved."""
     labels, sums, _, drift, due_at, watch_until, _ = state
@@ -203,7 +206,7 @@ def _assign_queue(
     moved, saved = 0, 0.0
     for first in range(0, count, BATCH):
         rows = queue[first : first + BATCH if first + BATCH < count else count]
-        nearest_exact(points, screen, rows, nearest, margins, bounds)
+        nearest_exact(points, screen, rows, nearest, margins, ceilings)
         for position in range(len(rows)):
             row, new = np.intp(rows[position]), np.intp(nearest[position])
             due_at[row] = high_bits(drift[new] + margins[position])
@@ -312,6 +315,7 @@ def _prune(
     margins: Array,
     least_scores: Array,
 ) -> int:
+    """Renew the margins of rows that are clear of the far-moved centroids; count the rest."""
     labels, _, _, drift, due_at, _, _ = state
     # The rows that still have a margin over the centroids that took short steps.
     count = 0

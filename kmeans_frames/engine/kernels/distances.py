@@ -150,7 +150,7 @@ def _hashes(points: Points, salt: np.uint64, rows: Array, tile: Array, bits: Arr
 def two_costs(
     points: Points, row: Index, table: Array, one: Index, other: Index
 ) -> tuple[float, float]:
-    """Return a row's costs in two clusters. Each addition waits for the last, so two come free."""
+    """Return a row's costs in two clusters. The sums overlap, so two take no longer than one."""
     unit_scale = or_one(points.unit_scale, row)
     first = second = 0.0
     for column in range(points.values.shape[1]):

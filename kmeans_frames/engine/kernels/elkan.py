@@ -30,12 +30,13 @@ from kmeans_frames.engine.kernels.simd import (
 from kmeans_frames.engine.kernels.simd_memory import load_row
 from kmeans_frames.engine.state import AssignmentState
 
-# With fewer, screening a row against every centroid is as fast as reading its bounds.
+# With fewer clusters, screening a row against every centroid is as fast as reading its bounds.
 FEWEST_CLUSTERS = 40
 # The first few moves are long, and many assignments, as in a trial's pruning, end among them.
 MOVES_BEFORE_BOUNDS = 3
 # One dot product alone costs about as much as this many in a tile.
 PAIR_COST = 2
+# Rows are prefetched this many places early.
 AHEAD = 2
 
 
@@ -99,6 +100,7 @@ def _add_travel(centroids: Array, previous: Array, travel: Array, bounds: PairBo
 
 @kernel
 def _prune(state: AssignmentState, screen: IntegerScreen, queue: Array, candidates: Array) -> int:
+    """Keep in the queue the rows that the bounds cannot settle, and return their number."""
     lower, travel, unit = screen.bounds
     k, left = len(screen.table), 0
     for position in range(len(queue)):

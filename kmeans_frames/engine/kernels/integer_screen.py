@@ -46,10 +46,11 @@ from kmeans_frames.engine.points import Points
 
 # The widths for which it is faster than the float32 screen, and precise enough.
 WIDTHS = range(64, 2**14)
-# With fewer, the time saved does not repay making a rounded copy of the rows, nor its memory.
+# With fewer clusters, a rounded copy of the rows is not worth its time and memory.
 FEWEST_CLUSTERS, FEWEST_CLUSTERS_FOR_ONE_PASS = 8, 64
 # Rounding lengthens a direction by under 64, and a component must stay below 2**15.
 RADIUS = 32_700
+# The origin is the median of about this many rows.
 ORIGIN_ROWS = 63
 
 
@@ -100,10 +101,8 @@ _quantized_rows: dict[int, Quantized] = {}
 
 def is_wide(points: Points) -> bool:
     """Return whether these points get the integer screen."""
-    is_dense = isinstance(points.values, np.ndarray)
-    return (
-        is_dense and points.values.shape[1] in WIDTHS and points.squared and not len(points.spans)
-    )
+    is_dense_numeric = isinstance(points.values, np.ndarray) and len(points.spans) == 0
+    return is_dense_numeric and points.squared and points.values.shape[1] in WIDTHS
 
 
 def screen_for(points: Points, table: Array) -> AnyScreen:

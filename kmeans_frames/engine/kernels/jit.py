@@ -36,7 +36,10 @@ HELPER_OPTIONS = {"forceinline": True, **OPTIONS, **NO_PYTHON_ENTRY, **NO_REFERE
 
 
 class Kernel:
-    """A compiled function that Python calls. It is loaded or compiled out of Ctrl-C's reach."""
+    """A compiled function that Python calls.
+
+    It is loaded or compiled on another thread, where Ctrl-C cannot interrupt Numba.
+    """
 
     def __init__(self, function: Callable[..., Any], slowness: float = 1, **options: Any) -> None:
         """`slowness` is its time to compile, as a multiple of that of a fit's kernels."""
@@ -105,6 +108,6 @@ def allow_in_kernels(*functions: Callable[..., Any], **options: Any) -> None:
 
 
 def _variant(argument: Any) -> Any:
-    """Return what may give an argument another type in Numba, far sooner than `numba.typeof`."""
+    """Return a key that differs whenever `numba.typeof` may, and is far quicker to get."""
     array = argument.values if type(argument) is Points else argument
     return (array.dtype, array.flags.num) if type(array) is np.ndarray else type(argument)

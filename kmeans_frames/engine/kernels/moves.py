@@ -1,4 +1,4 @@
-"""Kernels of the search's passes, which need each row's cost at home and in its best rival cluster.
+"""Kernels of the search's passes, which need each row's cost in its own and its next best cluster.
 
 The screen bounds both for every row, and they are measured for the few rows where it matters.
 """
@@ -74,11 +74,11 @@ def _remove_least_useful(
             labels[row], due_at[row] = rival, 0
         labels[row] -= labels[row] > removed
     for cluster in range(len(table) - 1):
-        source = cluster + (cluster >= removed)
+        old = cluster + (cluster >= removed)
         for axis in range(centroids.shape[1]):
-            state.centroids[cluster, axis] = centroids[source, axis]
+            state.centroids[cluster, axis] = centroids[old, axis]
         for column in range(sums.shape[1]):
-            sums[cluster, column] = sums[source, column]
+            sums[cluster, column] = sums[old, column]
 
 
 @inlined
@@ -151,26 +151,26 @@ def _hartigan_moves(
 ) -> float:
     saved, is_spherical = 0.0, len(points.unit_scale) > 0
     for row in range(len(labels)):
-        home, weight = np.intp(np.uint32(labels[row])), points.weights[row]
-        mass = old_sums[home, MASS]
+        label, weight = np.intp(np.uint32(labels[row])), points.weights[row]
+        mass = old_sums[label, MASS]
         if bounds[ELSEWHERE, row] * (mass - weight) > bounds[OWN, row] * mass:
             continue
-        own, rival, elsewhere = _best_rival(points, row, home, table, old_sums, bounds)
+        own, rival, elsewhere = _best_rival(points, row, label, table, old_sums, bounds)
         if elsewhere * (mass - weight) < own * mass:
             for axis in range(len(position)):
                 position[axis] = points.values[row, axis] if axis < points.values.shape[1] else 0.0
                 position[axis] *= or_one(points.unit_scale, row)
             for span in range(len(points.spans)):
                 position[level_axis(points.spans, points.codes, row, span)] = points.heights[span]
-            saved += _move_if_it_gains(position, weight, home, rival, centroids, sums, is_spherical)
+            saved += _move_if_better(position, weight, label, rival, centroids, sums, is_spherical)
     return saved
 
 
 @inlined
-def _move_if_it_gains(
+def _move_if_better(
     position: Array,
     weight: float,
-    home: Index,
+    label: Index,
     rival: int,
     centroids: Array,
     sums: Array,
@@ -179,33 +179,33 @@ def _move_if_it_gains(
     """Move a row's weight, and both means, if that still pays. Return the cost saved."""
     own = other = 0.0
     for axis in range(len(position)):
-        from_home = position[axis] - centroids[home, axis]
+        from_own = position[axis] - centroids[label, axis]
         from_rival = position[axis] - centroids[rival, axis]
-        own += from_home * from_home
+        own += from_own * from_own
         other += from_rival * from_rival
-    home_size, rival_size = sums[home, MASS], sums[rival, MASS]
-    left = size_after(home_size, -weight, own, is_spherical)
+    own_size, rival_size = sums[label, MASS], sums[rival, MASS]
+    left = size_after(own_size, -weight, own, is_spherical)
     joined = size_after(rival_size, weight, other, is_spherical)
-    gain = cost_per_weight(home_size, left, -weight, own)
+    gain = cost_per_weight(own_size, left, -weight, own)
     loss = cost_per_weight(rival_size, joined, weight, other)
     if not loss < gain * (1 - MIN_GAIN):
         return 0.0
     for axis in range(len(position)):
-        at, old_home, old_rival = position[axis], centroids[home, axis], centroids[rival, axis]
+        value, old_own, old_rival = position[axis], centroids[label, axis], centroids[rival, axis]
         if is_spherical:
-            centroids[home, axis] = (old_home * home_size - at * weight) / left
-            centroids[rival, axis] = (old_rival * rival_size + at * weight) / joined
+            centroids[label, axis] = (old_own * own_size - value * weight) / left
+            centroids[rival, axis] = (old_rival * rival_size + value * weight) / joined
         else:
-            centroids[home, axis] -= (at - old_home) * (weight / left)
-            centroids[rival, axis] += (at - old_rival) * (weight / joined)
-    sums[home, MASS], sums[rival, MASS] = left, joined
+            centroids[label, axis] -= (value - old_own) * (weight / left)
+            centroids[rival, axis] += (value - old_rival) * (weight / joined)
+    sums[label, MASS], sums[rival, MASS] = left, joined
     saved: float = weight * (gain - loss)
     return saved
 
 
 @jittable
 def bound_costs(points: Points, labels: Array, table: Array, sums: Array) -> Array:
-    """Return (4, n) bounds. Where the screen overflows, a row's own is not below infinity."""
+    """Return (4, n) bounds. Where the screen overflows, a row's OWN is infinite or NaN."""
     bounds = np.empty((4, len(labels)), np.float64)
     _bound_costs(points, labels, sums, screen_for(points, table), all_rows(points), bounds)
     return bounds
@@ -223,17 +223,17 @@ def _bound_costs(
     for head in range(0, size, TILE):
         score_tile(points, screen, rows, head)
         left, own = size - head, to_lanes(0, np.float32)
-        homes = to_lanes(load(labels, head, left), np.float32)
+        own_labels = to_lanes(load(labels, head, left), np.float32)
         # Weights are taken as shares, to fit in float32, and rounded so that scores only fall.
         shares = to_lanes(load(points.weights, head, left) * per_mass + UNDERFLOW, np.float32)
         for cluster in range(k):
-            scores, is_away = load_row(screen.scores, cluster), absolute(homes - cluster)
-            own = where_less(is_away, 0.5, scores, own)
+            scores, label_gap = load_row(screen.scores, cluster), absolute(own_labels - cluster)
+            own = where_less(label_gap, 0.5, scores, own)
             if points.squared:
                 share = sums[cluster, MASS] * per_mass
                 share = share if share > UNDERFLOW else 0.0
                 scores = scores * (to_lanes(share * ROUND_DOWN, np.float32) / (shares + share))
-            store_row(screen.scores, cluster, where_less(is_away, 0.5, np.inf, scores))
+            store_row(screen.scores, cluster, where_less(label_gap, 0.5, np.inf, scores))
         rival, best, third = two_best(screen.scores, k)
         own = upper_bounds(screen, own)
         best, third = where_less(own, np.inf, best, 0), where_less(own, np.inf, third, 0)
@@ -245,20 +245,20 @@ def _bound_costs(
 
 @helper
 def _best_rival(
-    points: Points, row: int, home: Index, table: Array, sums: Array, bounds: Array
+    points: Points, row: int, label: Index, table: Array, sums: Array, bounds: Array
 ) -> tuple[float, int, float]:
     """Return a row's own cost, the other cluster that is cheapest to join, and the cost there."""
     rival, weight = int(bounds[RIVAL, row]), points.weights[row]
-    own, least = two_costs(points, row, table, home, rival)
+    own, least = two_costs(points, row, table, label, rival)
     if points.squared:
         least *= sums[rival, MASS] / (sums[rival, MASS] + weight)
-    if least < bounds[THIRD, row] and rival != home:
+    if least < bounds[THIRD, row] and rival != label:
         return own, rival, least
     rival, least = 0, np.inf
     for cluster in range(len(table)):
         cost = exact_cost(points, row, table, cluster)
         if points.squared:
             cost *= sums[cluster, MASS] / (sums[cluster, MASS] + weight)
-        if cost < least and cluster != home:
+        if cost < least and cluster != label:
             rival, least = cluster, cost
     return own, rival, least

@@ -1,4 +1,7 @@
-"""How kernels read rows: one at a time, or as a *tile*, which is TILE rows transposed."""
+"""How kernels read rows: one at a time, or as a *tile*, which is TILE rows transposed.
+
+A tile is filled from a list of rows, starting at the position `head`.
+"""
 
 import numpy as np
 

@@ -37,8 +37,10 @@ from kmeans_frames.engine.kernels.simd import (
 from kmeans_frames.engine.kernels.simd_memory import load_row, store_row
 from kmeans_frames.engine.points import Points
 
-GROUP = 4  # centroids scored together, so that each load of the tile serves several
-FARTHEST = 2.0**30  # where the farthest centroid is scaled to: far from overflow and underflow
+# Centroids are scored this many at a time, so that each load of the tile serves several.
+GROUP = 4
+# The farthest centroid is scaled to this distance, which is far from overflow and underflow.
+FARTHEST = 2.0**30
 FLOAT32_ROUNDING, UNDERFLOW = 2.0**-24, 1e-30
 ROUND_DOWN = 1 - 8 * FLOAT32_ROUNDING
 # Costs within this ratio may be put in another order by the order of their sums.
@@ -50,11 +52,13 @@ class Screen(NamedTuple):
 
     origin: Array
     unit: float
+    """What distances are multiplied by, to suit float32."""
     cost_unit: float
+    """What costs are multiplied by."""
     error: float
     """Bounds a score's rounding, as a share of the row's norm plus the centroid's."""
     largest_norm: float
-    """That of any centroid, or infinity where it would not help."""
+    """The largest norm of any centroid; or infinity, which gives looser bounds."""
     table: Array
     """See `passes.cost_table`."""
     factors: Array
@@ -87,7 +91,7 @@ def _prepare_screen(
 ) -> tuple[float, float, float]:
     """Fill in a screen's origin and factors, and return its unit, cost unit and error."""
     size, width = points.values.shape
-    first, middle, last = size * 0, size // 2, size - 1
+    first, middle, last = size * 0, size // 2, size - 1  # a literal 0 would be compiled apart
     for column in range(width):
         # The median of three rows is central enough, and no lone outlier can drag it away.
         a = points.values[first, column] * or_one(points.unit_scale, first)
@@ -214,18 +218,18 @@ def upper_bounds(screen: Any, scores: Lanes) -> Lanes:
 
 @inlined
 def nearest_exact(
-    points: Points, screen: Any, rows: Array, labels: Array, margins: Array, bounds: Array
+    points: Points, screen: Any, rows: Array, labels: Array, margins: Array, ceilings: Array
 ) -> None:
     """Write each listed row's exactly nearest centroid, and a lower bound on its margin.
 
-    The rows are cut from a padded list. `bounds` is scratch space for a tile.
+    The rows are cut from a padded list. `ceilings` is scratch space for a tile.
     """
     per_unit = 1 / screen.unit
     for head in range(0, len(rows), TILE):
         score_tile(points, screen, rows, head)
         winner, best, second = two_best(screen.scores, len(screen.table))
         ceiling = upper_bounds(screen, best)
-        store_row(bounds, 0, ceiling)
+        store_row(ceilings, 0, ceiling)
         if points.squared:
             second, ceiling = sqrt(second), sqrt(ceiling)
         margin = second * ROUND_DOWN - ceiling
@@ -238,7 +242,7 @@ def nearest_exact(
             in_doubt &= in_doubt - 1
             row = np.intp(rows[head + lane])
             labels[head + lane] = _nearest_in_float64(
-                points, screen.table, screen.scores, row, lane, bounds[lane]
+                points, screen.table, screen.scores, row, lane, ceilings[lane]
             )
 
 

@@ -7,24 +7,24 @@ import numpy as np
 from kmeans_frames.engine import sparse
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.jit import kernel
-from kmeans_frames.engine.sparse import Stored
+from kmeans_frames.engine.sparse import Csr
 from kmeans_frames.engine.state import COUNT, MASS
 
 move_rows = kernel(inspect.unwrap(sparse.move_rows))
 
 
-def score_rows(stored: Stored, table: Array, slopes: Array, offsets: Array) -> Array:
-    scores = np.empty((len(table), len(stored.starts) - 1))
-    _score_rows(stored, table, slopes, offsets, np.empty(4 * table.shape[1]), scores)
+def score_rows(csr: Csr, table: Array, slopes: Array, offsets: Array) -> Array:
+    scores = np.empty((len(table), len(csr.starts) - 1))
+    _score_rows(csr, table, slopes, offsets, np.empty(4 * table.shape[1]), scores)
     return scores
 
 
 @kernel
 def _score_rows(
-    stored: Stored, table: Array, slopes: Array, offsets: Array, packed: Array, scores: Array
+    csr: Csr, table: Array, slopes: Array, offsets: Array, packed: Array, scores: Array
 ) -> None:
     """Take four clusters at a time, interleaved, so that a stored value costs one fetch for all."""
-    starts, columns, values = stored
+    starts, columns, values = csr
     k, size = scores.shape
     one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
     for a in range(0, k, 4):
@@ -33,27 +33,27 @@ def _score_rows(
             packed[4 * axis], packed[4 * axis + 1] = table[a, axis], table[b, axis]
             packed[4 * axis + 2], packed[4 * axis + 3] = table[c, axis], table[d, axis]
         for row in range(size):
-            along_a = along_b = along_c = along_d = 0.0
+            dot_a = dot_b = dot_c = dot_d = 0.0
             for at in range(starts[row], starts[row + 1]):
                 first, value = columns[at] * four, values[at]
-                along_a += value * packed[first]
-                along_b += value * packed[first + one]
-                along_c += value * packed[first + two]
-                along_d += value * packed[first + three]
-            scores[a, row] = along_a * slopes[a] + offsets[a]
-            scores[b, row] = along_b * slopes[b] + offsets[b]
-            scores[c, row] = along_c * slopes[c] + offsets[c]
-            scores[d, row] = along_d * slopes[d] + offsets[d]
+                dot_a += value * packed[first]
+                dot_b += value * packed[first + one]
+                dot_c += value * packed[first + two]
+                dot_d += value * packed[first + three]
+            scores[a, row] = dot_a * slopes[a] + offsets[a]
+            scores[b, row] = dot_b * slopes[b] + offsets[b]
+            scores[c, row] = dot_c * slopes[c] + offsets[c]
+            scores[d, row] = dot_d * slopes[d] + offsets[d]
 
 
-def least_of(scores: Array) -> tuple[Array, Array]:
+def argmin_and_min(scores: Array) -> tuple[Array, Array]:
     clusters, least = np.zeros(scores.shape[1], np.intp), scores[0].copy()
-    _least_of(scores, clusters, least)
+    _argmin_and_min(scores, clusters, least)
     return clusters, least
 
 
 @kernel
-def _least_of(scores: Array, clusters: Array, least: Array) -> None:
+def _argmin_and_min(scores: Array, clusters: Array, least: Array) -> None:
     for cluster in range(1, len(scores)):
         for row in range(len(least)):
             score, so_far, best = scores[cluster, row], least[row], clusters[row]
@@ -62,8 +62,8 @@ def _least_of(scores: Array, clusters: Array, least: Array) -> None:
 
 
 @kernel
-def add_rows(stored: Stored, rows: Array, labels: Array, weights: Array, sums: Array) -> None:
-    starts, columns, values = stored
+def add_rows(csr: Csr, rows: Array, labels: Array, weights: Array, sums: Array) -> None:
+    starts, columns, values = csr
     for place in range(len(rows)):
         row, of_cluster, weight = rows[place], sums[labels[place]], weights[place]
         for at in range(starts[row], starts[row + 1]):

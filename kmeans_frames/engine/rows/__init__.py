@@ -1,1 +1,1 @@
-"""Rows as Lloyd sees them: one block, blocks on threads, or a stream."""
+"""The three kinds of `lloyd.Rows`: one block, blocks on threads, or a stream."""

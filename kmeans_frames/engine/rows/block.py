@@ -1,4 +1,4 @@
-"""One block of rows in memory, as Lloyd sees it."""
+"""The `lloyd.Rows` of one block in memory. Its functions are also compiled, for the search."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from kmeans_frames.engine.passes import add_up, means, medians, own_costs, reass
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import MASS, AssignmentState
 
+# On a sphere, a cost under this is only the rounding of a row to unit length.
 SAME_DIRECTION = 1e-26
 # Levels whose weights are within this ratio differ only by rounding, and the first is taken.
 AS_COMMON = 1 - 1e-9
@@ -41,8 +42,8 @@ class Block:
         points, sums = self.points, self.state.sums
         if is_presorted(points):
             mass = sums[:, MASS].copy()
-            middles = medians(points, self.state.labels, mass, 0, len(points.ranking))
-            return with_modes(points, sums, middles)
+            numeric_medians = medians(points, self.state.labels, mass, 0, len(points.ranking))
+            return with_modes(points, sums, numeric_medians)
         return means(points, sums, current)
 
     @jittable
@@ -93,17 +94,17 @@ def without_last(block: Block) -> Block:
 
 @jittable
 def is_presorted(points: Points) -> bool:
-    """Return whether the points are ready to have medians for centres."""
+    """Return whether the points have a `ranking`, which means that centres are medians."""
     return bool(points.ranking.shape[1] > 0)
 
 
 @jittable
-def with_modes(points: Points, sums: Array, middles: Array) -> Array:
-    """Return centres of these medians and each category's commonest level."""
-    centers = np.zeros((len(middles), width_of(points)), np.float64)
-    for cluster in range(len(middles)):
-        for axis in range(middles.shape[1]):
-            centers[cluster, axis] = middles[cluster, axis]
+def with_modes(points: Points, sums: Array, numeric_medians: Array) -> Array:
+    """Return centres that have these medians, and each category's commonest level."""
+    centers = np.zeros((len(numeric_medians), width_of(points)), np.float64)
+    for cluster in range(len(numeric_medians)):
+        for axis in range(numeric_medians.shape[1]):
+            centers[cluster, axis] = numeric_medians[cluster, axis]
         for span in range(len(points.spans)):
             mode = points.spans[span, 0]
             for axis in range(mode, points.spans[span, 1]):

@@ -28,7 +28,7 @@ class Source(Protocol):
 
 
 class InMemorySource:
-    """Rows in memory, as a source."""
+    """A `Source` of rows in memory, cut into blocks."""
 
     def __init__(self, points: Points) -> None:
         self.points = points
@@ -42,7 +42,7 @@ class InMemorySource:
 
 
 class InMemoryRows:
-    """Rows in memory as Lloyd sees them: each block keeps its bounds, and threads share blocks."""
+    """The `lloyd.Rows` of a table in memory. Threads share out its blocks."""
 
     def __init__(self, source: InMemorySource, k: int) -> None:
         self.points = source.points
@@ -65,17 +65,20 @@ class InMemoryRows:
         if not is_presorted(self.points):
             return means(self.points, self._sums, current)
         mass, width = self._sums[:, MASS].copy(), len(self.points.ranking)
+        is_large = len(self.blocks) > 1
         # Labels are read in each column's order, so the fewer bytes they take, the more are cached.
-        narrow = np.min_scalar_type(len(mass)) if len(self.blocks) > 1 else np.int32
+        dtype = np.min_scalar_type(len(mass)) if is_large else np.int32
         parts = [block.state.labels for block in self.blocks]
-        labels = np.concatenate(parts, dtype=narrow, casting="unsafe")
-        step = 1 if len(self.blocks) > 1 and width > 0 else width
+        labels = np.concatenate(parts, dtype=dtype, casting="unsafe")
 
-        def columns_from(first: int) -> Array:
-            return medians(self.points, labels, mass, first, first + step)
+        def of_column(column: int) -> Array:
+            return medians(self.points, labels, mass, column, column + 1)
 
-        middles = np.hstack(parallel_map(columns_from, range(width) if step == 1 else [0]))
-        return with_modes(self.points, self._sums, middles)
+        if is_large and width > 0:
+            numeric_medians = np.hstack(parallel_map(of_column, range(width)))
+        else:
+            numeric_medians = medians(self.points, labels, mass, 0, width)
+        return with_modes(self.points, self._sums, numeric_medians)
 
     def costliest(self) -> tuple[float, Array]:
         return costliest_of(parallel_map(Block.costliest, self.blocks))

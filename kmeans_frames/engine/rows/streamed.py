@@ -1,7 +1,8 @@
-"""Rows too many to hold, as Lloyd sees them.
+"""The `lloyd.Rows` of a table that is too large for memory.
 
-A pass over the source keeps the rows that lie near a boundary. Until the centroids have moved
-as far as those rows reach, no other row can change cluster, so Lloyd goes on exactly, in memory.
+A row's *margin* is how much nearer its centroid is than any other. A pass over the source keeps
+the rows whose margins are under some `reach`. Until the centroids have moved that far, no other
+row can change cluster, so Lloyd goes on exactly, in memory.
 """
 
 import math
@@ -48,13 +49,16 @@ class StreamedRows:
 
     def __init__(self, source: Source, pilot_sample: PilotSample) -> None:
         self.source, self.pilot = source, pilot_sample.draw.points
-        self.capacity = LIST_BYTES // (
-            self.pilot.values[0].nbytes + self.pilot.codes[:1].nbytes + 32
-        )
+        row_bytes = self.pilot.values[0].nbytes + self.pilot.codes[:1].nbytes + 32
+        self.capacity = LIST_BYTES // row_bytes
         self.share = min(1.0, 0.8 * self.capacity / pilot_sample.rows)
+        """The share of all the rows that a pass aims to keep."""
         self.passes = 0
-        self.current = self.scanned_at = self.settled = ABSENT
+        self.current = self.scanned_at = ABSENT
+        """The centroids of the last assignment, and of the last pass."""
         self.near: InMemoryRows
+        self.far_sums = ABSENT
+        """The sums of the rows that were not kept."""
         self.reach = 0.0
 
     def assign(self, centroids: Array) -> tuple[int, float]:
@@ -73,7 +77,7 @@ class StreamedRows:
             self._scan(centroids, None)
 
     def sums(self) -> Array:
-        sums: Array = self.settled + self.near.sums()
+        sums: Array = self.far_sums + self.near.sums()
         return sums
 
     def centers(self, current: Array) -> Array:
@@ -93,6 +97,7 @@ class StreamedRows:
         return bool(np.sort(steps)[-2:].sum() * (1 + ROUNDING) < self.reach or not steps.any())
 
     def _scan(self, centroids: Array, previous: Array | None) -> tuple[int, float]:
+        """Make a pass; return the rows moved and cost saved since the `previous` centroids."""
         self.passes += 1
         quantile = max(self.share, LOWEST_QUANTILE)
         margins = _margins(assigned(self.pilot, centroids))
@@ -100,11 +105,10 @@ class StreamedRows:
         scan = self.source.fold(
             partial(_scan_block, centroids, previous, reach), partial(_merge, self.capacity)
         )
-        self.near = InMemoryRows(
-            InMemorySource(Points.join(*(part for part, _ in scan.near))), len(centroids)
-        )
+        near = Points.join(*(part for part, _ in scan.near))
+        self.near = InMemoryRows(InMemorySource(near), len(centroids))
         self.near.assign(centroids)
-        self.settled = scan.sums - self.near.sums()
+        self.far_sums = scan.sums - self.near.sums()
         self.scanned_at = self.current = centroids.copy()
         self.reach = scan.reach
         return scan.moved, scan.saved
@@ -131,19 +135,20 @@ def _margins(block: Block) -> Array:
     points, centroids, margins = block.points, block.state.centroids, []
     for rows in block_slices(points.size, len(centroids)):
         distances = np.sqrt(cost_matrix(points.take(rows), centroids))
-        nearest = np.sort(np.vstack([distances, np.full_like(distances[0], np.inf)]), axis=0)
+        no_rival = np.full_like(distances[0], np.inf)  # for k = 1
+        nearest = np.sort(np.vstack([distances, no_rival]), axis=0)
         margins.append(np.maximum(nearest[1] * (1 - ROUNDING) - nearest[0], 0.0))
     return np.concatenate(margins)
 
 
 def _merge(capacity: int, scans: list[StreamPass]) -> StreamPass:
+    """Return the passes of several blocks as one, with less reach if it holds too many rows."""
     sums, moved, saved, lists, reaches = zip(*scans, strict=True)
     near, reach = [part for parts in lists for part in parts], min(reaches)
     if sum(len(margins) for _, margins in near) > capacity:
         kept = capacity * 3 // 4  # leaves room, so that trimming is rare
-        reach = min(
-            reach, np.partition(np.concatenate([margins for _, margins in near]), kept)[kept]
-        )
+        all_margins = np.concatenate([margins for _, margins in near])
+        reach = min(reach, np.partition(all_margins, kept)[kept])
         near = [
             (part.take(np.flatnonzero(margins < reach)), margins[margins < reach])
             for part, margins in near
