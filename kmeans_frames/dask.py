@@ -1,6 +1,7 @@
 """Import this module to give Dask DataFrames `.kmeans`. The functions work on them without it."""
 
-from kmeans_frames.accessor import KMeansAccessor
-from kmeans_frames.frames.dask_frame import register_accessor
+from dask.dataframe.extensions import register_dataframe_accessor
 
-register_accessor(KMeansAccessor)
+from kmeans_frames.accessor import KMeansAccessor
+
+register_dataframe_accessor("kmeans")(KMeansAccessor)

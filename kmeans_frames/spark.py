@@ -1,6 +1,7 @@
 """Import this module to give Spark DataFrames `.kmeans`. The functions work on them without it."""
 
-from kmeans_frames.accessor import KMeansAccessor
-from kmeans_frames.frames.spark_frame import register_accessor
+from pyspark.sql import DataFrame
 
-register_accessor(KMeansAccessor)
+from kmeans_frames.accessor import KMeansAccessor
+
+DataFrame.kmeans = property(KMeansAccessor)  # type: ignore[attr-defined]

@@ -37,8 +37,8 @@ ORDER = [
 HOMES = {
     "pandas": ("frames", "validation", "analysis.rules.query", "sklearn"),
     "polars": ("frames", "validation"),
-    "dask": "frames",
-    "pyspark": "frames",
+    "dask": ("frames", "dask"),
+    "pyspark": ("frames", "spark"),
     "pandera": "validation",
     "matplotlib": "results.plots",
     "jinja2": "printing",

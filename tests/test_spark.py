@@ -174,3 +174,31 @@ def test_names_that_spark_cannot_tell_apart(on_spark):
     labelled = kf.predict(twins, model, overwrite=True, distances="nearest")
     assert labelled.columns == ["id", "x", "twin", "twin", "Cluster", "Distance"]
     assert [row.id for row in labelled.filter("Cluster = 2").collect()] == [2, 3]
+
+
+def test_columns_that_arrow_lacks_are_carried_along(on_spark):
+    df = on_spark(POLARS.frame(x=[1, 2, 50, 51])).withColumn("term", F.make_ym_interval("id"))
+    result = kf.fit(df, "x", 2)
+    assert result.frame.schema["term"] == df.schema["term"]
+    assert clusters(collected(result.frame.drop("term"))) == [1, 1, 2, 2]
+    assert "INTERVAL '0-0' YEAR TO MONTH" in result.examples(2)["term"].tolist()
+
+
+def test_a_streaming_frame_is_labelled_but_not_fitted(spark, tmp_path):
+    df, path = POLARS.frame(id=range(4), x=[1, 2, 50, 51]), tmp_path / "rows"
+    path.mkdir()
+    df.write_parquet(path / "first.parquet")
+    stream = spark.readStream.schema("id long, x long").parquet(str(path))
+    assert "with spark.read." in refusal(kf.fit, stream, "x", 2)
+    model = kf.fit(spark.read.parquet(str(path)), "x", 2).model
+    assert "no column 'x'" in refusal(kf.predict, stream.drop("x"), model)
+    writer = kf.predict(stream, model).writeStream.format("memory").queryName("labelled")
+    writer.trigger(availableNow=True).start(checkpointLocation=str(tmp_path)).awaitTermination()
+    assert clusters(collected(spark.table("labelled"))) == [1, 1, 2, 2]
+
+
+@pytest.mark.filterwarnings("ignore:::pyspark")
+def test_pandas_on_spark_is_offered_its_spark_frame(on_spark):
+    pytest.importorskip("pyspark.pandas", exc_type=ImportError, reason="it lags behind pandas")
+    df = after_fixes(on_spark(POLARS.frame(x=[1, 2, 50, 51])).pandas_api("id"), "x")
+    assert kf.fit(df, "x", 2).centroids["x"].tolist() == [1.5, 50.5]

@@ -1,6 +1,7 @@
 """With `by`, a stream gives the clusters and the tables that a frame in memory does."""
 
 import tempfile
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
 from kmeans_frames.validation import streamed
-from tests.helpers import MIXED_OPTIONS, XY, blobs, mixed_table, overlapping, refusal
+from tests.helpers import MIXED_OPTIONS, PANDAS, XY, blobs, mixed_table, overlapping, refusal
 from tests.streams import Dask, Lazy, assert_alike, loaded
 
 
@@ -115,3 +116,15 @@ def test_a_small_source_is_reported_on_until_it_changes(tmp_path):
     for changed in df.with_columns(pl.col("x") + 1), df.with_columns(shop=pl.lit("a")):
         changed.write_csv(path)
         assert "no longer gives the rows" in refusal(result.profile)
+
+
+def test_keys_may_have_names_that_look_like_patterns(stream):
+    df = stream.lib.points(blobs(each=20), **{"*": [1, 2] * 30, "^a$": ["a", "b", None] * 20})
+    result, expected = (x.kmeans.fit(XY, 2, by=["*", "^a$"]) for x in (stream.of(df), df))
+    assert_alike(result.centroids, expected.centroids)
+
+
+def test_equal_keys_of_unlike_types_are_one_group(monkeypatch):
+    df = PANDAS.points(blobs(each=20), shop=np.array([1, 1.0, Decimal("1.00"), 2] * 15, object))
+    result, expected = (x.kmeans.fit(XY, 2, by="shop") for x in (Dask(monkeypatch).of(df), df))
+    assert_alike(result.summary(), expected.summary())

@@ -14,7 +14,7 @@ from kmeans_frames.frames.polars_frame import PolarsFrame
 
 CentroidFrame = pd.DataFrame | pl.DataFrame
 
-# How to make a frame of a table from elsewhere, by a method that it has. The first that fits holds.
+# The code that converts another library's table, by a method that it has. The first match is used.
 CONVERSIONS = {
     "pl": "df.pl(lazy=True)",  # the first three stream, so the table need not fit in memory
     "scanner": "pl.scan_pyarrow_dataset(df)",

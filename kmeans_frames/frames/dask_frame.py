@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
+import numpy as np
 import pandas as pd
 from dask.base import compute
-from dask.dataframe.extensions import register_dataframe_accessor
 from dask.dataframe.utils import has_known_categories
 from dask.delayed import delayed
 
@@ -14,14 +14,17 @@ from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.in_memory import Summary
 from kmeans_frames.errors import KMeansError
 from kmeans_frames.features.recipe import Name
+from kmeans_frames.features.table import Coded
 from kmeans_frames.frames.frame import PREVIEW_ROWS, InMemoryFrame, OutputColumns, Stream
 from kmeans_frames.frames.pandas_frame import PandasFrame
+from kmeans_frames.frames.pandas_values import NUMBERS
 from kmeans_frames.frames.remedies import DASK, Remedies
 
+# Summaries are merged this many at a time.
 FAN_IN = 4
 
 
-class Partition(PandasFrame):
+class DaskBatch(PandasFrame):
     """One partition, or the empty frame that gives the types of all."""
 
     remedies: ClassVar[Remedies] = DASK
@@ -41,14 +44,14 @@ class DaskFrame(Stream):
     collect: ClassVar[str] = "compute"
 
     @cached_property
-    def template(self) -> Partition:
-        return Partition(self.native._meta)
+    def template(self) -> DaskBatch:
+        return DaskBatch(self.native._meta)
 
     def snapshot(self) -> Self:
         return type(self)(self.native.copy())
 
     def preview(self) -> InMemoryFrame:
-        return Partition(self.native.partitions[0].compute().head(PREVIEW_ROWS))
+        return DaskBatch(self.native.partitions[0].compute().head(PREVIEW_ROWS))
 
     def fold(
         self,
@@ -59,19 +62,17 @@ class DaskFrame(Stream):
         progress.step()
         parts = _summaries(self._selected(names), summarise)
         while len(parts) > 1:
-            firsts = range(0, len(parts), FAN_IN)
-            parts = [delayed(_merge)(_Opaque(merge), *parts[at : at + FAN_IN]) for at in firsts]
+            runs = [parts[first : first + FAN_IN] for first in range(0, len(parts), FAN_IN)]
+            parts = [delayed(_merge)(_Opaque(merge), *run) for run in runs]
         summary: Summary = parts[0].compute().value
         return summary
 
     def map_groups(
         self, names: Sequence[Name], by: Sequence[Name], work: Callable[[InMemoryFrame], Summary]
     ) -> list[Summary]:
-        frame = self._selected(names).copy()
-        for name in by:
-            if self.template.dtype(name).kind == "f":
-                frame[name] += 0.0  # or Dask would part -0.0 from 0.0
-        parts = _summaries(frame.shuffle(list(by), ignore_index=True), work)
+        frame = self._selected(names)
+        hashes = frame.map_partitions(partial(_key_hashes, by), meta=(None, np.uint64))
+        parts = _summaries(frame.shuffle(hashes, ignore_index=True), work)
         return [part.value for part in compute(*parts)]
 
     def labelled(
@@ -89,15 +90,23 @@ class DaskFrame(Stream):
         return self.native[list(names)] if can_select else self.native
 
 
-def register_accessor(accessor: type) -> None:
-    register_dataframe_accessor("kmeans")(accessor)
-
-
 class _Opaque:
-    """Keeps Dask from searching a value for tasks, or rebuilding its tuples."""
+    """A wrapper that keeps Dask from searching a value for tasks, or rebuilding its tuples."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+def _key_hashes(by: Sequence[Name], rows: pd.DataFrame) -> "pd.Series[Any]":
+    """Return a hash of each row's key. Dask's own would part 1 from 1.0, and 0.0 from -0.0."""
+    batch = DaskBatch(rows)
+    hashes = {}
+    for place, name in enumerate(by):
+        codes, levels = cast(Coded, batch.coded(name))  # the first pass refused any other keys
+        keys = [hash(level) if isinstance(level, NUMBERS) else level for level in levels]
+        texts = np.array([*map(str, keys), ""], object)  # a null's code picks the last
+        hashes[place] = pd.util.hash_array(texts)[codes]
+    return pd.util.hash_pandas_object(pd.DataFrame(hashes, rows.index), index=False)
 
 
 def _summaries(frame: Any, summarise: Callable[[InMemoryFrame], Summary]) -> list[Any]:
@@ -108,7 +117,7 @@ def _summaries(frame: Any, summarise: Callable[[InMemoryFrame], Summary]) -> lis
 
 
 def _summarise(work: _Opaque, partition: pd.DataFrame) -> _Opaque:
-    return _Opaque(work.value(Partition(partition)))
+    return _Opaque(work.value(DaskBatch(partition)))
 
 
 def _merge(merge: _Opaque, *parts: _Opaque) -> _Opaque:
@@ -118,7 +127,8 @@ def _merge(merge: _Opaque, *parts: _Opaque) -> _Opaque:
 def _label(
     label: Callable[[InMemoryFrame], OutputColumns], dropped: Collection[Name], rows: pd.DataFrame
 ) -> Any:
+    batch = DaskBatch(rows)
     try:
-        return Partition(rows).labelled((), label, dropped)
+        return batch.attach(label(batch), dropped)
     except KMeansError as error:
         raise error.within("In one partition of the Dask frame") from None

@@ -1,9 +1,8 @@
-"""What the rest of the library asks of a frame, whichever library it is from."""
+"""The interface that each dataframe library's adapter implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -37,7 +36,7 @@ class Vectors(NamedTuple):
     lengths: Array
     """(n,) -1 for a null row."""
     components: Array
-    """Those of every row that is not null, end to end."""
+    """The components of every row that is not null, end to end."""
 
 
 class Times(NamedTuple):
@@ -49,7 +48,7 @@ class Times(NamedTuple):
 
 
 class Text(NamedTuple):
-    """Masks of the rows of a column that holds text where numbers are due."""
+    """Row masks that sort a column's text, for when numbers were expected."""
 
     nulls: Array
     blank: Array
@@ -57,7 +56,7 @@ class Text(NamedTuple):
     filled: Array
     """Any other text."""
     words: Array
-    """Those of the `filled` that are no plain number."""
+    """The `filled` rows whose text is not a plain number."""
 
 
 class Frame(ABC):
@@ -69,7 +68,7 @@ class Frame(ABC):
     @property
     @abstractmethod
     def template(self) -> "InMemoryFrame":
-        """An eager frame with the same columns, had without reading anything."""
+        """An eager frame with the same columns: the frame itself, or for a stream no rows."""
 
     @abstractmethod
     def preview(self) -> "InMemoryFrame":
@@ -91,14 +90,17 @@ class Frame(ABC):
         label: Callable[["InMemoryFrame"], OutputColumns],
         dropped: Collection[Name],
     ) -> Any:
-        """Return the native frame, less `dropped`, with outputs made from these columns."""
+        """Return the native frame, less `dropped`, plus the columns that `label` makes.
+
+        `label` is given batches that hold at least `names`. On a stream the result is lazy.
+        """
 
     def snapshot(self) -> Self:
         """Return the same rows, which no later edit of the user's frame can reach."""
         return self
 
     def clashing(self, added: Collection[str]) -> list[Name]:
-        """Return those of its columns whose names these new ones would take."""
+        """Return the existing columns that have any of these names."""
         present = set(self.names)
         return [name for name in added if name in present]
 
@@ -125,7 +127,7 @@ class Stream(Frame):
         """Return `work` of batches that each hold whole groups, in no particular order."""
 
     def held(self, names: Sequence[Name]) -> "InMemoryFrame | None":
-        """Return these columns in memory if they prove small, or else None."""
+        """Return these columns in memory if they prove to be small, or else None."""
         return None
 
     @property
@@ -169,7 +171,7 @@ class InMemoryFrame(Frame):
         return self.attach(label(self), dropped)
 
     def blank_among(self, rows: Array) -> Array:
-        """Return those of the rows that have nothing but nulls and spaces in any column."""
+        """Return which of these rows have only nulls and spaces, in every column."""
         for place in range(len(self.names)):
             if len(rows):
                 rows = rows[self._is_blank(place, rows)]
@@ -177,11 +179,7 @@ class InMemoryFrame(Frame):
 
     def texts(self) -> list[list[str]]:
         """Return the text in each row's cells, and in any level of its index."""
-        found = []
-        for row in self.cells():
-            parts = chain.from_iterable(cell if isinstance(cell, tuple) else [cell] for cell in row)
-            found.append([part for part in parts if isinstance(part, str)])
-        return found
+        return [list(_texts_in(row)) for row in self.cells()]
 
     def distinct(self, name: Name, rows: Array) -> list[Any]:
         """Return the distinct values that a column has in these rows, in order of appearance."""
@@ -220,11 +218,11 @@ class InMemoryFrame(Frame):
         return self._table({name: series(name, values) for name, values in columns.items()})
 
     def matched_by_selectors(self, choice: Any) -> set[Name]:
-        """Return the columns that a choice of columns takes in by type or pattern, unnamed."""
+        """Return the columns that a selector picks by type or pattern, rather than by name."""
         return set()
 
     def is_mostly_sparse(self, names: Sequence[Name]) -> bool:
-        """Return whether over half of these columns leave their zeros unstored."""
+        """Return whether over half of these columns have a sparse dtype that omits zeros."""
         return False
 
     def sparse_matrix(self, names: Sequence[Name]) -> "csr_array":
@@ -232,20 +230,23 @@ class InMemoryFrame(Frame):
 
         A gap is NaN, and a column of anything but numbers is infinite throughout.
         """
-        rows, values = zip(*self._stored(names), strict=True)
+        rows, values = zip(*self._nonzeros(names), strict=True)
         starts = np.cumsum([0, *map(len, rows)])
-        stored = np.concatenate(values, dtype=np.float64), np.concatenate(rows), starts
-        by_column = import_module("scipy.sparse").csc_array(stored, (self.size, len(names)))
+        data, indices = np.concatenate(values, dtype=np.float64), np.concatenate(rows)
+        shape = self.size, len(names)
+        by_column = import_module("scipy.sparse").csc_array((data, indices, starts), shape)
         by_column.eliminate_zeros()
         matrix: csr_array = by_column.tocsr()
         return matrix
 
-    def _stored(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
+    def _nonzeros(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
         """Yield for each column the rows that may not be zero, and their values."""
         for name in names:
-            found = self.numbers(name)
-            is_numbers = not isinstance(found, tuple | str)
-            values = cast(Array, found)[:][:, 0] if is_numbers else np.full(self.size, np.inf)
+            numbers = self.numbers(name)
+            if isinstance(numbers, Vectors | Times | str):
+                values = np.full(self.size, np.inf)
+            else:
+                values = numbers[:][:, 0]  # the first slice converts a `_Blockwise` column
             (rows,) = values.nonzero()
             yield rows, values[rows]
 
@@ -255,6 +256,7 @@ class InMemoryFrame(Frame):
 
     @property
     def has_text_index(self) -> bool:
+        """Whether its index may hold text, such as the label of a row of totals."""
         return False
 
     @abstractmethod
@@ -269,7 +271,7 @@ class InMemoryFrame(Frame):
 
     @abstractmethod
     def declares_levels(self, name: Name) -> bool:
-        """Return whether it is a Categorical or an Enum, whose levels differ on purpose."""
+        """Return whether a column is a Categorical or an Enum."""
 
     @abstractmethod
     def ordered_levels(self, name: Name) -> list[Any] | None:
@@ -277,7 +279,7 @@ class InMemoryFrame(Frame):
 
     @abstractmethod
     def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
-        """Return a column as an (n, 1) array with NaN for nulls, or else what it holds."""
+        """Return a column's (n, 1) numbers, NaN for nulls; or its vectors, times, or kind."""
 
     @abstractmethod
     def coded(self, name: Name) -> Coded | None:
@@ -285,7 +287,7 @@ class InMemoryFrame(Frame):
 
     @abstractmethod
     def text(self, name: Name) -> Text:
-        """Return what kind of text each row has. Unlike `coded`, it is quick on identifiers."""
+        """Return which rows are null, blank or words. Unlike `coded`, it is quick on ids."""
 
     @abstractmethod
     def cells(self) -> list[tuple[Any, ...]]:
@@ -296,7 +298,8 @@ class InMemoryFrame(Frame):
         """Return these columns alone, under these very names, with no copy."""
 
     @abstractmethod
-    def take(self, rows: Array) -> Self: ...
+    def take(self, rows: Array) -> Self:
+        """Return the rows at these positions."""
 
     @abstractmethod
     def concat(self, others: Sequence[Self]) -> Self: ...
@@ -322,8 +325,16 @@ class InMemoryFrame(Frame):
         """Return a native frame of native columns and arrays."""
 
 
+def _texts_in(cells: tuple[Any, ...]) -> Iterator[str]:
+    for cell in cells:
+        if isinstance(cell, tuple):  # from a MultiIndex
+            yield from _texts_in(cell)
+        elif isinstance(cell, str):
+            yield cell
+
+
 def as_level(value: Any) -> Any:
-    """Return a NumPy scalar as a Python one; a time as pandas' own, which keeps nanoseconds."""
+    """Return a NumPy scalar as a Python one. Times become pandas', which keep nanoseconds."""
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)
     if isinstance(value, np.timedelta64):

@@ -1,4 +1,4 @@
-"""Keys, levels and names of types that JSON lacks, written as {type: text}."""
+"""Keys, levels and names to and from JSON. A type that JSON lacks is written as {type: text}."""
 
 import math
 import uuid
@@ -13,7 +13,7 @@ import pandas as pd
 
 MICROSECOND = timedelta(microseconds=1)
 
-# Each type comes before those that it is a kind of.
+# How to write and read each type. Subclasses come before their base classes.
 TYPES: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     pd.Timestamp: (pd.Timestamp.isoformat, pd.Timestamp),
     datetime: (datetime.isoformat, datetime.fromisoformat),

@@ -26,14 +26,16 @@ WRITES_PER_BATCH = 64
 
 
 class PolarsBatch(PolarsFrame):
+    """One batch of a LazyFrame."""
+
     is_batch: ClassVar[bool] = True
 
 
 class LazyFrame(Stream):
     collect: ClassVar[str] = "collect"
     native: pl.LazyFrame
-    _begun: Iterator[pl.DataFrame] | None = None
-    """The batches of a pass that `held` gave up on, for the next fold to go on with."""
+    _unfinished_pass: Iterator[pl.DataFrame] | None = None
+    """The batches of a pass that `held` began. The next fold takes them, which saves a pass."""
 
     @cached_property
     def template(self) -> PolarsFrame:
@@ -56,7 +58,7 @@ class LazyFrame(Stream):
             read.append(batch)
             size += batch.estimated_size()
             if size > HELD_BYTES:
-                self._begun = resumed()
+                self._unfinished_pass = resumed()
                 return None
         return PolarsFrame(pl.concat(read))
 
@@ -66,8 +68,8 @@ class LazyFrame(Stream):
         summarise: Callable[[InMemoryFrame], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
-        batches = self._begun or self._batches(names)
-        self._begun = None
+        batches = self._unfinished_pass or self._batches(names)
+        self._unfinished_pass = None
         summary = summarise(PolarsBatch(next(batches)))
         for batch in batches:
             summary = merge([summary, summarise(PolarsBatch(batch))])
@@ -77,22 +79,30 @@ class LazyFrame(Stream):
     def map_groups(
         self, names: Sequence[Name], by: Sequence[Name], work: Callable[[InMemoryFrame], Summary]
     ) -> list[Summary]:
-        """Polars sorts the rows into temporary files, which are then read a batch at a time."""
-        keys, part = _by_name(by), self._spare_name
-        # NaN and null are one key.
-        query = self.native.select(_by_name(names)).with_columns((keys & cs.float()).fill_nan(None))
+        """Sort the rows into temporary files by group, and read those a batch at a time."""
+        # Columns go by position, since a join would take a name like "*" for a pattern.
+        numbered = {str(name): f"_{place}" for place, name in enumerate(names)}
+        keys = [numbered[str(name)] for name in by]
+        query = self.native.select(_by_name([name]).alias(numbered[name]) for name in numbered)
+        query = query.with_columns((_by_name(keys) & cs.float()).fill_nan(None))  # as one key
+
+        def work_on(rows: pl.LazyFrame) -> Summary:
+            batch = rows.collect()
+            batch.columns = list(numbered)
+            return work(PolarsBatch(batch))
+
         batch_rows = _batch_rows(query.collect_schema())
-        sizes = query.group_by(keys).len(part).collect(engine="streaming")
-        parts = sizes.with_columns(pl.col(part).cast(pl.Int64).cum_sum() // batch_rows)
-        if parts[part].n_unique() <= 1:
-            return [work(PolarsBatch(query.collect()))]
-        query = query.join(parts.lazy(), list(map(str, by)), how="left", nulls_equal=True)
+        sizes = query.group_by(keys).len().collect(engine="streaming")
+        batches = sizes.select(*keys, batch=pl.col("len").cast(pl.Int64).cum_sum() // batch_rows)
+        if batches["batch"].n_unique() <= 1:
+            return [work_on(query)]
+        query = query.join(batches.lazy(), keys, how="left", nulls_equal=True)
         with TemporaryDirectory(prefix="kmeans_frames_") as folder:
-            files = pl.PartitionBy(folder, key=part, include_key=False)
+            files = pl.PartitionBy(folder, key="batch", include_key=False)
             query.sink_ipc(files, record_batch_size=max(batch_rows // WRITES_PER_BATCH, 1))
             return [
-                work(PolarsBatch(pl.scan_ipc(sorted(each.iterdir()), glob=False).collect()))
-                for each in sorted(Path(folder).iterdir())
+                work_on(pl.scan_ipc(sorted(batch.iterdir()), glob=False))
+                for batch in sorted(Path(folder).iterdir())
             ]
 
     def labelled(
@@ -108,33 +118,33 @@ class LazyFrame(Stream):
                 raise error.within("In one batch of the LazyFrame") from None
             return pl.DataFrame(output_series(labels)).to_struct()
 
-        outputs = pl.Struct(
-            {column.name: column.dtype for column in output_series(label(self.template))}
-        )
+        outputs = pl.Struct(pl.DataFrame(output_series(label(self.template))).schema)
         labels = pl.struct(_by_name(names)).map_batches(label_batch, outputs, is_elementwise=True)
         kept = cs.all() - _by_name(dropped)
         return self.native.select(kept, labels.alias(self._spare_name)).unnest(self._spare_name)
 
     def _batches(self, names: Sequence[Name]) -> Iterator[pl.DataFrame]:
+        """Yield these columns a batch at a time, starting with one of no rows."""
         query = self.native.select(_by_name(names))
-        end = self._spare_name
+        is_end = self._spare_name
         schema = query.collect_schema()
         yield pl.DataFrame(schema=schema)  # an empty query gives no batch of its own
         # The batches simply stop if a reader panics, so a last row marks the true end.
-        marked = pl.concat([query, pl.LazyFrame({end: [True]})], how="diagonal")
+        marked = pl.concat([query, pl.LazyFrame({is_end: [True]})], how="diagonal")
         for batch in marked.collect_batches(chunk_size=_batch_rows(schema)):
-            if len(batch) and batch[end][-1]:
-                yield batch.drop(end).head(-1)
+            if len(batch) and batch[is_end][-1]:
+                yield batch.drop(is_end).head(-1)
                 return
-            yield batch.drop(end)
+            yield batch.drop(is_end)
         problem = "Polars stopped before the end of the source, which may be damaged or changing."
         raise KMeansError(Fault(problem, "check the files, and scan them again."))
 
 
 def _batch_rows(schema: pl.Schema) -> int:
     """Return how many rows of these columns make a batch."""
-    cells = (getattr(x, "size", LIST_CELLS) if x.is_nested() else 1 for x in schema.dtypes())
-    return max(BATCH_CELLS // sum(cells), 1)
+    nested = [dtype for dtype in schema.dtypes() if dtype.is_nested()]
+    cells = len(schema) - len(nested) + sum(getattr(dtype, "size", LIST_CELLS) for dtype in nested)
+    return max(BATCH_CELLS // cells, 1)
 
 
 def _by_name(names: Collection[Name]) -> cs.Selector:

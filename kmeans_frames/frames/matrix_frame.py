@@ -1,4 +1,4 @@
-"""The estimator's SciPy sparse matrix, of which pandas would make an object for each column."""
+"""A SciPy sparse matrix as a frame, for the estimator. pandas would be slow on its many columns."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, Self

@@ -1,4 +1,4 @@
-"""How a notebook shows a table whose text matters to the end."""
+"""Show a table in a notebook without truncating it."""
 
 from functools import partial
 from typing import Any

@@ -25,6 +25,7 @@ from kmeans_frames.frames.frame import (
 from kmeans_frames.frames.pandas_values import values_of
 from kmeans_frames.frames.remedies import PANDAS, Remedies
 
+# A column's first rows show whether its values repeat.
 PROBED_ROWS = 2000
 
 
@@ -34,7 +35,7 @@ class PandasFrame(InMemoryFrame):
 
     def __init__(self, native: pd.DataFrame) -> None:
         self.native = native.copy(deep=False)
-        self.names = [_portable(name) for name in native.columns.tolist()]
+        self.names = [_json_name(name) for name in native.columns.tolist()]
         self.places = {name: place for place, name in enumerate(self.names)}
 
     def snapshot(self) -> Self:
@@ -56,10 +57,11 @@ class PandasFrame(InMemoryFrame):
         if isinstance(choice, np.generic):
             return [as_level(choice)]
         if isinstance(choice, pd.Period | pd.Interval):
-            return [_portable(choice)]
+            return [_json_name(choice)]
         if isinstance(choice, tuple):
-            is_name = all(isinstance(part, Hashable) for part in choice)
-            return [_portable(choice)] if is_name and _portable(choice) in self.places else None
+            is_hashable = all(isinstance(part, Hashable) for part in choice)
+            is_name = is_hashable and _json_name(choice) in self.places
+            return [_json_name(choice)] if is_name else None
         return [choice] if isinstance(choice, str) or pd.api.types.is_scalar(choice) else None
 
     def dtype(self, name: Name) -> Any:
@@ -73,7 +75,9 @@ class PandasFrame(InMemoryFrame):
 
     def ordered_levels(self, name: Name) -> list[Any] | None:
         dtype = self.dtype(name)
-        return list(dtype.categories) or None if getattr(dtype, "ordered", False) else None
+        if getattr(dtype, "ordered", False) and len(dtype.categories):
+            return list(dtype.categories)
+        return None
 
     def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
         return values_of(self._column(name))
@@ -83,7 +87,7 @@ class PandasFrame(InMemoryFrame):
         places = (self.places[name] for name in names if name in self.places)
         return 2 * sum(_omits_zeros(dtypes[place]) for place in places) > len(names)
 
-    def _stored(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
+    def _nonzeros(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
         # Taking every column in turn is far quicker than asking for each.
         arrays: list[Any] = [column.array for _, column in self.native.items()]
         for name in names:
@@ -91,7 +95,7 @@ class PandasFrame(InMemoryFrame):
             if _omits_zeros(array.dtype):
                 yield array.sp_index.to_int_index().indices, array.sp_values
             else:
-                yield from super()._stored([name])
+                yield from super()._nonzeros([name])
 
     def coded(self, name: Name) -> Coded | None:
         cells: Any = self._column(name)
@@ -151,7 +155,7 @@ class PandasFrame(InMemoryFrame):
         return attached.__finalize__(self.native)
 
     def _column(self, name: Name) -> "pd.Series[Any]":
-        return _without_views(self.native.iloc[:, self.places[name]])
+        return _without_string_view(self.native.iloc[:, self.places[name]])
 
     def _is_blank(self, place: int, rows: Array) -> Array:
         cells = _take(self.native.iloc[:, place], rows)
@@ -185,6 +189,7 @@ class PandasFrame(InMemoryFrame):
         return objects
 
     def _level_dtype(self, name: Name) -> Any:
+        """Return the dtype that a new column of this one's levels should have."""
         return self.dtype(name)
 
     def _times(self, ticks: Array, like: Name) -> Any:
@@ -212,6 +217,7 @@ class PandasFrame(InMemoryFrame):
         return table
 
     def _header(self, names: list[Name]) -> "pd.Index[Any]":
+        """Return a column index of these names, with as many levels as this frame's."""
         depth = self.native.columns.nlevels
         if depth == 1:
             return pd.Index(names, tupleize_cols=False)
@@ -229,8 +235,8 @@ def _take(data: Any, rows: Array) -> Any:
         return pd.concat([data.iloc[:0], *(data.iloc[row : row + 1] for row in rows)])
 
 
-def _without_views(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Return a column that holds Arrow's string_view as objects, since pandas cannot cast it."""
+def _without_string_view(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return the column, as objects if it is Arrow's string_view, which pandas cannot cast."""
     if not (isinstance(column.dtype, pd.ArrowDtype) and "string_view" in str(column.dtype)):
         return column
     array: Any = column.array
@@ -244,7 +250,7 @@ def _omits_zeros(dtype: Any) -> bool:
 
 
 def pandas_table(columns: Columns, zones: Mapping[Name, str]) -> pd.DataFrame:
-    """Return a frame with no other to take its types from. These columns' times get these zones."""
+    """Return a frame of these columns, with the times of those in `zones` in those zones."""
 
     def series(name: Name, values: Any) -> Any:
         column = pd.Series(list(values.copy()) if getattr(values, "ndim", 1) > 1 else values)
@@ -254,8 +260,8 @@ def pandas_table(columns: Columns, zones: Mapping[Name, str]) -> pd.DataFrame:
     return table.set_axis(pd.Index(list(columns), tupleize_cols=False), axis=1)
 
 
-def _portable(name: Name) -> Name:
+def _json_name(name: Name) -> Name:
     """Return a name that a model can save. ("id", "") is "id", as pandas itself has it."""
     if isinstance(name, tuple):
-        return _portable(name[0]) if set(name[1:]) == {""} else tuple(map(_portable, name))
+        return _json_name(name[0]) if set(name[1:]) == {""} else tuple(map(_json_name, name))
     return str(name) if isinstance(name, pd.Period | pd.Interval) else name

@@ -1,4 +1,4 @@
-"""What a pandas column holds, which its dtype may not say."""
+"""Read a pandas column as numbers, vectors or times, even where its dtype is object."""
 
 import sys
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -53,11 +53,12 @@ def _zone_name(zone: tzinfo | None) -> str:
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
     if zone and zone.utcoffset(None):
-        return datetime(2000, 1, 1, tzinfo=zone).isoformat()[19:]
+        return datetime(2000, 1, 1, tzinfo=zone).isoformat()[19:]  # such as +05:30
     return "UTC"
 
 
 def _from_objects(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumbers:
+    """Return `values_of` a column whose dtype does not say what it holds."""
     present = column.notna().to_numpy()
     cells = column.to_numpy(object)[present]
     kinds = set(map(type, cells))
@@ -86,7 +87,7 @@ def _from_objects(column: "pd.Series[Any]") -> Array | Vectors | Times | NotNumb
 def _floats(cells: Array) -> Array:
     try:
         return cells.astype(np.float64)
-    except OverflowError:  # an integer may be beyond every float, and yet no infinity
+    except OverflowError:  # an integer too large for a float must not pass for infinity
         most = sys.float_info.max
         return np.array([min(max(cell, -most), most) for cell in cells], np.float64)
 
@@ -106,6 +107,7 @@ def _datetimes(cells: Array, kinds: set[type]) -> Times | None:
 
 
 def _vectors(cells: Array) -> Vectors | None:
+    """Return cells that are flat sequences of numbers as vectors; None for any others."""
     try:
         lengths = np.array(list(map(len, cells)))
         components = np.concatenate(list(cells))

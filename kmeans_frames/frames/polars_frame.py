@@ -51,10 +51,9 @@ class PolarsFrame(InMemoryFrame):
         matched: set[Name] = set()
         for selector in items:
             if isinstance(selector, pl.Expr) and not selector.meta.is_column():
-                spelt = str(selector)  # it quotes any column that it takes by name
-                matched.update(
-                    name for name in self.expand(selector) or () if f"'{name}'" not in spelt
-                )
+                names = self.expand(selector) or ()
+                text = str(selector)  # which quotes any column that it takes by name
+                matched.update(name for name in names if f"'{name}'" not in text)
         return matched
 
     def dtype(self, name: Name) -> Any:
@@ -165,7 +164,7 @@ class PolarsFrame(InMemoryFrame):
 
 
 class _Blockwise:
-    """An (n, 1) array, as far as a `Table` uses one, that converts only the rows asked for."""
+    """A stand-in for a long column's (n, 1) array, which converts only the rows asked for."""
 
     def __init__(self, column: pl.Series) -> None:
         self.column = column
@@ -185,7 +184,9 @@ def output_series(outputs: OutputColumns) -> list[pl.Series]:
         column = pl.Series(values, nan_to_null=True)
         if values.dtype == np.int8:
             return column.replace(GAP, None).cast(pl.Boolean)
-        return column.replace(0, None) if values.dtype == np.int64 and not values.all() else column
+        if values.dtype == np.int64 and not values.all():
+            return column.replace(0, None)
+        return column
 
     return [series(values).alias(name) for name, values in outputs.items()]
 

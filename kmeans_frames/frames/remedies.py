@@ -1,4 +1,7 @@
-"""The code that error messages offer, in each library's own terms. It is right, or it raises."""
+"""The code that error messages offer as fixes, for each library.
+
+Each fix raises on a value that it cannot convert, rather than turn it into a gap.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,10 +13,11 @@ Library = Literal["pandas", "polars"]
 
 
 class Remedies(NamedTuple):
-    """One library's templates for code."""
+    """One library's templates for the code of fixes."""
 
     library: Library
     column: Callable[[Name], str]
+    """Returns the code that refers to a column of `df`."""
     assignment: str
     expressions: Mapping[str, str]
     """Each is a template for a new value of the column, `x`."""

@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, functions, types
 
 from kmeans_frames.engine import progress
 from kmeans_frames.engine.rows.in_memory import Summary
-from kmeans_frames.errors import KMeansError
+from kmeans_frames.errors import Fault, KMeansError
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.frames.frame import PREVIEW_ROWS, Columns, InMemoryFrame, OutputColumns, Stream
 from kmeans_frames.frames.polars_frame import PolarsFrame, output_series
@@ -23,9 +23,11 @@ from kmeans_frames.frames.remedies import SPARK, Remedies, spark_name
 
 # Spark's own batches, of 10,000 rows, are too small to repay checking each, so they are joined.
 BATCH_BYTES = 2**25
+# Summaries are merged this many at a time.
 FAN_IN = 32
+# The schema in which workers send back a summary, or an error.
 OUTCOME = "partition long, pickled binary"
-"""The schema in which workers send back what they have found."""
+NOT_IN_ARROW = (types.YearMonthIntervalType, types.CalendarIntervalType)
 OUTPUT_TYPES: dict[Any, types.DataType] = {
     pl.Int64: types.LongType(),
     pl.Float64: types.DoubleType(),
@@ -35,7 +37,7 @@ OUTPUT_TYPES: dict[Any, types.DataType] = {
 
 
 class SparkBatch(PolarsFrame):
-    """Some rows, which Polars reads from Arrow without a copy. What users get of them is pandas."""
+    """A batch of a Spark frame, held in Polars. Tables that are made from it are pandas."""
 
     remedies: ClassVar[Remedies] = SPARK
     is_batch: ClassVar[bool] = True
@@ -59,13 +61,17 @@ class SparkFrame(Stream):
 
     @cached_property
     def template(self) -> SparkBatch:
-        return _as_batch(self.native.limit(0).toArrow(), self.names)
+        schema = self._numbered(self.names).schema
+        no_rows = self.native.sparkSession.createDataFrame([], schema)
+        return _as_batch(no_rows.limit(0).toArrow(), self.names)  # with a limit, no job is run
 
     def preview(self) -> InMemoryFrame:
-        return _as_batch(self.native.limit(PREVIEW_ROWS).toArrow(), self.names)
+        if self.native.isStreaming:
+            return self.template
+        return _as_batch(self._numbered(self.names).limit(PREVIEW_ROWS).toArrow(), self.names)
 
     def clashing(self, added: Collection[str]) -> list[Name]:
-        """Spark cannot tell `distance` from `Distance`."""
+        """Return the columns that clash in any letter case, since Spark ignores case."""
         lowered = {name.lower() for name in added}
         return [name for name in self.names if str(name).lower() in lowered]
 
@@ -75,15 +81,17 @@ class SparkFrame(Stream):
         summarise: Callable[[InMemoryFrame], Summary],
         merge: Callable[[list[Summary]], Summary],
     ) -> Summary:
+        if self.native.isStreaming:
+            problem = "The rows of a streaming DataFrame never end, so only predict can take one."
+            raise KMeansError(Fault(problem, "read the rows so far, with spark.read."))
         progress.step()
-        names = list(dict.fromkeys(names))
         work = partial(_summarise_partition, names, summarise, merge)
         outcomes = self._numbered(names).mapInArrow(work, OUTCOME)
         # Each round merges runs of neighbouring partitions, until few are left for the driver.
         span = FAN_IN
         while span < self._partitions:
             runs = outcomes.groupBy(functions.floor(functions.col("partition") / span))
-            outcomes = runs.applyInArrow(lambda run: _merge_run(merge, run), OUTCOME)
+            outcomes = runs.applyInArrow(lambda run: _merge_outcomes(merge, run), OUTCOME)
             span *= FAN_IN
         collected = outcomes.toArrow()
         self._partitions = 1 + max(collected["partition"].to_pylist(), default=0)
@@ -117,7 +125,7 @@ class SparkFrame(Stream):
 
         def label_batches(structs: Iterator[pa.Array]) -> Iterator[pa.Array]:
             batches = map(pa.RecordBatch.from_struct_array, structs)
-            for rows in _joined(batches, output_bytes=8 * len(outputs)):
+            for rows in _rebatched(batches, output_bytes=8 * len(outputs)):
                 try:
                     labels = label(_as_batch(rows, names))
                 except KMeansError as error:
@@ -125,7 +133,7 @@ class SparkFrame(Stream):
                 yield pl.DataFrame(output_series(labels)).to_struct().to_arrow()
 
         udf = functions.arrow_udf(label_batches, outputs)  # type: ignore[attr-defined]
-        # Or Spark may label rows twice to filter them, and label rows that a join then drops.
+        # Otherwise Spark may label rows twice to filter them, or label rows that a join drops.
         udf = udf.asNondeterministic()
         spare = self._spare_name
         rows = functions.struct(*(spark_name(name) for name in names))
@@ -133,25 +141,30 @@ class SparkFrame(Stream):
         return packed.drop(*map(str, dropped)).select("*", f"{spare}.*").drop(spare)
 
     def _numbered(self, names: Sequence[Name]) -> DataFrame:
-        """Return these columns, named by their positions: `mapInArrow` trips on a dot in a name."""
+        """Return these columns, once each, in types that Arrow has.
+
+        They are named by their positions, since `mapInArrow` trips on a dot in a name.
+        """
         numbered = self.native.toDF(*(f"_{place}" for place in range(len(self.names))))
-        return numbered.select([f"_{self.names.index(name)}" for name in names])
-
-
-def register_accessor(accessor: type) -> None:
-    DataFrame.kmeans = property(accessor)  # type: ignore[attr-defined]
+        fields = numbered.schema.fields
+        columns = []
+        for name in dict.fromkeys(names):
+            field = fields[self.names.index(name)]
+            is_text = isinstance(field.dataType, NOT_IN_ARROW)
+            columns.append(f"string({field.name}) AS {field.name}" if is_text else field.name)
+        return numbered.selectExpr(*columns)
 
 
 def _as_batch(table: pa.Table, names: Iterable[Name]) -> SparkBatch:
     """Return the rows under these names. Instants go to UTC: Polars lacks some Java zones."""
     columns = {}
-    for name, column in zip(names, table.columns, strict=True):
+    for name, column in zip(dict.fromkeys(names), table.columns, strict=True):
         is_instant = pa.types.is_timestamp(column.type) and column.type.tz
         columns[name] = column.cast(pa.timestamp("us", "UTC")) if is_instant else column
     return SparkBatch(pl.DataFrame(pa.table(columns)))
 
 
-def _joined(batches: Iterable[pa.RecordBatch], output_bytes: int = 0) -> Iterator[pa.Table]:
+def _rebatched(batches: Iterable[pa.RecordBatch], output_bytes: int = 0) -> Iterator[pa.Table]:
     """Yield the rows in batches of about BATCH_BYTES, counting `output_bytes` more for each row."""
     waiting, size = [], 0
     for batch in batches:
@@ -171,7 +184,7 @@ def _summarise_partition(
     batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """Yield the outcome of a partition, unless it is empty."""
-    frames = (_as_batch(rows, names) for rows in _joined(batches))
+    frames = (_as_batch(rows, names) for rows in _rebatched(batches))
     first = next(frames, None)
     if first is None:
         return
@@ -187,15 +200,16 @@ def _summarise_partition(
     yield from _outcome(task.partitionId(), merged).to_batches()
 
 
-def _merge_run(merge: Callable[[list[Summary]], Summary], outcomes: pa.Table) -> pa.Table:
-    """Return the outcomes of neighbouring partitions as one, under the last one's number."""
-    return _outcome(max(outcomes["partition"].to_pylist()), lambda: merge(_unpickled(outcomes)))
+def _merge_outcomes(merge: Callable[[list[Summary]], Summary], outcomes: pa.Table) -> pa.Table:
+    """Return the outcomes of neighbouring partitions merged, under the last one's number."""
+    last = max(outcomes["partition"].to_pylist())
+    return _outcome(last, lambda: merge(_unpickled(outcomes)))
 
 
 def _outcome(partition: int, work: Callable[[], Any]) -> pa.Table:
     """Return a row that holds what `work` returns, or else its KMeansError.
 
-    If that were raised, Spark would run the task again, and then raise an error of its own.
+    If the error were raised, Spark would run the task again, and then raise one of its own.
     """
     try:
         outcome = work()
