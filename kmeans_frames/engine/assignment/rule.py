@@ -9,6 +9,9 @@ from kmeans_frames.engine.lloyd import Rows
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.in_memory import InMemoryRows, InMemorySource
 
+# In clusters of fewer rows than this, single rows sway the means, which makes for many optima.
+FEW_ROWS = 128
+
 
 class CostedRows(Rows, Protocol):
     def cost(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.constrained import has_whole_weights, total_weight
-from kmeans_frames.engine.assignment.rule import AssignmentRule
+from kmeans_frames.engine.assignment.rule import FEW_ROWS, AssignmentRule
 from kmeans_frames.engine.assignment.sized_rows import SizedRows, WeightedSizedRows
 from kmeans_frames.engine.assignment.transport import Limits
 from kmeans_frames.engine.assignment.whole_rows import violations
@@ -22,8 +22,6 @@ from kmeans_frames.errors import Fault, KMeansError, counted
 
 # The search sees a much-repeated row as pieces, none over this share of the whole.
 PIECE = 2 / SAMPLE_ROWS
-# In clusters of about this many rows, single rows sway the means, which makes for many optima.
-FEW_ROWS = 32
 # Each iteration prices every cluster for every row, so time grows as k squared at the least.
 MOST_CLUSTERS = 3_000
 SWAPPED_TRIALS = 2 / 3
@@ -51,7 +49,7 @@ class Sized(AssignmentRule):
         """Limits leave few optima, unless there is a choice of who has which, or rows are few."""
         if self._has_unlike_free_clusters:
             return 2.0
-        return min(max(FEW_ROWS / rows_per_cluster, 0.25), 0.75)
+        return min(max(FEW_ROWS / rows_per_cluster, 1), 3) / 4
 
     def __str__(self) -> str:
         if self._is_by_cluster:

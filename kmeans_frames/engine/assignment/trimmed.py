@@ -17,7 +17,7 @@ from kmeans_frames.engine.assignment.constrained import (
     to_lengths,
     total_weight,
 )
-from kmeans_frames.engine.assignment.rule import AssignmentRule
+from kmeans_frames.engine.assignment.rule import FEW_ROWS, AssignmentRule
 from kmeans_frames.engine.moves import hartigan_moves
 from kmeans_frames.engine.passes import add_up, means, own_costs
 from kmeans_frames.engine.points import Points
@@ -42,6 +42,10 @@ class Trimmed(AssignmentRule):
     """Of the rows, rounded up, or of their weight."""
 
     pass_cost = 3
+
+    def patience(self, rows_per_cluster: float) -> float:
+        """The choice of outliers adds optima, the more so where rows are few."""
+        return min(max(FEW_ROWS / rows_per_cluster, 1), 3)
 
     def rows(self, source: InMemorySource, k: int) -> "TrimmedRows":
         return TrimmedRows(source, k, self.allowance(source.points))
