@@ -89,6 +89,18 @@ def test_the_search_mostly_finds_the_best_rows_to_set_aside():
     assert np.isclose(ratios, 1).mean() >= 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_kept_row_would_gain_by_moving_once_the_means_had_followed(seed):
+    points = np.random.default_rng(seed).normal(size=(40, 12))
+    df = PANDAS.frame(**{f"x{axis}": column for axis, column in enumerate(points.T)})
+    result = df.kmeans.fit(df.columns, 3, trim=0.1)
+    labels = np.array([label or 0 for label in clusters(result)])
+    for row, cluster in itertools.product(np.flatnonzero(labels), (1, 2, 3)):
+        moved = np.where(np.arange(40) == row, cluster, labels)
+        groups = [points[moved == each] for each in set(moved) - {0}]
+        assert sum(len(x) * x.var(axis=0).sum() for x in groups) >= result.cost * (1 - 1e-4)
+
+
 def test_outliers_have_a_flag_and_a_distance_but_no_cluster(lib):
     result = lib.points(points := with_outliers(blobs(), 12)).kmeans.fit(XY, 3, trim=0.05)
     centroids, flags = matrix(result.centroids, XY), outliers(result)

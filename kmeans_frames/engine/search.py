@@ -48,6 +48,9 @@ WORK_LIMIT = 1.2e9
 FEWEST_PASSES = 150
 LEAST_PATIENCE = 10
 PASSES_PER_TRIAL = 25
+# Under a rule, rows must often move together. So once Hartigan's moves gain no more, they are
+# tried as if the clusters were lighter, which shakes more rows loose.
+MASS_SHARES = (1.0, 0.5)
 # The work of a sparse pass for each stored value and centroid, with its share of the moves.
 SPARSE_WORK = 12
 # Under cosine, sparse rows have many optima, which a longer search can still choose among.
@@ -217,19 +220,21 @@ def _trial_under(
     best = _descend_under(rows, start, fixed, to_beat)
     # The more rows a cluster has, the less its mean follows one of them.
     promising = to_beat * (1 + min(PROMISING, k / points.size))
-    for _ in range(HARTIGAN_ROUNDS if points.squared else 0):
-        if best.cost > promising or math.isclose(best.cost, to_beat, rel_tol=1e-12):
+    passes, mass_shares = best.passes, list(MASS_SHARES if points.squared else [])
+    for _ in range(HARTIGAN_ROUNDS):
+        is_known = math.isclose(best.cost, to_beat, rel_tol=1e-12)
+        if is_known or best.cost > promising or not mass_shares:
             break
-        refined = rows.hartigan_centroids(with_heavy_fixed(rows.sums(), best.centroids, fixed))
-        if refined is None:
-            break
-        put_back(refined, best.centroids, fixed)
-        found = _descend_under(rows, refined, fixed, to_beat)
-        passes = best.passes + 3 + found.passes
-        if found.cost > best.cost * (1 - SETTLED / k):
-            return best._replace(passes=passes)
-        best = found._replace(passes=passes)
-    return best
+        sums = with_heavy_fixed(mass_shares[0] * rows.sums(), best.centroids, fixed)
+        if (refined := rows.hartigan_centroids(sums)) is not None:
+            put_back(refined, best.centroids, fixed)
+            found = _descend_under(rows, refined, fixed, to_beat)
+            passes += 3 + found.passes
+            if found.cost < best.cost * (1 - SETTLED / k):
+                best = found
+                continue
+        mass_shares.pop(0)
+    return best._replace(passes=passes)
 
 
 def _descend_under(rows: ConstrainedRows, start: Array, fixed: Array, to_beat: float) -> Candidate:
