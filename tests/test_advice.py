@@ -433,6 +433,15 @@ def test_what_cannot_stream_is_loaded(lib, options):
     assert clusters(df.kmeans.fit("x", 2, **options)) == HALVES
 
 
+@pytest.mark.parametrize("option", ["fixed", "init", "align_to"])
+def test_lazy_centroids_are_loaded(lib, option):
+    sites = lib.frame(x=[0, 50])
+    lazy = dd.from_pandas(sites, 1) if lib is PANDAS else sites.lazy()
+    message = refusal(table(lib).kmeans.fit, "x", 2, **{option: lazy})
+    loaded = getattr(lazy, re.search(r"with \.(\w+)\(\)", message)[1])()
+    assert clusters(table(lib).kmeans.fit("x", 2, **{option: loaded})) == HALVES
+
+
 def test_options_offered_by_a_result_and_a_model(lib):
     result = table(lib, cluster=X).kmeans.fit("cluster", 2, by="w")
     for method, arguments, expected in [

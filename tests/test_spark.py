@@ -9,6 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 from pyspark import TaskContext
 from pyspark.errors import PythonException
+from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.sql import functions as F
 
 import kmeans_frames as kf
@@ -149,6 +150,13 @@ def test_the_code_that_mends_columns_is_spark_s(spark, on_spark, request):
     result = kf.fit(df, [*columns, "time"], 2, missing="skip")
     assert clusters(collected(result.frame)) == [None, 1, 2, 2]
     assert result.centroids["time"].tolist() == [10.5, 10.5]
+
+
+def test_mllib_vectors_are_offered_as_arrays(on_spark):
+    vector = F.when(F.isnotnull("x"), array_to_vector(F.array("x", "x")))
+    df = on_spark(POLARS.frame(x=[None, 2.0, 50.0, 51.0])).withColumn("v", vector)
+    df = after_fixes(df, "v", vector_to_array=vector_to_array)
+    assert clusters(collected(kf.fit(df, "v", 2, missing="skip").frame)) == [None, 1, 2, 2]
 
 
 def test_files_that_were_read_wrongly(spark, tmp_path):

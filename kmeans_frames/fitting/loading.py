@@ -117,7 +117,7 @@ def _load(frame: Frame, options: Options, faults: list[Fault]) -> Loaded:
             faults.extend(own_schema_faults(options.schema, frame.template))
         return _load_in_memory(frame, frame.template, reader, faults)
     refuse([*faults, *_unstreamable(frame, options)])
-    if collected := frame.held(recipe.names):
+    if collected := frame.collect_if_small(recipe.names):
         return _load_in_memory(frame, collected, reader, [])
     if recipe.by:
         return _count_groups(frame, reader)

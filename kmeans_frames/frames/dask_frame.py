@@ -41,7 +41,7 @@ class DaskBatch(PandasFrame):
 
 
 class DaskFrame(Stream):
-    collect: ClassVar[str] = "compute"
+    collect_method: ClassVar[str] = "compute"
 
     @cached_property
     def template(self) -> DaskBatch:

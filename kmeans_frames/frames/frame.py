@@ -108,7 +108,7 @@ class Frame(ABC):
 class Stream(Frame):
     """A frame that is read in batches."""
 
-    collect: ClassVar[str]
+    collect_method: ClassVar[str]
     """The name of the method that loads it whole."""
 
     def __init__(self, native: Any) -> None:
@@ -118,7 +118,7 @@ class Stream(Frame):
     def cannot_stream(self, reason: str) -> Fault:
         """Return the fault of a call that needs the frame in memory."""
         fix = "filter or sample the frame until it fits in memory, and load it:"
-        return Fault(f"{reason}, so it cannot stream.", fix, f"df = df.{self.collect}()")
+        return Fault(f"{reason}, so it cannot stream.", fix, f"df = df.{self.collect_method}()")
 
     @abstractmethod
     def map_groups(
@@ -126,7 +126,7 @@ class Stream(Frame):
     ) -> list[Summary]:
         """Return `work` of batches that each hold whole groups, in no particular order."""
 
-    def held(self, names: Sequence[Name]) -> "InMemoryFrame | None":
+    def collect_if_small(self, names: Sequence[Name]) -> "InMemoryFrame | None":
         """Return these columns in memory if they prove to be small, or else None."""
         return None
 

@@ -32,10 +32,10 @@ class PolarsBatch(PolarsFrame):
 
 
 class LazyFrame(Stream):
-    collect: ClassVar[str] = "collect"
+    collect_method: ClassVar[str] = "collect"
     native: pl.LazyFrame
     _unfinished_pass: Iterator[pl.DataFrame] | None = None
-    """The batches of a pass that `held` began. The next fold takes them, which saves a pass."""
+    """The batches that `collect_if_small` began on. The next fold takes them, to save a pass."""
 
     @cached_property
     def template(self) -> PolarsFrame:
@@ -44,7 +44,7 @@ class LazyFrame(Stream):
     def preview(self) -> InMemoryFrame:
         return PolarsFrame(self.native.head(PREVIEW_ROWS).collect())
 
-    def held(self, names: Sequence[Name]) -> InMemoryFrame | None:
+    def collect_if_small(self, names: Sequence[Name]) -> InMemoryFrame | None:
         batches = self._batches(names)
         size = 0.0
         read: deque[pl.DataFrame] = deque()

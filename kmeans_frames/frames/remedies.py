@@ -112,6 +112,7 @@ SPARK = Remedies(
         "datetimes": "F.to_timestamp({x}, date_format)",
         "finite": 'F.when(F.abs({x}) != float("inf"), {x})',
         "times of day": "F.hour({x}) + F.minute({x}) / 60 + F.second({x}) / 3600",
+        "MLlib vectors": "F.when({x}.isNotNull(), vector_to_array({x}))",
     },
     statements={
         "separator": "df = spark.read.csv(path, sep={!r}, header=True, inferSchema=True)",

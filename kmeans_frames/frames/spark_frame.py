@@ -50,7 +50,7 @@ class SparkBatch(PolarsFrame):
 
 
 class SparkFrame(Stream):
-    collect: ClassVar[str] = "toPandas"
+    collect_method: ClassVar[str] = "toPandas"
     native: DataFrame
     _partitions = FAN_IN**3
     """How many partitions there are. Spark Connect cannot say, so the first pass assumes many."""

@@ -19,7 +19,7 @@ from kmeans_frames.features.names import look_swapped, respelt
 from kmeans_frames.features.recipe import FeatureSpec, Name, Recipe
 from kmeans_frames.features.table import Table
 from kmeans_frames.frames import adapt
-from kmeans_frames.frames.frame import InMemoryFrame
+from kmeans_frames.frames.frame import InMemoryFrame, Stream
 from kmeans_frames.model.fitted import FittedModel
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.validation.header_faults import header_faults
@@ -37,6 +37,8 @@ def centroid_frame(option: str, given: Any) -> InMemoryFrame:
         return frame.with_index()
     or_model = "a Model or " if option in ("init", "align_to") else ""
     problem = f"{option} takes {or_model}an eager frame of centroids, not {type(given).__name__}."
+    if isinstance(frame, Stream):
+        raise KMeansError(Fault(problem, f"load it first, with .{frame.collect_method}()."))
     if isinstance(given, list | np.ndarray):
         code = f"{option} = pd.DataFrame({option}, columns=columns)"
         raise KMeansError(Fault(problem, "name the columns:", code))

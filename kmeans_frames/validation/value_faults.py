@@ -235,6 +235,9 @@ def _type_fault(field: Field, holds: Content, time: TimeType | None, remedies: R
         problem = f"{title(field)} holds lists or other nested values, which cannot be levels."
         return Fault(problem, "choose another column.")
     problem = f"{title(field)} holds {time or CONTENTS.get(holds, holds)}"
+    if holds == "other values" and "MLlib vectors" in remedies.expressions:
+        fix = "choose another column; or for MLlib vectors, use pyspark.ml.functions:"
+        return Fault(f"{problem}.", fix, remedies.change(name, "MLlib vectors"))
     if column_type:
         learnt = column_type.time or ("vectors" if column_type.is_vector else "numbers")
         fix = f"give it as {learnt}, or fit a new model."
