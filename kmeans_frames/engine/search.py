@@ -14,7 +14,7 @@ import numpy as np
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.assignment.constrained import ConstrainedRows
-from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule
+from kmeans_frames.engine.assignment.rule import FEW_ROWS, NEAREST, AssignmentRule
 from kmeans_frames.engine.fixed import put_back, with_heavy_fixed
 from kmeans_frames.engine.lloyd import lloyd
 from kmeans_frames.engine.points import Points
@@ -143,8 +143,8 @@ def _trial_starts(
     chosen = slots + one_leaves * (slots >= len(fixed) + turns % free)
     chosen += (chosen >= k) * trials * MOST_ADDED
     starts = np.concatenate([best.centroids, drawn]).take(chosen, axis=0, mode="clip")
-    if rule is not NEAREST:
-        # Pruning knows nothing of the rule, and keeps leading back to the same few clusterings.
+    if rule is not NEAREST and points.size < FEW_ROWS * k:
+        # Of the many optima, pruning keeps leading back to a few, as it knows nothing of the rule.
         added[one_leaves[:, 0] == 1] = 1
     return starts, k + added - one_leaves[:, 0]
 
@@ -218,9 +218,13 @@ def _trial_under(
     start = rule.arranged(points, start)
     rows = cast(ConstrainedRows, rule.rows(InMemorySource(points), k))
     best = _descend_under(rows, start, fixed, to_beat)
-    # The more rows a cluster has, the less its mean follows one of them.
-    promising = to_beat * (1 + min(PROMISING, k / points.size))
-    passes, mass_shares = best.passes, list(MASS_SHARES if points.squared else [])
+    # A mean follows one row by about this share, and Hartigan's moves gain little more than that.
+    pull = k / points.size
+    promising = to_beat * (1 + min(PROMISING, pull))
+    passes, mass_shares = (
+        best.passes,
+        list(MASS_SHARES if points.squared and pull > PROGRESS else []),
+    )
     for _ in range(HARTIGAN_ROUNDS):
         is_known = math.isclose(best.cost, to_beat, rel_tol=1e-12)
         if is_known or best.cost > promising or not mass_shares:
