@@ -5,6 +5,7 @@ Usage: python examples/loans.py [CSV [SEPARATOR]]
 
 import csv
 import sys
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -15,11 +16,13 @@ import kmeans_frames as kf
 path = sys.argv[1] if sys.argv[1:] else Path(__file__).parents[1] / "data/synthetic_loans.csv"
 separator = sys.argv[2] if sys.argv[2:] else None  # pandas can guess a comma, semicolon or tab
 
+# pandas 2 only warns of a row with too many fields, and drops the last of them.
+warnings.simplefilter("error", pd.errors.ParserWarning)
 try:
     # Without index_col=False, rows that end with a separator would shift every column.
     loans = pd.read_csv(path, sep=separator, engine="python", encoding="utf-8-sig", index_col=False)
     result = kf.fit(loans, ["ApplicantIncome", "LoanAmount"], k=3, missing="skip")
-except (ValueError, OSError, csv.Error) as error:  # a KMeansError is a ValueError
+except (ValueError, OSError, csv.Error, pd.errors.ParserWarning) as error:  # and KMeansError
     sys.exit(f"{path}: {error}")
 columns = result.model.columns  # as the file spells them
 

@@ -65,7 +65,7 @@ def test_the_loans_example_takes_a_separator_and_skips_gaps(run_loans):
     [
         (LOANS, "cp1252", "can't decode"),
         (LOANS, "utf-16", "can't decode"),
-        (LOANS + "d,1,2,3,4\n", "utf-8", "Expected 3 fields in line 5"),
+        (LOANS + "d,1,2,3,4\n", "utf-8", "Expected 3 fields in line 5|Length of header"),
     ],
 )
 def test_the_loans_example_prints_the_readers_error(run_loans, text, encoding, cause):
