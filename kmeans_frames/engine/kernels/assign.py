@@ -15,17 +15,17 @@ import math
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array, Index
-from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, rough_cost, two_costs
 from kmeans_frames.engine.kernels.elkan import prune_by_elkan
 from kmeans_frames.engine.kernels.integer_screen import (
     AnyScreen,
     IntegerScreen,
+    is_wide,
     screen_for,
     screen_for_one_pass,
 )
-from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
+from kmeans_frames.engine.kernels.jit import Kernel, helper, inlined, kernel
 from kmeans_frames.engine.kernels.rows import PADDING, all_rows, level_axis, or_one
 from kmeans_frames.engine.kernels.screen import (
     ROUND_DOWN,
@@ -78,8 +78,16 @@ def _nearest_labels(
         nearest_exact(points, screen, batch, labels[first:], margins, ceilings)
 
 
-@jittable
 def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[int, float]:
+    if is_wide(points) or len(centroids) > PRUNING_COST:
+        return reassign_in_steps(points, state, centroids)
+    return _reassign(points, state, centroids)
+
+
+def reassign_in_steps(
+    points: Points, state: AssignmentState, centroids: Array
+) -> tuple[int, float]:
+    """Do what `reassign` does. Compiled, it has only the float32 screen, and does not `prune`."""
     k, size = len(centroids), len(points.values)
     steps, drift_before = np.empty(k, np.float64), state.drift.copy()
     queue, drift32 = np.empty(size + PADDING, np.uint32), np.empty(k + SMALL_TABLE, np.int32)
@@ -93,6 +101,10 @@ def reassign(points: Points, state: AssignmentState, centroids: Array) -> tuple[
     labels, margins = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float64)
     ceilings = np.empty(TILE, np.float32)
     return _assign_queue(points, state, screen, queue, count, labels, margins, ceilings)
+
+
+# Most passes are so short that Python between the steps would leave threads waiting for its lock.
+_reassign = Kernel(reassign_in_steps)
 
 
 @kernel

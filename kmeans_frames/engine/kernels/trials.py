@@ -99,7 +99,7 @@ _substitute(
     assign.prune, lambda points, state, screen, steps, drift_before, queue, count: (screen, count)
 )
 _substitute(greatest_row, inspect.unwrap(greatest_row))
-_substitute(passes.reassign, assign.reassign)
+_substitute(passes.reassign, assign.reassign_in_steps)
 _substitute(passes.add_up, lambda points, labels, sums: centers.add_up(points, labels, sums))
 _substitute(passes.means, centers.means)
 _substitute(passes.medians, centers.medians)
