@@ -15,7 +15,7 @@ from kmeans_frames.engine.threads import block_slices, fold, parallel_map
 Summary = TypeVar("Summary")
 
 # Past this many columns blocks grow no shorter, since each must prepare all the centroids.
-WIDE = 256
+WIDE = 128
 
 
 class Source(Protocol):
