@@ -64,15 +64,12 @@ def thread_limit(most: float) -> Iterator[None]:
 def thread_pool() -> Iterator[None]:
     """Give `parallel_map` a pool for one call. A lasting pool would hang after a fork."""
     backend.start_call()
-    pool, has_finished = _Pool(), False
-    token = _pool.set(pool)
-    try:
-        with cancel_on_error():
+    with _Pool() as pool, cancel_on_error():
+        token = _pool.set(pool)
+        try:
             yield
-        has_finished = True
-    finally:
-        _pool.reset(token)
-        pool.shutdown(wait=has_finished)  # Ctrl-C should not wait for a helper's long pass
+        finally:
+            _pool.reset(token)
 
 
 def threads_for(rows: float) -> int:
