@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import linear_sum_assignment
+from scipy.stats.contingency import crosstab
 
 from kmeans_frames.features import column_stats
 from kmeans_frames.model.model import unwrap
@@ -147,7 +149,9 @@ def test_trimmed_rows_do_not_capture_the_scaling(penguins, lib, scale):
     pairs = np.array([clusters(clean), clusters(found)], float)
     assert np.isnan(pairs[1, ~is_clean]).all()
     kept = pairs[:, ~np.isnan(pairs).any(axis=0)]
-    assert np.mean(kept[0] == kept[1]) > 0.97
+    # Two species have the same mean x, so their numbers may swap.
+    shared = crosstab(*kept).count
+    assert shared[linear_sum_assignment(shared, maximize=True)].sum() / shared.sum() > 0.97
 
 
 def test_clipping_takes_the_share_rounded_up_from_each_end(lib):
