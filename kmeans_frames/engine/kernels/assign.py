@@ -11,6 +11,7 @@ Dropping the rest only makes a row due sooner, and the range of exponents is kep
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -104,7 +105,7 @@ def reassign_in_steps(
 
 
 # Most passes are so short that Python between the steps would leave threads waiting for its lock.
-_reassign = Kernel(reassign_in_steps)
+_reassign: Callable[..., tuple[int, float]] = Kernel(reassign_in_steps)
 
 
 @kernel
