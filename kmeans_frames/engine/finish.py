@@ -106,7 +106,9 @@ class _RecordingRows:
         self.saved: list[float] = []
         self.path: list[Borders] = []
         self.stopped: str | None = None
-        self.visited: set[int] = set()
+        self.visited: set[tuple[int, int]] = set()
+        """The hashes of each two sets of centroids that have followed one another."""
+        self.last_hash = 0
         self.unrecorded_moves = 0
 
     def run_lloyd(self, start: Array) -> None:
@@ -131,10 +133,11 @@ class _RecordingRows:
         if self.metric.may_cycle:
             self.rows.recount(current)  # running sums would keep a cycle from repeating exactly
         centroids = updated(self.rows, current, self.fixed)
-        step = hash(current.tobytes() + centroids.tobytes())
+        step = self.last_hash, hash(centroids.tobytes())
         if step in self.visited:
             raise Stalled("it cycles between the same clusterings")
         self.visited.add(step)
+        self.last_hash = step[1]
         self.moved.append(self.unrecorded_moves)
         self.unrecorded_moves = 0
         if self.metric.squared:
@@ -156,7 +159,7 @@ class _RecordingRows:
 
     def _saved_by_update(self, old: Array, new: Array) -> float:
         """Return the cost that moving the centroids saves, with the labels unchanged."""
-        sums = self.rows.sums()
-        # |x - old|^2 - |x - new|^2 = (new - old) . (2x - old - new), summed over a cluster's rows.
-        summed = 2 * sums[:, :MASS] - sums[:, MASS:COUNT] * (old + new)
-        return max(float(((new - old) * summed).sum()), 0.0)
+        sums, steps = self.rows.sums(), new - old
+        # A cluster saves its centre's squared step times its size, as `moves.size_after` has it.
+        sizes = np.linalg.norm(sums[:, :MASS], axis=1) if self.metric.spherical else sums[:, MASS]
+        return max(float((sizes * np.einsum("ij,ij->i", steps, steps)).sum()), 0.0)

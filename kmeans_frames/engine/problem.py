@@ -9,7 +9,7 @@ from typing import Self, cast
 import numpy as np
 
 from kmeans_frames.engine import backend, sampling
-from kmeans_frames.engine.arrays import Array
+from kmeans_frames.engine.arrays import ABSENT, Array
 from kmeans_frames.engine.assignment.rule import NEAREST, AssignmentRule, CostedRows
 from kmeans_frames.engine.assignment.sized_rows import SizedRows
 from kmeans_frames.engine.assignment.trimmed import TrimmedRows
@@ -26,6 +26,7 @@ from kmeans_frames.engine.sampling import PilotSample
 from kmeans_frames.engine.search import budget_for, likely_passes, search
 from kmeans_frames.engine.seeding import SEEDERS, Init
 from kmeans_frames.engine.state import MASS
+from kmeans_frames.engine.threads import BLOCK_CELLS
 
 # A run must beat the best by more than rounding, or row order would choose between equals.
 CLEARLY_BETTER = 1 - 1e-12
@@ -164,17 +165,12 @@ class InMemoryProblem(Problem):
     def __init__(self, points: Points, seed: int, rule: AssignmentRule = NEAREST) -> None:
         self.order: Array | None = None
         """Each row's original position, if the rows have been put in hash order."""
-        self.distinct: Points | None = None
-        """The distinct rows of a small table, each weighted by its copies. They are its sample."""
-        is_small = points.size <= sampling.SAMPLE_ROWS
+        self._run_starts = ABSENT
+        is_small = points.size <= sampling.SAMPLE_ROWS and points.size * points.cells <= BLOCK_CELLS
         if is_small or rule.splits_ties:
             # Small clusters tie easily. In hash order, not even rounding depends on row order.
-            self.order, starts = sampling.hash_order(points, sampling.salt_from(seed))
+            self.order, self._run_starts = sampling.hash_order(points, sampling.salt_from(seed))
             points = points.take(self.order)
-            if is_small:
-                weights = np.add.reduceat(points.masses(), starts)
-                distinct = points if len(starts) == points.size else points.take(starts)
-                self.distinct = distinct._replace(weights=weights)
         super().__init__(InMemorySource(presorted(points)), seed)
         self.rule = rule
 
@@ -219,7 +215,15 @@ class InMemoryProblem(Problem):
         return clustering
 
     def _draw_sample(self, size: int) -> Points:
-        return self.distinct or super()._draw_sample(size)
+        """Return the sample, which for a short table is its distinct rows, weighted by copies."""
+        points, starts = self.source.points, self._run_starts
+        if points.size > sampling.SAMPLE_ROWS:
+            return super()._draw_sample(size)
+        if self.order is None:
+            order, starts = sampling.hash_order(points, self.salt)
+            points = points.take(order)
+        distinct = points if len(starts) == points.size else points.take(starts)
+        return distinct._replace(weights=np.add.reduceat(points.masses(), starts))
 
     def _for_search(self, sample: Points) -> tuple[Points, AssignmentRule]:
         return self.rule.for_search(self.source, sample)

@@ -22,6 +22,7 @@ from kmeans_frames.engine.rows.block import assigned
 from kmeans_frames.engine.rows.in_memory import Source
 from kmeans_frames.engine.seeding import plain_plus_plus
 from kmeans_frames.engine.state import COUNT
+from kmeans_frames.engine.threads import block_slices, parallel_map
 
 SAMPLE_ROWS = 2**14
 ROWS_PER_CLUSTER = 100
@@ -96,7 +97,9 @@ def rehash_duplicates(row_hashes: Array) -> None:
 
 def hash_order(points: Points, salt: np.uint64) -> tuple[Array, Array]:
     """Return an order set by the rows' values, and where each run of equal rows starts in it."""
-    return _order_and_run_starts(hashes(points, salt), points.weights)
+    blocks = block_slices(points.size, points.cells)
+    row_hashes = parallel_map(lambda rows: hashes(points.take(rows), salt), blocks)
+    return _order_and_run_starts(np.concatenate(row_hashes), points.weights)
 
 
 def systematic_sample(weights: Array, count: int) -> Array:

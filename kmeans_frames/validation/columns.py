@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from kmeans_frames.engine.arrays import Array
-from kmeans_frames.engine.threads import block_slices
+from kmeans_frames.engine.threads import block_slices, parallel_map
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import MOST_LEVELS, Name
 from kmeans_frames.features.table import GAP, Coded
@@ -237,16 +237,16 @@ def _as_matrix(vectors: Vectors, width: int) -> Array | None:
 
 def _bounds_and_total(values: Array, with_total: bool) -> tuple[Array, Array, float]:
     """Return each component's least and greatest value, NaN if it has a gap, and the total."""
-    lows, highs, total = [], [], 0.0
-    for rows in block_slices(*values.shape):  # all three are taken while a block is in the cache
+
+    def of_block(rows: slice) -> tuple[Array, Array, float]:  # all three while it is in the cache
         block = values[rows]
         if block.shape[1] <= SHORT_VECTOR:
             block = np.asfortranarray(block)
-        lows.append(block.min(axis=0))
-        highs.append(block.max(axis=0))
-        if with_total:
-            total += _total(block)
-    return reduce(np.minimum, lows).astype(float), reduce(np.maximum, highs).astype(float), total
+        return block.min(axis=0), block.max(axis=0), _total(block) if with_total else 0.0
+
+    lows, highs, totals = zip(*parallel_map(of_block, block_slices(*values.shape)), strict=True)
+    low, high = reduce(np.minimum, lows), reduce(np.maximum, highs)
+    return low.astype(float), high.astype(float), sum(totals)
 
 
 def _total(values: Array) -> float:

@@ -2,7 +2,7 @@
 
 1. A row's *margin* is how much nearer its centroid is than any other. The row is skipped until
    the centroids have *drifted* that far (Hamerly's bound, as one number for each row).
-2. If a few centroids have moved far, a row that is still clear of those few is skipped too.
+2. If only a few have moved far, a row that is clear of those `moved_centroids` is skipped too.
 3. Wide rows are checked against only the centroids that their `elkan` bounds allow.
 4. The rows that are left go through the `screen`.
 
@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kmeans_frames.engine.arrays import Array, Index
+from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.kernels.centers import add_row
 from kmeans_frames.engine.kernels.distances import cost_table, rough_cost, two_costs
 from kmeans_frames.engine.kernels.elkan import prune_by_elkan
@@ -26,22 +26,20 @@ from kmeans_frames.engine.kernels.integer_screen import (
     screen_for,
     screen_for_one_pass,
 )
-from kmeans_frames.engine.kernels.jit import Kernel, helper, inlined, kernel
-from kmeans_frames.engine.kernels.rows import PADDING, all_rows, level_axis, or_one
+from kmeans_frames.engine.kernels.jit import Kernel, helper, inlined, kernel, substitute
+from kmeans_frames.engine.kernels.moved_centroids import PRUNING_COST, prune_by_moved_centroids
+from kmeans_frames.engine.kernels.rows import PADDING, all_rows, or_one
 from kmeans_frames.engine.kernels.screen import (
-    ROUND_DOWN,
     nearest_exact,
-    score_tile,
-    two_best,
+    new_screen,
 )
-from kmeans_frames.engine.kernels.simd import TILE, from_high_bits, high_bits, mask_not_above
+from kmeans_frames.engine.kernels.simd import TILE, high_bits, mask_not_above
 from kmeans_frames.engine.kernels.simd_memory import (
     SMALL_TABLE,
     append_masked,
     gather,
     gather_small,
     load_row,
-    store_row,
 )
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.state import AssignmentState
@@ -55,10 +53,6 @@ IN_ORDER_SPEEDUP = 12
 NEARLY_ALL = 0.9
 # Rows are screened this many at a time, and then their labels and sums are updated.
 BATCH = 256
-# A centroid has moved far if its step is at least this share of the longest.
-FAR_STEP = 1 / 8
-# Pruning a row takes about as long as screening it against this many centroids.
-PRUNING_COST = 128
 
 
 def nearest_labels(points: Points, centroids: Array) -> Array:
@@ -102,10 +96,6 @@ def reassign_in_steps(
     labels, margins = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float64)
     ceilings = np.empty(TILE, np.float32)
     return _assign_queue(points, state, screen, queue, count, labels, margins, ceilings)
-
-
-# Most passes are so short that Python between the steps would leave threads waiting for its lock.
-_reassign: Callable[..., tuple[int, float]] = Kernel(reassign_in_steps)
 
 
 @kernel
@@ -221,17 +211,17 @@ def _assign_queue(
         rows = queue[first : first + BATCH if first + BATCH < count else count]
         nearest_exact(points, screen, rows, nearest, margins, ceilings)
         for position in range(len(rows)):
-            row, new = np.intp(rows[position]), np.intp(nearest[position])
+            row, new = rows[position], nearest[position]
             due_at[row] = high_bits(drift[new] + margins[position])
-            old = np.intp(labels[row])
-            if new == old:
+            old = labels[row]
+            if np.int32(new) == old:
                 continue
             labels[row] = new
             moved += 1
-            add_row(points, row, sums, new, 1.0)
+            add_row(points, np.intp(row), sums, np.intp(new), 1.0)
             if old >= 0:
-                add_row(points, row, sums, old, -1.0)
-                before, after = two_costs(points, row, screen.table, old, new)
+                add_row(points, np.intp(row), sums, np.intp(old), -1.0)
+                before, after = two_costs(points, screen.table, (row, np.uint32(old)), (row, new))
                 saved += (before - after) * or_one(points.weights, row)
     return moved, saved
 
@@ -263,108 +253,8 @@ def prune(
     return screen, count
 
 
-def prune_by_moved_centroids(
-    points: Points,
-    state: AssignmentState,
-    table: Array,
-    steps: Array,
-    drift_before: Array,
-    queue: Array,
-    count: int,
-) -> int:
-    """Drop the queued rows that the few far-moved centroids cannot take, and count the rest."""
-    moved_table = np.empty(table.shape, np.float64)
-    moved, short_step = _list_moved(table, steps, moved_table)
-    if moved == 0 or 2 * moved + PRUNING_COST >= len(table):
-        return count
-    screen = screen_for(points, moved_table[:moved])
-    rows, margins = np.empty(count + PADDING, np.uint32), np.empty(count, np.float64)
-    least_scores = np.empty(TILE, np.float32)
-    return _prune(
-        points,
-        state,
-        table,
-        screen,
-        steps,
-        short_step,
-        drift_before,
-        queue[:count],
-        rows,
-        margins,
-        least_scores,
-    )
-
-
-@kernel
-def _list_moved(table: Array, steps: Array, moved_table: Array) -> tuple[int, float]:
-    """Copy out the centroids that moved far. Return their number, and the longest other step."""
-    longest = short_step = 0.0
-    for step in steps:
-        if step > longest:
-            longest = step
-    for step in steps:
-        if short_step < step < FAR_STEP * longest:
-            short_step = step
-    moved = 0
-    for cluster in range(len(table)):
-        if steps[cluster] > short_step:
-            for axis in range(table.shape[1]):
-                moved_table[moved, axis] = table[cluster, axis]
-            moved += 1
-    return moved, short_step
-
-
-@kernel
-def _prune(
-    points: Points,
-    state: AssignmentState,
-    table: Array,
-    screen: AnyScreen,
-    steps: Array,
-    short_step: float,
-    drift_before: Array,
-    queue: Array,
-    rows: Array,
-    margins: Array,
-    least_scores: Array,
-) -> int:
-    """Renew the margins of rows that are clear of the far-moved centroids; count the rest."""
-    labels, _, _, drift, due_at, _, _ = state
-    # The rows that still have a margin over the centroids that took short steps.
-    count = 0
-    for row in queue:
-        label = np.uint32(labels[row])
-        margin = from_high_bits(due_at[row]) - drift_before[label]
-        margin -= (steps[label] + short_step) * (1 + 1e-9)
-        rows[count], margins[count] = row, margin
-        count += (margin > 0) & (steps[label] <= short_step)
-    for position in range(count, count + PADDING):
-        rows[position] = 0
-
-    for position in range(count):
-        if position % TILE == 0:
-            score_tile(points, screen, rows, position)
-            store_row(least_scores, 0, two_best(screen.scores, len(screen.table))[1])
-        row = rows[position]
-        label = np.uint32(labels[row])
-        least = least_scores[position % TILE] * ROUND_DOWN / screen.cost_unit
-        to_moved = math.sqrt(least) if points.squared else least
-        margin = to_moved - _distance(points, np.intp(row), table, label)
-        if 0 < margin < np.inf:  # a score that overflowed proves nothing
-            margin = margin if margin < margins[position] else margins[position]
-            due_at[row] = high_bits(drift[label] + margin)
-
-    left = 0
-    for row in queue:
-        queue[left] = row
-        left += due_at[row] <= high_bits(drift[np.uint32(labels[row])])
-    return left
-
-
-@inlined
-def _distance(points: Points, row: Index, table: Array, cluster: Index) -> float:
-    unit_scale = or_one(points.unit_scale, row)
-    cost = rough_cost(points.values[row], unit_scale, table[cluster], points.squared)
-    for span in range(len(points.spans)):
-        cost += table[cluster, level_axis(points.spans, points.codes, row, span)]
-    return math.sqrt(cost) if points.squared else cost
+# Most passes are so short that Python between the steps would leave threads waiting for its lock.
+_reassign: Callable[..., tuple[int, float]] = Kernel(reassign_in_steps)
+# Compiled whole, it serves narrow rows and few centroids, where the rest would gain nothing.
+substitute(screen_for, new_screen)
+substitute(prune, lambda points, state, screen, steps, drift_before, queue, count: (screen, count))

@@ -7,7 +7,15 @@ from kmeans_frames.engine.arrays import Array, Index
 from kmeans_frames.engine.backend import jittable
 from kmeans_frames.engine.hashing import DIRECTION_OFFSET
 from kmeans_frames.engine.kernels.jit import helper, inlined, kernel
-from kmeans_frames.engine.kernels.rows import all_rows, fill_tile, level_axis, new_tile, or_one
+from kmeans_frames.engine.kernels.rows import (
+    NARROW,
+    all_rows,
+    fill_tile,
+    level_axis,
+    new_tile,
+    or_one,
+    prefetch_row,
+)
 from kmeans_frames.engine.kernels.simd import (
     TILE,
     Lanes,
@@ -17,8 +25,11 @@ from kmeans_frames.engine.kernels.simd import (
     view_uint64,
     where_less,
 )
-from kmeans_frames.engine.kernels.simd_memory import load, load_row, store
+from kmeans_frames.engine.kernels.simd_memory import is_column_major, load, load_row, store
 from kmeans_frames.engine.points import Points
+
+Pair = tuple[Index, Index]
+"""A row and a cluster."""
 
 _mix = helper(hashing.mix)
 
@@ -50,39 +61,21 @@ def _cost_table(spans: Array, heights: Array, squared: bool, table: Array) -> No
 @jittable
 def own_costs(points: Points, labels: Array, centroids: Array) -> Array:
     costs = np.empty(len(labels), np.float64)
-    table = cost_table(points, centroids.copy())  # which `fill_tile` needs to be row-major
-    label_list, centers = np.empty(TILE, np.uint32), new_tile(points)
-    _own_costs(
-        points, labels, table, all_rows(points), new_tile(points), label_list, centers, costs
-    )
+    _own_costs(points, labels, cost_table(points, centroids.copy()), costs)
     return costs
 
 
 @kernel
-def _own_costs(
-    points: Points,
-    labels: Array,
-    table: Array,
-    rows: Array,
-    tile: Array,
-    label_list: Array,
-    centers: Array,
-    costs: Array,
-) -> None:
-    size, width = points.values.shape
-    for head in range(0, size, TILE):
-        fill_tile(tile, points.values, width, points.unit_scale, rows, head)
-        store(label_list, 0, TILE, load(labels, head, size - head))
-        fill_tile(centers, table, width, costs[:0], label_list, np.intp(0))
-        lanes = to_lanes(0, np.float64)
-        for column in range(width):
-            gaps = load_row(tile, column) - load_row(centers, column)
-            lanes = lanes + (gaps * gaps if points.squared else absolute(gaps))
-        store(costs, head, size - head, lanes)
-    for span in range(len(points.spans)):
-        for row in range(size):
-            axis = level_axis(points.spans, points.codes, row, span)
-            costs[row] += table[np.uint32(labels[row]), axis]
+def _own_costs(points: Points, labels: Array, table: Array, costs: Array) -> None:
+    last = len(labels) - 1
+    for first in range(0, len(labels), 2):
+        if points.values.shape[1] > NARROW and not is_column_major(points.values):
+            prefetch_row(points.values, first + 2)  # a row past the end does no harm
+            prefetch_row(points.values, first + 3)
+        one, other = np.uintp(first), np.uintp(first + 1 if first < last else last)
+        costs[one], costs[other] = two_costs(
+            points, table, (one, np.uint32(labels[one])), (other, np.uint32(labels[other]))
+        )
 
 
 def cost_matrix(points: Points, centroids: Array) -> Array:
@@ -147,27 +140,26 @@ def _hashes(points: Points, salt: np.uint64, rows: Array, tile: Array, bits: Arr
 
 
 @helper
-def two_costs(
-    points: Points, row: Index, table: Array, one: Index, other: Index
-) -> tuple[float, float]:
-    """Return a row's costs in two clusters. The sums overlap, so two take no longer than one."""
-    unit_scale = or_one(points.unit_scale, row)
+def two_costs(points: Points, table: Array, one: Pair, other: Pair) -> tuple[float, float]:
+    """Return the costs of two pairs. The sums overlap, so two take no longer than one."""
+    (row, cluster), (other_row, other_cluster) = one, other
+    scale, other_scale = or_one(points.unit_scale, row), or_one(points.unit_scale, other_row)
     first = second = 0.0
     for column in range(points.values.shape[1]):
-        value = points.values[row, column] * unit_scale
-        first += _term(value - table[one, column], points.squared)
-        second += _term(value - table[other, column], points.squared)
+        gap = points.values[row, column] * scale - table[cluster, column]
+        other_gap = points.values[other_row, column] * other_scale - table[other_cluster, column]
+        first += _term(gap, points.squared)
+        second += _term(other_gap, points.squared)
     for span in range(len(points.spans)):
-        axis = level_axis(points.spans, points.codes, row, span)
-        first += table[one, axis]
-        second += table[other, axis]
+        first += table[cluster, level_axis(points.spans, points.codes, row, span)]
+        second += table[other_cluster, level_axis(points.spans, points.codes, other_row, span)]
     return first, second
 
 
 @helper
 def exact_cost(points: Points, row: Index, table: Array, cluster: Index) -> float:
     """Return a row's cost in one cluster."""
-    return two_costs(points, row, table, cluster, cluster)[0]
+    return two_costs(points, table, (row, cluster), (row, cluster))[0]
 
 
 @helper

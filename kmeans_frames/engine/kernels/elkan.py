@@ -21,17 +21,16 @@ from kmeans_frames.engine.kernels.simd import (
     add_pair_products,
     high_bits,
     least_lane,
-    lowest_bit,
     mask_not_above,
     sum_lanes,
     to_lanes,
     where_less,
 )
-from kmeans_frames.engine.kernels.simd_memory import load_row
+from kmeans_frames.engine.kernels.simd_memory import append_masked, load_row
 from kmeans_frames.engine.state import AssignmentState
 
 # With fewer clusters, screening a row against every centroid is as fast as reading its bounds.
-FEWEST_CLUSTERS = 40
+FEWEST_CLUSTERS = 28
 # The first few moves are long, and many assignments, as in a trial's pruning, end among them.
 MOVES_BEFORE_BOUNDS = 3
 # One dot product alone costs about as much as this many in a tile.
@@ -75,8 +74,8 @@ def prune_by_elkan(
         history.bounds = PairBounds(lower, np.zeros(lower.shape[1], np.float32), screen.unit)
     _add_travel(screen.table, history.centroids, history.travel, history.bounds)
     screen = screen._replace(bounds=history.bounds)
-    candidates = np.empty(history.bounds.lower.shape[1], np.uint32)
-    return screen, _prune(state, screen, queue[:count], candidates)
+    rivals = np.empty(history.bounds.lower.shape[1] + TILE, np.uint32)
+    return screen, _prune(state, screen, queue[:count], rivals)
 
 
 def _history_of(state: AssignmentState) -> _History:
@@ -99,7 +98,7 @@ def _add_travel(centroids: Array, previous: Array, travel: Array, bounds: PairBo
 
 
 @kernel
-def _prune(state: AssignmentState, screen: IntegerScreen, queue: Array, candidates: Array) -> int:
+def _prune(state: AssignmentState, screen: IntegerScreen, queue: Array, rivals: Array) -> int:
     """Keep in the queue the rows that the bounds cannot settle, and return their number."""
     lower, travel, unit = screen.bounds
     k, left = len(screen.table), 0
@@ -107,37 +106,30 @@ def _prune(state: AssignmentState, screen: IntegerScreen, queue: Array, candidat
         if position + AHEAD < len(queue):
             prefetch_row(screen.rows.directions, queue[position + AHEAD])
             prefetch_row(lower, queue[position + AHEAD])
-        row = np.intp(queue[position])
-        label, own = np.intp(state.labels[row]), lower[row]
+        row = queue[position]
+        label, own = np.uint32(state.labels[row]), lower[row]
         least, most = _distance_between(screen, row, label)
         own[label] = np.inf
 
-        count = 0
+        # The rivals are listed, then measured, with no branch that the processor could mistake.
+        count: int = 0
+        others = to_lanes(np.inf, np.float32)
         for tile in range(len(own) // TILE):
-            mask = mask_not_above(load_row(own, tile) - load_row(travel, tile), most)
-            while mask:
-                candidates[count] = tile * TILE + lowest_bit(mask)
-                count += 1
-                mask &= mask - 1
-        stays = count * PAIR_COST < k
-        while stays and count:
-            count -= 1
-            rival = np.intp(candidates[count])
+            bounds = load_row(own, tile) - load_row(travel, tile)
+            count = append_masked(rivals, count, tile * TILE, mask_not_above(bounds, most))
+            bounds = where_less(to_lanes(most, np.float32), bounds, bounds, np.inf)
+            others = where_less(bounds, others, bounds, others)
+        nearest = least_lane(others) * ROUND_DOWN if count * PAIR_COST < k else 0.0
+        for place in range(count if nearest > most else 0):
+            rival = rivals[place]
             distance, _ = _distance_between(screen, row, rival)
             own[rival] = (distance + travel[rival]) * ROUND_DOWN**2
-            stays = distance > most
-
-        if stays:
-            nearest = to_lanes(np.inf, np.float32)
-            for tile in range(len(own) // TILE):
-                bounds = load_row(own, tile) - load_row(travel, tile)
-                nearest = where_less(bounds, nearest, bounds, nearest)
-            margin = least_lane(nearest) * ROUND_DOWN - most
-            state.due_at[row] = high_bits(state.drift[label] + (margin / unit if margin > 0 else 0))
-        else:
-            queue[left] = row
-            left += 1
+            nearest = distance if distance < nearest else nearest
         own[label] = (least + travel[label]) * ROUND_DOWN**2
+
+        state.due_at[row] = high_bits(state.drift[label] + (nearest - most) / unit)
+        queue[np.uintp(left)] = row
+        left += not nearest > most
     return left
 
 

@@ -14,7 +14,7 @@ from numba.extending import overload
 from kmeans_frames.engine.arrays import ABSENT, Array, aligned_matrix, read_only
 from kmeans_frames.engine.kernels.distances import rough_cost
 from kmeans_frames.engine.kernels.jit import HELPER_OPTIONS, helper, kernel
-from kmeans_frames.engine.kernels.rows import all_rows, fill_tile, or_one, prefetch_row
+from kmeans_frames.engine.kernels.rows import all_rows, fill_tile, or_one, prefetch_share
 from kmeans_frames.engine.kernels.screen import (
     FARTHEST,
     FLOAT32_ROUNDING,
@@ -221,11 +221,7 @@ def _score_tile(points: Points, screen: IntegerScreen, rows: Array, head: int) -
     k = len(screen.table)
     groups = (k + GROUP - 1) // GROUP
     for group in range(groups):
-        # Asked for a few at a time, the next tile's rows arrive while this one is scored.
-        lane = group
-        while lane < TILE:
-            prefetch_row(directions, rows[np.uintp(head + TILE + lane)])
-            lane += groups
+        prefetch_share(directions, rows, head + TILE, group, groups)
         _dot_group(screen.tile[:pairs], screen.centroids.directions, group * GROUP, screen.scores)
     for cluster in range(k):
         length = screen.centroids.lengths[cluster] * screen.unit

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import register_jitable, typeof_impl
+from numba.extending import overload, register_jitable, typeof_impl
 
 from kmeans_frames.engine import backend
 from kmeans_frames.engine.interrupts import cancel_flag, run_in_thread
@@ -105,6 +105,11 @@ def allow_in_kernels(*functions: Callable[..., Any], **options: Any) -> None:
     """Let compiled code call these plain functions, which may allocate."""
     for function in functions:
         register_jitable(**OPTIONS, **options)(function)
+
+
+def substitute(function: Callable[..., Any], compiled_form: Callable[..., Any]) -> None:
+    """Have compiled code run another function wherever it calls this one."""
+    overload(function, jit_options=OPTIONS, strict=False)(lambda *_: compiled_form)
 
 
 def _variant(argument: Any) -> Any:

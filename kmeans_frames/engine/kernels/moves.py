@@ -249,7 +249,7 @@ def _best_rival(
 ) -> tuple[float, int, float]:
     """Return a row's own cost, the other cluster that is cheapest to join, and the cost there."""
     rival, weight = int(bounds[RIVAL, row]), points.weights[row]
-    own, least = two_costs(points, row, table, label, rival)
+    own, least = two_costs(points, table, (row, label), (row, rival))
     if points.squared:
         least *= sums[rival, MASS] / (sums[rival, MASS] + weight)
     if least < bounds[THIRD, row] and rival != label:

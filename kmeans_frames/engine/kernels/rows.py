@@ -63,6 +63,15 @@ def prefetch_row(values: Array, row: Index) -> None:
 
 
 @helper
+def prefetch_share(values: Array, rows: Array, head: int, share: int, shares: int) -> None:
+    """Ask for one share of a tile's rows. A few at a time, they arrive while another is scored."""
+    lane = share
+    while lane < TILE:
+        prefetch_row(values, rows[np.uintp(head + lane)])
+        lane += shares
+
+
+@helper
 def fill_tile(
     tile: Array, values: Array, width: int, unit_scale: Array, rows: Array, head: Index
 ) -> None:

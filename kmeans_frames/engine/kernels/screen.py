@@ -21,7 +21,7 @@ from kmeans_frames.engine.kernels.rows import (
     level_axis,
     new_tile,
     or_one,
-    prefetch_row,
+    prefetch_share,
 )
 from kmeans_frames.engine.kernels.simd import (
     TILE,
@@ -34,7 +34,7 @@ from kmeans_frames.engine.kernels.simd import (
     to_lanes,
     where_less,
 )
-from kmeans_frames.engine.kernels.simd_memory import load_row, store_row
+from kmeans_frames.engine.kernels.simd_memory import load_row, prefetch, store_row
 from kmeans_frames.engine.points import Points
 
 # Centroids are scored this many at a time, so that each load of the tile serves several.
@@ -148,13 +148,14 @@ def _score_tile(points: Points, screen: Screen, rows: Array, head: int) -> None:
     row_part = norms - allowance if points.squared else allowance * -1
 
     groups = len(scores) // GROUP
-    ahead = head + (AHEAD if width <= NARROW else TILE)
+    if width <= NARROW:
+        for lane in range(TILE):
+            offset = rows[np.uintp(head + AHEAD + lane)] * width
+            prefetch(points.values, offset)
+            prefetch(points.values, offset + width - 1)
     for group in range(groups):
-        # Asked for a few at a time, the next tile's rows arrive while this one is scored.
-        lane = group
-        while lane < TILE:
-            prefetch_row(points.values, rows[np.uintp(ahead + lane)])
-            lane += groups
+        if width > NARROW:
+            prefetch_share(points.values, rows, head + TILE, group, groups)
         _score_group(tile32, factors, group, points.squared, row_part, scores)
 
     level_unit = (1 - error) * cost_unit

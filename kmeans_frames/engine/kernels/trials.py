@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.experimental import structref
-from numba.extending import overload, overload_method
+from numba.extending import overload_method
 
 from kmeans_frames.engine import backend, moves, passes
 from kmeans_frames.engine.arrays import Array, read_only
-from kmeans_frames.engine.kernels import assign, centers, distances, screen
+from kmeans_frames.engine.kernels import assign, centers, distances
 from kmeans_frames.engine.kernels import moves as move_kernels
-from kmeans_frames.engine.kernels.integer_screen import screen_for
-from kmeans_frames.engine.kernels.jit import OPTIONS, Kernel, allow_in_kernels, inlined
+from kmeans_frames.engine.kernels.jit import OPTIONS, Kernel, allow_in_kernels, inlined, substitute
 from kmeans_frames.engine.points import Points
 from kmeans_frames.engine.rows.block import Block, greatest_row
 from kmeans_frames.engine.trial import Candidate, Run, trial, until_gain
@@ -72,11 +71,6 @@ def _run_trials(
     return found.cost, found.passes, trials
 
 
-def _substitute(numpy_form: Callable[..., Any], kernel_form: Callable[..., Any]) -> None:
-    """Have compiled code run a pass's kernel."""
-    overload(numpy_form, jit_options=OPTIONS, strict=False)(lambda *_: kernel_form)
-
-
 def _allow_method(method: Callable[..., Any]) -> None:
     """Let compiled code call a method of Block."""
     with_its_signature = functools.wraps(method)(lambda *_: method)
@@ -93,19 +87,14 @@ structref.define_constructor(Block, _BlockType, ["points", "state"])
 _kernel = Kernel(_run_trials, SLOWNESS)
 
 allow_in_kernels(*backend.JITTABLE)
-# These gain little on so few rows and centroids, and would only lengthen the compile.
-_substitute(screen_for, screen.new_screen)
-_substitute(
-    assign.prune, lambda points, state, screen, steps, drift_before, queue, count: (screen, count)
-)
-_substitute(greatest_row, inspect.unwrap(greatest_row))
-_substitute(passes.reassign, assign.reassign_in_steps)
-_substitute(passes.add_up, lambda points, labels, sums: centers.add_up(points, labels, sums))
-_substitute(passes.means, centers.means)
-_substitute(passes.medians, centers.medians)
-_substitute(passes.own_costs, distances.own_costs)
-_substitute(moves.hartigan_moves, move_kernels.hartigan_moves)
-_substitute(moves.remove_least_useful, move_kernels.remove_least_useful)
+substitute(greatest_row, inspect.unwrap(greatest_row))
+substitute(passes.reassign, assign.reassign_in_steps)
+substitute(passes.add_up, lambda points, labels, sums: centers.add_up(points, labels, sums))
+substitute(passes.means, centers.means)
+substitute(passes.medians, centers.medians)
+substitute(passes.own_costs, distances.own_costs)
+substitute(moves.hartigan_moves, move_kernels.hartigan_moves)
+substitute(moves.remove_least_useful, move_kernels.remove_least_useful)
 for _method in (
     Block.assign,
     Block.recount,
