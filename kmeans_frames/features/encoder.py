@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -70,8 +70,7 @@ class Encoder(PicklesFieldsOnly):
     def spans(self) -> list[tuple[Feature, slice]]:
         """Each feature with its axes, in the order of the columns."""
         ordered = sorted(self.features, key=lambda feature: feature.is_coded)
-        edges = pairwise(accumulate((feature.width for feature in ordered), initial=0))
-        axes = {feature.name: slice(*edge) for feature, edge in zip(ordered, edges, strict=True)}
+        axes = {feature.name: axes for feature, axes in _with_axes(ordered)}
         return [(feature, axes[feature.name]) for feature in self.features]
 
     @cached_property
@@ -178,20 +177,29 @@ class Encoder(PicklesFieldsOnly):
         features = (replace(feature, spec=feature.spec.renamed(new)) for feature in self.features)
         return replace(self, features=tuple(features))
 
+    @cached_property
+    def _writers(self) -> list[tuple[Feature, slice]]:
+        """The `numeric` spans; or if they are many, the fewest that give the same coordinates."""
+        if len(self.numeric) <= FEW_COLUMNS:
+            return self.numeric
+        runs = groupby((feature for feature, _ in self.numeric), type)
+        return _with_axes([each for kind, run in runs for each in kind.joined(list(run))])
+
     def _values(self, table: Table) -> Array:
-        """Return the numeric coordinates. A lone column that needs no change is not copied."""
+        """Return the numeric coordinates. Rows that need no change are not copied."""
         dtype = self._dtype(table)
+        whole = table.as_matrix(self._names) if self.is_identity else None
+        if whole is not None and (len(self.features) == 1 or whole.flags.c_contiguous):
+            return np.require(whole, dtype, ["C", "A"])
         width = self.row_width - len(self.categories)
-        if len(self.features) == 1 and self.is_identity:
-            return np.require(self.features[0].encode(table), dtype, ["C", "A"])
         matrix = aligned_matrix(table.size, width, dtype)
 
         def fill(rows: slice) -> None:
             block = table.block(rows)
-            if len(self.numeric) > FEW_COLUMNS:
+            if len(self._writers) > FEW_COLUMNS:
                 matrix[rows] = self._columns(block, dtype).T
                 return
-            for feature, axes in self.numeric:
+            for feature, axes in self._writers:
                 matrix[rows, axes] = feature.encode(block)
 
         # A block must stay in the cache while it is transposed.
@@ -200,9 +208,13 @@ class Encoder(PicklesFieldsOnly):
 
     def _columns(self, table: Table, dtype: type) -> Array:
         """Return the numeric coordinates as (axes, n)."""
-        parts = [feature.encode(table).T for feature, _ in self.numeric]
+        parts = [feature.encode(table).T for feature, _ in self._writers]
         columns: Array = np.concatenate(parts, dtype=dtype)
         return columns
+
+    @cached_property
+    def _names(self) -> tuple[Name, ...]:
+        return tuple(self.by_column)
 
     def _codes(self, table: Table) -> Categories:
         if not self.categories:
@@ -215,7 +227,7 @@ class Encoder(PicklesFieldsOnly):
 
     def _dtype(self, table: Table) -> type:
         """Return float32 where that loses nothing, and for vectors of it, which are large."""
-        if not all(feature.suits_float32(table) for feature in self.features):
+        if self.categories or not all(each.suits_float32(table) for each, _ in self._writers):
             return np.float64
         return np.float32 if self.is_identity or self.width > len(self.features) else np.float64
 
@@ -247,6 +259,12 @@ def stats_faults(stats: Stats, where: str) -> Iterator[Fault]:
                 f"the limit is {SMALLEST:g}.",
                 "multiply it into smaller units, or leave it out of the columns.",
             )
+
+
+def _with_axes(features: list[Feature]) -> list[tuple[Feature, slice]]:
+    """Return each feature with its axes, when they stand side by side in this order."""
+    edges = pairwise(accumulate((feature.width for feature in features), initial=0))
+    return [(feature, slice(*edge)) for feature, edge in zip(features, edges, strict=True)]
 
 
 def _fold_points(

@@ -94,6 +94,11 @@ class Feature(PicklesFieldsOnly, ABC):
     def encode(self, table: Table) -> Array:
         """Return the rows' (n, width) coordinates; or their (n,) codes, if it `is_coded`."""
 
+    @classmethod
+    def joined(cls, features: Sequence[Self]) -> Sequence[Self]:
+        """Return as few features as `encode` what these neighbours do. They serve nothing else."""
+        return features
+
     @abstractmethod
     def decode(self, coordinates: Array) -> Mapping[Name, Array]:
         """Return centroids as a table would hold them: (k,), or (k, components) for vectors."""

@@ -14,14 +14,15 @@ def spellings_of(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, l
     """Return each name if it is present, or else those that differ only in case or outer spaces."""
     known = set(present)
     by_fold = defaultdict(list)
-    if not known.issuperset(names):
-        for other in dict.fromkeys(present):
-            by_fold[_folded(other)].append(other)
+    for other in dict.fromkeys(present):
+        by_fold[_folded(other)].append(other)
     return {name: [name] if name in known else by_fold[_folded(name)] for name in names}
 
 
 def respelt(names: Sequence[Name], present: Sequence[Name]) -> dict[Name, Name]:
     """Return each name as `present` spells it. One with no single match stays as it is."""
+    if set(present).issuperset(names):
+        return {name: name for name in names}
     found = spellings_of(names, present)
     claimed = Counter(other for others in found.values() for other in others)
     return {

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from kmeans_frames.features.column_stats import ColumnStats, Stats, StatsRequest
 from kmeans_frames.features.description import Axis
 from kmeans_frames.features.feature import Feature, importance_factor
 from kmeans_frames.features.recipe import FULL_RANGE, SMALLEST, FeatureSpec, Name, Recipe
-from kmeans_frames.features.table import ColumnType, Table
+from kmeans_frames.features.table import ColumnType, Table, with_fill
 from kmeans_frames.features.times import TimeKind, TimeType
 
 if TYPE_CHECKING:
@@ -80,17 +81,18 @@ class NumericFeature(Feature):
     ) -> Self:
         column = stats[spec.columns[0]]
         low, high = column.low, column.high
-        varies = high - low > column.rounding
-        log = spec.scale == "log" and bool(varies.any())
-        if log:
-            _refuse_log_of_early_dates(spec.columns[0], column_type.time, low)
-            low, high = signed_log(low), signed_log(high)
+        log, spreads = False, [1.0] * len(low)
         if isinstance(spec.scale, str):
+            varies = high - low > column.rounding
+            log = spec.scale == "log" and bool(varies.any())
+            if log:
+                _refuse_log_of_early_dates(spec.columns[0], column_type.time, low)
+                low, high = signed_log(low), signed_log(high)
             # A constant is divided by its size, so that its rounding is not scaled up to a signal.
             size = np.maximum(np.abs(high), 1.0)
             spreads = np.where(varies, _spread(column, spec.scale), size).tolist()
-        else:
-            spreads = [spec.scale or 1.0] * len(low)
+        elif spec.scale:
+            spreads = [spec.scale] * len(low)
         # Distances do not depend on the origin, but directions do.
         is_shifted = (high - low < FAR_FROM_ZERO * np.abs(low)) & (not recipe.metric.spherical)
         origin = np.where(is_shifted, low, 0.0).tolist()
@@ -115,8 +117,24 @@ class NumericFeature(Feature):
         return len(self.origin)
 
     def encode(self, table: Table) -> Array:
-        values = table.filled(self.name, self.fill)
-        return values if self._is_unscaled else self._scaled(values)
+        return self._scaled(with_fill(table.side_by_side(self.columns), self.fill))
+
+    @classmethod
+    def joined(cls, features: Sequence[Self]) -> Sequence[Self]:
+        def end_to_end(run: list[Self], field: str) -> tuple[Any, ...]:
+            return tuple(chain.from_iterable(getattr(each, field) or () for each in run))
+
+        runs = [list(run) for _, run in groupby(features, lambda each: (each.log, not each.fill))]
+        return [
+            cls(
+                FeatureSpec(end_to_end(run, "columns")),
+                log=run[0].log,
+                origin=end_to_end(run, "origin"),
+                divisor=end_to_end(run, "divisor"),
+                fill=end_to_end(run, "fill") or None,
+            )
+            for run in runs
+        ]
 
     def decode(self, coordinates: Array) -> dict[Name, Array]:
         values = self._unscaled(coordinates)
@@ -144,7 +162,8 @@ class NumericFeature(Feature):
         return self.divisor
 
     def suits_float32(self, table: Table) -> bool:
-        return table.numeric[self.name].dtype in (np.float16, np.float32)
+        dtypes = {table.numeric[name].dtype for name in self.columns}
+        return all(dtype in (np.float16, np.float32) for dtype in dtypes)
 
     @classmethod
     def add_sql(cls, by_group: Sequence[Self], row: "SqlRow") -> None:
@@ -205,10 +224,12 @@ class NumericFeature(Feature):
         return not (self.log or any(self.origin)) and set(self.divisor) == {1.0}
 
     def _scaled(self, values: Array) -> Array:
-        values = values.astype(np.float64, copy=False)
+        if self._is_unscaled:
+            return values
         if self.log:
-            values = signed_log(values)
-        scaled: Array = (values - self.origin) / self.divisor
+            values = signed_log(values.astype(np.float64, copy=False))
+        scaled: Array = np.subtract(values, self.origin, dtype=np.float64)
+        scaled /= self.divisor
         return scaled
 
     def _unscaled(self, coordinates: Array) -> Array:

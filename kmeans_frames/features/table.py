@@ -15,6 +15,9 @@ from kmeans_frames.features.times import TimeType
 GAP = -1
 MATRIX: Name = object()
 """The name under which a table holds all of a sparse fit's columns, as one CSR array."""
+Matrices = Mapping[tuple[Name, ...], Array]
+"""Runs of numeric columns that a frame holds as one (rows, columns) array, by their names."""
+NO_MATRICES: Matrices = {}
 
 
 class Coded(NamedTuple):
@@ -61,6 +64,7 @@ class Table(NamedTuple):
     """Each column's least and greatest values, if known. A block keeps those of its table."""
     rows: Array | slice
     """Which of the frame's rows it has."""
+    matrices: Matrices = NO_MATRICES
 
     @property
     def size(self) -> int:
@@ -75,12 +79,21 @@ class Table(NamedTuple):
         """Return these rows' (n, components) values of a numeric column."""
         return self.numeric[name][self.rows]
 
+    def as_matrix(self, names: tuple[Name, ...]) -> Array | None:
+        """Return these rows of some numeric columns, if the frame holds those as one array."""
+        whole = self.numeric[names[0]] if len(names) == 1 else self.matrices.get(names)
+        return None if whole is None else whole[self.rows]
+
+    def side_by_side(self, names: tuple[Name, ...]) -> Array:
+        """Return these rows of some numeric columns, as (n, components of all)."""
+        if (matrix := self.as_matrix(names)) is not None:
+            return matrix
+        numeric, rows = self.numeric, self.rows
+        return np.concatenate([numeric[name][rows].T for name in names]).T
+
     def filled(self, name: Name, fill: Any) -> Array:
         """Return `numbers`, with `fill` in the gaps unless it is None."""
-        values = self.numbers(name)
-        if fill is None:
-            return values
-        return np.where(np.isnan(values), np.array(fill, ndmin=1), values)
+        return with_fill(self.numbers(name), fill)
 
     def gaps(self, name: Name) -> Array:
         """Return a mask of the rows that have a gap in a column."""
@@ -101,7 +114,7 @@ class Table(NamedTuple):
     def take(self, rows: Array) -> "Table":
         """Return the rows at these positions among its own."""
         chosen = rows + self.rows.start if isinstance(self.rows, slice) else self.rows[rows]
-        return Table(self.numeric, self.categorical, self.all_weights, {}, chosen)
+        return self._replace(bounds={}, rows=chosen)
 
     def with_weight(self) -> "Table":
         """Return the rows that count in a fit: those whose weight is not zero."""
@@ -112,8 +125,8 @@ class Table(NamedTuple):
         """Return a run of its rows, which keeps the whole's `bounds`."""
         rows = self.rows
         if isinstance(rows, slice):
-            return Table(*self[:-1], slice(rows.start + part.start, rows.start + part.stop))
-        return Table(*self[:-1], rows[part])
+            return self._replace(rows=slice(rows.start + part.start, rows.start + part.stop))
+        return self._replace(rows=rows[part])
 
     def blocks(self, width: int) -> list["Table"]:
         """Return blocks small enough to be encoded at this width."""
@@ -131,3 +144,8 @@ class Table(NamedTuple):
         order = codes.astype(np.int16 if codes.max() < 2**15 else np.int64).argsort(kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
             yield int(codes[rows[0]]), self.take(rows)
+
+
+def with_fill(values: Array, fill: Any) -> Array:
+    """Return (n, components) values with `fill` in the gaps, unless it is None."""
+    return values if fill is None else np.where(np.isnan(values), np.array(fill, ndmin=1), values)

@@ -221,6 +221,10 @@ class InMemoryFrame(Frame):
         """Return the columns that a selector picks by type or pattern, rather than by name."""
         return set()
 
+    def shared_matrix(self, names: Sequence[Name]) -> Array | None:
+        """Return these columns as (n, d) numbers, if the frame already holds them as one array."""
+        return None
+
     def is_mostly_sparse(self, names: Sequence[Name]) -> bool:
         """Return whether over half of these columns have a sparse dtype that omits zeros."""
         return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -54,6 +55,8 @@ class PandasFrame(InMemoryFrame):
         return self.native.index.dtype.kind in "OU"
 
     def expand(self, choice: Any) -> list[Name] | None:
+        if type(choice) in (str, int):  # first, as there may be thousands
+            return [choice]
         if isinstance(choice, np.generic):
             return [as_level(choice)]
         if isinstance(choice, pd.Period | pd.Interval):
@@ -65,7 +68,7 @@ class PandasFrame(InMemoryFrame):
         return [choice] if isinstance(choice, str) or pd.api.types.is_scalar(choice) else None
 
     def dtype(self, name: Name) -> Any:
-        return self.native.iloc[:, self.places[name]].dtype
+        return self._dtypes[self.places[name]]
 
     def may_hold_text(self, name: Name) -> bool:
         return self.dtype(name).kind in "OU"
@@ -82,10 +85,23 @@ class PandasFrame(InMemoryFrame):
     def numbers(self, name: Name) -> Array | Vectors | Times | NotNumbers:
         return values_of(self._column(name))
 
+    def shared_matrix(self, names: Sequence[Name]) -> Array | None:
+        first, count = self.places[names[0]], len(names)
+        if self.names[first : first + count] != list(names):
+            return None
+        ends = [self._column(name) for name in (names[0], names[-1])]
+        if not all(isinstance(end.dtype, np.dtype) and end.dtype.kind in "biuf" for end in ends):
+            return None
+        # `to_numpy` may copy, so it is tried on one row, and first on the ends, which is quicker.
+        start, stop = (end.to_numpy() for end in ends)
+        if start.base is not stop.base:
+            return None
+        run = self.native.iloc[:, first : first + count]
+        return run.to_numpy() if np.may_share_memory(run.iloc[:1].to_numpy(), start) else None
+
     def is_mostly_sparse(self, names: Sequence[Name]) -> bool:
-        dtypes = self.native.dtypes.tolist()
-        places = (self.places[name] for name in names if name in self.places)
-        return 2 * sum(_omits_zeros(dtypes[place]) for place in places) > len(names)
+        dtypes = (self.dtype(name) for name in names if name in self.places)
+        return 2 * sum(map(_omits_zeros, dtypes)) > len(names)
 
     def _nonzeros(self, names: Sequence[Name]) -> Iterator[tuple[Array, Array]]:
         # Taking every column in turn is far quicker than asking for each.
@@ -154,7 +170,14 @@ class PandasFrame(InMemoryFrame):
         attached: Any = pd.concat([kept, added], axis=1)
         return attached.__finalize__(self.native)
 
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return self.native.dtypes.tolist()
+
     def _column(self, name: Name) -> "pd.Series[Any]":
+        header = self.native.columns
+        if header.is_unique and header.inferred_type in ("string", "integer"):
+            return _without_string_view(self.native[name])  # which is far quicker than `iloc`
         return _without_string_view(self.native.iloc[:, self.places[name]])
 
     def _is_blank(self, place: int, rows: Array) -> Array:

@@ -1,8 +1,8 @@
 """One column of a frame, parsed into arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import compress
 from typing import Any, Literal, NamedTuple, Self
 
@@ -96,6 +96,17 @@ class ColumnValues:
             column._parse_cells(frame, name, found)
         return column
 
+    @classmethod
+    def of_matrix(cls, matrix: Array, with_total: bool) -> list[Self]:
+        """Return the columns of (n, d) numbers, of which those with no gap are measured."""
+        size, width = matrix.shape
+        columns = [cls(size, "numbers", matrix[:, at : at + 1]) for at in range(width)]
+        low, high, totals = _bounds_and_totals(matrix, with_total)
+        for at in np.flatnonzero(~np.isnan(low)).tolist():
+            columns[at].bounds = low[at : at + 1], high[at : at + 1]
+            columns[at].total = totals[at].item()
+        return columns
+
     @property
     def time(self) -> TimeType | None:
         return self.times.type if self.times else None
@@ -123,14 +134,15 @@ class ColumnValues:
         if self.coded is not None:
             self._set_gaps(self.coded.codes == GAP)
         elif self.numbers is not None and self.size:
-            low, high, self.total = _bounds_and_total(self.numbers, with_total)
-            if np.isnan(low).any():
+            low, high, totals = _bounds_and_totals(self.numbers, with_total)
+            if math.isnan(low.min()):
                 numbers = self.numbers[:]
                 missing = np.isnan(numbers)
                 self._set_gaps(missing)
                 low = np.fmin.reduce(numbers).astype(float)
                 high = np.fmax.reduce(numbers).astype(float)
-                self.total = _total(numbers[~missing]) if with_total else 0.0
+                totals = _totals(numbers[~missing, None]) if with_total else totals
+            self.total = totals[0].item()
             self.bounds = low, high
         elif self.vectors is not None:
             self._set_gaps(self.vectors.lengths < 0)
@@ -235,20 +247,26 @@ def _as_matrix(vectors: Vectors, width: int) -> Array | None:
     return matrix
 
 
-def _bounds_and_total(values: Array, with_total: bool) -> tuple[Array, Array, float]:
-    """Return each component's least and greatest value, NaN if it has a gap, and the total."""
+def _bounds_and_totals(values: Array, with_total: bool) -> Array:
+    """Return (3, components): least and greatest values, NaN if any is a gap, and totals."""
 
-    def of_block(rows: slice) -> tuple[Array, Array, float]:  # all three while it is in the cache
+    def of_block(rows: slice) -> Array:  # all three are taken while it is in the cache
         block = values[rows]
-        if block.shape[1] <= SHORT_VECTOR:
+        if block.shape[1] <= SHORT_VECTOR and block.flags.c_contiguous:
             block = np.asfortranarray(block)
-        return block.min(axis=0), block.max(axis=0), _total(block) if with_total else 0.0
+        found = np.zeros((3, block.shape[1]))
+        found[0], found[1] = np.minimum.reduce(block), np.maximum.reduce(block)
+        if with_total:
+            found[2] = _totals(block)
+        return found
 
-    lows, highs, totals = zip(*parallel_map(of_block, block_slices(*values.shape)), strict=True)
-    low, high = reduce(np.minimum, lows), reduce(np.maximum, highs)
-    return low.astype(float), high.astype(float), sum(totals)
+    parts = parallel_map(of_block, block_slices(*values.shape))
+    if len(parts) == 1:
+        return parts[0]
+    lows, highs, totals = np.stack(parts, axis=1)
+    return np.array([lows.min(axis=0), highs.max(axis=0), _totals(totals)])
 
 
-def _total(values: Array) -> float:
+def _totals(values: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):  # the values are yet to be checked
-        return float(values.sum(dtype=np.float64))
+        return np.asarray(np.add.reduce(values, dtype=np.float64))

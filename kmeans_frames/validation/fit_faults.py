@@ -26,9 +26,10 @@ def fit_faults(
         # A row is blank only if its other columns are empty too, so those must now be read.
         report = frame.fold(frame.names, partial(_report_of, reader), Report.merged)
 
-    unfilled = set(frame.names) - report.filled
-    needed = (field for field in reader.fields if field.role in ("feature", "weight"))
-    empty = [field for field in needed if field.name in unfilled]
+    empty: list[Field] = []
+    if unfilled := set(frame.names).intersection(reader.names) - report.filled:
+        needed = (field for field in reader.fields if field.role in ("feature", "weight"))
+        empty = [field for field in needed if field.name in unfilled]
     faults = without_repeats([(field.name, field.role, _empty_fault(field)) for field in empty])
     faults += value_faults(_without(report, empty), reader, frame.template.remedies)
     lookalikes = lookalike_faults(frame.template, reader.recipe, report, keys)

@@ -13,7 +13,7 @@ from kmeans_frames.engine.threads import parallel_map
 from kmeans_frames.errors import Fault, KMeansError, quoted
 from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import LARGEST, MOST_LEVELS, Name, Recipe
-from kmeans_frames.features.table import MATRIX, Coded, ColumnType, Table
+from kmeans_frames.features.table import MATRIX, Coded, ColumnType, Matrices, Table
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.remedies import Library
 from kmeans_frames.validation.columns import ColumnValues, as_ranks
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 # Of sparse columns that have a bad value, only so many are read in full, to say what it is.
 MOST_BAD_COLUMNS = 20
+# From this many on, it is quicker to measure and encode columns together than one at a time.
+MANY_COLUMNS = 8
 NO_ROWS = np.empty(0, np.int64)
 
 Matrix: TypeAlias = "csr_array | None"
@@ -91,7 +93,7 @@ class Reader:
         recipe, matrix = self.recipe, None
         if recipe.is_sparse and set(frame.names).issuperset(recipe.columns):
             matrix = frame.sparse_matrix(recipe.columns)
-        columns = self._parse_columns(frame, matrix)
+        columns, matrices = self._parse_columns(frame, matrix)
         blank = NO_ROWS if recipe.is_sparse else _blank_rows(columns)
         if self.checks_blank_rows:
             blank = frame.blank_among(blank)
@@ -116,23 +118,34 @@ class Reader:
             report.filled.update(recipe.columns)
 
         table = _table(columns, None if failures else matrix, frame.size, left_out)
+        table = table._replace(matrices=matrices)
         keys = [values.coded for field, values in columns if field.role == "key" and values.coded]
         if recipe.metric == COSINE:
             table = self._with_direction(table, report)
         self._check_keys(table, keys, report)
         return Batch(table, keys, report)
 
-    def _parse_columns(self, frame: InMemoryFrame, matrix: Matrix) -> list[Parsed]:
-        """Return those of the columns that the frame has, parsed and measured."""
+    def _parse_columns(self, frame: InMemoryFrame, matrix: Matrix) -> tuple[list[Parsed], Matrices]:
+        """Return those of the columns that the frame has, parsed and measured, and any matrices."""
         fields = self._fields_beside(matrix) if self.recipe.is_sparse else self.fields
         present = set(frame.names)
-        columns = [(field, _parse(frame, field)) for field in fields if field.name in present]
+        fields = [field for field in fields if field.name in present]
+        matrices = _matrices(frame, fields)
+        parsed: dict[Name, ColumnValues] = {}
+        for names, values in matrices.items():
+            together = ColumnValues.of_matrix(values, with_total=not self.column_types)
+            parsed.update(zip(names, together, strict=True))
+        columns = []
+        for field in fields:
+            is_parsed = field.role == "feature" and field.name in parsed
+            columns.append((field, parsed[field.name] if is_parsed else _parse(frame, field)))
         if self.skips_bad_values:
             for field, values in columns:
                 if field.column_type and field.column_type.is_vector:
                     values.keep_length(field.column_type.width)
-        parallel_map(_measure, columns, rows=frame.size)
-        return columns
+        unmeasured = [(field, values) for field, values in columns if values.bounds is None]
+        parallel_map(_measure, unmeasured, rows=frame.size / 8)  # it does little with each row
+        return columns, matrices
 
     def _fields_beside(self, matrix: Matrix) -> list[Field]:
         """Return the fields that are not in a sparse matrix, and a few with a bad value in it."""
@@ -166,6 +179,14 @@ class Reader:
             if unknown:
                 report.unknown_keys = list(unknown)
                 report.ungrouped_rows = Cases.at(np.sort(np.concatenate(list(unknown.values()))))
+
+
+def _matrices(frame: InMemoryFrame, fields: list[Field]) -> Matrices:
+    """Return the clustered numbers by their names, if they are many and lie in one array."""
+    features = (field for field in fields if field.role == "feature")
+    names = tuple(field.name for field in features if field.dtype != "any level")
+    matrix = frame.shared_matrix(names) if len(names) >= MANY_COLUMNS and frame.size else None
+    return {} if matrix is None else {names: matrix}
 
 
 def _parse(frame: InMemoryFrame, field: Field) -> ColumnValues:
