@@ -104,18 +104,18 @@ def search(
     The points carry weights.
     """
     k = len(start)
-    best, _ = _run(points, start[None], np.array([k]), k, fixed, np.inf, budget.passes, rule)
+    trials = _Trials(points, k, fixed, rule)
+    best, _ = trials.run(start[None], np.array([k]), np.inf, budget.passes)
     spare_passes, failures, number = budget.passes - best.passes, 0, 0
     most_ahead = min(2 + AHEAD_CELLS // start.size, MOST_AHEAD)
     while spare_passes >= 0 and best.cost > 0:
         ahead = min(budget.patience - failures, len(budget.uniforms) - number, most_ahead)
         if ahead == 0:
             break
-        uniforms = budget.uniforms[number : number + ahead]
-        starts, counts = _trial_starts(points, best, fixed, uniforms, number, rule)
-        for found, trials in _runs(points, best, starts, counts, fixed, spare_passes, rule):
-            number, spare_passes = number + trials, spare_passes - found.passes
-            failures = 0 if found.cost < best.cost * (1 - PROGRESS / k) else failures + trials
+        starts, counts = trials.starts(best, budget.uniforms[number : number + ahead], number)
+        for found, made in trials.run_ahead(starts, counts, best.cost, spare_passes):
+            number, spare_passes = number + made, spare_passes - found.passes
+            failures = 0 if found.cost < best.cost * (1 - PROGRESS / k) else failures + made
             if found.cost < best.cost:
                 best = found
                 break  # any later trials set out from the old best
@@ -124,88 +124,72 @@ def search(
     return best.centroids
 
 
-def _trial_starts(
-    points: Points,
-    best: Candidate,
-    fixed: Array,
-    uniforms: Array,
-    number: int,
-    rule: AssignmentRule,
-) -> tuple[Array, Array]:
-    """Return a list of centroids for each trial from `number` on, and how many each uses."""
-    k, slots = len(best.centroids), np.arange(len(best.centroids) + MOST_ADDED)
-    drawn = points.take(draw(best.chances, uniforms[:, :-1].ravel())).coordinates()
-    free = k - len(fixed)
-    added = 1 + (uniforms[:, -1] * min(MOST_ADDED, k, points.size - free)).astype(int)
-    trials = np.arange(len(uniforms))[:, None]
-    # The least useful centroid is often a new one, so each free one must leave in its turn.
-    turns, one_leaves = divmod(number + trials, 2)
-    chosen = slots + one_leaves * (slots >= len(fixed) + turns % free)
-    chosen += (chosen >= k) * trials * MOST_ADDED
-    starts = np.concatenate([best.centroids, drawn]).take(chosen, axis=0, mode="clip")
-    if rule is not NEAREST and points.size < FEW_ROWS * k:
-        # Of the many optima, pruning keeps leading back to a few, as it knows nothing of the rule.
-        added[one_leaves[:, 0] == 1] = 1
-    return starts, k + added - one_leaves[:, 0]
-
-
-def _runs(
-    points: Points,
-    best: Candidate,
-    starts: Array,
-    counts: Array,
-    fixed: Array,
-    spare_passes: int,
-    rule: AssignmentRule,
-) -> Iterator[Run]:
-    """Return the trials' results up to the first gain. Most fail, so spare threads run ahead."""
-    k, is_over = len(best.centroids), False
-    # A compiled trial is one step, and as long as many passes.
-    is_compiled = _is_small_and_plain(points, k, rule) and has_compiled_trials()
-    rows = points.size * (8 if is_compiled else 1)
-    if threads_for(rows) == 1:
-        return iter([_run(points, starts, counts, k, fixed, best.cost, spare_passes, rule)])
-
-    def alone(place: int) -> Run | None:
-        nonlocal spare_passes, is_over
-        if is_over:
-            return None
-        only = slice(place, place + 1)
-        found, trials = _run(
-            points, starts[only], counts[only], k, fixed, best.cost, spare_passes, rule
-        )
-        spare_passes -= found.passes
-        if found.cost < best.cost or spare_passes < 0:
-            is_over = True
-        return found, trials
-
-    return cast(Iterator[Run], takewhile(bool, parallel_map(alone, range(len(starts)))))
-
-
-def _is_small_and_plain(points: Points, k: int, rule: AssignmentRule) -> bool:
-    is_small = points.size <= COMPILED_ROWS and points.size * points.cells * k <= COMPILED_CELLS
-    return rule is NEAREST and is_small and not isinstance(points, SparsePoints)
-
-
 def has_compiled_trials() -> bool:
     """Return whether small searches release the interpreter's lock, so that threads gain."""
     return bool(backend.kernels and backend.kernels.has_compiled_trials())
 
 
-def _run(
-    points: Points,
-    starts: Array,
-    counts: Array,
-    k: int,
-    fixed: Array,
-    to_beat: float,
-    passes: int,
-    rule: AssignmentRule,
-) -> Run:
-    if _is_small_and_plain(points, k, rule):
-        return run_trials(points, starts, counts, k, fixed, to_beat, passes)
-    attempt = trial if rule is NEAREST else partial(_trial_under, rule)
-    return until_gain(attempt, points, starts, counts, k, fixed, to_beat, passes)
+class _Trials(NamedTuple):
+    """Prepares and runs the trials of one search."""
+
+    points: Points
+    k: int
+    fixed: Array
+    rule: AssignmentRule
+
+    def starts(self, best: Candidate, uniforms: Array, number: int) -> tuple[Array, Array]:
+        """Return a list of centroids for each trial from `number` on, and how many each uses."""
+        points, k, fixed, rule = self
+        slots, free = np.arange(k + MOST_ADDED), k - len(fixed)
+        drawn = points.take(draw(best.chances, uniforms[:, :-1].ravel())).coordinates()
+        added = 1 + (uniforms[:, -1] * min(MOST_ADDED, k, points.size - free)).astype(int)
+        trials = np.arange(len(uniforms))[:, None]
+        # The least useful centroid is often a new one, so each free one must leave in its turn.
+        turns, one_leaves = divmod(number + trials, 2)
+        chosen = slots + one_leaves * (slots >= len(fixed) + turns % free)
+        chosen += (chosen >= k) * trials * MOST_ADDED
+        starts = np.concatenate([best.centroids, drawn]).take(chosen, axis=0, mode="clip")
+        if rule is not NEAREST and points.size < FEW_ROWS * k:
+            # Pruning knows nothing of the rule, so of the many optima it leads back to only a few.
+            added[one_leaves[:, 0] == 1] = 1
+        return starts, k + added - one_leaves[:, 0]
+
+    def run(self, starts: Array, counts: Array, to_beat: float, spare_passes: int) -> Run:
+        """Return `until_gain` of these trials, on one thread."""
+        points, k, fixed, rule = self
+        if self._is_small_and_plain:
+            return run_trials(points, starts, counts, k, fixed, to_beat, spare_passes)
+        attempt = trial if rule is NEAREST else partial(_trial_under, rule)
+        return until_gain(attempt, points, starts, counts, k, fixed, to_beat, spare_passes)
+
+    def run_ahead(
+        self, starts: Array, counts: Array, to_beat: float, spare_passes: int
+    ) -> Iterator[Run]:
+        """Return the results up to the first gain. Most trials fail, so spare threads run ahead."""
+        # A compiled trial is one step, and as long as many passes.
+        is_compiled = self._is_small_and_plain and has_compiled_trials()
+        if threads_for(self.points.size * (8 if is_compiled else 1)) == 1:
+            return iter([self.run(starts, counts, to_beat, spare_passes)])
+        is_over = False
+
+        def alone(place: int) -> Run | None:
+            nonlocal spare_passes, is_over
+            if is_over:
+                return None
+            only = slice(place, place + 1)
+            found, made = self.run(starts[only], counts[only], to_beat, spare_passes)
+            spare_passes -= found.passes
+            if found.cost < to_beat or spare_passes < 0:
+                is_over = True
+            return found, made
+
+        return cast(Iterator[Run], takewhile(bool, parallel_map(alone, range(len(starts)))))
+
+    @property
+    def _is_small_and_plain(self) -> bool:
+        points, k, _, rule = self
+        is_small = points.size <= COMPILED_ROWS and points.size * points.cells * k <= COMPILED_CELLS
+        return rule is NEAREST and is_small and not isinstance(points, SparsePoints)
 
 
 def _trial_under(
