@@ -120,17 +120,22 @@ def test_float32_is_kept(lib, dtype):
     [{}, {"trim": 0.1}, {"sizes": "equal"}, {"metric": "cosine"}, {"metric": "manhattan"}],
     ids=str,
 )
-def test_an_array_gets_the_labels_that_a_frame_does(options, width, order):
+def test_an_array_gets_the_answers_that_a_frame_does(options, width, order):
     rows = np.asarray(overlapping(300, width, 3), order=order)
     estimator = KMeans(3, n_init=1, **options).fit(rows[:150])
     labelled = kf.predict(pd.DataFrame(rows), estimator.model_)
     expected = [-1 if number is None else number - 1 for number in clusters(labelled)]
     assert estimator.predict(rows).tolist() == expected
     assert estimator.predict(rows[-1:]).tolist() == expected[-1:]
+    distances = labelled[["Distance_1", "Distance_2", "Distance_3"]]
+    assert estimator.transform(rows).tolist() == distances.to_numpy().tolist()
+    by_frame = estimator.score(rows, sample_weight=np.ones(len(rows)))
+    assert estimator.score(rows) == pytest.approx(by_frame, rel=1e-12)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_predict_checks_every_value_of_an_array(metric):
+@pytest.mark.parametrize("method", ["predict", "transform", "score"])
+def test_every_value_of_an_array_is_checked(metric, method):
     rows = [[1, 0], [2, 0], [0, 8], [0, 9]]
     estimator = KMeans(2, metric=metric).fit(rows)
     faults = [(np.nan, "NaN"), (-np.inf, "infinity"), (1e200, "beyond the limit")]
@@ -138,7 +143,7 @@ def test_predict_checks_every_value_of_an_array(metric):
         faults += [(0, "direction"), (1e-70, "direction")]
     for value, words in faults:
         with pytest.raises(ValueError, match=words):
-            estimator.predict(np.array([*rows, [0, value]]))
+            getattr(estimator, method)(np.array([*rows, [0, value]]))
     estimator.set_params(missing="skip").fit(rows)
     assert estimator.predict([*rows, [1, np.nan]]).tolist() == [*estimator.labels_, -1]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import check_array
 
 from kmeans_frames.engine.arrays import Array
@@ -19,6 +20,7 @@ from kmeans_frames.validation.value_faults import checked
 
 # Added columns are read and thrown away, so their names need only be free.
 OUTPUTS = Outputs(prefix="kmeans_frames_")
+PLAIN_TYPES = {"float64", "float32", "int64", "int32"}
 
 
 def labels_of(model: FittedModel, labelled: Any) -> Array:
@@ -32,6 +34,19 @@ def labels_of(model: FittedModel, labelled: Any) -> Array:
     return np.where(positions < model.k, positions, OUTLIER).astype(np.int32)
 
 
+def distances_of(model: FittedModel, frame: InMemoryFrame, labelled: Any, dtype: type) -> Array:
+    """Return (n, k) distances, from what `predict` made of a frame. A skipped row's are NaN."""
+    outputs: Any = adapt(labelled)
+    columns = [outputs.numbers(OUTPUTS.distance_to(number))[:].T for number in model.cluster_ids]
+    distances: Array = np.concatenate(columns, dtype=dtype).T
+    (blank,) = np.nonzero(np.isnan(distances[:, 0]))
+    check_blank_rows(model, len(blank))
+    if model.recipe.missing == "impute" and len(blank):
+        # predict passes over a row with no value at all, but a pipeline's next step cannot.
+        distances[blank] = _imputed_distances(model, frame, blank[0])
+    return distances
+
+
 def check_blank_rows(model: FittedModel, count: int) -> None:
     """Raise for rows that are all NaN, as scikit-learn does, where `fit` would pass over them."""
     if count and model.recipe.missing == "raise":
@@ -39,7 +54,7 @@ def check_blank_rows(model: FittedModel, count: int) -> None:
         raise KMeansError(Fault(problem, 'drop such rows, or fit with missing="skip".'))
 
 
-def imputed_distances(model: FittedModel, frame: InMemoryFrame, row: int) -> Array:
+def _imputed_distances(model: FittedModel, frame: InMemoryFrame, row: int) -> Array:
     """Return the distances to the centres from a row with no values, once its gaps are filled."""
     (group,) = model.groups
     table = checked(frame, model.reader()).table._replace(rows=np.array([row]), bounds={})
@@ -70,13 +85,29 @@ def as_matrix(columns: dict[Name, Any]) -> Array:
     return np.column_stack([np.array(values, dtype) for values in columns.values()])
 
 
-def in_precision_of(X: Any, values: Array) -> Array:
-    """Return the values as float32 if they are floats and all of X is float32."""
-    is_single = all("float32" in name for name in type_names(X))
-    return values.astype(np.float32) if is_single and values.dtype == np.float64 else values
+def centres_as_frame(centres: Array, names: list[Name]) -> pd.DataFrame:
+    """Return an array that was given as `init`, with the names of the rows' columns."""
+    is_one_column = centres.ndim == 1 and len(names) == 1
+    if centres.shape[1:] != (len(names),) and not is_one_column:
+        have = f"the rows have {counted(len(names), 'column')}"
+        problem = f"init has shape {centres.shape}, but {have}."
+        raise KMeansError(Fault(problem, "pass a row of that width for each cluster."))
+    return pd.DataFrame(centres, columns=names).infer_objects()
 
 
-def type_names(X: Any) -> set[str]:
+def precision_of(X: Any) -> type:
+    """Return float32 if all of X is that, and otherwise float64."""
+    return np.float32 if all("float32" in name for name in _type_names(X)) else np.float64
+
+
+def holds_plain_numbers(X: Any, fitted: list[Name]) -> bool:
+    """Return whether X is a list, or dense numbers with any columns in the fitted order."""
+    if isinstance(X, CentroidFrame):
+        return list(X.columns) == fitted and len(X) > 0 and _type_names(X) <= PLAIN_TYPES
+    return isinstance(X, list) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu")
+
+
+def _type_names(X: Any) -> set[str]:
     """Return the names of X's types, which NumPy, pandas and Polars spell alike but for case."""
     dtypes = X.dtypes if isinstance(X, CentroidFrame) else [getattr(X, "dtype", None)]
     return {str(dtype).lower() for dtype in set(dtypes)}

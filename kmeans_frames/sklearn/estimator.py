@@ -2,10 +2,12 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
@@ -28,10 +30,16 @@ from kmeans_frames.engine.tally import tallies_of
 from kmeans_frames.engine.threads import thread_limit
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed, refuse
 from kmeans_frames.features.encoder import Encoded
-from kmeans_frames.fitting.matrices import label_matrix, takes_matrices
+from kmeans_frames.fitting.matrices import (
+    matrix_cost,
+    matrix_distances,
+    matrix_labels,
+    takes_matrices,
+)
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import InMemoryFrame
 from kmeans_frames.frames.matrix_frame import MatrixFrame
+from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.call import not_a_model
 from kmeans_frames.options.checker import Checker
@@ -41,21 +49,22 @@ from kmeans_frames.results.result import Result
 from kmeans_frames.sklearn.conversions import (
     OUTPUTS,
     as_matrix,
+    centres_as_frame,
     check_blank_rows,
-    imputed_distances,
-    in_precision_of,
+    distances_of,
+    holds_plain_numbers,
     labels_of,
     match_by_name,
-    type_names,
+    precision_of,
     with_weights,
 )
 from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import checked
 
+T = TypeVar("T")
 Algorithm = Literal["lloyd", "elkan"]
 
 FLOATS = [np.float64, np.float32]
-PLAIN_TYPES = {"float64", "float32", "int64", "int32"}
 # Importing scikit-learn has loaded its OpenMP. Finding it takes milliseconds, so is done once.
 OPENMP = ThreadpoolController().select(user_api="openmp")
 
@@ -178,34 +187,29 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def predict(self, X: Any) -> Array:
         """Return each row's cluster, as in `labels_`."""
-        check_is_fitted(self, "model_")
-        if self._takes_matrices and self._holds_plain_numbers(X):
-            values = validate_data(self, X, reset=False, dtype=FLOATS, ensure_all_finite=False)
-            with _openmp_limit():
-                labels = label_matrix(values, unwrap(self.model_).groups[0])
-            if labels is not None:
-                return labels
+        if (labels := self._on_matrix(matrix_labels, X)) is not None:
+            return labels
         labelled = self._labelled(self._frame(X), distances="none")
         return labels_of(unwrap(self.model_), labelled)
 
     def transform(self, X: Any) -> Array:
         """Return (rows, n_clusters) distances to the centres; NaN for a row that is skipped."""
-        frame = self._frame(X)
-        model = unwrap(self.model_)
-        labelled: Any = adapt(self._labelled(frame, distances="all"))
-        names = [OUTPUTS.distance_to(model.cluster_ids[at]) for at in self._positions]
-        distances = np.column_stack([labelled.numbers(name)[:] for name in names])
-        (blank,) = np.nonzero(np.isnan(distances[:, 0]))
-        check_blank_rows(model, len(blank))
-        if model.recipe.missing == "impute" and len(blank):
-            # predict passes over a row with no value at all, but a pipeline's next step cannot.
-            distances[blank] = imputed_distances(model, frame, blank[0])[self._positions]
-        return in_precision_of(X, distances)
+        distances = self._on_matrix(partial(matrix_distances, dtype=precision_of(X)), X)
+        if distances is None:
+            frame = self._frame(X)
+            labelled = self._labelled(frame, distances="all")
+            distances = distances_of(unwrap(self.model_), frame, labelled, precision_of(X))
+        has_empty_clusters = self.model_.k < self._n_features_out
+        return distances[:, self._positions] if has_empty_clusters else distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the cost of these rows. Outliers beyond the share `trim` cost the cutoff."""
-        frame, weights = with_weights(self._frame(X), sample_weight)
+        check_is_fitted(self)
         model = unwrap(self.model_)
+        is_plain_sum = sample_weight is None and not model.recipe.trim
+        if is_plain_sum and (cost := self._on_matrix(matrix_cost, X)) is not None:
+            return -cost
+        frame, weights = with_weights(self._frame(X), sample_weight)
         (group,) = model.groups
         reader = Reader(replace(model.recipe, weights=weights), model.column_types)
         validated = checked(frame, reader)
@@ -250,7 +254,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         is_sparse = group.encoder.is_sparse
         centers = group.borders.centroids if is_sparse else as_matrix(group.centroids)
         self._takes_matrices = takes_matrices(group)
-        self._centers = in_precision_of(X, centers[self._positions])
+        dtype = precision_of(X) if centers.dtype == np.float64 else object
+        self._centers: Array = centers[self._positions].astype(dtype)
 
     def _fit(self, frame: InMemoryFrame, sample_weight: Any) -> Result:
         """Return the result of `fit`, with fewer clusters if there are too few distinct rows."""
@@ -299,14 +304,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             rows = frame.sparse_matrix(frame.names) if is_sparse else frame.native.to_numpy()
             init = init(rows, self.n_clusters, check_random_state(seed))
         if isinstance(init, np.ndarray | list | tuple):
-            centres = np.asarray(init)
-            width = len(frame.names)
-            is_one_column = centres.ndim == 1 and width == 1
-            if centres.shape[1:] != (width,) and not is_one_column:
-                have = f"the rows have {counted(width, 'column')}"
-                problem = f"init has shape {centres.shape}, but {have}."
-                raise KMeansError(Fault(problem, "pass a row of that width for each cluster."))
-            init = pd.DataFrame(centres, columns=frame.names).infer_objects()
+            init = centres_as_frame(np.asarray(init), frame.names)
         return {"init": init, "n_init": "auto"}  # more runs from one start would be the same run
 
     def _frame(self, X: Any, reset: bool = False) -> InMemoryFrame:
@@ -335,12 +333,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         frame = pd.DataFrame(values, columns=names, copy=False)
         return adapt(frame.infer_objects() if has_levels else frame).template
 
-    def _holds_plain_numbers(self, X: Any) -> bool:
-        """Return whether X is a list, or dense numbers with any columns in the model's order."""
-        if isinstance(X, CentroidFrame):
-            is_in_order = list(X.columns) == self.model_.columns
-            return is_in_order and len(X) > 0 and type_names(X) <= PLAIN_TYPES
-        return isinstance(X, list) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu")
+    def _on_matrix(self, apply: Callable[[Array, GroupModel], T | None], X: Any) -> T | None:
+        """Return a function of `fitting.matrices` applied to X, or None if X must be a frame."""
+        check_is_fitted(self, "model_")
+        if not (self._takes_matrices and holds_plain_numbers(X, self.model_.columns)):
+            return None
+        # Given a frame, `check_array` would take a long time over each column's type.
+        values = X.to_numpy() if isinstance(X, CentroidFrame) else X
+        values = check_array(values, dtype=FLOATS, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        with _openmp_limit():
+            return apply(values, unwrap(self.model_).groups[0])
 
     def _labelled(self, frame: InMemoryFrame, distances: Distances) -> Any:
         """Return the native frame with the columns that `predict` adds."""
