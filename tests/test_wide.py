@@ -72,3 +72,15 @@ def test_lloyd_ends_where_scikit_learn_does(lib, form):
         ours = lib.frame(v=values).kmeans.fit("v", init=lib.frame(v=values[:50]))
     assert_array_equal(clusters(ours), theirs.labels_ + 1)
     assert_allclose(matrix(ours.centroids, ["v"]), theirs.cluster_centers_)
+
+
+def test_row_order_changes_no_cluster_of_a_short_table_in_several_blocks(form):
+    values = embeddings(9000, 130, 2).astype("f4")
+    values[::3] = values[1::3]  # copies must be merged for the search, wherever they lie
+    order = np.random.default_rng(0).permutation(len(values))
+    with form("numba"):
+        first, second = (
+            PANDAS.frame(v=rows).kmeans.fit("v", 5, n_init=1) for rows in (values, values[order])
+        )
+    assert_array_equal(np.take(clusters(first), order), clusters(second))
+    assert_allclose(matrix(first.centroids, ["v"]), matrix(second.centroids, ["v"]), atol=1e-9)

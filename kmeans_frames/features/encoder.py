@@ -182,8 +182,8 @@ class Encoder(PicklesFieldsOnly):
         """The `numeric` spans; or if they are many, the fewest that give the same coordinates."""
         if len(self.numeric) <= FEW_COLUMNS:
             return self.numeric
-        runs = groupby((feature for feature, _ in self.numeric), type)
-        return _with_axes([each for kind, run in runs for each in kind.joined(list(run))])
+        runs = [list(run) for _, run in groupby((feature for feature, _ in self.numeric), type)]
+        return _with_axes([feature for run in runs for feature in run[0].joined(run)])
 
     def _values(self, table: Table) -> Array:
         """Return the numeric coordinates. Rows that need no change are not copied."""

@@ -124,7 +124,11 @@ class NumericFeature(Feature):
         def end_to_end(run: list[Self], field: str) -> tuple[Any, ...]:
             return tuple(chain.from_iterable(getattr(each, field) or () for each in run))
 
-        runs = [list(run) for _, run in groupby(features, lambda each: (each.log, not each.fill))]
+        def treatment(feature: Self) -> tuple[bool, bool, int]:
+            # Vectors stay apart, since a batch in which all are null has only one component.
+            return feature.log, feature.fill is None, id(feature) if feature.is_vector else 0
+
+        runs = [list(run) for _, run in groupby(features, treatment)]
         return [
             cls(
                 FeatureSpec(end_to_end(run, "columns")),

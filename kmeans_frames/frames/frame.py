@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,10 @@ from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Coded
 from kmeans_frames.features.times import TimeType
 from kmeans_frames.frames.remedies import Remedies
+from kmeans_frames.frames.values import NotNumbers, Text, Times, Vectors, as_level
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-NotNumbers = Literal["text", "categories", "periods", "times of day", "other values"]
 
 OutputColumns = dict[str, Array | Coded]
 """Output columns: int64 numbers (0 is null), int8 flags (GAP is null), floats, or coded text."""
@@ -27,36 +26,6 @@ Columns = Mapping[Any, Any]
 """Arrays of numbers or times, matrices of vectors, and lists of levels. None and NaN are nulls."""
 
 PREVIEW_ROWS = 20
-PLAIN_NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
-
-
-class Vectors(NamedTuple):
-    """A column of lists or arrays."""
-
-    lengths: Array
-    """(n,) -1 for a null row."""
-    components: Array
-    """The components of every row that is not null, end to end."""
-
-
-class Times(NamedTuple):
-    """A column of dates, datetimes or durations."""
-
-    ticks: Array
-    """(n,) datetime64, in UTC if there is a zone, or timedelta64."""
-    type: TimeType
-
-
-class Text(NamedTuple):
-    """Row masks that sort a column's text, for when numbers were expected."""
-
-    nulls: Array
-    blank: Array
-    """Text of nothing but spaces."""
-    filled: Array
-    """Any other text."""
-    words: Array
-    """The `filled` rows whose text is not a plain number."""
 
 
 class Frame(ABC):
@@ -335,23 +304,3 @@ def _texts_in(cells: tuple[Any, ...]) -> Iterator[str]:
             yield from _texts_in(cell)
         elif isinstance(cell, str):
             yield cell
-
-
-def as_level(value: Any) -> Any:
-    """Return a NumPy scalar as a Python one. Times become pandas', which keep nanoseconds."""
-    if isinstance(value, np.datetime64):
-        return pd.Timestamp(value)
-    if isinstance(value, np.timedelta64):
-        return pd.Timedelta(value)
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def rounded(ticks: Array, unit: str) -> Array:
-    """Return datetime64 or timedelta64 rounded to a unit, where a cast would truncate."""
-    own, _ = np.datetime_data(ticks.dtype)
-    half = np.timedelta64(1, unit).astype(f"m8[{own}]") // 2  # type: ignore[call-overload]
-    if unit == "ns" and own != "ns":  # rounding may have taken the last of them out of range
-        most = np.timedelta64(2**63 - 1, "ns").astype(f"m8[{own}]").view(np.int64)
-        ticks = np.clip(ticks, *np.array([-most, most]).view(ticks.dtype))
-    nearest: Array = (ticks + half).astype(f"{ticks.dtype.char}8[{unit}]")
-    return nearest

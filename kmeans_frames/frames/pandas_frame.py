@@ -11,20 +11,18 @@ import pandas as pd
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import Coded
-from kmeans_frames.frames.frame import (
+from kmeans_frames.frames.frame import Columns, InMemoryFrame, OutputColumns
+from kmeans_frames.frames.pandas_values import values_of
+from kmeans_frames.frames.remedies import PANDAS, Remedies
+from kmeans_frames.frames.values import (
     PLAIN_NUMBER,
-    Columns,
-    InMemoryFrame,
     NotNumbers,
-    OutputColumns,
     Text,
     Times,
     Vectors,
     as_level,
     rounded,
 )
-from kmeans_frames.frames.pandas_values import values_of
-from kmeans_frames.frames.remedies import PANDAS, Remedies
 
 # A column's first rows show whether its values repeat.
 PROBED_ROWS = 2000

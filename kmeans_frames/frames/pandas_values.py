@@ -11,7 +11,7 @@ import pandas as pd
 
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.times import TimeType
-from kmeans_frames.frames.frame import NotNumbers, Times, Vectors
+from kmeans_frames.frames.values import NotNumbers, Times, Vectors
 
 NUMBERS = (Real, Decimal, np.bool_)
 

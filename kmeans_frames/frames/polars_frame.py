@@ -13,19 +13,17 @@ from kmeans_frames.engine.arrays import Array
 from kmeans_frames.features.recipe import Name
 from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType
-from kmeans_frames.frames.frame import (
+from kmeans_frames.frames.frame import Columns, InMemoryFrame, OutputColumns
+from kmeans_frames.frames.remedies import POLARS, Remedies
+from kmeans_frames.frames.values import (
     PLAIN_NUMBER,
-    Columns,
-    InMemoryFrame,
     NotNumbers,
-    OutputColumns,
     Text,
     Times,
     Vectors,
     as_level,
     rounded,
 )
-from kmeans_frames.frames.remedies import POLARS, Remedies
 
 # A longer column that NumPy cannot share is converted a block at a time.
 LONGEST_COPY = 2**21

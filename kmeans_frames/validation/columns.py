@@ -14,7 +14,8 @@ from kmeans_frames.features.levels import Lookup
 from kmeans_frames.features.recipe import MOST_LEVELS, Name
 from kmeans_frames.features.table import GAP, Coded
 from kmeans_frames.features.times import TimeType, days_of
-from kmeans_frames.frames.frame import InMemoryFrame, NotNumbers, Times, Vectors
+from kmeans_frames.frames.frame import InMemoryFrame
+from kmeans_frames.frames.values import NotNumbers, Times, Vectors
 from kmeans_frames.validation.report import Cases
 
 # NumPy finds the bounds of vectors this short sooner if they are first turned into columns.

@@ -132,8 +132,8 @@ class Reader:
         fields = [field for field in fields if field.name in present]
         matrices = _matrices(frame, fields)
         parsed: dict[Name, ColumnValues] = {}
-        for names, values in matrices.items():
-            together = ColumnValues.of_matrix(values, with_total=not self.column_types)
+        for names, numbers in matrices.items():
+            together = ColumnValues.of_matrix(numbers, with_total=not self.column_types)
             parsed.update(zip(names, together, strict=True))
         columns = []
         for field in fields:
