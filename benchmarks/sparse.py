@@ -34,7 +34,11 @@ def main():
 def euclidean(X, df, k):
     estimators = {"estimator": KMeans, "scikit-learn": partial(cluster.KMeans, n_init=10)}
     calls = {name: partial(make(k, random_state=0).fit, X) for name, make in estimators.items()}
-    seconds, _ = in_turns(calls | {"frame": partial(kf.fit, df, k=k)}, runs=3)
+    calls["frame"] = partial(kf.fit, df, k=k)
+    calls["scikit-learn on the frame"] = partial(
+        cluster.KMeans(k, n_init=10, random_state=0).fit, df
+    )
+    seconds, _ = in_turns(calls, runs=3)
     print(f"  k={k}: " + ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items()))
     for name in ("estimator", "frame"):
         target(f"speed by {name}", seconds["scikit-learn"] / seconds[name], at_least=2)

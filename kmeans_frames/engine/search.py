@@ -55,9 +55,11 @@ MASS_SHARES = (1.0, 0.5)
 SPARSE_WORK = 12
 # Under cosine, sparse rows have many optima, which a longer search can still choose among.
 SPARSE_COSINE_EFFORT = 4
-# Past either of these, the time between passes is too slight for compiled trials to gain, and
-# Ctrl-C would have to wait for them.
+# Past either of these, the time between passes is too slight to be worth compiling the trials for,
+# and Ctrl-C would have to wait for them.
 COMPILED_ROWS, COMPILED_CELLS = 2**14, 2**24
+# Trials that are compiled already still gain on this many times the rows.
+ONCE_COMPILED = 4
 
 
 class Budget(NamedTuple):
@@ -188,7 +190,8 @@ class _Trials(NamedTuple):
     @property
     def _is_small_and_plain(self) -> bool:
         points, k, _, rule = self
-        is_small = points.size <= COMPILED_ROWS and points.size * points.cells * k <= COMPILED_CELLS
+        most_rows = COMPILED_ROWS * (ONCE_COMPILED if has_compiled_trials() else 1)
+        is_small = points.size <= most_rows and points.size * points.cells * k <= COMPILED_CELLS
         return rule is NEAREST and is_small and not isinstance(points, SparsePoints)
 
 
