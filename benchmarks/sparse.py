@@ -35,9 +35,7 @@ def euclidean(X, df, k):
     estimators = {"estimator": KMeans, "scikit-learn": partial(cluster.KMeans, n_init=10)}
     calls = {name: partial(make(k, random_state=0).fit, X) for name, make in estimators.items()}
     calls["frame"] = partial(kf.fit, df, k=k)
-    calls["scikit-learn on the frame"] = partial(
-        cluster.KMeans(k, n_init=10, random_state=0).fit, df
-    )
+    calls["scikit-learn by frame"] = partial(cluster.KMeans(k, n_init=10, random_state=0).fit, df)
     seconds, _ = in_turns(calls, runs=3)
     print(f"  k={k}: " + ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items()))
     for name in ("estimator", "frame"):

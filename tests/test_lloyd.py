@@ -136,7 +136,9 @@ def test_predict_gives_the_bits_of_the_fit(lib, form, name, metric, k):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
-@pytest.mark.parametrize("compiled_rows", [0, 1000], ids=["pass by pass", "whole"])
+@pytest.mark.parametrize(
+    "compiled_rows", [0, 40, 1000], ids=["pass by pass", "once compiled", "whole"]
+)
 def test_a_trial_gives_the_same_bits_however_it_is_run(form, monkeypatch, metric, compiled_rows):
     df = PANDAS.points(overlapping(1200, 3, 4), kind=np.arange(1200) % 5, shop=np.arange(1200) % 9)
     options = {"by": "shop", "metric": metric, "categorical": ["kind"] * (metric != "cosine")}
@@ -144,6 +146,7 @@ def test_a_trial_gives_the_same_bits_however_it_is_run(form, monkeypatch, metric
         plain = df.kmeans.fit(df.columns[:4], 4, **options)
     monkeypatch.setattr(search, "COMPILED_ROWS", compiled_rows)
     with form("numba"):
+        df.head(20).kmeans.fit(XY, 2)  # this loads the compiled trials, if they are allowed
         assert df.kmeans.fit(df.columns[:4], 4, **options).model == plain.model
 
 

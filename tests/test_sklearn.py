@@ -148,6 +148,15 @@ def test_every_value_of_an_array_is_checked(metric, method):
     assert estimator.predict([*rows, [1, np.nan]]).tolist() == [*estimator.labels_, -1]
 
 
+@pytest.mark.parametrize("dtype", ["Float64", "Float32", "Int64", "int64[pyarrow]"])
+def test_a_gap_in_a_nullable_column_is_a_gap(dtype):
+    df = pd.DataFrame({"x": [1, 2, 50, None], "y": [1, 2, 50, 51]}, dtype=dtype)
+    estimator = KMeans(2, missing="skip").fit(df)
+    assert estimator.predict(df).tolist() == [0, 0, 1, -1]
+    assert np.isnan(estimator.transform(df)).all(axis=1).tolist() == [False, False, False, True]
+    assert estimator.score(df) == pytest.approx(-1)
+
+
 def test_after_a_one_hot_encoder(lib):
     df = lib.frame(colour=["red", "blue"] * 5, shape=["round", "flat"] * 5)
     pipeline = make_pipeline(OneHotEncoder(), KMeans(2)).fit(df)

@@ -25,7 +25,9 @@ def in_both_forms(form, call):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize(("width", "k", "dtype"), [(64, 5, "f4"), (97, 45, "f8"), (150, 140, "f4")])
+@pytest.mark.parametrize(
+    ("width", "k", "dtype"), [(64, 5, "f4"), (70, 32, "f4"), (97, 45, "f8"), (150, 140, "f4")]
+)
 def test_lloyd_gives_the_same_bits(form, metric, width, k, dtype):
     df = PANDAS.frame(v=embeddings(1500, width, k).astype(dtype))
     plain, compiled = in_both_forms(form, lambda: df.kmeans.fit("v", k, metric=metric, n_init=1))

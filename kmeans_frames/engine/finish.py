@@ -107,7 +107,7 @@ class _RecordingRows:
         self.path: list[Borders] = []
         self.stopped: str | None = None
         self.visited: set[tuple[int, int]] = set()
-        """The hashes of each two sets of centroids that have followed one another."""
+        """Each update's hashes of the centroids: the previous, and the new."""
         self.last_hash = 0
         self.unrecorded_moves = 0
 
@@ -160,6 +160,6 @@ class _RecordingRows:
     def _saved_by_update(self, old: Array, new: Array) -> float:
         """Return the cost that moving the centroids saves, with the labels unchanged."""
         sums, steps = self.rows.sums(), new - old
-        # A cluster saves its centre's squared step times its size, as `moves.size_after` has it.
+        # A step saves its square times the cluster's mass, or on a sphere the length of its sum.
         sizes = np.linalg.norm(sums[:, :MASS], axis=1) if self.metric.spherical else sums[:, MASS]
         return max(float((sizes * np.einsum("ij,ij->i", steps, steps)).sum()), 0.0)

@@ -166,6 +166,8 @@ class InMemoryProblem(Problem):
         self.order: Array | None = None
         """Each row's original position, if the rows have been put in hash order."""
         self._run_starts = ABSENT
+        """Where each run of equal rows starts, in that order."""
+        # A wide table is not worth the copy.
         is_small = points.size <= sampling.SAMPLE_ROWS and points.size * points.cells <= BLOCK_CELLS
         if is_small or rule.splits_ties:
             # Small clusters tie easily. In hash order, not even rounding depends on row order.

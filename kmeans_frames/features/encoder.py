@@ -27,7 +27,7 @@ from kmeans_frames.features.recipe import SMALLEST, FeatureSpec, Name, Recipe
 from kmeans_frames.features.sparse import SparseFeature
 from kmeans_frames.features.table import ColumnType, Table, Tables
 
-# With more, it is quicker to stack the columns and transpose them than to write each apart.
+# With more, it is quicker to join features, and to stack any that stay apart, than to write each.
 FEW_COLUMNS = 8
 # What a sparse row is taken to store, in sizing blocks and foreseeing work.
 SPARSE_ROW_WIDTH = 32
@@ -178,7 +178,7 @@ class Encoder(PicklesFieldsOnly):
         return replace(self, features=tuple(features))
 
     @cached_property
-    def _writers(self) -> list[tuple[Feature, slice]]:
+    def _joined_spans(self) -> list[tuple[Feature, slice]]:
         """The `numeric` spans; or if they are many, the fewest that give the same coordinates."""
         if len(self.numeric) <= FEW_COLUMNS:
             return self.numeric
@@ -196,10 +196,10 @@ class Encoder(PicklesFieldsOnly):
 
         def fill(rows: slice) -> None:
             block = table.block(rows)
-            if len(self._writers) > FEW_COLUMNS:
+            if len(self._joined_spans) > FEW_COLUMNS:
                 matrix[rows] = self._columns(block, dtype).T
                 return
-            for feature, axes in self._writers:
+            for feature, axes in self._joined_spans:
                 matrix[rows, axes] = feature.encode(block)
 
         # A block must stay in the cache while it is transposed.
@@ -208,7 +208,7 @@ class Encoder(PicklesFieldsOnly):
 
     def _columns(self, table: Table, dtype: type) -> Array:
         """Return the numeric coordinates as (axes, n)."""
-        parts = [feature.encode(table).T for feature, _ in self._writers]
+        parts = [feature.encode(table).T for feature, _ in self._joined_spans]
         columns: Array = np.concatenate(parts, dtype=dtype)
         return columns
 
@@ -227,7 +227,7 @@ class Encoder(PicklesFieldsOnly):
 
     def _dtype(self, table: Table) -> type:
         """Return float32 where that loses nothing, and for vectors of it, which are large."""
-        if self.categories or not all(each.suits_float32(table) for each, _ in self._writers):
+        if self.categories or not all(each.suits_float32(table) for each, _ in self._joined_spans):
             return np.float64
         return np.float32 if self.is_identity or self.width > len(self.features) else np.float64
 

@@ -96,7 +96,7 @@ class Feature(PicklesFieldsOnly, ABC):
 
     @classmethod
     def joined(cls, features: Sequence[Self]) -> Sequence[Self]:
-        """Return as few features as `encode` what these neighbours do. They serve nothing else."""
+        """Return these adjacent features, merged where possible. A merged one can only `encode`."""
         return features
 
     @abstractmethod

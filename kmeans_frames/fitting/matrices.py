@@ -57,7 +57,7 @@ def matrix_distances(values: Array, group: GroupModel, dtype: type) -> Array | N
 
 
 def matrix_cost(values: Array, group: GroupModel) -> float | None:
-    """Return the rows' total cost, outliers included."""
+    """Return the rows' total cost. It ignores any cutoff."""
     costs = _map_blocks(lambda _, points: group.borders.assign(points).costs.sum(), values, group)
     return float(sum(costs)) * group.encoder.metric.cost_unit if costs else None
 

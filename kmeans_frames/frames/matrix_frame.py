@@ -29,6 +29,9 @@ class MatrixFrame(PandasFrame):
     def snapshot(self) -> Self:
         return self  # the estimator keeps no result that could read it again
 
+    def shared_matrix(self, names: Sequence[Name]) -> None:
+        return None
+
     def is_mostly_sparse(self, names: Sequence[Name]) -> bool:
         return True
 

@@ -90,7 +90,8 @@ class PandasFrame(InMemoryFrame):
         ends = [self._column(name) for name in (names[0], names[-1])]
         if not all(isinstance(end.dtype, np.dtype) and end.dtype.kind in "biuf" for end in ends):
             return None
-        # `to_numpy` may copy, so it is tried on one row, and first on the ends, which is quicker.
+        # `to_numpy` copies unless the columns are one block. So the end columns must share an
+        # array, which is quick to tell, and then one row of them all must prove to be a view.
         start, stop = (end.to_numpy() for end in ends)
         if start.base is not stop.base:
             return None
@@ -173,10 +174,10 @@ class PandasFrame(InMemoryFrame):
         return self.native.dtypes.tolist()
 
     def _column(self, name: Name) -> "pd.Series[Any]":
-        header = self.native.columns
+        header, place = self.native.columns, self.places[name]
         if header.is_unique and header.inferred_type in ("string", "integer"):
-            return _without_string_view(self.native[name])  # which is far quicker than `iloc`
-        return _without_string_view(self.native.iloc[:, self.places[name]])
+            return _without_string_view(self.native[header[place]])  # far quicker than `iloc`
+        return _without_string_view(self.native.iloc[:, place])
 
     def _is_blank(self, place: int, rows: Array) -> Array:
         cells = _take(self.native.iloc[:, place], rows)

@@ -102,6 +102,8 @@ def precision_of(X: Any) -> type:
 
 def holds_plain_numbers(X: Any, fitted: list[Name]) -> bool:
     """Return whether X is a list, or dense numbers with any columns in the fitted order."""
+    if isinstance(X, pd.DataFrame) and not all(isinstance(t, np.dtype) for t in set(X.dtypes)):
+        return False  # a nullable column would come out as objects
     if isinstance(X, CentroidFrame):
         return list(X.columns) == fitted and len(X) > 0 and _type_names(X) <= PLAIN_TYPES
     return isinstance(X, list) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu")

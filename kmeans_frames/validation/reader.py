@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Of sparse columns that have a bad value, only so many are read in full, to say what it is.
 MOST_BAD_COLUMNS = 20
-# From this many on, it is quicker to measure and encode columns together than one at a time.
+# From this many on, it is quicker to read and measure columns together than one at a time.
 MANY_COLUMNS = 8
 NO_ROWS = np.empty(0, np.int64)
 

@@ -255,6 +255,6 @@ def prune(
 
 # Most passes are so short that Python between the steps would leave threads waiting for its lock.
 _reassign: Callable[..., tuple[int, float]] = Kernel(reassign_in_steps)
-# Compiled whole, it serves narrow rows and few centroids, where the rest would gain nothing.
+# `_reassign` serves narrow rows and few centroids, which need no integer screen and no pruning.
 substitute(screen_for, new_screen)
 substitute(prune, lambda points, state, screen, steps, drift_before, queue, count: (screen, count))

@@ -111,7 +111,7 @@ def _prune(state: AssignmentState, screen: IntegerScreen, queue: Array, rivals: 
         least, most = _distance_between(screen, row, label)
         own[label] = np.inf
 
-        # The rivals are listed, then measured, with no branch that the processor could mistake.
+        # The rivals are listed, then measured, with few branches to mispredict.
         count: int = 0
         others = to_lanes(np.inf, np.float32)
         for tile in range(len(own) // TILE):
@@ -119,14 +119,17 @@ def _prune(state: AssignmentState, screen: IntegerScreen, queue: Array, rivals: 
             count = append_masked(rivals, count, tile * TILE, mask_not_above(bounds, most))
             bounds = where_less(to_lanes(most, np.float32), bounds, bounds, np.inf)
             others = where_less(bounds, others, bounds, others)
-        nearest = least_lane(others) * ROUND_DOWN if count * PAIR_COST < k else 0.0
-        for place in range(count if nearest > most else 0):
+        nearest = least_lane(others) * ROUND_DOWN
+        if count * PAIR_COST >= k:  # the screen is quicker, so the row stays queued
+            nearest, count = 0.0, 0
+        for place in range(count):
             rival = rivals[place]
             distance, _ = _distance_between(screen, row, rival)
             own[rival] = (distance + travel[rival]) * ROUND_DOWN**2
             nearest = distance if distance < nearest else nearest
         own[label] = (least + travel[label]) * ROUND_DOWN**2
 
+        # A row with no margin stays queued, and the screen gives it a new one.
         state.due_at[row] = high_bits(state.drift[label] + (nearest - most) / unit)
         queue[np.uintp(left)] = row
         left += not nearest > most

@@ -49,6 +49,7 @@ def _assign_by_price(
             worse = priced if priced > best else best
             own[row] = priced if priced < best else best
             next_best[row] = worse if worse < second else second
+    # A row keeps its cluster if that ties with the best.
     for row in range(size):
         label = labels[row]
         priced = costs[label, row] + prices[label]
