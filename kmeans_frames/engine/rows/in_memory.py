@@ -32,8 +32,10 @@ class InMemorySource:
 
     def __init__(self, points: Points) -> None:
         self.points = points
-        width = min(points.cells, WIDE)
-        self.parts = [points.take(rows) for rows in block_slices(points.size, width)]
+        slices = block_slices(points.size, min(points.cells, WIDE))
+        if len(slices) == 1:  # a short table may be wide enough for threads to pay
+            slices = block_slices(points.size, min(points.cells, 4 * WIDE))
+        self.parts = [points.take(rows) for rows in slices]
 
     def fold(
         self, summarise: Callable[[Points], Summary], merge: Callable[[list[Summary]], Summary]
