@@ -16,6 +16,7 @@ from kmeans_frames.engine.assignment.trimmed import TrimmedRows
 from kmeans_frames.engine.finish import Clustering, TooFewRows, finish
 from kmeans_frames.engine.fixed import NONE_FIXED, Fixed, fixed_first
 from kmeans_frames.engine.interrupts import run_in_thread
+from kmeans_frames.engine.merging import can_merge, merged_start
 from kmeans_frames.engine.metrics import Metric
 from kmeans_frames.engine.numbering import Numbering, within_kinds
 from kmeans_frames.engine.points import Points
@@ -123,6 +124,9 @@ class Problem:
             return start if fixed else sample.coordinates().copy()
         sample, rule = self._for_search(sample)
         budget = budget_for(sample, k, random, rule)
+        if budget.merges_first and not fixed and can_merge(sample, k):
+            start = merged_start(sample, start, random)
+            budget = budget._replace(passes=budget.passes // 2)  # later trials now gain little
         order = fixed_first(self.fixed.positions, k)
         found = search(sample, start[order], budget, rule, np.arange(fixed))
         return found[order.argsort()]

@@ -69,6 +69,8 @@ class Budget(NamedTuple):
     """Failures in a row that end it."""
     passes: int
     uniforms: Array
+    merges_first: bool
+    """Whether to set out from a `merged_start`, which makes up for having few trials."""
 
 
 def budget_for(points: Points, k: int, random: np.random.Generator, rule: AssignmentRule) -> Budget:
@@ -81,7 +83,10 @@ def budget_for(points: Points, k: int, random: np.random.Generator, rule: Assign
         effort = SPARSE_COSINE_EFFORT if points.metric.spherical else 1
     passes = effort * max(FEWEST_PASSES, int(WORK_LIMIT / work_per_pass / rule.pass_cost))
     patience = max(math.ceil(_patience(k) * rule.patience(points.size / k)), LEAST_PATIENCE)
-    return Budget(patience, passes, random.random((10 * patience, MOST_ADDED + 1)))
+    uniforms = random.random((10 * patience, MOST_ADDED + 1))
+    # A centroid that is added at one sparse row draws few others, so such trials seldom gain.
+    has_few_trials = passes < PASSES_PER_TRIAL * k or isinstance(points, SparsePoints)
+    return Budget(patience, passes, uniforms, has_few_trials and rule is NEAREST)
 
 
 def likely_passes(rows: int, width: int, k: int) -> float:
