@@ -18,7 +18,7 @@ from kmeans_frames.engine.state import COUNT, MASS
 EXTRA_PER_CLUSTER = 2
 ITERATIONS = 4
 # These bound the memory: merging keeps a cost for each pair, and sparse rows have wide centroids.
-MOST_CLUSTERS, MOST_COORDINATES = 2**11, 2**23
+MOST_CLUSTERS, MOST_COORDINATES = 2**11, 2**22
 
 
 def can_merge(points: Points, k: int) -> bool:
@@ -27,15 +27,11 @@ def can_merge(points: Points, k: int) -> bool:
 
 
 def merged_start(points: Points, start: Array, random: np.random.Generator) -> Array:
-    """Return as many centroids as `start` has, merged from those and others at costly rows."""
+    """Return a better start: add centroids at costly rows, run Lloyd briefly, and merge to k."""
     k = len(start)
     chances = assigned(points, start).costs() * points.weights
     drawn = np.unique(draw(chances.cumsum(), random.random(_extra_clusters(points, k))))
-    seeds = np.concatenate([start, points.take(drawn).coordinates()])
-
-    rows = InMemoryRows(InMemorySource(points), len(seeds))
-    lloyd(rows, seeds, ITERATIONS, 0.0)
-    sums = rows.sums()[rows.sums()[:, COUNT] > 0]
+    sums = _sums_after_lloyd(points, np.concatenate([start, points.take(drawn).coordinates()]))
     if len(sums) < k:  # too few distinct rows, which the last step of the fit reports
         return start
     means = _means(_merge(sums, k))
@@ -46,12 +42,22 @@ def _extra_clusters(points: Points, k: int) -> int:
     return min(EXTRA_PER_CLUSTER * k, MOST_CLUSTERS - k, MOST_COORDINATES // points.width - k)
 
 
+def _sums_after_lloyd(points: Points, seeds: Array) -> Array:
+    """Return the sums of the clusters that have rows, after a few iterations."""
+    rows = InMemoryRows(InMemorySource(points), len(seeds))
+    lloyd(rows, seeds, ITERATIONS, 0.0)
+    return np.asarray(rows.sums()[rows.sums()[:, COUNT] > 0])
+
+
 def _means(sums: Array) -> Array:
     return np.asarray(sums[:, :MASS] / sums[:, MASS:COUNT])
 
 
 def _merge(sums: Array, k: int) -> Array:
-    """Return the sums of k clusters, made by merging in turn the pair that adds the least cost."""
+    """Return the sums of k clusters, made by merging in turn the pair that adds the least cost.
+
+    It overwrites `sums`.
+    """
     masses = sums[:, MASS]  # a view, which follows the merges
     means = _means(sums)
     costs = cost_matrix(Points.of(means, None, EUCLIDEAN), means)

@@ -124,7 +124,7 @@ class Problem:
             return start if fixed else sample.coordinates().copy()
         sample, rule = self._for_search(sample)
         budget = budget_for(sample, k, random, rule)
-        if budget.merges_first and not fixed and can_merge(sample, k):
+        if budget.wants_merges and not fixed and can_merge(sample, k):
             start = merged_start(sample, start, random)
             budget = budget._replace(passes=budget.passes // 2)  # later trials now gain little
         order = fixed_first(self.fixed.positions, k)

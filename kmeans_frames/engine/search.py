@@ -63,14 +63,14 @@ ONCE_COMPILED = 4
 
 
 class Budget(NamedTuple):
-    """The limits of a search, and all the random numbers that it will use."""
+    """The limits of a search, all the random numbers that it will use, and how it should start."""
 
     patience: int
     """Failures in a row that end it."""
     passes: int
     uniforms: Array
-    merges_first: bool
-    """Whether to set out from a `merged_start`, which makes up for having few trials."""
+    wants_merges: bool
+    """Whether its trials would gain so little that it should set out from a `merged_start`."""
 
 
 def budget_for(points: Points, k: int, random: np.random.Generator, rule: AssignmentRule) -> Budget:
@@ -85,8 +85,8 @@ def budget_for(points: Points, k: int, random: np.random.Generator, rule: Assign
     patience = max(math.ceil(_patience(k) * rule.patience(points.size / k)), LEAST_PATIENCE)
     uniforms = random.random((10 * patience, MOST_ADDED + 1))
     # A centroid that is added at one sparse row draws few others, so such trials seldom gain.
-    has_few_trials = passes < PASSES_PER_TRIAL * k or isinstance(points, SparsePoints)
-    return Budget(patience, passes, uniforms, has_few_trials and rule is NEAREST)
+    trials_gain_little = passes < PASSES_PER_TRIAL * k or isinstance(points, SparsePoints)
+    return Budget(patience, passes, uniforms, trials_gain_little and rule is NEAREST)
 
 
 def likely_passes(rows: int, width: int, k: int) -> float:
