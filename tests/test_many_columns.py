@@ -118,5 +118,5 @@ def test_the_estimator_does_not_copy_a_wide_array(form):
         KMeans(2, init=values[:2]).fit(values)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-    copies_by_pandas = pd.__version__.startswith("2.")  # which has no copy-on-write
-    assert peak < (0.5 + 2 * copies_by_pandas) * values.nbytes
+    copies_by_pandas = pd.__version__.startswith("2.")  # its concat copies, to add the labels
+    assert peak < (0.5 + copies_by_pandas) * values.nbytes

@@ -1,4 +1,4 @@
-"""A SciPy sparse matrix as a frame, for the estimator. pandas would be slow on its many columns."""
+"""The estimator's arrays and sparse matrices, as frames."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -15,8 +15,18 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class MatrixFrame(PandasFrame):
-    """A matrix's columns, and after them those of a pandas frame, such as weights and labels."""
+class ArrayFrame(PandasFrame):
+    """A pandas frame around the estimator's array."""
+
+    def snapshot(self) -> Self:
+        return self  # the estimator keeps no result that could read it again
+
+
+class MatrixFrame(ArrayFrame):
+    """A sparse matrix's columns, and after them a pandas frame's, such as weights and labels.
+
+    pandas would be slow on the matrix's many columns.
+    """
 
     def __init__(
         self, matrix: Any, names: Sequence[Name], others: pd.DataFrame | None = None
@@ -25,9 +35,6 @@ class MatrixFrame(PandasFrame):
         self._matrix = matrix
         self._axes = {name: axis for axis, name in enumerate(names)}
         self.names = [*names, *self.names]
-
-    def snapshot(self) -> Self:
-        return self  # the estimator keeps no result that could read it again
 
     def shared_matrix(self, names: Sequence[Name]) -> None:
         return None

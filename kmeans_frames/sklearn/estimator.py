@@ -38,7 +38,7 @@ from kmeans_frames.fitting.matrices import (
 )
 from kmeans_frames.frames import CentroidFrame, adapt
 from kmeans_frames.frames.frame import InMemoryFrame
-from kmeans_frames.frames.matrix_frame import MatrixFrame
+from kmeans_frames.frames.matrix_frame import ArrayFrame, MatrixFrame
 from kmeans_frames.model.group_model import GroupModel
 from kmeans_frames.model.model import Model, unwrap
 from kmeans_frames.options.call import not_a_model
@@ -331,7 +331,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if issparse(values):
             return MatrixFrame(values, names or range(self.n_features_in_))
         frame = pd.DataFrame(values, columns=names, copy=False)
-        return adapt(frame.infer_objects() if has_levels else frame).template
+        return ArrayFrame(frame.infer_objects() if has_levels else frame)
 
     def _on_matrix(self, apply: Callable[[Array, GroupModel], T | None], X: Any) -> T | None:
         """Return a function of `fitting.matrices` applied to X, or None if X must be a frame."""
