@@ -188,7 +188,7 @@ class Encoder(PicklesFieldsOnly):
     def _values(self, table: Table) -> Array:
         """Return the numeric coordinates. Rows that need no change are not copied."""
         dtype = self._dtype(table)
-        whole = table.as_matrix(self._names) if self.is_identity else None
+        whole = table.shared_matrix(self._names) if self.is_identity else None
         if whole is not None and (len(self.features) == 1 or whole.flags.c_contiguous):
             return np.require(whole, dtype, ["C", "A"])
         width = self.row_width - len(self.categories)

@@ -79,14 +79,14 @@ class Table(NamedTuple):
         """Return these rows' (n, components) values of a numeric column."""
         return self.numeric[name][self.rows]
 
-    def as_matrix(self, names: tuple[Name, ...]) -> Array | None:
+    def shared_matrix(self, names: tuple[Name, ...]) -> Array | None:
         """Return these rows of some numeric columns, if the frame holds those as one array."""
         whole = self.numeric[names[0]] if len(names) == 1 else self.matrices.get(names)
         return None if whole is None else whole[self.rows]
 
     def side_by_side(self, names: tuple[Name, ...]) -> Array:
         """Return these rows of some numeric columns, as (n, components of all)."""
-        if (matrix := self.as_matrix(names)) is not None:
+        if (matrix := self.shared_matrix(names)) is not None:
             return matrix
         numeric, rows = self.numeric, self.rows
         return np.concatenate([numeric[name][rows].T for name in names]).T

@@ -6,7 +6,6 @@ fault, or if many rows seem far: the caller then reads a frame, which says what 
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,16 +13,14 @@ from kmeans_frames.engine import backend
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.passes import cost_matrix
 from kmeans_frames.engine.points import Points
-from kmeans_frames.engine.threads import block_slices, parallel_map, thread_pool
+from kmeans_frames.engine.threads import Outcome, block_slices, parallel_map, thread_pool
 from kmeans_frames.features.recipe import LARGEST, SMALLEST
 from kmeans_frames.features.table import ColumnType
 from kmeans_frames.fitting.feed_checks import seems_far
 from kmeans_frames.model.group_model import GroupModel
 
-Outcome = TypeVar("Outcome")
 
-
-class _Suspect(Exception):
+class _BadValue(Exception):
     """A block has a value that may be a gap or a fault."""
 
 
@@ -59,7 +56,7 @@ def matrix_distances(values: Array, group: GroupModel, dtype: type) -> Array | N
 def matrix_cost(values: Array, group: GroupModel) -> float | None:
     """Return the rows' total cost. It ignores any cutoff."""
     costs = _map_blocks(lambda _, points: group.borders.assign(points).costs.sum(), values, group)
-    return float(sum(costs)) * group.encoder.metric.cost_unit if costs else None
+    return float(group.encoder.metric.objective(np.sum(costs))) if costs else None
 
 
 def _map_blocks(
@@ -74,10 +71,10 @@ def _map_blocks(
         block = values[rows]
         points = Points.by_column(block.T, metric) if by_column else Points.of(block, None, metric)
         if not _is_valid(points):
-            raise _Suspect
+            raise _BadValue
         return work(rows, points)
 
-    with thread_pool(), suppress(_Suspect):
+    with thread_pool(), suppress(_BadValue):
         backend.expect(size, width, k, passes=1)
         outcomes = parallel_map(on_block, block_slices(size, k + width))
         if not seems_far(group, values):

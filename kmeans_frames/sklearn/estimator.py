@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from kmeans_frames import api
 from kmeans_frames.engine.arrays import Array
 from kmeans_frames.engine.problem import Plan
 from kmeans_frames.engine.tally import tallies_of
-from kmeans_frames.engine.threads import thread_limit
+from kmeans_frames.engine.threads import Outcome, thread_limit
 from kmeans_frames.errors import Fault, KMeansError, TooManyClusters, counted, listed, refuse
 from kmeans_frames.features.encoder import Encoded
 from kmeans_frames.fitting.matrices import (
@@ -61,7 +61,6 @@ from kmeans_frames.sklearn.conversions import (
 from kmeans_frames.validation.reader import Reader
 from kmeans_frames.validation.value_faults import checked
 
-T = TypeVar("T")
 Algorithm = Literal["lloyd", "elkan"]
 
 FLOATS = [np.float64, np.float32]
@@ -194,11 +193,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def transform(self, X: Any) -> Array:
         """Return (rows, n_clusters) distances to the centres; NaN for a row that is skipped."""
-        distances = self._on_matrix(partial(matrix_distances, dtype=precision_of(X)), X)
+        dtype = precision_of(X)
+        distances = self._on_matrix(partial(matrix_distances, dtype=dtype), X)
         if distances is None:
             frame = self._frame(X)
             labelled = self._labelled(frame, distances="all")
-            distances = distances_of(unwrap(self.model_), frame, labelled, precision_of(X))
+            distances = distances_of(unwrap(self.model_), frame, labelled, dtype)
         has_empty_clusters = self.model_.k < self._n_features_out
         return distances[:, self._positions] if has_empty_clusters else distances
 
@@ -333,7 +333,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         frame = pd.DataFrame(values, columns=names, copy=False)
         return ArrayFrame(frame.infer_objects() if has_levels else frame)
 
-    def _on_matrix(self, apply: Callable[[Array, GroupModel], T | None], X: Any) -> T | None:
+    def _on_matrix(
+        self, apply: Callable[[Array, GroupModel], Outcome | None], X: Any
+    ) -> Outcome | None:
         """Return a function of `fitting.matrices` applied to X, or None if X must be a frame."""
         check_is_fitted(self, "model_")
         if not (self._takes_matrices and holds_plain_numbers(X, self.model_.columns)):

@@ -1,6 +1,5 @@
 """One column of a frame, parsed into arrays."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -136,7 +135,7 @@ class ColumnValues:
             self._set_gaps(self.coded.codes == GAP)
         elif self.numbers is not None and self.size:
             low, high, totals = _bounds_and_totals(self.numbers, with_total)
-            if math.isnan(low.min()):
+            if np.isnan(low).any():
                 numbers = self.numbers[:]
                 missing = np.isnan(numbers)
                 self._set_gaps(missing)
